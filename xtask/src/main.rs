@@ -1,1 +1,90 @@
-fn main() {}
+//! `cargo xtask`: builds, runs, tests, lints and benchmarks Rutile.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+mod lint;
+mod native;
+mod process;
+mod project;
+mod ruby;
+mod suite;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+
+use native::Profile;
+use ruby::Ruby;
+
+/// Builds, runs, tests, lints and benchmarks Rutile
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Build the compiler and put it where lib/ loads it
+    Build {
+        /// Keep debug assertions and overflow checks
+        #[arg(long)]
+        checked: bool,
+    },
+    /// Build, then run a Ruby program with Rutile
+    #[command(disable_help_flag = true)]
+    Run {
+        /// Options of exe/rutile, then the program and its arguments
+        #[arg(value_name = "FILE", required = true, trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run the Rust tests, then the Ruby tests on a checked build
+    Test {
+        /// Run only these Ruby test files
+        #[arg(value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+    /// Run rustfmt, clippy, RuboCop and `rbs validate`
+    Lint,
+    /// Compare engines on benchmarks
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    let outcome = match Task::parse() {
+        Task::Build { checked } => native::build(if checked { Profile::Checked } else { Profile::Release }),
+        Task::Run { arguments } => run(&arguments),
+        Task::Test { files } => suite::run(&files),
+        Task::Lint => lint::run(),
+        Task::Bench(options) => bench::run(&options),
+    };
+    if let Err(error) = outcome {
+        eprintln!("error: {error:#}");
+        return ExitCode::FAILURE;
+    }
+    ExitCode::SUCCESS
+}
+
+/// Becomes the Ruby process, so that signals and the exit status are the program's own.
+fn run(arguments: &[OsString]) -> Result<()> {
+    native::build(Profile::Release)?;
+    let ruby = Ruby::find()?;
+    let root = project::root();
+    let error = ruby.command().arg("-I").arg(root.join("lib")).arg(root.join("exe/rutile")).args(arguments).exec();
+    Err(error).with_context(|| format!("cannot start {}", ruby.executable().display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn run_passes_every_argument_through() {
+        for words in [&["--stats", "app.rb", "--", "-h"][..], &["--help"]] {
+            let Ok(Task::Run { arguments }) = Task::try_parse_from([&["xtask", "run"], words].concat()) else {
+                panic!("{words:?} was not taken as arguments of run");
+            };
+            assert_eq!(arguments, words);
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! `cargo xtask bench`: compares engines that take turns on one core. `docs/benchmarking.md` gives the method.
+
+mod catalog;
+mod engine;
+mod json;
+mod machine;
+mod progress;
+mod schedule;
+mod stats;
+mod table;
+mod turns;
+mod worker;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::native::{self, Profile};
+use crate::ruby::Ruby;
+use engine::Engine;
+use json::ResultsFile;
+use machine::Machine;
+use progress::Progress;
+use schedule::Schedule;
+use turns::{Contest, Outcome};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Benchmarks, the sets `cpu` and `web`, or paths to .rb files [default: those in benchmarks/]
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    /// An engine, such as "tier1::RUTILE_OPTS=--max-tier=1 ruby -Ilib -rrutile/enable"; repeat for more
+    /// [default: interpreter, yjit and rutile]
+    #[arg(short, long = "engine", value_name = "NAME::COMMAND", value_parser = Engine::parse)]
+    engines: Vec<Engine>,
+    /// A checkout of ruby-bench
+    #[arg(long, value_name = "DIR", env = "RUBY_BENCH")]
+    ruby_bench: Option<PathBuf>,
+    #[command(flatten)]
+    schedule: Schedule,
+    /// How long an engine may take to load, to run one iteration or to exit
+    #[arg(long, value_name = "SECONDS", default_value = "300", value_parser = schedule::parse_seconds)]
+    timeout: Duration,
+    /// The CPU to run on [default: the last one available]
+    #[arg(long, value_name = "N")]
+    cpu: Option<usize>,
+    /// Where to save the results [default: a new file in target/bench/]
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Use the binary that is in lib/ now
+    #[arg(long)]
+    no_build: bool,
+    /// Show what each engine wrote to stderr, such as the output of RUTILE_OPTS=--stats
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let benchmarks = catalog::resolve(&options.names, options.ruby_bench.as_deref())?;
+    let engines = engine::lineup(&options.engines)?;
+    if !options.no_build && engines.iter().any(Engine::mentions_rutile) {
+        native::build(Profile::Release)?;
+    }
+    let ruby = Ruby::find()?;
+    // After the build, which should have every core.
+    let machine = Machine::steady(options.cpu)?;
+    let mut results = ResultsFile::create(options.json.as_deref(), &machine, &engines)?;
+
+    let contest = Contest { ruby: &ruby, engines: &engines, schedule: &options.schedule, timeout: options.timeout };
+    let mut outcomes = Vec::new();
+    for (index, benchmark) in benchmarks.iter().enumerate() {
+        let mut progress = Progress::new(format!("[{}/{}] {}", index + 1, benchmarks.len(), benchmark.name));
+        let runs = contest.run(&benchmark.script, &mut progress);
+        let outcome = Outcome { name: benchmark.name.clone(), runs };
+        progress.finish(&engines, &outcome, options.verbose);
+        results.add(&outcome)?;
+        outcomes.push(outcome);
+    }
+
+    println!("\n{}", table::render(&engines, &outcomes));
+    eprintln!("Saved {}", results.path().display());
+    let failed: Vec<_> = outcomes.iter().filter(|outcome| outcome.runs.is_err()).map(|o| o.name.as_str()).collect();
+    ensure!(failed.is_empty(), "{} of {} benchmarks failed: {}", failed.len(), outcomes.len(), failed.join(", "));
+    Ok(())
+}
