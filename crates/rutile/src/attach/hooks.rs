@@ -1,0 +1,116 @@
+//! Our versions of the functions through which the VM talks to YJIT. They invalidate; they never compile.
+
+use crate::lower::Dependency;
+use crate::tier1::{self, Event, Unit, notify};
+use crate::vm::{BuiltinType, Class, Ec, Id, Iseq, Method, Value};
+use crate::{api, stats};
+
+pub struct Hook {
+    pub name: &'static str,
+    pub function: usize,
+    /// The original does no harm if it cannot be replaced.
+    pub is_optional: bool,
+}
+
+pub fn all() -> Vec<Hook> {
+    macro_rules! hooks {
+        ($is_optional:literal: $($($name:ident)|+ => $function:ident,)*) => {
+            [$($(Hook { name: stringify!($name), function: $function as *const () as usize, is_optional: $is_optional },)+)*]
+        };
+    }
+    let required = hooks! { false:
+        rb_yjit_iseq_gen_entry_point => entry_point,
+        rb_yjit_cme_invalidate => method_changed,
+        rb_yjit_constant_state_changed => constant_changed,
+        rb_yjit_invalidate_no_singleton_class => singleton_class_made,
+        // String `eval` reaches its caller's locals without moving them, and tells only ZJIT.
+        rb_yjit_invalidate_ep_is_bp | rb_zjit_invalidate_no_ep_escape => locals_escaped,
+        rb_yjit_bop_redefined => operator_redefined,
+        rb_yjit_before_ractor_spawn => ractor_spawned,
+        rb_yjit_tracing_invalidate_all => tracing_enabled,
+        rb_yjit_root_mark => mark_roots,
+        rb_yjit_iseq_mark => mark_iseq,
+        rb_yjit_iseq_free => free_iseq,
+        rb_yjit_get_stats => yjit_stats,
+        // What code refers to is pinned, so compaction has nothing to update.
+        rb_yjit_root_update_references | rb_yjit_iseq_update_references => nothing,
+        rb_yjit_mark_all_writeable | rb_yjit_mark_all_executable => nothing,
+        rb_yjit_constant_ic_update | rb_yjit_lazy_push_frame | rb_yjit_incr_counter => nothing,
+        rb_yjit_code_gc | rb_yjit_insns_compiled => nothing,
+    };
+    let optional = hooks! { true:
+        rb_yjit_invalidate_all_method_lookup_assumptions | rb_yjit_free_at_exit => nothing,
+        rb_yjit_collect_binding_alloc | rb_yjit_collect_binding_set | rb_yjit_reset_stats_bang => nothing,
+        rb_yjit_disasm_iseq | rb_yjit_simulate_oom_bang | rb_yjit_get_log | rb_yjit_get_exit_locations => nothing,
+        rb_yjit_stats_enabled_p | rb_yjit_print_stats_p | rb_yjit_log_enabled_p => no,
+        rb_yjit_trace_exit_locations_enabled_p => no,
+    };
+    required.into_iter().chain(optional).collect()
+}
+
+extern "C" fn nothing() -> Value {
+    Value::NIL
+}
+
+extern "C" fn no() -> Value {
+    Value::FALSE
+}
+
+extern "C" fn entry_point(iseq: Iseq, _: Ec, resuming: bool) -> usize {
+    tier1::entry_for(iseq, resuming).unwrap_or(0)
+}
+
+extern "C" fn method_changed(method: Method) {
+    notify(Event::Ended(Dependency::Method(method)));
+}
+
+extern "C" fn constant_changed(name: Id) {
+    notify(Event::Ended(Dependency::Constant(name)));
+}
+
+extern "C" fn singleton_class_made(original_class: Class) {
+    notify(Event::Ended(Dependency::NoSingleton(original_class)));
+}
+
+extern "C" fn locals_escaped(iseq: Iseq) {
+    notify(Event::LocalsEscaped(iseq));
+}
+
+extern "C" fn operator_redefined() {
+    notify(Event::OperatorRedefined);
+}
+
+extern "C" fn ractor_spawned() {
+    notify(Event::RactorSpawned);
+}
+
+extern "C" fn tracing_enabled() {
+    notify(Event::TracingEnabled);
+}
+
+extern "C" fn mark_roots() {
+    // SAFETY: the collector calls this hook as it marks its roots.
+    unsafe { tier1::mark_held() }
+}
+
+extern "C" fn mark_iseq(payload: usize) {
+    // SAFETY: the collector calls this hook as it marks a live ISEQ.
+    unsafe { Unit::from_payload(payload).inspect(|unit| unit.mark()) };
+}
+
+extern "C" fn free_iseq(iseq: Iseq) {
+    // SAFETY: the collector calls this hook as it frees the ISEQ.
+    unsafe { Unit::free(iseq) }
+}
+
+/// `RubyVM::YJIT.runtime_stats`: all of ours, or the one for a key.
+extern "C" fn yjit_stats(_: Ec, _: Value, key: Value) -> Value {
+    let mut counts = stats::snapshot();
+    counts.push(("yjit_alloc_size".into(), stats::alloc_size() as u64));
+    let counts = api::counters(counts);
+    if key.is_static_symbol() || key.is(BuiltinType::SYMBOL) {
+        counts.lookup(key).unwrap_or(Value::NIL)
+    } else {
+        counts
+    }
+}

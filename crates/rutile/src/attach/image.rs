@@ -1,0 +1,105 @@
+//! The symbols of the file that holds the VM, the hidden ones included.
+
+use std::ffi::{CStr, OsStr, c_char};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use object::Endianness;
+use object::elf::{FileHeader64, SHT_SYMTAB, STT_FUNC};
+use object::read::elf::{FileHeader, Sym};
+use rustc_hash::FxHashMap;
+
+use super::unfamiliar;
+use crate::api::rb_define_module;
+
+/// A function that is sure to be in the VM's image, and exported.
+const ANCHOR: &str = "rb_define_module";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Found {
+    pub address: usize,
+    pub size: usize,
+}
+
+pub struct Image {
+    symbols: FxHashMap<&'static [u8], Option<Found>>,
+    /// The functions that start where one of the JITs' does.
+    folded: Vec<(usize, String)>,
+}
+
+/// The start of the dynamic linker's `link_map`.
+#[repr(C)]
+struct LinkMap {
+    bias: usize,
+    path: *const c_char,
+}
+
+/// The file that holds `address`, and how far it was moved as it was loaded.
+fn loaded_file(address: usize) -> Option<(PathBuf, usize)> {
+    const RTLD_DL_LINKMAP: i32 = 2;
+    let (mut info, mut map) = (std::mem::MaybeUninit::uninit(), std::ptr::null_mut::<LinkMap>());
+    // SAFETY: both outputs are writable. On success, `map` points to the linker's record, whose path is a C string.
+    let (path, bias) = unsafe {
+        let found = libc::dladdr1(address as *const _, info.as_mut_ptr(), (&raw mut map).cast(), RTLD_DL_LINKMAP) != 0;
+        found.then(|| (CStr::from_ptr((*map).path).to_bytes(), (*map).bias))?
+    };
+    Some((if path.is_empty() { std::env::current_exe().ok()? } else { OsStr::from_bytes(path).into() }, bias))
+}
+
+impl Image {
+    /// Looks up `names`.
+    pub fn read(names: impl Iterator<Item = &'static str>) -> Result<Self, String> {
+        let anchor = rb_define_module as *const () as usize;
+        let (path, bias) = loaded_file(anchor).ok_or_else(|| unfamiliar("no file holds the VM"))?;
+        let mut image =
+            Self { symbols: names.chain([ANCHOR]).map(|name| (name.as_bytes(), None)).collect(), folded: Vec::new() };
+        image
+            .scan(&path, bias)
+            .map_err(|error| format!("cannot read {} ({error}); make it readable", path.display()))?;
+        match image.find(ANCHOR) {
+            Ok(found) if found.address == anchor => Ok(image),
+            Ok(_) => Err(format!("{} has changed since it was loaded; restart the program", path.display())),
+            Err(_) => Err(format!(
+                "{} is stripped of its symbols; use a Ruby that is not, such as ruby-build's",
+                path.display()
+            )),
+        }
+    }
+
+    fn scan(&mut self, path: &Path, bias: usize) -> Result<(), Box<dyn std::error::Error>> {
+        // SAFETY: the loader has mapped the same file, so whoever truncates it ends the process either way.
+        let file = unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?) }?;
+        let header = FileHeader64::<Endianness>::parse(&*file)?;
+        let endian = header.endian()?;
+        let table = header.sections(endian, &*file)?.symbols(endian, &*file, SHT_SYMTAB)?;
+        let address = |symbol: &object::elf::Sym64<_>| bias + symbol.st_value(endian) as usize;
+
+        let mut replaceable = Vec::new();
+        for symbol in table.iter().filter(|symbol| !symbol.is_undefined(endian)) {
+            let name = table.symbol_name(endian, symbol)?;
+            if let Some(found) = name.starts_with(b"r").then(|| self.symbols.get_mut(name)).flatten() {
+                *found = Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
+                replaceable
+                    .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));
+            }
+        }
+        replaceable.sort_unstable();
+        for symbol in table
+            .iter()
+            .filter(|symbol| symbol.st_type() == STT_FUNC && replaceable.binary_search(&address(symbol)).is_ok())
+        {
+            self.folded
+                .push((address(symbol), String::from_utf8_lossy(table.symbol_name(endian, symbol)?).into_owned()));
+        }
+        Ok(())
+    }
+
+    pub fn find(&self, name: &str) -> Result<Found, String> {
+        self.symbols.get(name.as_bytes()).copied().flatten().ok_or_else(|| unfamiliar(&format!("it lacks {name}")))
+    }
+
+    /// Every name of one of the JITs' functions.
+    pub fn aliases(&self, function: Found) -> impl Iterator<Item = &str> {
+        self.folded.iter().filter(move |(address, _)| *address == function.address).map(|(_, name)| name.as_str())
+    }
+}

@@ -1,0 +1,115 @@
+//! Takes YJIT's seat in a running VM. Everything that can fail comes before the first change.
+
+mod check;
+mod hooks;
+mod image;
+
+pub use check::Witnesses;
+
+use std::ffi::c_void;
+
+use image::Image;
+
+use crate::backend::machine::{PATCH_SIZE, jump_between};
+use crate::code::ForeignPatch;
+use crate::options::Options;
+use crate::runtime::helper;
+use crate::stats;
+use crate::tier1::Jit;
+use crate::vm::layout::RUBY_VERSION;
+use crate::vm::sys::{self, symbol};
+use crate::vm::{Iseq, VmLock};
+
+unsafe extern "C" {
+    safe static ruby_api_version: [i32; 3];
+}
+
+/// The error gives the cause and the remedy, on one line.
+pub fn attach(options: Options, witnesses: Witnesses) -> Result<(), String> {
+    // The checking build must not hide a fault. Otherwise, one leaves some code to the interpreter and says nothing.
+    std::panic::set_hook(Box::new(|panic| {
+        if cfg!(debug_assertions) {
+            crate::report(format_args!("rutile: {panic}\n{}\n", std::backtrace::Backtrace::capture()));
+            std::process::abort();
+        }
+    }));
+    let (jit, patch) = std::panic::catch_unwind(|| prepare(options, witnesses))
+        .unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
+
+    let _lock = VmLock::take();
+    // SAFETY: other Ractors are stopped. Once YJIT's code is invalid and its data forgotten, nothing leads to it.
+    unsafe {
+        let enabled = symbol::rb_yjit_enabled_p.address() as *mut bool;
+        if enabled.read() {
+            extern "C" fn forget(iseq: Iseq, _: *mut c_void) {
+                iseq.forget_jit();
+            }
+            sys::rb_yjit_tracing_invalidate_all();
+            sys::rb_jit_for_each_iseq(forget, std::ptr::null_mut());
+        }
+        jit.install();
+        enabled.write(false);
+        patch.install().map_err(denied)?;
+        (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
+        enabled.write(true);
+        if options.stats {
+            libc::atexit(print_stats);
+        }
+    }
+    Ok(())
+}
+
+fn prepare(options: Options, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), String> {
+    let [major, minor, _] = ruby_api_version;
+    if [major, minor] != RUBY_VERSION {
+        return Err(format!("this is Ruby {major}.{minor}; use Ruby {}.{}", RUBY_VERSION[0], RUBY_VERSION[1]));
+    }
+    let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS), hooks::all());
+    let names =
+        symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name)).chain(check::accessors());
+    let image = Image::read(names)?;
+    if image.find(symbol::rb_yjit_enabled_p.name).is_err() {
+        return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
+    }
+    check::accessors().try_for_each(|name| image.find(name).map(drop))?;
+    for symbol in symbols {
+        symbol.bind(image.find(symbol.name)?.address);
+    }
+    check::layout(&image, witnesses).map_err(|what| unfamiliar(&format!("its {what} differs")))?;
+
+    let mut jit = Jit::new(options).map_err(denied)?;
+    let mut jumps = Vec::new();
+    for hook in &hooks {
+        let original = image.find(hook.name)?;
+        // A linker may fold functions with the same code into one.
+        let is_shared = image
+            .aliases(original)
+            .any(|name| hooks.iter().all(|other| other.name != name || other.function != hook.function));
+        if original.size >= PATCH_SIZE && !is_shared {
+            let island = jit.island(hook.function).map_err(denied)?;
+            jumps.push((
+                original.address,
+                jump_between(original.address, island).ok_or_else(|| unfamiliar("its code is out of reach"))?,
+            ));
+        } else if !hook.is_optional {
+            return Err(unfamiliar(&format!("{} cannot be replaced", hook.name)));
+        }
+    }
+    // SAFETY: each jump replaces the start of a function that is long enough, with one of the same signature.
+    let patch =
+        unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
+    Ok((jit, patch))
+}
+
+fn unfamiliar(detail: &str) -> String {
+    format!("this build of Ruby is not one that Rutile knows ({detail}); use a released Ruby 4.0")
+}
+
+fn denied(error: std::io::Error) -> String {
+    format!("the system refused executable memory ({error}); allow this process to map it")
+}
+
+extern "C" fn print_stats() {
+    let lines: String = stats::snapshot().iter().map(|(name, count)| format!("{name:<24}{count:>14}\n")).collect();
+    crate::report(format_args!("Rutile's counters:\n{lines}"));
+}

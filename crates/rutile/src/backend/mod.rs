@@ -1,0 +1,49 @@
+//! From IR to machine code. It knows nothing of bytecode or of block versions, and only `x86_64` knows the machine.
+#![forbid(unsafe_code)]
+
+mod allocate;
+mod branch;
+mod moves;
+mod target;
+pub mod x86_64;
+
+pub use branch::{Branch, IfShape, JumpShape};
+pub use target::{CodeOffset, Fixed, JumpTarget, Label, Patchable, SideExit};
+pub use x86_64 as machine;
+
+use crate::ir::{Edge, FrameState, Place, Reason};
+
+/// Says where a function's edges lead.
+pub trait Linker {
+    /// For an edge to the interpreter.
+    fn exit(&mut self, reason: Reason, edge: &Edge, state: FrameState<Place>) -> SideExit;
+    /// For any other edge.
+    fn link(&mut self, edge: &Edge, state: FrameState<Place>) -> Patchable;
+}
+
+/// Machine code that is ready to be copied to where it was assembled for.
+#[derive(Debug)]
+pub struct Assembled {
+    pub bytes: Vec<u8>,
+    pub branches: Vec<(CodeOffset, Branch)>,
+}
+
+/// Addresses of the Rust functions that the shared routines call. `runtime` and `tier1` document them.
+#[derive(Clone, Copy, Debug)]
+pub struct Callbacks {
+    pub locate: usize,
+    pub stub_hit: usize,
+    pub interpret: usize,
+    pub write_barrier: usize,
+    pub remember_env: usize,
+    pub box_float: usize,
+}
+
+/// Where a unit keeps the address of its first instruction, and of the code for it.
+pub const UNIT_START_PC: i32 = 0;
+pub const UNIT_START_CODE: i32 = 8;
+/// Payloads up to this one are marks, not units.
+pub const LAST_MARK_PAYLOAD: usize = 1;
+
+/// Slots past its `stack_max` that every native frame has room for, besides a C frame. Splats expand into them.
+pub const SPARE_SLOTS: u32 = 20;

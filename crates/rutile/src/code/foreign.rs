@@ -1,0 +1,45 @@
+//! Changes to the VM's own machine code.
+
+use std::collections::BTreeMap;
+use std::io;
+
+use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
+
+use super::{PAGE, map, protect};
+
+/// Edited copies of pages of loaded code. Making them can fail, but changes nothing; installing one swaps it in at
+/// once, so the page is at no time writable, nor out of reach of another thread.
+pub struct ForeignPatch {
+    /// From each page to its copy.
+    copies: BTreeMap<usize, usize>,
+}
+
+impl ForeignPatch {
+    /// # Safety
+    /// Each address must be in loaded code, and the bytes must be fit to replace what is there.
+    pub unsafe fn prepare<'a>(edits: impl Iterator<Item = (usize, &'a [u8])>) -> io::Result<Self> {
+        let mut copies = BTreeMap::new();
+        for (address, &byte) in edits.flat_map(|(start, bytes)| (start..).zip(bytes)) {
+            let page = address & !(PAGE - 1);
+            if let std::collections::btree_map::Entry::Vacant(entry) = copies.entry(page) {
+                let copy = *entry.insert(map(0, PAGE, PROT_READ | PROT_WRITE)?);
+                // SAFETY: loaded code is readable, and the copy is a fresh page.
+                unsafe { std::ptr::copy_nonoverlapping(page as *const u8, copy as *mut u8, PAGE) };
+            }
+            // SAFETY: it is within the copy.
+            unsafe { ((copies[&page] + address - page) as *mut u8).write(byte) };
+        }
+        // SAFETY: the copies are ours, and not in use.
+        copies.values().try_for_each(|&copy| unsafe { protect(copy, PAGE, PROT_READ | PROT_EXEC) })?;
+        Ok(Self { copies })
+    }
+
+    pub fn install(self) -> io::Result<()> {
+        self.copies.into_iter().try_for_each(|(page, copy)| {
+            // SAFETY: the copy differs from the page only by the edits, which `prepare`'s caller vouched for.
+            let moved =
+                unsafe { libc::mremap(copy as *mut _, PAGE, PAGE, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, page) };
+            if moved == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! A unit of IR.
+
+use super::{Arguments, Constant, Edge, EdgeId, Op, Place, Test, Type};
+use crate::vm::Pc;
+
+/// The result of an instruction, by the instruction's index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Val(u16);
+
+impl Val {
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    /// `NOTHING` if there is no result.
+    pub ty: Type,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Terminator {
+    Jump(EdgeId),
+    /// The first edge if the test passes, else the second.
+    If(Test, EdgeId, EdgeId),
+    /// The edge of the case that equals the value, else the last. The cases are in order.
+    Switch(Val, Vec<(i64, EdgeId)>, EdgeId),
+    /// Puts these values in these places, and goes on to the code that the compiler's caller names.
+    Enter(Vec<(Val, Place)>),
+    /// Pops the frame.
+    Return(Val),
+    /// Drops every native frame, and hands the VM what `rb_vm_throw` made.
+    Throw(Val),
+}
+
+impl Terminator {
+    pub fn operands(&self) -> Arguments {
+        match *self {
+            Self::Jump(_) | Self::Enter(_) => Arguments::new(),
+            Self::If(test, ..) => test.operands(),
+            Self::Switch(value, ..) | Self::Return(value) | Self::Throw(value) => [value].into_iter().collect(),
+        }
+    }
+
+    pub fn edges(&self) -> Vec<EdgeId> {
+        match self {
+            Self::Jump(edge) => vec![*edge],
+            Self::If(_, then, otherwise) => vec![*then, *otherwise],
+            Self::Switch(_, cases, default) => cases.iter().map(|&(_, edge)| edge).chain([*default]).collect(),
+            Self::Enter(_) | Self::Return(_) | Self::Throw(_) => Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    insts: Vec<Inst>,
+    edges: Vec<Edge>,
+    /// For dumps: before which instruction each bytecode instruction starts.
+    pub(super) origins: Vec<(usize, Pc, &'static str)>,
+    pub terminator: Option<Terminator>,
+}
+
+impl Function {
+    pub fn push(&mut self, op: Op, ty: Type) -> Val {
+        let value = Val(self.insts.len().try_into().expect("blocks are cut short of this size"));
+        self.insts.push(Inst { op, ty });
+        value
+    }
+
+    pub fn add_edge(&mut self, edge: Edge) -> EdgeId {
+        let id = EdgeId(self.edges.len().try_into().expect("blocks are cut short of this size"));
+        self.edges.push(edge);
+        id
+    }
+
+    pub fn note_origin(&mut self, pc: Pc, name: &'static str) {
+        self.origins.push((self.insts.len(), pc, name));
+    }
+
+    pub fn size(&self) -> usize {
+        self.insts.len()
+    }
+
+    pub fn edge_count(&self) -> usize {
+        self.edges.len()
+    }
+
+    pub fn insts(&self) -> impl DoubleEndedIterator<Item = (Val, &Inst)> {
+        self.insts.iter().enumerate().map(|(index, inst)| (Val(index as u16), inst))
+    }
+
+    pub fn terminator(&self) -> &Terminator {
+        self.terminator.as_ref().expect("the function is finished")
+    }
+
+    pub fn constant(&self, value: Val) -> Option<Constant> {
+        if let Op::Const(constant) = self[value].op { Some(constant) } else { None }
+    }
+}
+
+impl std::ops::Index<Val> for Function {
+    type Output = Inst;
+
+    fn index(&self, value: Val) -> &Inst {
+        &self.insts[value.index()]
+    }
+}
+
+impl std::ops::Index<EdgeId> for Function {
+    type Output = Edge;
+
+    fn index(&self, edge: EdgeId) -> &Edge {
+        &self.edges[usize::from(edge.0)]
+    }
+}

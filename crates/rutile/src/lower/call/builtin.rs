@@ -1,0 +1,70 @@
+//! The C primitives behind core methods that are written in Ruby.
+
+use crate::ir::{Callee, Effect, Slot, Terminator, Type, Val};
+use crate::lower::builder::Builder;
+use crate::lower::control;
+use crate::runtime::helper;
+use crate::vm::Builtin;
+use crate::vm::layout::*;
+
+/// How many arguments fit in registers beside the execution context and the receiver.
+const REGISTER_ARGUMENTS: usize = 4;
+
+fn callee(builtin: Builtin, effect: Effect) -> Callee {
+    Callee { name: "builtin", address: builtin.function(), effect }
+}
+
+/// For a method that is nothing but a primitive without arguments, which neither raises nor calls Ruby.
+pub fn call_leaf(b: &mut Builder, builtin: Builtin, receiver: Val) -> Val {
+    let ec = b.ec();
+    b.call_function(callee(builtin, Effect::Allocates), &[ec, receiver], Type::ANY)
+}
+
+/// `argument` gives each argument in turn, and `argv` the address where they all are.
+fn call(
+    b: &mut Builder,
+    builtin: Builtin,
+    argument: impl Fn(&mut Builder, usize) -> Val,
+    argv: impl FnOnce(&mut Builder) -> Val,
+) -> Val {
+    let mut arguments = vec![b.ec(), b.read(Slot::Receiver)];
+    let result = if builtin.arity() <= REGISTER_ARGUMENTS {
+        arguments.extend((0..builtin.arity()).map(|index| argument(b, index)));
+        let effect = if b.iseq.has_builtin_attribute(BUILTIN_LEAF) { Effect::Allocates } else { Effect::RunsRuby };
+        b.call_function(callee(builtin, effect), &arguments, Type::ANY)
+    } else {
+        let arguments = [arguments[0], arguments[1], b.pointer(builtin.address(), "builtin"), argv(b)];
+        b.call(helper::call_builtin, arguments)
+    };
+    // A primitive can write its caller's locals.
+    b.forget_locals();
+    result
+}
+
+pub fn invoke(b: &mut Builder, builtin: Builtin) {
+    let arity = builtin.arity();
+    let result = call(b, builtin, |b, index| b.peek(arity - 1 - index), |b| b.top_address(arity));
+    b.replace(arity, result);
+}
+
+/// The arguments are the locals from number `first` on.
+pub fn delegate(b: &mut Builder, builtin: Builtin, first: u32) {
+    let index = b.iseq.local_count() as u32 + ENV_WORDS as u32 - 1 - first;
+    let argv = |b: &mut Builder| {
+        let address = b.local_address(index, 0);
+        b.address_of(address)
+    };
+    let result = call(b, builtin, |b, argument| b.local(index - argument as u32, 0), argv);
+    b.push(result);
+}
+
+/// The `leave` that follows is skipped, and with it a `return` event that the primitive has just turned on.
+pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
+    if b.iseq.decode(b.next).traced || b.attempt.careful {
+        return delegate(b, builtin, first);
+    }
+    control::poll(b);
+    delegate(b, builtin, first);
+    let result = b.pop();
+    b.terminate(Terminator::Return(result));
+}

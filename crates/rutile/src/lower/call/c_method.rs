@@ -1,0 +1,50 @@
+//! Calls to methods that are written in C, under a frame of their own.
+
+use super::frame::NewFrame;
+use super::site::{Block, Site};
+use crate::ir::{Callee, Effect, Op, Type};
+use crate::lower::builder::Builder;
+use crate::lower::frame::stack_slot;
+use crate::lower::{Try, literal, require};
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::{CFunction, Method};
+
+/// How many arguments fit in registers beside the receiver.
+const REGISTER_ARGUMENTS: usize = 5;
+
+/// Every native frame has room for this one, so there is no check of the stack.
+pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction) -> Try {
+    let has_keywords = !site.keywords.is_empty();
+    let argc = site.positional() + usize::from(has_keywords);
+    require(function.arity < 0 || function.arity as usize == argc)?;
+    b.count(Path::CCall);
+
+    if has_keywords {
+        let hash = site.keyword_hash(b, 0..site.keywords.len());
+        site.arguments.splice(site.positional().., [hash]);
+        site.keywords.clear();
+    }
+    let first = site.commit(b);
+    let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(stack_slot(first)));
+    let (address, arguments) = match function.arity {
+        -2 => (function.address, vec![receiver, literal::array_from(b, argv, argc)]),
+        -1 => (function.address, vec![count, argv, receiver]),
+        _ if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
+        _ => (function.invoker, vec![receiver, count, argv, b.pointer(function.address, "function")]),
+    };
+
+    let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL | if has_keywords { FRAME_C_KEYWORDS } else { 0 };
+    NewFrame { iseq: None, receiver, method: method.value(), special: site.block.handler(b), flags }
+        .write(b, first + argc);
+    b.discard(site.operands);
+    b.emit(Op::SwitchFrame { to_callee: true }, Type::NOTHING);
+    let result = b.call_function(Callee { name: "c_method", address, effect: Effect::RunsRuby }, &arguments, Type::ANY);
+    b.emit(Op::SwitchFrame { to_callee: false }, Type::NOTHING);
+    b.push(result);
+    b.frame.after_c_method = true;
+    if matches!(site.block, Block::Literal(_)) {
+        b.forget_locals();
+    }
+    Ok(())
+}

@@ -1,0 +1,115 @@
+//! From a method entry to the way of calling it.
+
+use super::site::{Block, Site};
+use super::{block, c_method, ruby};
+use crate::ir::{Predicate, Reason, Slot, Test, Type, Val};
+use crate::lower::builder::Builder;
+use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
+use crate::runtime::helper;
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::{Class, Id, Method, MethodBody, Visibility};
+
+/// Calls `name` on the site's receiver, which is known to be of `class`.
+pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
+    let method = b.find_method(class, name)?;
+    match method.visibility() {
+        _ if site.may_call_private => {}
+        Visibility::Public => {}
+        Visibility::Private => return Err(Stop::Decline),
+        Visibility::Protected => {
+            let caller = b.read(Slot::Receiver);
+            require(b.class_of(caller)?.inherits(need(method.owner())?))?;
+        }
+    }
+    call(b, site, method)
+}
+
+pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
+    if site.as_written && !site.is_super {
+        method = method.overload_for(site.info);
+        b.oracle.keep(method.value());
+    }
+    let frameless = |b: &mut Builder,
+                     site: &Site,
+                     argc: usize,
+                     lower: &dyn Fn(&mut Builder, Val, &[Val]) -> Try<Val>| {
+        require(site.keywords.is_empty() && !matches!(site.block, Block::Literal(_)) && site.arguments.len() == argc)?;
+        let result = lower(b, site.receiver(), &site.arguments)?;
+        b.replace(site.operands, result);
+        Ok(())
+    };
+    let inline = |b: &mut Builder, site: &Site| {
+        require(site.is_plain())?;
+        frameless(b, site, site.arguments.len(), &|b, receiver, arguments| core::inline(b, method, receiver, arguments))
+    };
+    match method.body() {
+        MethodBody::Ruby(iseq) => inline(b, &site).or_general(|| ruby::call_method(b, site, method, iseq)),
+        MethodBody::C(function) => inline(b, &site).or_general(|| c_method::call(b, site, method, function)),
+        MethodBody::Reader(name) => frameless(b, &site, 0, &|b, object, _| read_attribute(b, object, name)),
+        MethodBody::Writer(name) => {
+            frameless(b, &site, 1, &|b, object, value| write_attribute(b, object, name, value[0]))
+        }
+        MethodBody::StructReader(index) => frameless(b, &site, 0, &|b, record, _| read_member(b, record, index)),
+        MethodBody::StructWriter(index) => {
+            frameless(b, &site, 1, &|b, record, value| write_member(b, record, index, value[0]))
+        }
+        MethodBody::Alias(original) => {
+            b.oracle.keep(original.value());
+            site.as_written = false;
+            call(b, site, original)
+        }
+        MethodBody::Send => {
+            require(site.positional() > 0)?;
+            let symbol = site.arguments.remove(0);
+            b.insist(symbol, Type::STATIC_SYMBOL)?;
+            let (name, class) = (need(b.identity(symbol)?.as_id())?, b.class_of(site.receiver())?);
+            (site.may_call_private, site.as_written, site.is_super) = (true, false, false);
+            b.count(Path::Send);
+            call_named(b, site, class, name)
+        }
+        MethodBody::Proc(body) => block::call_as_method(b, site, method, body),
+        MethodBody::CallProc => block::call_proc(b, site),
+        MethodBody::CallBlock => block::call_proxy(b, site),
+        MethodBody::Undefined | MethodBody::Indirect => Err(Stop::Decline),
+    }
+}
+
+fn read_attribute(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
+    ivar::read(b, object, name).or_general(|| {
+        let (name, get) = (b.word(name.bits()), helper::rb_attr_get);
+        Ok(b.call(if b.oracle.is_single_ractor() { get.that_cannot_raise() } else { get }, [object, name]))
+    })
+}
+
+fn write_attribute(b: &mut Builder, object: Val, name: Id, value: Val) -> Try<Val> {
+    ivar::write(b, object, name, value).or_general(|| {
+        let name = b.word(name.bits());
+        b.call(helper::rb_ivar_set, [object, name, value]);
+        Ok(())
+    })?;
+    Ok(b.boxed(value))
+}
+
+/// The address of a Struct's members. A subclass may or may not have room for them inside.
+fn members(b: &mut Builder, record: Val) -> Try<Val> {
+    require(b.type_of(record).is(Type::OTHER_HEAP))?;
+    let inside = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
+    let outside = b.load(record.at(STRUCT_HEAP_ITEMS.offset), Type::WORD);
+    b.count(Path::StructMember);
+    Ok(b.select(Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset), STRUCT_EMBEDDED)), inside, outside))
+}
+
+fn read_member(b: &mut Builder, record: Val, index: u32) -> Try<Val> {
+    let members = members(b, record)?;
+    Ok(b.load(members.at(index as i32 * WORD), Type::ANY))
+}
+
+fn write_member(b: &mut Builder, record: Val, index: u32, value: Val) -> Try<Val> {
+    require(b.type_of(record).is(Type::OTHER_HEAP))?;
+    b.bet(!Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset), FROZEN)), Reason::ReadOnly)?;
+    let value = b.boxed(value);
+    let members = members(b, record)?;
+    b.store_in(record, members.at(index as i32 * WORD), value);
+    Ok(value)
+}

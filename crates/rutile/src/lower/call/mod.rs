@@ -1,0 +1,145 @@
+//! Method calls, `super` and `yield`.
+//!
+//! A site first works out what it passes (`site`), then what it calls. `plan` matches the two for Ruby code, and
+//! `ruby` and `c_method` push the frame. Whatever declines goes to the VM's own dispatch, from native code.
+
+mod block;
+pub mod builtin;
+mod c_method;
+mod frame;
+mod method;
+mod plan;
+mod ruby;
+mod site;
+
+pub use block::yield_to_block;
+
+use super::builder::Builder;
+use super::{OrGeneral, Try, control, need, require};
+use crate::ir::{EdgeKind, Op, Reason, Type, Val};
+use crate::runtime::helper::{self, Helper};
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::sys::symbol;
+use crate::vm::{CallData, Iseq, IseqKind, MethodBody, Value};
+use site::{Block, Site};
+
+pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+    let specialise = |b: &mut Builder| {
+        let receiver = b.peek(data.info().operands() - 1);
+        let class = b.class_of(receiver)?;
+        let site = Site::read(b, data.info(), Some(receiver), block)?;
+        method::call_named(b, site, class, need(data.info().name())?)
+    };
+    specialise(b).or_general(|| {
+        send_dynamically(b, data, block);
+        Ok(())
+    })
+}
+
+/// The VM finds the method and sets up its arguments. If that pushes a frame, the frame still runs natively.
+pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
+    if !b.oracle.is_single_ractor() {
+        return through_vm(b, helper::rb_vm_send, data, block);
+    }
+    let arguments = site_arguments(b, data, block);
+    start_in_vm(b, helper::start_send, arguments, data.info().operands());
+    if block.is_some() {
+        b.forget_locals();
+    }
+}
+
+/// Calls a helper that takes `operands` off the stack, and returns a result or pushes a frame.
+pub fn start_in_vm<const N: usize>(b: &mut Builder, start: Helper<N>, arguments: [Val; N], operands: usize) {
+    b.count(Path::DynamicCall);
+    let started = b.call(start, arguments);
+    b.discard(operands);
+    let result = b.emit(Op::FinishCall(started), Type::ANY);
+    b.push(result);
+}
+
+/// Has the VM make the whole call, under an interpreter loop of its own.
+pub fn through_vm(b: &mut Builder, send: Helper<4>, data: CallData, block: Option<Iseq>) {
+    b.count(Path::DynamicCall);
+    let arguments = site_arguments(b, data, block);
+    let result = b.call(send, arguments);
+    b.replace(data.info().operands(), result);
+    if block.is_some() {
+        b.forget_locals();
+    }
+}
+
+fn site_arguments(b: &mut Builder, data: CallData, block: Option<Iseq>) -> [Val; 4] {
+    let block = b.constant(block.map_or(Value::FALSE, Iseq::value));
+    [b.ec(), b.control_frame(), b.pointer(data.address(), "site"), block]
+}
+
+pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+    specialise_super(b, data, block).or_general(|| {
+        through_vm(b, helper::rb_vm_invokesuper, data, block);
+        Ok(())
+    })
+}
+
+/// One body may serve as several methods, so the target follows from the running method's entry. In a block, the VM
+/// also checks `self`.
+fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+    require(b.iseq.kind() == IseqKind::Method)?;
+    let current = need(b.oracle.env().method())?;
+    let superclass = need(current.defined_class().next_ancestor())?;
+    // A change to the ancestors invalidates the running method, provided that lookups still find it.
+    require(
+        b.find_method(current.defined_class(), current.name())? == current && current.name() == current.original_name(),
+    )?;
+
+    let address = b.env_field(0, ENV_METHOD.offset);
+    let (running, expected) = (b.load(address, Type::ANY), b.constant(current.value()));
+    let same = b.identical(running, expected);
+    b.expect(same, Reason::Identity)?;
+
+    let receiver = b.peek(data.info().operands() - 1);
+    let mut site = Site::read(b, data.info(), Some(receiver), block)?;
+    if site.operands == 1 + data.info().argc() && block.is_none() {
+        site.block = Block::Handler(b.block_handler()?.0);
+    }
+    site.is_super = true;
+    let target = b.find_method(superclass, current.name())?;
+    b.count(Path::Super);
+    method::call(b, site, target)
+}
+
+/// The first half of `Foo.new`: allocates, unless `new` has been overridden. `initialize` is then an ordinary call.
+pub fn allocate(b: &mut Builder, data: CallData, overridden: crate::vm::Pc) -> Try {
+    let argc = data.info().argc();
+    let receiver = b.peek(argc);
+    let class_new = symbol::rb_class_new_instance_pass_kw.address();
+    let specialise = |b: &mut Builder| {
+        let class = b.class_of(receiver)?;
+        let new = b.find_method(class, need(data.info().name())?)?;
+        if !matches!(new.body(), MethodBody::C(function) if function.address == class_new) {
+            return Ok(None);
+        }
+        let class = need(b.identity(receiver)?.as_module())?;
+        if !class.makes_plain_objects() {
+            return Ok(Some(b.call(helper::rb_obj_alloc, [receiver])));
+        }
+        b.count(Path::Allocation);
+        let allocate = helper::rb_class_allocate_instance;
+        Ok(Some(b.call_function(allocate.callee(), &[receiver], Type::OTHER_HEAP.with_class(Some(class)))))
+    };
+    match specialise(b) {
+        Ok(None) => control::go(b, overridden),
+        Ok(Some(object)) => [argc, argc + 1].into_iter().for_each(|distance| b.put(distance, object)),
+        stopped => stopped.map(drop).or_general(|| {
+            let arguments = [b.control_frame(), b.pointer(data.address(), "site")];
+            let allocated = b.call(helper::allocate_unless_overridden, arguments);
+            b.discard(argc + 2);
+            b.push_stored(argc + 2);
+            let test = !b.truthy(allocated);
+            let then = control::narrowed(b, test, EdgeKind::Join, overridden);
+            control::split(b, test, then);
+            Ok(())
+        })?,
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! The argument planner: from what a call passes and what the callee takes, to the value of each parameter.
+//!
+//! It is a pure function, used for methods, blocks and procs alike. Where the VM would raise, or convert an argument,
+//! it has no plan.
+
+use std::ops::Range;
+
+use crate::vm::layout::KEYWORD_BITS;
+use crate::vm::{Id, Params, Pc, Value};
+
+/// What happens when the counts differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    /// Methods and lambdas raise.
+    Strict,
+    /// Blocks drop arguments, or make them up with nil.
+    Lenient,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// By index, the keywords' values coming after the positional ones.
+    Argument(usize),
+    Constant(Value),
+    /// A new Array of these arguments.
+    Array(Range<usize>),
+    /// A new Hash of these keywords, by index among the keywords.
+    Hash(Vec<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plan {
+    pub entry: Pc,
+    /// One for each local that the parameters fill.
+    pub params: Vec<Source>,
+}
+
+const NIL: Source = Source::Constant(Value::NIL);
+
+/// Whether a block takes the items of a lone array argument, rather than the array.
+pub fn spreads_lone_argument(params: &Params) -> bool {
+    let optional = params.optional_entries.len().saturating_sub(1);
+    !params.lone && (params.lead + params.post > 0 || optional > 1 || (optional == 1 && params.rest))
+}
+
+pub fn plan(params: &Params, positional: usize, keywords: &[Id], arity: Arity) -> Option<Plan> {
+    let takes_keywords = params.keywords.is_some() || params.keyword_rest;
+    let mut given: Vec<Source> = (0..positional).map(Source::Argument).collect();
+    if params.forwards || (!keywords.is_empty() && (params.refuses_keywords || params.ruby2_keywords)) {
+        return None;
+    }
+    if !keywords.is_empty() && !takes_keywords {
+        given.push(Source::Hash((0..keywords.len()).collect()));
+    }
+    let mut plan = plan_positional(params, given, arity)?;
+    if takes_keywords {
+        plan.params.extend(plan_keywords(params, positional, keywords)?);
+    }
+    plan.params.extend(params.block.then_some(NIL));
+    (plan.params.len() == params.size).then_some(plan)
+}
+
+fn plan_positional(params: &Params, mut given: Vec<Source>, arity: Arity) -> Option<Plan> {
+    let (required, optional) = (params.lead + params.post, params.optional_entries.len().saturating_sub(1));
+    let most = if params.rest { usize::MAX } else { required + optional };
+    if !(required..=most).contains(&given.len()) {
+        (arity == Arity::Lenient).then(|| given.resize(given.len().clamp(required, most), NIL))?;
+    }
+    let filled = optional.min(given.len() - required);
+    let post = given.split_off(given.len() - params.post);
+    let rest = given.split_off(params.lead + filled);
+
+    let mut sources = given;
+    sources.resize(params.lead + optional, NIL);
+    if params.rest {
+        let all_on_stack = rest.iter().all(|source| matches!(source, Source::Argument(_)));
+        sources.push(all_on_stack.then_some(Source::Array(params.lead + filled..params.lead + filled + rest.len()))?);
+    }
+    sources.extend(post);
+    Some(Plan { entry: params.optional_entries.get(filled).copied().unwrap_or(Pc::START), params: sources })
+}
+
+fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec<Source>> {
+    let mut sources = Vec::new();
+    let mut unknown: Vec<usize> = (0..given.len()).collect();
+    if let Some(keywords) = &params.keywords {
+        let required = keywords.names.len() - keywords.defaults.len();
+        let mut omitted = 0;
+        for (index, name) in keywords.names.iter().enumerate() {
+            unknown.retain(|&other| given[other] != *name);
+            sources.push(match given.iter().position(|other| other == name) {
+                Some(found) => Source::Argument(positional + found),
+                None => match keywords.defaults[index.checked_sub(required)?] {
+                    Value::UNDEF => {
+                        omitted |= (index < KEYWORD_BITS).then(|| 1 << (index - required))?;
+                        NIL
+                    }
+                    default => Source::Constant(default),
+                },
+            });
+        }
+        sources.push(Source::Constant(Value::fixnum(omitted)));
+    }
+    let distinct = given.iter().enumerate().all(|(index, name)| !given[..index].contains(name));
+    let placed = distinct && (params.keyword_rest || unknown.is_empty());
+    sources.extend(params.keyword_rest.then_some(Source::Hash(unknown)));
+    placed.then_some(sources)
+}

@@ -1,0 +1,136 @@
+//! Native calls to methods and blocks that are written in Ruby.
+
+use super::frame::NewFrame;
+use super::plan::{self, Arity, Plan, Source};
+use super::site::{Block, Site};
+use crate::ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
+use crate::lower::builder::Builder;
+use crate::lower::frame::stack_slot;
+use crate::lower::{Try, ivar, literal, need, require};
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::{Instruction, Iseq, Method, Value};
+
+/// How many parameters travel in registers, as well as in the frame.
+const REGISTER_PARAMS: usize = 4;
+const PARAM_LIMIT: usize = 20;
+
+pub fn plan_call(site: &Site, iseq: Iseq, arity: Arity) -> Try<Plan> {
+    let params = iseq.params();
+    require(iseq.end().is_some() && params.size <= PARAM_LIMIT)?;
+    let keywords: Option<Vec<_>> = site.keywords.iter().map(|keyword| keyword.as_id()).collect();
+    need(plan::plan(&params, site.positional(), &need(keywords)?, arity))
+}
+
+pub fn call_method(b: &mut Builder, site: Site, method: Method, iseq: Iseq) -> Try {
+    // The VM decides whether to warn about a block that the method ignores.
+    require(site.block == Block::None || iseq.uses_block() || site.is_super)?;
+    let plan = plan_call(&site, iseq, Arity::Strict)?;
+    if let Some(result) = inline_trivial(b, &site, iseq, &plan) {
+        b.count(Path::InlinedMethod);
+        b.replace(site.operands, result);
+        return Ok(());
+    }
+    b.count(Path::RubyCall);
+    enter(b, site, iseq, plan, |b, site| NewFrame {
+        iseq: Some(iseq),
+        receiver: site.receiver(),
+        method: method.value(),
+        special: site.block.handler(b),
+        flags: FRAME_METHOD | ENV_LOCAL,
+    });
+    Ok(())
+}
+
+/// The result of a method that is one instruction, and cannot raise. It needs no frame, unless it is being traced.
+fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Option<Val> {
+    let first = iseq.decode(plan.entry);
+    let second = (Some(first.next) != iseq.end()).then(|| iseq.decode(first.next))?;
+    if !matches!(second.instruction, Instruction::Leave) || first.traced || second.traced {
+        return None;
+    }
+    match first.instruction {
+        Instruction::PutNil => Some(b.constant(Value::NIL)),
+        Instruction::PutZero => Some(b.constant(Value::fixnum(0))),
+        Instruction::PutOne => Some(b.constant(Value::fixnum(1))),
+        Instruction::PutObject(value) => Some(b.constant(value)),
+        Instruction::PutSelf => site.receiver,
+        Instruction::GetIvar(name, _) => ivar::read(b, site.receiver(), name).ok(),
+        Instruction::DelegateToBuiltin(builtin, _) | Instruction::DelegateToBuiltinAndLeave(builtin, _) => iseq
+            .has_builtin_attribute(BUILTIN_SINGLE_LEAF)
+            .then(|| super::builtin::call_leaf(b, builtin, site.receiver())),
+        _ => None,
+    }
+}
+
+/// Moves the arguments into place, pushes the frame that `describe` gives, and calls.
+///
+/// A method's receiver stays on the stack under its locals. A block's locals start where the call's operands did.
+pub fn enter(
+    b: &mut Builder,
+    mut site: Site,
+    iseq: Iseq,
+    plan: Plan,
+    describe: impl FnOnce(&mut Builder, &Site) -> NewFrame,
+) {
+    let bottom = b.depth() - site.operands;
+    let needed = bottom + 1 + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max();
+    b.exit_unless(Test::that(Predicate::HasRoom(needed as u32)), Reason::StackLimit);
+
+    let first = site.commit(b);
+    let in_place = |index: usize| plan.params.get(index) == Some(&Source::Argument(index));
+    let params: Vec<Val> = plan.params.iter().map(|source| evaluate(b, &site, first, source)).collect();
+    for (index, &value) in params.iter().enumerate().filter(|&(index, _)| !in_place(index)) {
+        b.store(stack_slot(first + index), value);
+    }
+    let nil = b.constant(Value::NIL);
+    (params.len()..iseq.local_count()).for_each(|index| b.store(stack_slot(first + index), nil));
+
+    let frame = describe(b, &site);
+    let state = entry_state(b, iseq, frame.receiver, &params);
+    let base = frame.write(b, first + iseq.local_count());
+    let copy = match site.block {
+        Block::Literal(block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
+        _ => 0,
+    };
+    let entry = b.edge(EdgeKind::Call(iseq, copy), plan.entry, state);
+    b.discard(site.operands);
+    let result = b.emit(Op::CallRuby { base: base as i32, entry }, Type::ANY);
+    b.push(result);
+    if matches!(site.block, Block::Literal(_)) {
+        b.forget_locals();
+    }
+}
+
+fn evaluate(b: &mut Builder, site: &Site, first: usize, source: &Source) -> Val {
+    match source {
+        Source::Argument(index) => site.arguments[*index],
+        Source::Constant(value) => b.constant(*value),
+        Source::Array(arguments) => {
+            let start = b.address_of(stack_slot(first + arguments.start));
+            literal::array_from(b, start, arguments.len())
+        }
+        Source::Hash(keywords) => site.keyword_hash(b, keywords.iter().copied()),
+    }
+}
+
+/// What the callee may know as it starts.
+fn entry_state(b: &mut Builder, iseq: Iseq, receiver: Val, params: &[Val]) -> FrameState<Val> {
+    let mut state = FrameState::unknown(0);
+    state.slots.push(SlotState { slot: Slot::Receiver, ty: b.type_of(receiver), value: Some(receiver) });
+    for (index, &value) in params.iter().enumerate().rev() {
+        let from_last = iseq.local_count() - 1 - index;
+        if from_last < Slot::TRACKED {
+            // The classes of arguments vary too much to be worth a version each.
+            let ty = b.type_of(value);
+            let ty = if ty.is(Type::OTHER_HEAP) { Type::ANY } else { ty };
+            state.slots.push(SlotState {
+                slot: Slot::Local(from_last as u8),
+                ty,
+                value: (index < REGISTER_PARAMS).then_some(value),
+            });
+        }
+    }
+    state.prune();
+    state
+}

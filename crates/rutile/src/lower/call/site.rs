@@ -1,0 +1,146 @@
+//! What a call passes, with its splat expanded and its block argument understood.
+
+use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
+use crate::lower::builder::Builder;
+use crate::lower::core::{self, array};
+use crate::lower::{Try, need, require};
+use crate::runtime::helper;
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::{CallFlags, CallInfo, Core, Id, Iseq, Value};
+
+/// A call with more arguments goes through the VM.
+const ARGUMENT_LIMIT: usize = 12;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Block {
+    None,
+    Literal(Iseq),
+    /// A handler, which may turn out to be none.
+    Handler(Val),
+}
+
+pub struct Site {
+    pub info: CallInfo,
+    /// How many stack slots the call consumes.
+    pub operands: usize,
+    /// `None` for `yield`.
+    pub receiver: Option<Val>,
+    /// The positional ones, then a value for each keyword.
+    pub arguments: Vec<Val>,
+    pub keywords: Vec<Value>,
+    pub block: Block,
+    pub may_call_private: bool,
+    pub is_super: bool,
+    /// Whether `info` still describes the arguments.
+    pub as_written: bool,
+}
+
+impl Site {
+    pub fn read(b: &mut Builder, info: CallInfo, receiver: Option<Val>, literal: Option<Iseq>) -> Try<Self> {
+        require(!info.has(CallFlags::KEYWORD_SPLAT) && info.argc() <= ARGUMENT_LIMIT)?;
+        let above = usize::from(info.has(CallFlags::BLOCK_ARGUMENT));
+        let mut site = Self {
+            info,
+            operands: usize::from(receiver.is_some()) + info.argc() + above,
+            receiver,
+            arguments: (above..above + info.argc()).rev().map(|distance| b.peek(distance)).collect(),
+            keywords: info.keywords(),
+            block: if above == 1 { block_argument(b)? } else { literal.map_or(Block::None, Block::Literal) },
+            may_call_private: info.has(CallFlags::FUNCTION),
+            is_super: false,
+            as_written: true,
+        };
+        if info.has(CallFlags::SPLAT) {
+            require(site.keywords.is_empty())?;
+            // A Hash that `ruby2_keywords` has marked would be keywords.
+            if let Some(last) = site.spread(b, site.arguments.len() - 1)? {
+                let plain = !b.is_test(last, Type::HASH);
+                require(b.sample(last).map_or(true, |seen| Type::kind_of(seen) != Type::HASH))?;
+                b.bet(plain, Reason::Class)?;
+            }
+            b.count(Path::Splat);
+        }
+        Ok(site)
+    }
+
+    pub fn positional(&self) -> usize {
+        self.arguments.len() - self.keywords.len()
+    }
+
+    pub fn receiver(&self) -> Val {
+        self.receiver.expect("a method call has a receiver")
+    }
+
+    /// Whether it passes only positional arguments.
+    pub fn is_plain(&self) -> bool {
+        self.keywords.is_empty() && self.block == Block::None
+    }
+
+    /// Replaces argument `index`, an array, with its items. Returns the last of them.
+    pub fn spread(&mut self, b: &mut Builder, index: usize) -> Try<Option<Val>> {
+        let source = self.arguments[index];
+        b.insist(source, Type::ARRAY)?;
+        let count = need(b.sample(source)?.items())?.len();
+        require(self.arguments.len() + count <= ARGUMENT_LIMIT)?;
+        let length = b.emit(Op::ArrayLength(source), Type::WORD);
+        let same = b.compare_with(length, Comparison::Equal, count as i64);
+        b.expect(same, Reason::Length)?;
+
+        let items = array::first_items(b, source, count);
+        let last = items.last().copied();
+        self.arguments.splice(index..=index, items);
+        self.as_written = false;
+        Ok(last)
+    }
+
+    /// Rewrites the call's operands as the receiver and then the arguments, all stored. Returns the index of the first
+    /// argument's slot. After this the call cannot decline.
+    pub fn commit(&mut self, b: &mut Builder) -> usize {
+        b.store_stack_up_to(b.depth() - self.operands);
+        for value in self.receiver.iter_mut().chain(&mut self.arguments) {
+            *value = b.boxed(*value);
+        }
+        let bottom = b.depth() - self.operands;
+        let values = || self.receiver.iter().chain(&self.arguments).copied();
+        let in_place = values().zip(bottom..).take_while(|&(value, index)| b.has_stored(index, value)).count();
+        b.discard(self.operands - in_place);
+        values().skip(in_place).for_each(|value| b.push(value));
+        self.operands = values().count();
+        b.store_stack();
+        b.depth() - self.arguments.len()
+    }
+
+    /// A new Hash of the keywords at these indices.
+    pub fn keyword_hash(&self, b: &mut Builder, indices: impl ExactSizeIterator<Item = usize>) -> Val {
+        let size = b.word(indices.len());
+        let hash = b.call(helper::rb_hash_new_with_size, [size]);
+        for index in indices {
+            let arguments = [hash, b.constant(self.keywords[index]), self.arguments[self.positional() + index]];
+            b.call(helper::rb_hash_aset.that_cannot_raise(), arguments);
+        }
+        hash
+    }
+}
+
+/// `&value`, for the values that need no `to_proc`.
+fn block_argument(b: &mut Builder) -> Try<Block> {
+    let value = b.peek(0);
+    let class = b.class_of(value)?;
+    if class == Core::Nil.class() {
+        Ok(Block::None)
+    } else if Some(class) == Value::block_proxy().class() {
+        Ok(Block::Handler(b.block_handler()?.0))
+    } else if class == Core::Proc.class() {
+        Ok(Block::Handler(value))
+    } else {
+        require(class == Core::Symbol.class() && !b.attempt.careful)?;
+        let to_proc = b.find_method(class, Id::named("to_proc"))?;
+        require(core::is(to_proc, Core::Symbol, "to_proc"))?;
+        // Where refinements are active, the VM wraps the symbol so that they apply.
+        let scope = b.call(helper::rb_vm_cref, []);
+        let refinements = b.load(scope.at(SCOPE_REFINEMENTS), Type::ANY);
+        b.bet(Test::that(Predicate::Is(refinements, Type::ANY, Type::NIL)), Reason::Identity)?;
+        Ok(Block::Handler(value))
+    }
+}

@@ -1,0 +1,75 @@
+//! Constants, class variables and globals.
+
+use super::builder::Builder;
+use super::{Dependency, OrGeneral, Try, require};
+use crate::ir::{Comparison, Predicate, Reason, Test, Type, Val};
+use crate::runtime::helper;
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::{ConstantCache, Id};
+
+pub fn get_path(b: &mut Builder, cache: ConstantCache) -> Try {
+    let value = fold(b, cache).or_general(|| read_cache(b, cache)).or_general(|| {
+        let arguments = [b.ec(), b.control_frame(), b.pointer(cache.address(), "cache")];
+        Ok(b.call(helper::rb_vm_opt_getconstant_path, arguments))
+    })?;
+    b.push(value);
+    Ok(())
+}
+
+fn fold(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
+    require(cache.is_universal(!b.oracle.is_single_ractor()))?;
+    require(cache.path().all(|name| b.oracle.depend(Dependency::Constant(name))))?;
+    b.count(Path::ConstantFolded);
+    super::need(cache.value()).map(|value| b.constant(value))
+}
+
+/// For a constant that depends on the lexical scope, keeps changing, or has not been looked up yet.
+fn read_cache(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
+    let pointer = b.pointer(cache.address(), "cache");
+    let entry = b.load(pointer.at(CONSTANT_CACHE_ENTRY.offset), Type::WORD);
+    let Some(seen) = cache.value() else {
+        // Take the general path for now, and try again once that has filled the cache.
+        let empty = b.compare_with(entry, Comparison::Equal, 0);
+        return b.expect(empty, Reason::Cache).and(super::need(None));
+    };
+    // Another Ractor could refill the cache between the test and the load.
+    require(b.oracle.is_single_ractor() && !b.attempt.careful)?;
+    b.oracle.hold(seen);
+    let env = b.env_pointer(0);
+    let hit = b.call(helper::rb_vm_ic_hit_p, [pointer, env]);
+    b.bet(Test::that(Predicate::AnyBit(hit, 0xff)), Reason::Cache)?;
+    let value = b.load(entry.at(CONSTANT_ENTRY_VALUE.offset), Type::ANY);
+    b.set_sample(value, Some(seen));
+    Ok(value)
+}
+
+pub fn get(b: &mut Builder, name: Id) {
+    let arguments = [b.ec(), b.peek(1), b.word(name.bits()), b.peek(0)];
+    let value = b.call(helper::rb_vm_get_ev_const, arguments);
+    b.replace(2, value);
+}
+
+pub fn get_class_variable(b: &mut Builder, name: Id, cache: usize) {
+    let arguments = [b.constant(b.iseq.value()), b.control_frame(), b.word(name.bits()), b.pointer(cache, "cache")];
+    let value = b.call(helper::rb_vm_getclassvariable, arguments);
+    b.push(value);
+}
+
+pub fn set_class_variable(b: &mut Builder, name: Id, cache: usize) {
+    let arguments = [b.control_frame(), b.word(name.bits()), b.peek(0), b.pointer(cache, "cache")];
+    b.call(helper::set_class_variable, arguments);
+    b.discard(1);
+}
+
+pub fn get_global(b: &mut Builder, name: Id) {
+    let name = b.word(name.bits());
+    let value = b.call(helper::rb_gvar_get, [name]);
+    b.push(value);
+}
+
+pub fn set_global(b: &mut Builder, name: Id) {
+    let arguments = [b.word(name.bits()), b.peek(0)];
+    b.call(helper::rb_gvar_set, arguments);
+    b.discard(1);
+}

@@ -1,0 +1,173 @@
+//! Branches, returns, throws and interrupts.
+
+use super::builder::Builder;
+use super::{OrGeneral, Try, require};
+use crate::ir::{Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
+use crate::runtime::helper;
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::sys::symbol;
+use crate::vm::{BasicOp, BuiltinType, Core, Pc, Value};
+
+/// A `case` with more values than this compares them one by one.
+const SWITCH_LIMIT: usize = 512;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Taken {
+    IfTruthy,
+    IfFalsy,
+    IfNil,
+}
+
+/// For a `trace_` instruction. It keeps that form after its hooks are gone.
+pub fn exit_if_tracing(b: &mut Builder) {
+    let hooks = b.pointer(symbol::ruby_vm_iseq_events_enabled.address(), "hooks");
+    b.exit_unless(!Test::that(Predicate::AnyBitAt(hooks.at(0), u32::MAX)), Reason::Tracing);
+}
+
+/// Lets signals and other threads in. Every loop and every return does, so nothing runs for long without.
+pub fn poll(b: &mut Builder) {
+    let pending = Test::that(Predicate::AnyBitAt(Base::Ec.at(EC_INTERRUPT_FLAG.offset), u32::MAX));
+    if b.bet(!pending, Reason::Interrupt).is_err() {
+        let ec = b.ec();
+        b.call(helper::check_interrupts, [ec]);
+    }
+}
+
+pub fn jump(b: &mut Builder, to: Pc) {
+    if to <= b.pc {
+        poll(b);
+    }
+    go(b, to);
+}
+
+/// Goes on at `to` in this block if that lies ahead.
+pub fn go(b: &mut Builder, to: Pc) {
+    if to > b.pc { b.next = to } else { b.jump(EdgeKind::Join, to) }
+}
+
+pub fn branch(b: &mut Builder, taken: Taken, to: Pc) {
+    let condition = b.peek(0);
+    let (test, taking) = match taken {
+        Taken::IfTruthy => (b.truthy(condition), Value::TRUE),
+        Taken::IfFalsy => (!b.truthy(condition), Value::FALSE),
+        Taken::IfNil => (b.is_test(condition, Type::NIL), Value::NIL),
+    };
+    match b.decide(test) {
+        Some(false) => b.discard(1),
+        Some(true) => {
+            if to <= b.pc {
+                poll(b);
+            }
+            b.discard(1);
+            go(b, to);
+        }
+        None if to <= b.pc => {
+            // Only the way back polls. It comes to this instruction again, with the answer known.
+            let answer = b.constant(taking);
+            let again = b.with_top(answer, |b| narrowed(b, test, EdgeKind::Defer, b.pc));
+            b.discard(1);
+            split(b, test, again);
+        }
+        None => {
+            b.discard(1);
+            let then = narrowed(b, test, EdgeKind::Join, to);
+            split(b, test, then);
+        }
+    }
+}
+
+/// Ends the block, going along `then` if the test passes and to the next instruction if not.
+pub fn split(b: &mut Builder, test: Test, then: EdgeId) {
+    let otherwise = narrowed(b, !test, EdgeKind::Join, b.next);
+    b.terminate(Terminator::If(test, then, otherwise));
+}
+
+/// An edge that knows what passing the test tells.
+pub fn narrowed(b: &mut Builder, test: Test, kind: EdgeKind, to: Pc) -> EdgeId {
+    let mut state = b.state();
+    if let (Predicate::Is(..), Some((value, ty))) = (test.predicate, test.narrows(|value| b.type_of(value))) {
+        state.slots.iter_mut().filter(|state| state.value == Some(value)).for_each(|state| state.ty = ty);
+    }
+    b.edge(kind, to, state)
+}
+
+/// `case` over literals. The code that follows tries each `when` in turn, and serves for any key.
+pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
+    const KEY_CLASSES: [Core; 7] =
+        [Core::Integer, Core::Float, Core::String, Core::Symbol, Core::Nil, Core::True, Core::False];
+    let pairs = table.pairs();
+    if pairs.len() > SWITCH_LIMIT || !KEY_CLASSES.into_iter().all(|class| b.is_intact(BasicOp::CaseEqual, class)) {
+        b.discard(1);
+        return Ok(());
+    }
+    let next = b.next;
+    let target = |offset: Value| next.offset(offset.as_fixnum().expect("a case table holds offsets"));
+    let key = b.peek(0);
+    let by_identity = b.exact_type(key).and_then(|ty| {
+        require(ty.is(Type::IMMEDIATE.without(Type::FLONUM)))?;
+        let cases = pairs.iter().filter(|(key, _)| Type::kind_of(*key) == ty);
+        Ok((key, cases.map(|&(key, offset)| (key.bits() as i64, target(offset))).collect(), otherwise))
+    });
+    let (value, cases, default) = by_identity.or_general(|| {
+        let unmatched = Value::fixnum(i64::from(otherwise.0) - i64::from(next.0));
+        let arguments = [b.constant(table), key, b.constant(unmatched)];
+        let offsets = pairs.iter().map(|pair| pair.1).chain([unmatched]);
+        Ok((
+            b.call(helper::case_offset, arguments),
+            offsets.map(|offset| (offset.bits() as i64, target(offset))).collect(),
+            next,
+        ))
+    })?;
+    b.discard(1);
+    switch(b, value, cases, default);
+    Ok(())
+}
+
+fn switch(b: &mut Builder, value: Val, mut cases: Vec<(i64, Pc)>, default: Pc) {
+    b.count(Path::Switch);
+    cases.sort_unstable();
+    cases.dedup();
+    let mut edge = |to| {
+        let state = b.state();
+        b.edge(EdgeKind::Join, to, state)
+    };
+    let cases = cases.into_iter().map(|(key, to)| (key, edge(to))).collect();
+    let default = edge(default);
+    b.terminate(Terminator::Switch(value, cases, default));
+}
+
+pub fn check_match(b: &mut Builder, flags: u32) {
+    let arguments = [b.ec(), b.peek(1), b.peek(0), b.word(flags)];
+    let matches = b.call(helper::rb_vm_check_match, arguments);
+    b.replace(2, matches);
+}
+
+pub fn check_type(b: &mut Builder, builtin: u32) {
+    let value = b.peek(0);
+    let test = match BuiltinType(builtin) {
+        BuiltinType::STRING => b.is_test(value, Type::STRING),
+        BuiltinType::ARRAY => b.is_test(value, Type::ARRAY),
+        BuiltinType::HASH => b.is_test(value, Type::HASH),
+        _ => {
+            let builtin = b.word(builtin);
+            Test::that(Predicate::AnyBit(b.call(helper::rb_RB_TYPE_P, [value, builtin]), 0xff))
+        }
+    };
+    let matches = b.boolean(test);
+    b.replace(1, matches);
+}
+
+pub fn leave(b: &mut Builder) {
+    poll(b);
+    let value = b.peek(0);
+    let value = b.boxed(value);
+    b.terminate(Terminator::Return(value));
+}
+
+pub fn throw(b: &mut Builder, state: u32) {
+    let thrown = b.pop();
+    let arguments = [b.ec(), b.control_frame(), b.word(state), thrown];
+    let data = b.call(helper::rb_vm_throw, arguments);
+    b.terminate(Terminator::Throw(data));
+}

@@ -1,0 +1,111 @@
+//! Float and Math. Results stay unboxed until something needs a Ruby value.
+
+use super::Row;
+use crate::ir::{Comparison, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use crate::lower::builder::Builder;
+use crate::lower::{Try, require};
+use crate::runtime::helper::{self, Helper};
+use crate::vm::{Core, Value};
+
+pub const ROWS: &[Row] = &[
+    ("+", 1, |b, x, y| arithmetic(b, FloatOp::Add, x, y[0])),
+    ("-", 1, |b, x, y| arithmetic(b, FloatOp::Sub, x, y[0])),
+    ("*", 1, |b, x, y| arithmetic(b, FloatOp::Mul, x, y[0])),
+    ("/", 1, |b, x, y| arithmetic(b, FloatOp::Div, x, y[0])),
+    ("**", 1, |b, x, y| power(b, x, y[0])),
+    ("==", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    ("===", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    ("<", 1, |b, x, y| compare(b, x, Comparison::Less, y[0])),
+    ("<=", 1, |b, x, y| compare(b, x, Comparison::LessOrEqual, y[0])),
+    (">", 1, |b, x, y| compare(b, x, Comparison::Greater, y[0])),
+    (">=", 1, |b, x, y| compare(b, x, Comparison::GreaterOrEqual, y[0])),
+    ("to_i", 0, |b, x, _| b.double_of(x).and_then(|x| truncate(b, x))),
+    ("truncate", 0, |b, x, _| b.double_of(x).and_then(|x| truncate(b, x))),
+    ("floor", 0, |b, x, _| bet_on_sign(b, x, Comparison::GreaterOrEqual).and_then(|x| truncate(b, x))),
+];
+
+pub const MATH_ROWS: &[Row] = &[
+    ("sqrt", 1, |b, _, x| square_root(b, x[0])),
+    ("sin", 1, |b, _, x| function(b, helper::sin, x[0])),
+    ("cos", 1, |b, _, x| function(b, helper::cos, x[0])),
+];
+
+fn test(x: Val, comparison: Comparison, y: Val) -> Test {
+    Test::that(Predicate::CompareDoubles(comparison, x, y))
+}
+
+pub fn arithmetic(b: &mut Builder, op: FloatOp, x: Val, y: Val) -> Try<Val> {
+    let nonzero = b.as_constant(y).is_some_and(|y| y.as_float() != Some(0.0) && y.as_fixnum() != Some(0));
+    let (x, y) = (b.double_of(x)?, b.double_of(y)?);
+    // Ruby's `0.0 / 0` is a NaN of the other sign than the machine's.
+    if op == FloatOp::Div && !nonzero {
+        let zero = b.double(0.0);
+        b.bet(!test(y, Comparison::Equal, zero), Reason::Range)?;
+    }
+    Ok(b.emit(Op::Float(op, x, y), Type::DOUBLE))
+}
+
+/// Ruby compares an Integer with a Float exactly, so the Integer must fit a double.
+fn exact_double(b: &mut Builder, number: Val) -> Try<Val> {
+    const EXACT: i64 = 1 << 53;
+    let double = b.double_of(number)?;
+    if b.type_of(number).is(Type::FIXNUM)
+        && !b.as_constant(number).and_then(Value::as_fixnum).is_some_and(|n| n.abs() < EXACT)
+    {
+        let word = b.untag(number);
+        bet_within(b, word, EXACT)?;
+    }
+    Ok(double)
+}
+
+/// Bets that `word` is in `-limit..limit`.
+fn bet_within(b: &mut Builder, word: Val, limit: i64) -> Try {
+    let shifted = b.int_with(IntOp::Add, word, limit, Type::WORD);
+    let within = b.compare_with(shifted, Comparison::Below, limit.wrapping_mul(2));
+    b.bet(within, Reason::Range)
+}
+
+pub fn compare(b: &mut Builder, x: Val, comparison: Comparison, y: Val) -> Try<Val> {
+    let (x, y) = (exact_double(b, x)?, exact_double(b, y)?);
+    Ok(b.boolean(test(x, comparison, y)))
+}
+
+fn truncate(b: &mut Builder, double: Val) -> Try<Val> {
+    let word = b.emit(Op::DoubleToWord(double), Type::WORD);
+    bet_within(b, word, Value::FIXNUM_RANGE.end)?;
+    Ok(b.tag(word))
+}
+
+fn bet_on_sign(b: &mut Builder, x: Val, with_zero: Comparison) -> Try<Val> {
+    let (x, zero) = (b.double_of(x)?, b.double(0.0));
+    b.bet(test(x, with_zero, zero), Reason::Range)?;
+    Ok(x)
+}
+
+/// A negative base can give a Complex.
+fn power(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    if b.as_constant(y) == Some(Value::fixnum(2)) {
+        return arithmetic(b, FloatOp::Mul, x, x);
+    }
+    let y = float_argument(b, y)?;
+    let x = bet_on_sign(b, x, Comparison::GreaterOrEqual)?;
+    Ok(b.emit(Op::Call(helper::pow.callee(), [x, y].into_iter().collect()), Type::DOUBLE))
+}
+
+/// Math converts an Integer with `to_f`, which can be redefined.
+fn float_argument(b: &mut Builder, x: Val) -> Try<Val> {
+    require(b.class_of(x)? == Core::Float.class())?;
+    b.double_of(x)
+}
+
+/// Ruby's root of -0.0 is 0.0, and of less raises.
+fn square_root(b: &mut Builder, x: Val) -> Try<Val> {
+    let x = float_argument(b, x)?;
+    let x = bet_on_sign(b, x, Comparison::Greater)?;
+    Ok(b.emit(Op::SquareRoot(x), Type::DOUBLE))
+}
+
+fn function(b: &mut Builder, function: Helper<1>, x: Val) -> Try<Val> {
+    let x = float_argument(b, x)?;
+    Ok(b.emit(Op::Call(function.callee(), [x].into_iter().collect()), Type::DOUBLE))
+}

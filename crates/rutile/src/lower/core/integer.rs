@@ -1,0 +1,168 @@
+//! Integer, for fixnums. A fixnum is twice its number plus one, and most operators work on it as it is.
+
+use super::{Row, float};
+use crate::ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use crate::lower::builder::Builder;
+use crate::lower::{Try, require};
+use crate::vm::Value;
+
+pub const ROWS: &[Row] = &[
+    ("+", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Add, |b, x, y| checked(b, FixnumOp::Add, x, y))),
+    ("-", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Sub, |b, x, y| checked(b, FixnumOp::Sub, x, y))),
+    ("*", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Mul, |b, x, y| checked(b, FixnumOp::Mul, x, y))),
+    ("/", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Div, |b, x, y| divide(b, IntOp::Divide, x, y))),
+    ("%", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| divide(b, IntOp::Modulo, x, y[0]))),
+    ("succ", 0, |b, x, _| step(b, FixnumOp::Add, x)),
+    ("pred", 0, |b, x, _| step(b, FixnumOp::Sub, x)),
+    ("-@", 0, |b, x, _| negate(b, x)),
+    ("abs", 0, |b, x, _| absolute(b, x)),
+    ("==", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    ("===", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    ("<", 1, |b, x, y| compare(b, x, Comparison::Less, y[0])),
+    ("<=", 1, |b, x, y| compare(b, x, Comparison::LessOrEqual, y[0])),
+    (">", 1, |b, x, y| compare(b, x, Comparison::Greater, y[0])),
+    (">=", 1, |b, x, y| compare(b, x, Comparison::GreaterOrEqual, y[0])),
+    ("<=>", 1, |b, x, y| order(b, x, y[0])),
+    ("zero?", 0, |b, x, _| is_zero(b, x)),
+    ("odd?", 0, |b, x, _| parity(b, x, true)),
+    ("even?", 0, |b, x, _| parity(b, x, false)),
+    ("&", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| b.int(IntOp::And, x, y[0], Type::FIXNUM))),
+    ("|", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| b.int(IntOp::Or, x, y[0], Type::FIXNUM))),
+    ("^", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| retagged(b, IntOp::Xor, x, y[0]))),
+    ("~", 0, |b, x, _| b.insist(x, Type::FIXNUM).map(|()| b.int_with(IntOp::Xor, x, !1, Type::FIXNUM))),
+    ("<<", 1, |b, x, y| shift_left(b, x, y[0])),
+    (">>", 1, |b, x, y| shift_count(b, x, y[0]).map(|count| retagged(b, IntOp::ShiftRight, x, count))),
+    ("[]", 1, |b, x, y| bit(b, x, y[0])),
+    ("to_f", 0, |b, x, _| b.insist(x, Type::FIXNUM).and_then(|()| b.double_of(x))),
+];
+
+/// The argument is asked for its exact type, so that a site that first sees a bignum is not slow for ever.
+fn fixnums(b: &mut Builder, x: Val, y: Val) -> Try {
+    require(b.exact_type(x)? == Type::FIXNUM && b.exact_type(y)? == Type::FIXNUM)
+}
+
+fn has_float_argument(b: &mut Builder, x: Val, y: Val) -> Try<bool> {
+    require(b.exact_type(x)? == Type::FIXNUM)?;
+    Ok(b.exact_type(y)?.is(Type::FLOAT.or(Type::DOUBLE)))
+}
+
+fn arithmetic(
+    b: &mut Builder,
+    x: Val,
+    y: Val,
+    with_float: FloatOp,
+    with_fixnum: fn(&mut Builder, Val, Val) -> Try<Val>,
+) -> Try<Val> {
+    if has_float_argument(b, x, y)? {
+        return float::arithmetic(b, with_float, x, y);
+    }
+    fixnums(b, x, y)?;
+    with_fixnum(b, x, y)
+}
+
+fn checked(b: &mut Builder, op: FixnumOp, x: Val, y: Val) -> Try<Val> {
+    // The back end takes a constant best on the right.
+    let (x, y) = if op != FixnumOp::Sub && b.as_constant(x).is_some() { (y, x) } else { (x, y) };
+    let overflow = b.bet_edge(Reason::Overflow)?;
+    let result = b.emit(Op::Fixnum(op, x, y, overflow), Type::FIXNUM);
+
+    // A sample of an index lets the block go on past the item that it picks.
+    let [x, y] = [x, y].map(|operand| b.sample(operand).ok().and_then(Value::as_fixnum));
+    let seen = x.zip(y).and_then(|(x, y)| match op {
+        FixnumOp::Add => x.checked_add(y),
+        FixnumOp::Sub => x.checked_sub(y),
+        FixnumOp::Mul => x.checked_mul(y),
+    });
+    b.set_sample(result, seen.filter(|number| Value::FIXNUM_RANGE.contains(number)).map(Value::fixnum));
+    Ok(result)
+}
+
+fn step(b: &mut Builder, op: FixnumOp, x: Val) -> Try<Val> {
+    b.insist(x, Type::FIXNUM)?;
+    let one = b.constant(Value::fixnum(1));
+    checked(b, op, x, one)
+}
+
+fn negate(b: &mut Builder, x: Val) -> Try<Val> {
+    b.insist(x, Type::FIXNUM)?;
+    let zero = b.constant(Value::fixnum(0));
+    checked(b, FixnumOp::Sub, zero, x)
+}
+
+fn absolute(b: &mut Builder, x: Val) -> Try<Val> {
+    let negated = negate(b, x)?;
+    let negative = b.compare_with(x, Comparison::Less, 0);
+    Ok(b.select(negative, negated, x))
+}
+
+/// For an operation that loses the tag.
+fn retagged(b: &mut Builder, op: IntOp, x: Val, y: Val) -> Val {
+    let bits = b.int(op, x, y, Type::WORD);
+    b.int_with(IntOp::Or, bits, 1, Type::FIXNUM)
+}
+
+fn divide(b: &mut Builder, op: IntOp, x: Val, y: Val) -> Try<Val> {
+    let constant = b.as_constant(y).and_then(Value::as_fixnum);
+    if let Some(divisor) = constant.filter(|&divisor| divisor > 0 && divisor.count_ones() == 1) {
+        return Ok(if op == IntOp::Divide {
+            let count = b.word(divisor.ilog2());
+            retagged(b, IntOp::ShiftRight, x, count)
+        } else {
+            b.int_with(IntOp::And, x, 2 * divisor - 1, Type::FIXNUM)
+        });
+    }
+    let (dividend, divisor) = (b.untag(x), b.untag(y));
+    let positive = b.compare_with(divisor, Comparison::Greater, 0);
+    b.bet(positive, Reason::Range)?;
+    let result = b.int(op, dividend, divisor, Type::WORD);
+    Ok(b.tag(result))
+}
+
+fn compare(b: &mut Builder, x: Val, comparison: Comparison, y: Val) -> Try<Val> {
+    if has_float_argument(b, x, y)? {
+        return float::compare(b, x, comparison, y);
+    }
+    fixnums(b, x, y)?;
+    Ok(b.boolean(Test::compare(x, comparison, y)))
+}
+
+fn order(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    fixnums(b, x, y)?;
+    let [less, equal, greater] = [-1, 0, 1].map(|number| b.constant(Value::fixnum(number)));
+    let not_less = b.select(Test::compare(x, Comparison::Greater, y), greater, equal);
+    Ok(b.select(Test::compare(x, Comparison::Less, y), less, not_less))
+}
+
+fn is_zero(b: &mut Builder, x: Val) -> Try<Val> {
+    let zero = b.constant(Value::fixnum(0));
+    compare(b, x, Comparison::Equal, zero)
+}
+
+fn parity(b: &mut Builder, x: Val, odd: bool) -> Try<Val> {
+    b.insist(x, Type::FIXNUM)?;
+    Ok(b.boolean(Test { predicate: Predicate::AnyBit(x, 2), expected: odd }))
+}
+
+/// The count as a word, for a shift that keeps its direction and is shorter than a fixnum.
+fn shift_count(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    fixnums(b, x, y)?;
+    let count = b.untag(y);
+    let short = b.compare_with(count, Comparison::Below, 63);
+    b.bet(short, Reason::Range)?;
+    Ok(count)
+}
+
+fn shift_left(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    let count = shift_count(b, x, y)?;
+    let doubled = b.int_with(IntOp::Sub, x, 1, Type::WORD);
+    let shifted = b.int(IntOp::ShiftLeft, doubled, count, Type::WORD);
+    let back = b.int(IntOp::ShiftRight, shifted, count, Type::WORD);
+    b.bet(Test::compare(back, Comparison::Equal, doubled), Reason::Overflow)?;
+    Ok(b.int_with(IntOp::Or, shifted, 1, Type::FIXNUM))
+}
+
+fn bit(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    let count = shift_count(b, x, y)?;
+    let shifted = retagged(b, IntOp::ShiftRight, x, count);
+    Ok(b.int_with(IntOp::And, shifted, 3, Type::FIXNUM))
+}

@@ -1,0 +1,99 @@
+//! Instance variables, by shape.
+
+use super::builder::Builder;
+use super::frame::Memory;
+use super::{OrGeneral, Try, need, require};
+use crate::ir::{Address, Op, Slot, Type, Val, Width};
+use crate::runtime::helper;
+use crate::stats::Path;
+use crate::vm::layout::*;
+use crate::vm::{self, Id, Shape, Value};
+
+fn field_address(b: &mut Builder, object: Val, shape: Shape, index: u16) -> Address {
+    let offset = i32::from(index) * WORD;
+    if shape.has_fields_inside() {
+        object.at(OBJECT_FIELDS.offset + offset)
+    } else {
+        b.load(object.at(OBJECT_FIELDS.offset), Type::WORD).at(offset)
+    }
+}
+
+/// Declines unless `object` is a plain object with slots.
+pub fn read(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
+    let shape = b.shape_of(object)?;
+    b.count(Path::IvarRead);
+    let Some(index) = shape.index_of(name) else { return Ok(b.constant(Value::NIL)) };
+    let value = b.frame.recall(Memory::Field(object, index)).unwrap_or_else(|| {
+        let address = field_address(b, object, shape, index);
+        let value = b.load(address, Type::ANY);
+        let seen = b.sample(object).ok().and_then(|object| object.field(shape, name));
+        b.set_sample(value, seen);
+        value
+    });
+    b.frame.remember(Memory::Field(object, index), value);
+    Ok(value)
+}
+
+/// Declines unless `object` is a plain object that has, or has room for, the variable.
+pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
+    let shape = b.shape_of(object)?;
+    require(!shape.is_frozen())?;
+    let next = match shape.index_of(name) {
+        Some(_) => shape,
+        // Making the shape here would lose the warning about a class that has too many.
+        None if vm::warns_about_performance() => return need(None),
+        None => need(shape.adding(name, b.sample(object)?))?,
+    };
+    let index = need(next.index_of(name))?;
+    b.count(if next == shape { Path::IvarWrite } else { Path::IvarAdd });
+
+    let value = b.boxed(value);
+    let address = field_address(b, object, shape, index);
+    b.store_in(object, address, value);
+    if next != shape {
+        let bits = b.word(next.bits());
+        b.emit(Op::Store(object.at(OBJECT_SHAPE.offset), Width::Half, bits), Type::NOTHING);
+        // Any other value might be the same object.
+        b.forget_shapes();
+        b.facts_mut(object).shape = Some(next);
+    }
+    b.frame.forget(|memory| matches!(memory, Memory::Field(_, other) if other == index));
+    b.frame.remember(Memory::Field(object, index), value);
+    Ok(())
+}
+
+pub fn get_own(b: &mut Builder, name: Id, cache: usize) -> Try {
+    let object = b.read(Slot::Receiver);
+    let value = read(b, object, name).or_general(|| {
+        let arguments = [b.constant(b.iseq.value()), object, b.word(name.bits()), b.pointer(cache, "cache")];
+        // A class's variables raise in other Ractors.
+        let helper = helper::rb_vm_getinstancevariable;
+        Ok(b.call(if b.oracle.is_single_ractor() { helper.that_cannot_raise() } else { helper }, arguments))
+    })?;
+    b.push(value);
+    Ok(())
+}
+
+pub fn set_own(b: &mut Builder, name: Id, cache: usize) -> Try {
+    let (object, value) = (b.read(Slot::Receiver), b.peek(0));
+    write(b, object, name, value).or_general(|| {
+        let arguments = [b.constant(b.iseq.value()), object, b.word(name.bits()), value, b.pointer(cache, "cache")];
+        b.call(helper::rb_vm_setinstancevariable, arguments);
+        Ok(())
+    })?;
+    b.discard(1);
+    Ok(())
+}
+
+pub fn defined(b: &mut Builder, name: Id, answer: Value) -> Try {
+    let object = b.read(Slot::Receiver);
+    let by_shape = b.shape_of(object).map(|shape| b.constant(Value::boolean(shape.index_of(name).is_some())));
+    let defined = by_shape.or_general(|| {
+        let name = b.word(name.bits());
+        Ok(b.call(helper::rb_ivar_defined, [object, name]))
+    })?;
+    let (test, answer, nil) = (b.truthy(defined), b.constant(answer), b.constant(Value::NIL));
+    let result = b.select(test, answer, nil);
+    b.push(result);
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! Strings, arrays, hashes, ranges and regexps that the source spells out.
+
+use super::builder::Builder;
+use super::{OrGeneral, Try, call, require};
+use crate::ir::{Comparison, Test, Type, Val};
+use crate::runtime::helper::{self, Helper};
+use crate::vm::{BasicOp, CallData, Core, Value};
+
+pub fn string(b: &mut Builder, string: Value, chilled: bool) {
+    let arguments = [b.ec(), b.constant(string), b.word(chilled)];
+    let copy = b.call(helper::rb_ec_str_resurrect, arguments);
+    b.push(copy);
+}
+
+pub fn copy(b: &mut Builder, resurrect: Helper<1>, literal: Value) {
+    let literal = b.constant(literal);
+    let copy = b.call(resurrect, [literal]);
+    b.push(copy);
+}
+
+pub fn concat_strings(b: &mut Builder, count: usize) {
+    let arguments = [b.word(count), b.top_address(count)];
+    let string = b.call(helper::rb_str_concat_literals, arguments);
+    b.replace(count, string);
+}
+
+/// A String interpolates as it is, whatever its `to_s`.
+pub fn to_string(b: &mut Builder, site: CallData) -> Try {
+    let value = b.peek(0);
+    let known = b.insist(value, Type::STRING).or_general(|| {
+        b.class_of(value)?;
+        require(!b.type_of(value).may_be(Type::STRING))?;
+        call::send(b, site, None)
+    });
+    known.or_general(|| {
+        let arguments = [b.ec(), b.control_frame(), b.pointer(site.address(), "site")];
+        call::start_in_vm(b, helper::start_to_string, arguments, 1);
+        Ok(())
+    })
+}
+
+/// Keeps what `to_s` returned, if that is a String.
+pub fn any_to_string(b: &mut Builder) {
+    let (original, converted) = (b.peek(1), b.peek(0));
+    let string = match b.insist(converted, Type::STRING) {
+        Ok(()) => converted,
+        Err(_) => b.call(helper::rb_obj_as_string_result, [converted, original]),
+    };
+    b.replace(2, string);
+}
+
+pub fn regexp(b: &mut Builder, options: u32, count: usize) {
+    let arguments = [b.word(0), b.word(count), b.top_address(count)];
+    let parts = b.call(helper::rb_ary_tmp_new_from_values, arguments);
+    let options = b.word(options);
+    let regexp = b.call(helper::rb_reg_new_ary, [parts, options]);
+    b.call(helper::rb_ary_clear, [parts]);
+    b.replace(count, regexp);
+}
+
+/// An array of `count` stored stack slots, from the one that `first` points to.
+pub fn array_from(b: &mut Builder, first: Val, count: usize) -> Val {
+    let arguments = [b.ec(), b.word(count), first];
+    b.call(helper::rb_ec_ary_new_from_values, arguments)
+}
+
+pub fn array(b: &mut Builder, count: usize) {
+    let first = b.top_address(count);
+    let array = array_from(b, first, count);
+    b.replace(count, array);
+}
+
+pub fn push_to_array(b: &mut Builder, count: usize) {
+    let arguments = [b.peek(count), b.top_address(count), b.word(count)];
+    b.call(helper::rb_ary_cat, arguments);
+    b.discard(count);
+}
+
+pub fn splat(b: &mut Builder, copy: Value) -> Try {
+    let source = b.peek(0);
+    let as_it_is = require(!copy.is_truthy()).and_then(|()| b.insist(source, Type::ARRAY));
+    as_it_is.or_general(|| {
+        let copy = b.constant(copy);
+        let array = b.call(helper::rb_vm_splat_array, [copy, source]);
+        b.replace(1, array);
+        Ok(())
+    })
+}
+
+pub fn hash(b: &mut Builder, count: usize) {
+    let hash = if count == 0 {
+        b.call(helper::rb_hash_new, [])
+    } else {
+        let pairs = b.word(count / 2);
+        let hash = b.call(helper::rb_hash_new_with_size, [pairs]);
+        let arguments = [b.word(count), b.top_address(count), hash];
+        b.call(helper::rb_hash_bulk_insert, arguments);
+        hash
+    };
+    b.replace(count, hash);
+}
+
+/// Converts `**value`, which lies under a block argument.
+pub fn splat_keywords(b: &mut Builder) {
+    let value = b.peek(1);
+    if !b.type_of(value).is(Type::HASH.or(Type::NIL)) {
+        let hash = b.call(helper::to_keywords, [value]);
+        b.put(1, hash);
+    }
+}
+
+pub fn range(b: &mut Builder, exclusive: u32) {
+    let (low, high) = (b.peek(1), b.peek(0));
+    // Other ends are compared with `<=>`.
+    let plain = b.type_of(low).or(b.type_of(high)).is(Type::FIXNUM);
+    let exclusive = b.word(exclusive);
+    let range = b.call(
+        if plain { helper::rb_range_new.that_cannot_raise() } else { helper::rb_range_new },
+        [low, high, exclusive],
+    );
+    b.replace(2, range);
+}
+
+/// `"text".freeze` and its kin, which give the literal itself unless the method has been redefined.
+pub fn frozen(b: &mut Builder, literal: Value, site: CallData, operator: BasicOp, class: Core) {
+    if b.is_intact(operator, class) {
+        return b.push_constant(literal);
+    }
+    match class {
+        Core::Array => copy(b, helper::rb_ary_resurrect, literal),
+        Core::Hash => copy(b, helper::rb_hash_resurrect, literal),
+        _ => string(b, literal, false),
+    }
+    call::send_dynamically(b, site, None);
+}
+
+/// `[a, b].max` and its kin, which need no array.
+pub fn send_to_new_array(b: &mut Builder, count: usize, method: u32) -> Try {
+    let whole = |b: &mut Builder, helper| {
+        let arguments = [b.ec(), b.word(count), b.top_address(count)];
+        Ok(b.call(helper, arguments))
+    };
+    let result = match method {
+        1 => extreme(b, count, BasicOp::Max).or_general(|| whole(b, helper::rb_vm_opt_newarray_max))?,
+        2 => extreme(b, count, BasicOp::Min).or_general(|| whole(b, helper::rb_vm_opt_newarray_min))?,
+        3 => whole(b, helper::rb_vm_opt_newarray_hash)?,
+        4 | 5 => {
+            let (extra, buffer) = if method == 5 { (2, b.peek(0)) } else { (1, b.constant(Value::UNDEF)) };
+            let arguments = [b.ec(), b.word(count - extra), b.top_address(count), b.peek(extra - 1), buffer];
+            b.call(helper::rb_vm_opt_newarray_pack_buffer, arguments)
+        }
+        _ => {
+            let arguments = [b.ec(), b.word(count - 1), b.top_address(count), b.peek(0)];
+            b.call(helper::rb_vm_opt_newarray_include_p, arguments)
+        }
+    };
+    b.replace(count, result);
+    Ok(())
+}
+
+fn extreme(b: &mut Builder, count: usize, which: BasicOp) -> Try<Val> {
+    require(count == 2 && b.is_intact(which, Core::Array) && b.is_intact(BasicOp::Compare, Core::Integer))?;
+    let (first, second) = (b.peek(1), b.peek(0));
+    b.insist(first, Type::FIXNUM)?;
+    b.insist(second, Type::FIXNUM)?;
+    let better = if which == BasicOp::Max { Comparison::Greater } else { Comparison::Less };
+    Ok(b.select(Test::compare(first, better, second), first, second))
+}
+
+/// `[1, 2].include?(value)`.
+pub fn includes(b: &mut Builder, array: Value) {
+    let arguments = [b.ec(), b.constant(array), b.peek(0)];
+    let found = b.call(helper::rb_vm_opt_duparray_include_p, arguments);
+    b.replace(1, found);
+}

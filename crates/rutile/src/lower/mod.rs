@@ -1,0 +1,213 @@
+//! From bytecode to IR. The meaning of each instruction and of each specialised core method is written here, once.
+//!
+//! A lowering asks its questions first (`questions`), and each answer comes with the guard or the dependency that
+//! keeps it true. Only then does it change the frame. It never syncs the frame itself: `builder` derives that from
+//! the effects of what it emits.
+#![forbid(unsafe_code)]
+
+mod adapt;
+mod builder;
+mod call;
+mod constant;
+mod control;
+mod core;
+mod definition;
+mod frame;
+mod ivar;
+mod literal;
+mod locals;
+mod operator;
+mod oracle;
+mod questions;
+mod stack;
+
+pub use adapt::adapt;
+pub use oracle::{Dependency, Oracle};
+
+use builder::Builder;
+use control::Taken;
+
+use crate::ir::{EdgeKind, FrameState, Function, Place, Reason};
+use crate::runtime::helper;
+use crate::vm::{BasicOp, Core, Instruction, Iseq, Pc, Value};
+
+/// A block ends once it has this many IR instructions.
+const BLOCK_SIZE: usize = 600;
+
+/// Why a lowering gave up. Either comes before its first change to the frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Stop {
+    /// It needs to see a value that the block has yet to compute.
+    Defer,
+    /// Its fast path does not apply.
+    Decline,
+}
+
+type Try<T = ()> = Result<T, Stop>;
+
+trait OrGeneral<T> {
+    /// Goes on to a more general lowering if this one declined.
+    fn or_general(self, general: impl FnOnce() -> Try<T>) -> Try<T>;
+}
+
+impl<T> OrGeneral<T> for Try<T> {
+    fn or_general(self, general: impl FnOnce() -> Try<T>) -> Try<T> {
+        if matches!(self, Err(Stop::Decline)) { general() } else { self }
+    }
+}
+
+/// Declines unless the condition holds.
+fn require(condition: bool) -> Try {
+    if condition { Ok(()) } else { Err(Stop::Decline) }
+}
+
+/// Declines unless there is a value.
+fn need<T>(value: Option<T>) -> Try<T> {
+    value.ok_or(Stop::Decline)
+}
+
+/// Lowers from `start` until control branches, joins, runs Ruby code or needs a live value.
+pub fn lower_block(oracle: &mut dyn Oracle, iseq: Iseq, start: Pc, state: &FrameState<Place>) -> Function {
+    let mut b = Builder::new(oracle, iseq, start, state);
+    loop {
+        let decoded = iseq.decode(b.pc);
+        b.begin(decoded);
+        if decoded.traced {
+            control::exit_if_tracing(&mut b);
+        }
+        match lower(&mut b, decoded.instruction) {
+            Ok(()) if b.is_terminated() => {}
+            Ok(()) if b.must_end() || b.size() > BLOCK_SIZE || b.oracle.is_join(b.next) => {
+                b.jump(EdgeKind::Join, b.next)
+            }
+            Ok(()) => b.pc = b.next,
+            Err(Stop::Defer) if b.pc != start => b.jump(EdgeKind::Defer, b.pc),
+            Err(stop) => panic!("{} has no general lowering: {stop:?}", decoded.name),
+        }
+        if b.is_terminated() {
+            return b.finish();
+        }
+    }
+}
+
+/// One line for each instruction, so it is long.
+fn lower(b: &mut Builder, instruction: Instruction) -> Try {
+    use Instruction::*;
+    match instruction {
+        Nop => {}
+        PutNil => b.push_constant(Value::NIL),
+        PutZero => b.push_constant(Value::fixnum(0)),
+        PutOne => b.push_constant(Value::fixnum(1)),
+        PutObject(value) => b.push_constant(value),
+        PutSelf => stack::put_self(b),
+        Pop => b.discard(1),
+        AdjustStack(count) => b.discard(count as usize),
+        Dup => stack::copy(b, 0, 1),
+        DupN(count) => stack::copy(b, count as usize - 1, count as usize),
+        TopN(distance) => stack::copy(b, distance as usize, 1),
+        SetN(distance) => stack::set(b, distance as usize),
+        Swap => stack::reverse(b, 2),
+        Reverse(count) => stack::reverse(b, count as usize),
+        ExpandArray(count, flags) => stack::expand_array(b, count as usize, flags)?,
+
+        GetLocal(index, level) => locals::get(b, index, level),
+        GetOwnLocal(index) => locals::get(b, index, 0),
+        GetParentLocal(index) => locals::get(b, index, 1),
+        SetLocal(index, level) => locals::set(b, index, level),
+        SetOwnLocal(index) => locals::set(b, index, 0),
+        SetParentLocal(index) => locals::set(b, index, 1),
+        GetBlockParam(index, level) => locals::get_block_param(b, index, level, false)?,
+        GetBlockParamProxy(index, level) => locals::get_block_param(b, index, level, true)?,
+        SetBlockParam(index, level) => locals::set_block_param(b, index, level),
+        CheckKeyword(bits, keyword) => locals::check_keyword(b, bits, keyword),
+        GetSpecial(key, kind) => locals::get_special(b, key, kind),
+        SetSpecial(key) => locals::set_special(b, key),
+
+        GetIvar(name, cache) => ivar::get_own(b, name, cache)?,
+        SetIvar(name, cache) => ivar::set_own(b, name, cache)?,
+        DefinedIvar(name, _, answer) => ivar::defined(b, name, answer)?,
+        GetConstantPath(cache) => constant::get_path(b, cache)?,
+        GetConstant(name) => constant::get(b, name),
+        GetClassVariable(name, cache) => constant::get_class_variable(b, name, cache),
+        SetClassVariable(name, cache) => constant::set_class_variable(b, name, cache),
+        GetGlobal(name) => constant::get_global(b, name),
+        SetGlobal(name) => constant::set_global(b, name),
+
+        PutString(string) => literal::string(b, string, false),
+        PutChilledString(string) => literal::string(b, string, true),
+        ConcatStrings(count) => literal::concat_strings(b, count as usize),
+        ObjectToString(site) => literal::to_string(b, site)?,
+        AnyToString => literal::any_to_string(b),
+        ToRegexp(options, count) => literal::regexp(b, options, count as usize),
+        Intern => b.apply(helper::rb_str_intern),
+        NewArray(count) => literal::array(b, count as usize),
+        DupArray(array) => literal::copy(b, helper::rb_ary_resurrect, array),
+        ConcatArray => b.apply(helper::rb_vm_concat_array),
+        ConcatToArray => b.apply(helper::rb_vm_concat_to_array),
+        PushToArray(count) => literal::push_to_array(b, count as usize),
+        PushKeywordsToArray => b.apply(helper::push_keywords),
+        SplatArray(copy) => literal::splat(b, copy)?,
+        NewHash(count) => literal::hash(b, count as usize),
+        DupHash(hash) => literal::copy(b, helper::rb_hash_resurrect, hash),
+        SplatKeywords => literal::splat_keywords(b),
+        NewRange(exclusive) => literal::range(b, exclusive),
+        FreezeString(string, site) => literal::frozen(b, string, site, BasicOp::Freeze, Core::String),
+        InternString(string, site) => literal::frozen(b, string, site, BasicOp::Intern, Core::String),
+        FreezeArray(array, site) => literal::frozen(b, array, site, BasicOp::Freeze, Core::Array),
+        FreezeHash(hash, site) => literal::frozen(b, hash, site, BasicOp::Freeze, Core::Hash),
+        NewArraySend(count, method) => literal::send_to_new_array(b, count as usize, method)?,
+        DupArraySend(array, ..) => literal::includes(b, array),
+
+        Jump(to) => control::jump(b, to),
+        BranchIf(to) => control::branch(b, Taken::IfTruthy, to),
+        BranchUnless(to) => control::branch(b, Taken::IfFalsy, to),
+        BranchNil(to) => control::branch(b, Taken::IfNil, to),
+        CaseDispatch(table, otherwise) => control::case(b, table, otherwise)?,
+        CheckMatch(flags) => control::check_match(b, flags),
+        CheckType(builtin) => control::check_type(b, builtin),
+        Leave => control::leave(b),
+        Throw(state) => control::throw(b, state),
+
+        Send(site, block) => call::send(b, site, block)?,
+        SendWithoutBlock(site) => call::send(b, site, None)?,
+        Super(site, block) => call::send_super(b, site, block)?,
+        Yield(site) => call::yield_to_block(b, site)?,
+        SendForward(site, block) => call::through_vm(b, helper::rb_vm_sendforward, site, block),
+        SuperForward(site, block) => call::through_vm(b, helper::rb_vm_invokesuperforward, site, block),
+        New(site, otherwise) => call::allocate(b, site, otherwise)?,
+        InvokeBuiltin(builtin) => call::builtin::invoke(b, builtin),
+        DelegateToBuiltin(builtin, first) => call::builtin::delegate(b, builtin, first),
+        DelegateToBuiltinAndLeave(builtin, first) => call::builtin::delegate_and_leave(b, builtin, first),
+
+        Plus(site) => operator::send(b, site, BasicOp::Plus)?,
+        Minus(site) => operator::send(b, site, BasicOp::Minus)?,
+        Times(site) => operator::send(b, site, BasicOp::Times)?,
+        Divide(site) => operator::send(b, site, BasicOp::Divide)?,
+        Modulo(site) => operator::send(b, site, BasicOp::Modulo)?,
+        Equal(site) => operator::send(b, site, BasicOp::Equal)?,
+        Less(site) => operator::send(b, site, BasicOp::Less)?,
+        LessOrEqual(site) => operator::send(b, site, BasicOp::LessOrEqual)?,
+        Greater(site) => operator::send(b, site, BasicOp::Greater)?,
+        GreaterOrEqual(site) => operator::send(b, site, BasicOp::GreaterOrEqual)?,
+        Append(site) => operator::send(b, site, BasicOp::Append)?,
+        And(site) => operator::send(b, site, BasicOp::And)?,
+        Or(site) => operator::send(b, site, BasicOp::Or)?,
+        Index(site) => operator::send(b, site, BasicOp::Index)?,
+        SetIndex(site) => operator::send(b, site, BasicOp::SetIndex)?,
+        Length(site) => operator::send(b, site, BasicOp::Length)?,
+        Size(site) => operator::send(b, site, BasicOp::Size)?,
+        IsEmpty(site) => operator::send(b, site, BasicOp::Empty)?,
+        Successor(site) => operator::send(b, site, BasicOp::Successor)?,
+        Match(site) => operator::send(b, site, BasicOp::Match)?,
+        Not(site) => operator::not(b, site)?,
+        NotEqual(_, site) | IsNil(site) => call::send(b, site, None)?,
+
+        PutSpecialObject(kind) => definition::special_object(b, kind),
+        Defined(kind, name, answer) => definition::defined(b, kind, name, answer),
+        Once(_, storage) => definition::once(b, storage),
+        SetConstant(_) | DefineClass(..) | DefineMethod(..) | DefineSingletonMethod(..) => {
+            b.jump(EdgeKind::Exit(Reason::Rare), b.pc);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,41 @@
+//! What lowering needs from the tier that drives it.
+
+use crate::ir::Slot;
+use crate::vm::{Class, Env, Id, Iseq, Method, Pc, Value};
+
+/// A fact about the VM that code may rest on, because a hook reports its end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Dependency {
+    /// The lookups that found this method, or this lack of one, still do.
+    Method(Method),
+    /// No constant of this name has been defined, removed or hidden.
+    Constant(Id),
+    /// No instance of this class has been given a singleton class.
+    NoSingleton(Class),
+}
+
+/// Samples are hints: whatever is built on one is guarded.
+pub trait Oracle {
+    /// What `slot` held at the start of the block.
+    fn sample(&self, slot: Slot) -> Option<Value>;
+    /// What a local held then, by bytecode's index and level.
+    fn local(&self, index: u32, level: u32) -> Value;
+    /// The environment of a frame that runs this block.
+    fn env(&self) -> Env;
+    /// Keeps a sample alive and in place while the block is compiled.
+    fn hold(&mut self, sample: Value);
+
+    /// Keeps an object alive and in place for as long as the code. Every object enters code through here.
+    fn keep(&mut self, object: Value);
+    /// Has the block invalidated when the fact ends. False if the code may not rest on it.
+    fn depend(&mut self, dependency: Dependency) -> bool;
+    /// Whether only this ISEQ, and blocks that it is passing, can reach its locals. If that ends, so does all its code.
+    fn has_private_locals(&self) -> bool;
+    /// Whether there is one Ractor. If that ends, so does all code, as it does when a basic operator is redefined.
+    fn is_single_ractor(&self) -> bool;
+
+    /// Whether several paths lead to `pc`.
+    fn is_join(&self, pc: Pc) -> bool;
+    /// Which copy of an iterator's code to call with this block, so that its `yield` sees few blocks.
+    fn copy_for(&mut self, iterator: Iseq, block: Iseq) -> u16;
+}

@@ -1,0 +1,65 @@
+//! The options of `RUTILE_OPTS`, `Rutile.enable` and the `rutile` command.
+
+use clap::{CommandFactory, Parser, value_parser};
+
+#[derive(Clone, Copy, Debug, Parser, PartialEq, Eq)]
+#[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
+pub struct Options {
+    /// Compile a method or block at its Nth call, or at once if it has a loop
+    #[arg(long, value_name = "N", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
+    pub call_threshold: u32,
+
+    /// Keep at most N versions of a basic block
+    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u8).range(1..))]
+    pub max_versions: u8,
+
+    /// Use no tier above N
+    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(1..=2))]
+    pub max_tier: u8,
+
+    /// Stop compiling once code and metadata take this much
+    #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=1024))]
+    pub mem_size: u16,
+
+    /// Print the counters at exit
+    #[arg(long)]
+    pub stats: bool,
+
+    /// Print each block's IR as it is compiled
+    #[arg(long)]
+    pub dump_ir: bool,
+
+    /// Print each block's machine code as it is compiled
+    #[arg(long)]
+    pub dump_disasm: bool,
+}
+
+impl Options {
+    /// The error is one line, which names the culprit and the valid options.
+    pub fn parse_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        Self::try_parse_from(words).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            let describe = |option: &clap::Arg| {
+                let value = option.get_value_names().filter(|_| option.get_action().takes_values());
+                format!(
+                    "--{}{}",
+                    option.get_long().unwrap_or_default(),
+                    value.map(|names| format!("={}", names[0])).unwrap_or_default()
+                )
+            };
+            format!(
+                "{cause}; the options are {}",
+                Self::command().get_arguments().map(describe).collect::<Vec<_>>().join(" ")
+            )
+        })
+    }
+
+    pub fn help() -> String {
+        Self::command().render_help().to_string()
+    }
+
+    pub fn memory_limit(&self) -> usize {
+        usize::from(self.mem_size) << 20
+    }
+}

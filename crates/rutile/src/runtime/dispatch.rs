@@ -1,0 +1,84 @@
+//! Calls whose target is found as they run. Each takes its operands off the frame's stack, and returns the result, or
+//! `UNDEF` with the callee's frame pushed for native code to run.
+
+use super::shortcut;
+use crate::vm::layout::*;
+use crate::vm::{self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Value, sys};
+
+/// # Safety
+/// `frame` must be current, with the call's operands on top of its stack. The same goes for the others here.
+pub unsafe extern "C" fn start_send(ec: Ec, frame: ControlFrame, site: CallData, literal: Option<Iseq>) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let block = if site.info().has(CallFlags::BLOCK_ARGUMENT) {
+            let handler = match frame.peek(0) {
+                Value::NIL => BlockHandler::NONE,
+                proxy if proxy == Value::block_proxy() => frame.env().outermost().block_handler(),
+                other => match BlockHandler::of_proc(other) {
+                    Some(handler) => handler,
+                    None => return sys::rb_vm_send(ec, frame, site, literal),
+                },
+            };
+            frame.set_sp(frame.sp().sub(1));
+            handler
+        } else {
+            literal.map_or(BlockHandler::NONE, |literal| frame.capture(literal))
+        };
+        site.dispatch(ec, frame, block)
+    }
+}
+
+/// For a site without a block.
+unsafe fn start_plain(ec: Ec, frame: ControlFrame, site: CallData) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if vm::is_multi_ractor() {
+            sys::rb_vm_send(ec, frame, site, None)
+        } else {
+            site.dispatch(ec, frame, BlockHandler::NONE)
+        }
+    }
+}
+
+pub unsafe extern "C" fn start_operator(ec: Ec, frame: ControlFrame, site: CallData, operator: BasicOp) -> Value {
+    type Operator = extern "C" fn(Value, Value, Value) -> Value;
+    let argc = site.info().argc();
+    // SAFETY: the caller's promise. A shortcut takes two or three values, and ignores one too many.
+    unsafe {
+        let (receiver, argument) = (frame.peek(argc), frame.peek(argc.saturating_sub(1)));
+        match shortcut::find(operator, receiver, argument) {
+            Some(shortcut) => {
+                std::mem::transmute::<usize, Operator>(shortcut.callee().address)(receiver, argument, frame.peek(0))
+            }
+            None => start_plain(ec, frame, site),
+        }
+    }
+}
+
+pub unsafe extern "C" fn start_to_string(ec: Ec, frame: ControlFrame, site: CallData) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match sys::rb_vm_objtostring(frame.iseq(), frame.peek(0), site) {
+            Value::UNDEF => start_plain(ec, frame, site),
+            string => string,
+        }
+    }
+}
+
+/// Pushes the frame itself if the block takes the arguments as they are.
+pub unsafe extern "C" fn start_yield(ec: Ec, frame: ControlFrame, site: CallData) -> Value {
+    let (info, handler) = (site.info(), frame.env().outermost().block_handler());
+    let procedure = || handler.as_object()?.as_proc().filter(|procedure| !procedure.is_lambda())?.literal();
+    if info.has(CallFlags::SIMPLE)
+        && let Some(block) = handler.as_literal().or_else(procedure)
+        && let Some((arity, spreads)) = block.iseq().plain_arity()
+        && info.argc() <= arity
+        && !(spreads && info.argc() == 1)
+        // SAFETY: those are the conditions under which it takes them as they are.
+        && unsafe { ec.push_block_frame(block, info.argc(), FRAME_BLOCK) }
+    {
+        return Value::UNDEF;
+    }
+    // SAFETY: the caller's promise.
+    unsafe { sys::rb_vm_invokeblock(ec, frame, site) }
+}

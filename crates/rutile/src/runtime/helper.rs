@@ -1,0 +1,176 @@
+//! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
+#![allow(non_upper_case_globals)]
+
+use super::{dispatch, instructions};
+use crate::ir::{Callee, Effect, Type};
+use crate::vm::Core;
+use crate::vm::sys::Symbol;
+
+/// A function of `N` arguments.
+#[derive(Clone, Copy)]
+pub struct Helper<const N: usize> {
+    name: &'static str,
+    address: fn() -> usize,
+    effect: Effect,
+    result: Type,
+    /// The result's exact class, if that is known.
+    class: Option<Core>,
+}
+
+impl<const N: usize> Helper<N> {
+    pub fn callee(self) -> Callee {
+        Callee { name: self.name, address: (self.address)(), effect: self.effect }
+    }
+
+    pub fn result(self) -> Type {
+        self.result.with_class(self.class.map(Core::class))
+    }
+
+    /// For a caller that has ruled out the arguments for which it raises or calls Ruby.
+    pub fn that_cannot_raise(self) -> Self {
+        Self { effect: self.effect.min(Effect::Allocates), ..self }
+    }
+}
+
+macro_rules! helper {
+    ($name:ident / $arity:literal $effect:ident $result:ident $(= $class:ident)?, $address:expr) => {
+        pub const $name: Helper<$arity> = Helper {
+            name: stringify!($name),
+            address: || $address,
+            effect: Effect::$effect,
+            result: Type::$result,
+            class: [$(Some(Core::$class),)? None][0],
+        };
+    };
+}
+
+macro_rules! vm_helpers {
+    ($($name:ident / $arity:literal $effect:ident $result:ident $(= $class:ident)?;)*) => {
+        mod symbol {
+            $(pub static $name: super::Symbol = super::Symbol::named(stringify!($name));)*
+        }
+
+        pub static SYMBOLS: &[&Symbol] = &[$(&symbol::$name,)*];
+
+        $(helper!($name / $arity $effect $result $(= $class)?, symbol::$name.address());)*
+    };
+}
+
+macro_rules! own_helpers {
+    ($($module:ident :: $name:ident / $arity:literal $effect:ident $result:ident;)*) => {
+        $(helper!($name / $arity $effect $result, $module::$name as *const () as usize);)*
+    };
+}
+
+// A `WORD` from a function that returns a C `bool` means something only in its low byte.
+vm_helpers! {
+    rb_ary_aref1/2 RunsRuby ANY;
+    rb_ary_cat/3 Allocates NOTHING;
+    rb_ary_clear/1 Allocates NOTHING;
+    rb_ary_entry/2 None ANY;
+    rb_ary_plus/2 RunsRuby ANY;
+    rb_ary_pop/1 Allocates ANY;
+    rb_ary_push/2 RunsRuby ARRAY;
+    rb_ary_resurrect/1 Allocates ARRAY = Array;
+    rb_ary_tmp_new_from_values/3 Allocates ARRAY;
+    rb_ec_ary_new_from_values/3 Allocates ARRAY = Array;
+    rb_vm_concat_array/2 RunsRuby ARRAY;
+    rb_vm_concat_to_array/2 RunsRuby ARRAY;
+    rb_vm_splat_array/2 RunsRuby ARRAY;
+    rb_vm_opt_duparray_include_p/3 RunsRuby ANY;
+    rb_vm_opt_newarray_hash/3 RunsRuby ANY;
+    rb_vm_opt_newarray_include_p/4 RunsRuby ANY;
+    rb_vm_opt_newarray_max/3 RunsRuby ANY;
+    rb_vm_opt_newarray_min/3 RunsRuby ANY;
+    rb_vm_opt_newarray_pack_buffer/5 RunsRuby ANY;
+
+    rb_hash_aref/2 RunsRuby ANY;
+    rb_hash_aset/3 RunsRuby ANY;
+    rb_hash_bulk_insert/3 RunsRuby NOTHING;
+    rb_hash_new/0 Allocates HASH = Hash;
+    rb_hash_new_with_size/1 Allocates HASH = Hash;
+    rb_hash_resurrect/1 Allocates HASH = Hash;
+    rb_hash_size_num/1 None WORD;
+
+    rb_ec_str_resurrect/3 Allocates STRING = String;
+    rb_obj_as_string_result/2 Allocates STRING;
+    rb_str_buf_append/2 RunsRuby STRING;
+    rb_str_concat/2 RunsRuby STRING;
+    rb_str_concat_literals/2 RunsRuby STRING = String;
+    rb_str_equal/2 None BOOLEAN;
+    rb_str_intern/1 RunsRuby ANY;
+    rb_str_length/1 None FIXNUM;
+    rb_str_opt_plus/2 RunsRuby STRING;
+
+    rb_backref_get/0 Allocates ANY;
+    rb_reg_last_match/1 Allocates ANY;
+    rb_reg_match/2 RunsRuby ANY;
+    rb_reg_match_last/1 Allocates ANY;
+    rb_reg_match_post/1 Allocates ANY;
+    rb_reg_match_pre/1 Allocates ANY;
+    rb_reg_new_ary/2 RunsRuby ANY;
+    rb_reg_nth_match/2 Allocates ANY;
+    rb_range_new/3 RunsRuby OTHER_HEAP;
+
+    rb_attr_get/2 RunsRuby ANY;
+    rb_class_allocate_instance/1 Allocates OTHER_HEAP;
+    rb_ivar_defined/2 Allocates BOOLEAN;
+    rb_ivar_set/3 RunsRuby NOTHING;
+    rb_obj_alloc/1 RunsRuby ANY;
+    rb_obj_is_kind_of/2 None BOOLEAN;
+    rb_RB_TYPE_P/2 None WORD;
+    rb_vm_getinstancevariable/4 RunsRuby ANY;
+    rb_vm_setinstancevariable/5 RunsRuby NOTHING;
+
+    rb_gvar_get/1 RunsRuby ANY;
+    rb_gvar_set/2 RunsRuby NOTHING;
+    rb_vm_check_match/4 RunsRuby ANY;
+    rb_vm_cref/0 Allocates WORD;
+    rb_vm_defined/5 RunsRuby WORD;
+    rb_vm_get_ev_const/4 RunsRuby ANY;
+    rb_vm_get_special_object/2 RunsRuby ANY;
+    rb_vm_getclassvariable/4 RunsRuby ANY;
+    rb_vm_ic_hit_p/2 None WORD;
+    rb_vm_opt_getconstant_path/3 RunsRuby ANY;
+    rb_vm_throw/4 RunsRuby ANY;
+
+    rb_vm_invokesuper/4 RunsRuby ANY;
+    rb_vm_invokesuperforward/4 RunsRuby ANY;
+    rb_vm_send/4 RunsRuby ANY;
+    rb_vm_sendforward/4 RunsRuby ANY;
+}
+
+own_helpers! {
+    dispatch::start_operator/4 RunsRuby ANY;
+    dispatch::start_send/4 RunsRuby ANY;
+    dispatch::start_to_string/3 RunsRuby ANY;
+    dispatch::start_yield/3 RunsRuby ANY;
+
+    instructions::allocate_unless_overridden/2 RunsRuby BOOLEAN;
+    instructions::block_param/4 RunsRuby ANY;
+    instructions::call_builtin/4 RunsRuby ANY;
+    instructions::case_offset/3 None ANY;
+    instructions::check_interrupts/1 RunsRuby NOTHING;
+    instructions::expand_array/3 RunsRuby NOTHING;
+    instructions::get_special/2 None ANY;
+    instructions::keyword_given/2 None BOOLEAN;
+    instructions::match_string/2 RunsRuby ANY;
+    instructions::push_keywords/2 Allocates ARRAY;
+    instructions::set_class_variable/4 RunsRuby NOTHING;
+    instructions::set_special/3 Allocates NOTHING;
+    instructions::store_item/3 RunsRuby ANY;
+    instructions::to_keywords/1 RunsRuby ANY;
+
+    libm::cos/1 None DOUBLE;
+    libm::pow/2 None DOUBLE;
+    libm::sin/1 None DOUBLE;
+}
+
+/// The same functions that the VM calls.
+mod libm {
+    unsafe extern "C" {
+        pub safe fn cos(x: f64) -> f64;
+        pub safe fn pow(x: f64, y: f64) -> f64;
+        pub safe fn sin(x: f64) -> f64;
+    }
+}

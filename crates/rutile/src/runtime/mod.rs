@@ -1,0 +1,9 @@
+//! What generated code calls: the VM's helpers, and ours for instructions whose helper the VM keeps to itself.
+//!
+//! Ruby raises by `longjmp`, so no function here owns anything while it calls something that can raise.
+
+mod dispatch;
+pub mod helper;
+mod instructions;
+pub mod shortcut;
+pub mod slow_paths;

@@ -1,0 +1,32 @@
+//! What the back end's shared routines call.
+
+use crate::vm::layout::*;
+use crate::vm::{ControlFrame, Ec, Env, Pc, Value, sys};
+
+/// Has a nested interpreter finish the current frame. Returns `UNDEF` if the native frames must be dropped instead:
+/// a continuation may share an escaped environment, and would see the flag.
+pub extern "C" fn interpret(ec: Ec) -> Value {
+    let frame = ec.frame();
+    if frame.env().has(ENV_ESCAPED) {
+        return Value::UNDEF;
+    }
+    frame.env().add_flag(FRAME_FINISH);
+    frame.mark_started();
+    // SAFETY: the frame is complete, and the loop ends with it.
+    unsafe { sys::rb_vm_exec(ec) }
+}
+
+pub extern "C" fn remember_env(env: Env) {
+    env.remember();
+}
+
+/// Allocates a Float. The safepoint is a pc above a count of stored slots.
+///
+/// # Safety
+/// That many slots from `base` must hold values.
+pub unsafe extern "C" fn box_float(bits: u64, safepoint: u32, base: *mut Value, frame: ControlFrame) -> Value {
+    frame.set_pc(Pc((safepoint >> 16) as u16));
+    // SAFETY: the caller's promise.
+    unsafe { frame.set_sp(base.add(usize::from(safepoint as u16))) };
+    sys::rb_float_new(f64::from_bits(bits))
+}

@@ -1,0 +1,142 @@
+//! Counters. Generated code updates none of them, so they are always on.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+
+use crate::ir::Reason;
+use crate::vm::Core;
+
+macro_rules! counters {
+    ($(#[$doc:meta])* $kind:ident { $($variant:ident $name:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub enum $kind {
+            $($variant,)*
+        }
+
+        impl $kind {
+            const NAMES: &[&str] = &[$($name,)*];
+
+            fn cells() -> &'static [AtomicU64] {
+                static CELLS: [AtomicU64; $kind::NAMES.len()] = [const { AtomicU64::new(0) }; $kind::NAMES.len()];
+                &CELLS
+            }
+
+            fn all() -> impl Iterator<Item = (String, u64)> {
+                Self::NAMES.iter().zip(Self::cells()).map(|(name, cell)| (name.to_string(), cell.load(Relaxed)))
+            }
+        }
+    };
+}
+
+counters! {
+    Counter {
+        CompiledIseqs "compiled_iseq_count",
+        CompiledBlocks "compiled_block_count",
+        SideExits "side_exit_count",
+        Invalidations "invalidation_count",
+        CompileTime "compile_time_ns",
+        CodeRegionSize "code_region_size",
+    }
+}
+
+counters! {
+    /// A way of lowering something.
+    Path {
+        RubyCall "ruby_call",
+        CCall "c_call",
+        BlockCall "block_call",
+        DefinedMethod "defined_method",
+        InlinedMethod "inlined_method",
+        DynamicCall "dynamic_call",
+        Super "super",
+        Send "send",
+        Splat "splat",
+        Allocation "allocation",
+        StructMember "struct_member",
+        IvarRead "ivar_read",
+        IvarWrite "ivar_write",
+        IvarAdd "ivar_add",
+        ConstantFolded "constant_folded",
+        Switch "switch",
+    }
+}
+
+static EXITS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
+static CORE_METHODS: Mutex<BTreeMap<(Core, &str), u64>> = Mutex::new(BTreeMap::new());
+
+impl Counter {
+    pub fn add(self, amount: u64) {
+        Self::cells()[self as usize].fetch_add(amount, Relaxed);
+    }
+
+    pub fn set(self, value: u64) {
+        Self::cells()[self as usize].store(value, Relaxed);
+    }
+}
+
+pub fn count_exit(reason: Reason) {
+    Counter::SideExits.add(1);
+    EXITS[reason as usize].fetch_add(1, Relaxed);
+}
+
+pub fn count_path(path: Path) {
+    Path::cells()[path as usize].fetch_add(1, Relaxed);
+}
+
+pub fn count_core_method(owner: Core, name: &'static str) {
+    if let Ok(mut counts) = CORE_METHODS.lock() {
+        *counts.entry((owner, name)).or_default() += 1;
+    }
+}
+
+/// What `Rutile.stats` returns: the totals, then the exits that have been taken, by reason.
+pub fn snapshot() -> Vec<(String, u64)> {
+    // Tier 1 compiles blocks, and is the only tier.
+    let others = [("optimized_region_count".into(), 0), ("alloc_size".into(), alloc_size() as u64)];
+    let exits =
+        Reason::ALL.iter().zip(&EXITS).map(|(reason, count)| (format!("exit_{}", reason.name()), count.load(Relaxed)));
+    Counter::all().chain(others).chain(exits.filter(|(_, count)| *count > 0)).collect()
+}
+
+/// How many sites were lowered each way. A block is compiled only as it is about to run, so each of them ran.
+pub fn paths() -> Vec<(String, u64)> {
+    let counts = CORE_METHODS.lock().map(|counts| counts.clone()).unwrap_or_default();
+    Path::all().chain(counts.into_iter().map(|((owner, name), count)| (format!("{owner:?}#{name}"), count))).collect()
+}
+
+static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
+
+/// Every byte that Rutile holds outside code pages.
+pub fn alloc_size() -> usize {
+    ALLOCATED.load(Relaxed)
+}
+
+struct CountingAllocator;
+
+#[global_allocator]
+static ALLOCATOR: CountingAllocator = CountingAllocator;
+
+// SAFETY: every call is passed on to the system's allocator as it is.
+unsafe impl GlobalAlloc for CountingAllocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATED.fetch_add(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        ALLOCATED.fetch_sub(layout.size(), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(pointer, layout) }
+    }
+
+    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        ALLOCATED.fetch_add(size.wrapping_sub(layout.size()), Relaxed);
+        // SAFETY: the caller's promise.
+        unsafe { System.realloc(pointer, layout, size) }
+    }
+}

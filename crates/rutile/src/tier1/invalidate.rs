@@ -1,0 +1,192 @@
+//! What code assumes about the VM, and what happens when that ends.
+//!
+//! Invalidating a block overwrites its start with a call to the stub routine, so it needs no new code memory and no
+//! list of the edges that lead there. The next arrival compiles a successor, and leaves a jump to it.
+
+use std::io;
+use std::sync::atomic::Ordering;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::unit::Unit;
+use super::{BUSY, BlockId, BlockState, Jit, POSTPONED, read, space, write};
+use crate::backend::machine::PATCH_SIZE;
+use crate::lower::Dependency;
+use crate::stats::Counter;
+use crate::vm::{self, Class, Iseq};
+
+/// What a hook reports.
+#[derive(Clone, Copy, Debug)]
+pub enum Event {
+    Ended(Dependency),
+    /// Something other than the ISEQ's own code can now reach the locals of one of its frames.
+    LocalsEscaped(Iseq),
+    OperatorRedefined,
+    RactorSpawned,
+    /// A hook has been added for C calls, for a new kind of event, or on one method.
+    TracingEnabled,
+}
+
+pub struct Assumptions {
+    /// Each dependency's last link.
+    dependents: FxHashMap<Dependency, u32>,
+    /// A block, and the link before it.
+    links: Vec<(BlockId, Option<std::num::NonZeroU32>)>,
+    /// By address only, so they need not be kept alive. If one is freed or moved, no code names it.
+    singleton_owners: FxHashSet<Class>,
+    single_ractor: bool,
+    traced_events: u32,
+    /// Every block before this one is invalid.
+    epoch: BlockId,
+    /// While C calls are traced, blocks are overwritten like invalid ones. These are their first bytes.
+    suspended: Option<Vec<(BlockId, [u8; PATCH_SIZE])>>,
+}
+
+impl Assumptions {
+    pub fn new() -> Self {
+        Self {
+            dependents: FxHashMap::default(),
+            links: Vec::new(),
+            singleton_owners: FxHashSet::default(),
+            single_ractor: !vm::is_multi_ractor(),
+            traced_events: vm::events_ever_traced(),
+            epoch: BlockId(0),
+            suspended: None,
+        }
+    }
+
+    pub(super) fn add(&mut self, dependency: Dependency, block: BlockId) {
+        space::grow(&mut self.links, 1);
+        let previous = self.dependents.insert(dependency, self.links.len() as u32 + 1);
+        self.links.push((block, previous.and_then(std::num::NonZeroU32::new)));
+    }
+
+    fn take_dependents(&mut self, dependency: Dependency) -> Vec<BlockId> {
+        let link = |number: u32| self.links[number as usize - 1];
+        let last = self.dependents.remove(&dependency).map(link);
+        std::iter::successors(last, |(_, previous)| previous.map(|number| link(number.get())))
+            .map(|(block, _)| block)
+            .collect()
+    }
+
+    /// Whether an object that was seen to be of this class may since have gained a singleton class.
+    pub fn may_have_singletons(&self, class: Class) -> bool {
+        self.singleton_owners.contains(&class)
+    }
+
+    pub fn is_single_ractor(&self) -> bool {
+        self.single_ractor
+    }
+
+    pub(super) fn epoch(&self) -> BlockId {
+        self.epoch
+    }
+
+    /// Most events change nothing, and are dismissed without the lock.
+    fn cares_about(&self, event: Event) -> bool {
+        match event {
+            Event::Ended(Dependency::NoSingleton(class)) => !self.may_have_singletons(class),
+            Event::Ended(dependency) => self.dependents.contains_key(&dependency),
+            Event::LocalsEscaped(iseq) => Unit::of(iseq).is_some_and(|unit| unit.has_private_locals.get()),
+            Event::RactorSpawned => self.single_ractor,
+            Event::OperatorRedefined | Event::TracingEnabled => true,
+        }
+    }
+}
+
+pub fn notify(event: Event) {
+    if let Event::LocalsEscaped(iseq) = event {
+        Unit::note_early_escape(iseq);
+    }
+    if BUSY.load(Ordering::Relaxed) {
+        POSTPONED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(event);
+    } else if read(|jit| jit.assumptions.cares_about(event)) {
+        write(|jit| jit.handle(event));
+    }
+}
+
+impl Jit {
+    pub(super) fn handle(&mut self, event: Event) {
+        let result = match event {
+            Event::Ended(dependency) => {
+                if let Dependency::NoSingleton(class) = dependency {
+                    self.assumptions.singleton_owners.insert(class);
+                }
+                let blocks = self.assumptions.take_dependents(dependency);
+                self.invalidate(blocks)
+            }
+            Event::LocalsEscaped(iseq) => {
+                let unit = self.unit(iseq);
+                unit.has_private_locals.set(false);
+                self.invalidate(unit.clear())
+            }
+            Event::RactorSpawned => {
+                self.assumptions.single_ractor = false;
+                self.invalidate_all()
+            }
+            Event::OperatorRedefined => self.invalidate_all(),
+            Event::TracingEnabled => {
+                // Unless bytecode has been given `trace_` instructions, the code is good again once the hook is gone.
+                let events = vm::events_ever_traced();
+                let same_bytecode = std::mem::replace(&mut self.assumptions.traced_events, events) == events;
+                let only_c_calls = same_bytecode && vm::c_calls_are_traced() && self.assumptions.suspended.is_none();
+                if only_c_calls { self.suspend() } else { self.invalidate_all() }
+            }
+        };
+        // The pages exist and need no memory to change. To go on would be to run wrong code.
+        result.expect("code that has been written can be overwritten");
+    }
+
+    fn valid_blocks(&self) -> Vec<BlockId> {
+        (self.assumptions.epoch.0..self.blocks.len() as u32)
+            .map(BlockId)
+            .filter(|&id| self.block(id).state == BlockState::Valid)
+            .collect()
+    }
+
+    fn overwrite(&mut self, starts: impl Iterator<Item = (BlockId, [u8; PATCH_SIZE])>) -> io::Result<()> {
+        let starts: Vec<_> = starts.map(|(id, bytes)| (self.block(id).start, bytes)).collect();
+        self.space.region.write(&starts.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>())
+    }
+
+    fn lead_to_stub_routine(&mut self, blocks: &[BlockId]) -> io::Result<()> {
+        let call = |&id: &BlockId| {
+            let mut asm = self.space.assembler(self.block(id).start);
+            asm.call(self.space.routines.stub_hit.0);
+            (id, asm.finish().try_into().expect("a call is as long as a patch"))
+        };
+        let calls: Vec<_> = blocks.iter().map(call).collect();
+        self.overwrite(calls.into_iter())
+    }
+
+    fn invalidate(&mut self, mut blocks: Vec<BlockId>) -> io::Result<()> {
+        blocks.retain(|id| self.block(*id).state == BlockState::Valid);
+        blocks.iter().for_each(|id| self.blocks[id.0 as usize].state = BlockState::Invalid);
+        Counter::Invalidations.add(blocks.len() as u64);
+        self.lead_to_stub_routine(&blocks)
+    }
+
+    fn invalidate_all(&mut self) -> io::Result<()> {
+        let blocks = self.valid_blocks();
+        let assumptions = &mut self.assumptions;
+        (assumptions.dependents, assumptions.links, assumptions.suspended) = Default::default();
+        assumptions.epoch = BlockId(self.blocks.len() as u32);
+        self.invalidate(blocks)
+    }
+
+    fn suspend(&mut self) -> io::Result<()> {
+        let blocks = self.valid_blocks();
+        self.assumptions.suspended =
+            Some(blocks.iter().map(|&id| (id, self.space.region.read(self.block(id).start))).collect());
+        self.lead_to_stub_routine(&blocks)
+    }
+
+    /// For when C calls are no longer traced.
+    pub(super) fn resume_suspended(&mut self) -> io::Result<()> {
+        let Some(mut starts) = self.assumptions.suspended.clone() else { return Ok(()) };
+        starts.retain(|&(id, _)| self.block(id).state == BlockState::Valid);
+        self.overwrite(starts.into_iter())?;
+        self.assumptions.suspended = None;
+        Ok(())
+    }
+}

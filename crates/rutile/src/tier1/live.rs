@@ -1,0 +1,114 @@
+//! The frame that is waiting for code: the source of samples, and what a side exit hands to the interpreter.
+
+use std::sync::{Mutex, MutexGuard};
+
+use crate::backend::machine::{SPILL_SLOTS, SavedRegisters};
+use crate::ir::{FrameState, Place, Slot, Type};
+use crate::vm::layout::ENV_WORDS;
+use crate::vm::{ControlFrame, Pc, Value, sys};
+
+/// Samples of the block that is being compiled. The VM may collect, or compact, whenever the compiler calls it.
+static HELD: Mutex<Vec<Value>> = Mutex::new(Vec::new());
+
+fn held() -> MutexGuard<'static, Vec<Value>> {
+    HELD.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+}
+
+pub fn hold(sample: Value) {
+    if sample.is_heap() {
+        held().push(sample);
+    }
+}
+
+pub fn release_held() {
+    held().clear();
+}
+
+/// # Safety
+/// The collector must be marking its roots.
+pub unsafe fn mark_held() {
+    // SAFETY: the caller's promise.
+    held().iter().for_each(|&sample| unsafe { sys::rb_gc_mark(sample) });
+}
+
+pub struct LiveFrame<'a> {
+    pub frame: ControlFrame,
+    base: *mut Value,
+    state: &'a FrameState<Place>,
+    /// `None` for a frame that the VM hands over, which has all its values in itself.
+    machine: Option<(&'a SavedRegisters, &'a [u64; SPILL_SLOTS])>,
+}
+
+impl<'a> LiveFrame<'a> {
+    /// Also makes the frame fit for the collector to see.
+    ///
+    /// # Safety
+    /// `state` must describe the frame, whose operand stack starts at `base`, as it stands at `pc`.
+    pub unsafe fn new(
+        frame: ControlFrame,
+        base: *mut Value,
+        pc: Pc,
+        state: &'a FrameState<Place>,
+        machine: Option<(&'a SavedRegisters, &'a [u64; SPILL_SLOTS])>,
+    ) -> Self {
+        frame.set_pc(pc);
+        // SAFETY: the caller's promise.
+        unsafe { frame.set_sp(base.add(state.stored.into())) };
+        Self { frame, base, state, machine }
+    }
+
+    fn at(&self, place: Place) -> Value {
+        let (registers, spill_area) = self.machine.expect("values are in places only between blocks");
+        let bits = registers.read(place, spill_area);
+        match place {
+            Place::FloatRegister(_) | Place::Spill(_) if self.is_double(place) => {
+                sys::rb_float_new(f64::from_bits(bits))
+            }
+            // SAFETY: the state says that a value is there.
+            _ => unsafe { Value::from_bits(bits) },
+        }
+    }
+
+    fn is_double(&self, place: Place) -> bool {
+        self.state.slots.iter().any(|state| state.value == Some(place) && state.ty == Type::DOUBLE)
+    }
+
+    /// `None` for a local that the ISEQ does not have. An unboxed Float is boxed anew.
+    pub fn value(&self, slot: Slot) -> Option<Value> {
+        Some(match slot {
+            Slot::Receiver => self.frame.receiver(),
+            Slot::Local(index) if usize::from(index) >= self.frame.iseq().local_count() => return None,
+            // SAFETY: the ISEQ has that local.
+            Slot::Local(index) => unsafe { self.frame.env().local(u32::from(index) + ENV_WORDS as u32) },
+            // SAFETY: the slot is stored.
+            Slot::Stack(index) if index < self.state.stored => unsafe { self.base.add(index.into()).read() },
+            Slot::Stack(_) => self.at(self.state.get(slot)?.value?),
+        })
+    }
+
+    /// Stores the rest of the stack, so that the interpreter can go on.
+    pub fn complete(&self) {
+        for state in self.state.slots.iter().filter(|state| !self.state.is_stored(state.slot)) {
+            // Slots that share an unboxed Float must share its box.
+            let twin =
+                self.state.slots.iter().find(|other| other.value == state.value && !self.state.is_stored(other.slot));
+            let value = match twin.map(|twin| twin.slot) {
+                // SAFETY: an earlier turn stored that slot.
+                Some(slot @ Slot::Stack(index)) if slot < state.slot => unsafe { self.base.add(index.into()).read() },
+                _ => self.at(state.value.expect("a slot that is not stored has a place")),
+            };
+            // SAFETY: the slot is within the frame's stack.
+            unsafe { self.frame.push(value) };
+        }
+    }
+
+    /// Panics unless `known`, which is at most what the frame's own state says, is true of the frame.
+    pub fn check(&self, known: &FrameState<Place>) {
+        for state in known.slots.iter().filter(|state| state.ty != Type::DOUBLE) {
+            let value = self.value(state.slot).expect("a context describes slots that exist");
+            assert!(value == Value::UNDEF || Type::of(value).is(state.ty), "{state:?} is false of {value:?}");
+            assert!(state.value.is_none_or(|place| self.at(place) == value), "{state:?} does not hold {value:?}");
+        }
+        assert!(known.receiver_shape.is_none_or(|shape| self.frame.receiver().shape() == Some(shape)), "wrong shape");
+    }
+}

@@ -1,0 +1,158 @@
+//! Tier 1: lazy basic block versioning.
+//!
+//! Every edge that leads to no code yet leads to a stub. Reaching one (`arrive`) compiles one block for the context
+//! that reached it, with the live frame at hand, and patches the edge (`compile`).
+
+mod arrive;
+mod compile;
+mod context;
+mod flow;
+mod invalidate;
+mod link;
+mod live;
+mod space;
+mod unit;
+mod version;
+
+pub use arrive::entry_for;
+pub use invalidate::{Event, notify};
+pub use live::mark_held;
+pub use unit::Unit;
+
+use std::cell::UnsafeCell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use context::{ContextId, Contexts};
+use invalidate::Assumptions;
+use space::CodeSpace;
+
+use crate::backend::{Callbacks, CodeOffset};
+use crate::options::Options;
+use crate::runtime::slow_paths;
+use crate::vm::sys::symbol;
+use crate::vm::{Pc, VmLock};
+
+/// Where in an ISEQ's code an edge leads, and what is known on the way. The frame says which ISEQ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Destination {
+    pc: Pc,
+    /// Which copy of the ISEQ's code: an iterator has one for each block that it is called with.
+    copy: u16,
+    context: ContextId,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct BlockId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum BlockState {
+    Valid,
+    /// It starts with a call to the stub routine.
+    Invalid,
+    /// It starts with a jump to its successor.
+    Replaced,
+}
+
+/// One version of a basic block. It ends at the first call that can run Ruby code, so invalidating it is overwriting
+/// its start: no frame can be waiting inside it.
+#[derive(Clone, Copy, Debug)]
+struct Block {
+    start: CodeOffset,
+    destination: Destination,
+    state: BlockState,
+}
+
+const _: () = assert!(size_of::<Block>() == 16);
+
+pub struct Jit {
+    options: Options,
+    space: CodeSpace,
+    contexts: Contexts,
+    /// In order of address.
+    blocks: Vec<Block>,
+    assumptions: Assumptions,
+}
+
+/// Data that changes only under the VM's lock, with every other Ractor stopped, and so can be read without it.
+struct Shared<T>(UnsafeCell<T>);
+
+// SAFETY: threads take turns as described above.
+unsafe impl<T> Sync for Shared<T> {}
+// SAFETY: the raw addresses inside belong to no thread.
+unsafe impl<T> Send for Shared<T> {}
+
+impl<T> Shared<T> {
+    fn new(value: T) -> Self {
+        Self(UnsafeCell::new(value))
+    }
+
+    /// `look` must not call the VM.
+    fn read<R>(&self, look: impl FnOnce(&T) -> R) -> R {
+        // SAFETY: no writer runs until this thread next calls the VM.
+        look(unsafe { &*self.0.get() })
+    }
+
+    /// If `change` calls the VM, the hooks must keep away from this data meanwhile.
+    fn write<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
+        // SAFETY: other threads are stopped, and this one has no other reference.
+        change(unsafe { &mut *self.0.get() })
+    }
+}
+
+static JIT: OnceLock<Shared<Jit>> = OnceLock::new();
+/// The compiler calls the VM, which may call a hook. That finds the JIT busy, and leaves its event for later.
+static BUSY: AtomicBool = AtomicBool::new(false);
+static POSTPONED: Mutex<Vec<Event>> = Mutex::new(Vec::new());
+
+impl Jit {
+    /// Reserves the code region and generates the shared routines. It changes nothing in the VM.
+    pub fn new(options: Options) -> std::io::Result<Self> {
+        let callbacks = Callbacks {
+            locate: arrive::locate as *const () as usize,
+            stub_hit: arrive::stub_hit as *const () as usize,
+            interpret: slow_paths::interpret as *const () as usize,
+            write_barrier: symbol::rb_gc_writebarrier.address(),
+            remember_env: slow_paths::remember_env as *const () as usize,
+            box_float: slow_paths::box_float as *const () as usize,
+        };
+        let space = CodeSpace::new(options.memory_limit(), callbacks)?;
+        Ok(Self { options, space, contexts: Contexts::default(), blocks: Vec::new(), assumptions: Assumptions::new() })
+    }
+
+    /// Code near the VM that jumps to `function`.
+    pub fn island(&mut self, function: usize) -> std::io::Result<usize> {
+        self.space.island(function)
+    }
+
+    pub fn install(self) {
+        assert!(JIT.set(Shared::new(self)).is_ok(), "attached twice");
+    }
+
+    fn block(&self, id: BlockId) -> &Block {
+        &self.blocks[id.0 as usize]
+    }
+
+    /// The last block that starts at or before `offset`.
+    fn block_at(&self, offset: CodeOffset) -> Option<BlockId> {
+        self.blocks.partition_point(|block| block.start <= offset).checked_sub(1).map(|index| BlockId(index as u32))
+    }
+}
+
+fn read<R>(look: impl FnOnce(&Jit) -> R) -> R {
+    JIT.get().expect("attached").read(look)
+}
+
+fn write<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
+    let _lock = VmLock::take();
+    assert!(!BUSY.swap(true, Ordering::Relaxed));
+    let result = JIT.get().expect("attached").write(|jit| {
+        let result = change(jit);
+        while let Some(event) = POSTPONED.lock().ok().and_then(|mut events| events.pop()) {
+            jit.handle(event);
+        }
+        result
+    });
+    BUSY.store(false, Ordering::Relaxed);
+    result
+}

@@ -1,0 +1,192 @@
+//! What is kept for each ISEQ that has code. It hangs from the ISEQ's payload, and is freed with the ISEQ.
+
+use std::cell::Cell;
+use std::mem::offset_of;
+
+use super::flow::Flow;
+use super::{BlockId, Shared};
+use crate::backend::{LAST_MARK_PAYLOAD, UNIT_START_CODE, UNIT_START_PC};
+use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, sys};
+
+/// The payload of an ISEQ that has no unit, and whose environment has escaped.
+const ESCAPED_MARK: usize = LAST_MARK_PAYLOAD;
+/// How many blocks get a copy of an iterator's code to themselves.
+const COPY_LIMIT: usize = 1000;
+
+#[derive(Clone, Copy)]
+pub(super) struct Version {
+    pub pc: Pc,
+    pub copy: u16,
+    pub block: BlockId,
+}
+
+#[derive(Default)]
+struct Tables {
+    /// In order of pc and copy. Invalidated ones stay, as a record of how unstable their place is.
+    versions: Vec<Version>,
+    /// The code for frames that the VM hands over at other places than the start.
+    entries: Vec<(Pc, usize)>,
+    /// In order. The code has their addresses in it, so they are kept alive and in place.
+    objects: Vec<Value>,
+    /// The blocks that have a copy of this ISEQ's code, by address.
+    copies: Vec<usize>,
+}
+
+#[repr(C)]
+pub struct Unit {
+    /// The address of the first instruction once there is code for it, and the address of that code.
+    start_pc: Cell<usize>,
+    start_code: Cell<usize>,
+    tables: Shared<Tables>,
+    pub(super) flow: Flow,
+    /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
+    pub(super) epoch: Cell<BlockId>,
+    pub(super) has_private_locals: Cell<bool>,
+    /// The interpreter runs whatever of it has no code yet.
+    pub(super) is_declined: Cell<bool>,
+}
+
+const _: () = assert!(
+    offset_of!(Unit, start_pc) == UNIT_START_PC as usize && offset_of!(Unit, start_code) == UNIT_START_CODE as usize
+);
+
+/// A tail call replaces the frame that native code is running.
+fn makes_tail_call(instruction: Instruction) -> bool {
+    use Instruction::{Send, SendForward, SendWithoutBlock, Super, SuperForward};
+    let (Send(site, _) | SendForward(site, _) | SendWithoutBlock(site) | Super(site, _) | SuperForward(site, _)) =
+        instruction
+    else {
+        return false;
+    };
+    site.info().has(CallFlags::TAIL_CALL)
+}
+
+impl Unit {
+    /// The unit lasts as long as the ISEQ, which whoever has the handle keeps alive.
+    pub fn of<'a>(iseq: Iseq) -> Option<&'a Self> {
+        // SAFETY: it is that ISEQ's payload.
+        unsafe { Self::from_payload(iseq.payload()) }
+    }
+
+    /// # Safety
+    /// It must be the payload of a live ISEQ.
+    pub unsafe fn from_payload<'a>(payload: usize) -> Option<&'a Self> {
+        // SAFETY: only `create` sets a payload that is no mark.
+        (payload > LAST_MARK_PAYLOAD).then(|| unsafe { &*(payload as *const Self) })
+    }
+
+    pub(super) fn create<'a>(iseq: Iseq, epoch: BlockId) -> &'a Self {
+        let code: Vec<_> = iseq.instructions().map(|(pc, decoded)| (pc, decoded.instruction)).collect();
+        let unit = Box::leak(Box::new(Self {
+            start_pc: Cell::new(0),
+            start_code: Cell::new(0),
+            tables: Shared::new(Tables::default()),
+            flow: Flow::of(&code),
+            epoch: Cell::new(epoch),
+            // A script's locals may be shared from the start, with a binding.
+            has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
+            is_declined: Cell::new(
+                code.is_empty() || code.iter().any(|&(_, instruction)| makes_tail_call(instruction)),
+            ),
+        }));
+        // SAFETY: it is a unit.
+        unsafe { iseq.set_payload(&raw const *unit as usize) };
+        unit
+    }
+
+    /// Notes that the locals of an ISEQ without a unit have escaped, so that it is not compiled twice.
+    pub(super) fn note_early_escape(iseq: Iseq) {
+        if iseq.payload() == 0 {
+            // SAFETY: it is a mark.
+            unsafe { iseq.set_payload(ESCAPED_MARK) };
+        }
+    }
+
+    /// # Safety
+    /// The collector must be freeing `iseq`.
+    pub unsafe fn free(iseq: Iseq) {
+        if let Some(unit) = Self::of(iseq) {
+            // SAFETY: `create` leaked it, and no code of a dead ISEQ can run.
+            unsafe {
+                iseq.set_payload(0);
+                drop(Box::from_raw(std::ptr::from_ref(unit).cast_mut()));
+            }
+        }
+    }
+
+    /// # Safety
+    /// The collector must be marking.
+    pub unsafe fn mark(&self) {
+        // SAFETY: the caller's promise. This kind of mark also pins.
+        self.tables.read(|tables| tables.objects.iter().for_each(|&object| unsafe { sys::rb_gc_mark(object) }));
+    }
+
+    pub(super) fn keep(&self, iseq: Iseq, object: Value) {
+        let add = |tables: &mut Tables| {
+            let index = tables.objects.binary_search(&object).err()?;
+            insert(&mut tables.objects, index, object);
+            Some(())
+        };
+        if object.is_heap() && self.tables.write(add).is_some() {
+            iseq.value().note_reference(object);
+        }
+    }
+
+    pub(super) fn versions(&self, pc: Pc, copy: u16) -> Vec<BlockId> {
+        self.tables.read(|tables| {
+            let from = tables.versions.partition_point(|version| (version.pc, version.copy) < (pc, copy));
+            let here = tables.versions[from..].iter().take_while(|version| (version.pc, version.copy) == (pc, copy));
+            here.map(|version| version.block).collect()
+        })
+    }
+
+    pub(super) fn add_version(&self, new: Version) {
+        self.tables.write(|tables| {
+            let index = tables.versions.partition_point(|version| (version.pc, version.copy) <= (new.pc, new.copy));
+            insert(&mut tables.versions, index, new);
+        });
+    }
+
+    /// Forgets every block, and returns them.
+    pub(super) fn clear(&self) -> Vec<BlockId> {
+        self.start_pc.set(0);
+        self.tables.write(|tables| {
+            tables.entries = Vec::new();
+            std::mem::take(&mut tables.versions).into_iter().map(|version| version.block).collect()
+        })
+    }
+
+    pub(super) fn entry(&self, pc: Pc) -> Option<usize> {
+        if pc == Pc::START {
+            return (self.start_pc.get() != 0).then(|| self.start_code.get());
+        }
+        self.tables.read(|tables| tables.entries.iter().find(|entry| entry.0 == pc).map(|entry| entry.1))
+    }
+
+    pub(super) fn add_entry(&self, iseq: Iseq, pc: Pc, code: usize) {
+        if pc == Pc::START {
+            self.start_code.set(code);
+            self.start_pc.set(iseq.address_of(pc));
+        } else {
+            self.tables.write(|tables| insert(&mut tables.entries, 0, (pc, code)));
+        }
+    }
+
+    /// Copy zero serves every other block.
+    pub(super) fn copy_for(&self, block: Iseq) -> u16 {
+        self.tables.write(|Tables { copies, .. }| {
+            if !copies.contains(&block.address()) && copies.len() < COPY_LIMIT {
+                copies.push(block.address());
+            }
+            copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1)
+        })
+    }
+}
+
+/// Most of these tables stay small, so they grow in small steps.
+fn insert<T>(table: &mut Vec<T>, index: usize, item: T) {
+    if table.len() == table.capacity() {
+        table.reserve_exact((table.len() / 4).max(3));
+    }
+    table.insert(index, item);
+}

@@ -1,0 +1,117 @@
+//! Call sites, and the VM's own way of making a call.
+
+use super::layout::*;
+use super::{BlockHandler, ControlFrame, Ec, Id, Record, Value, handles, sys};
+
+handles! {
+    /// A call site: what it passes, and the VM's cache for it.
+    CallData;
+    /// What a call site passes. A small one is packed into the pointer.
+    CallInfo;
+    CallCache;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallFlags(u32);
+
+impl CallFlags {
+    pub const SPLAT: Self = Self(1 << 0);
+    pub const BLOCK_ARGUMENT: Self = Self(1 << 1);
+    /// The receiver is `self`, so private methods may be called.
+    pub const FUNCTION: Self = Self(1 << 2);
+    /// Positional arguments only, and no block.
+    pub const SIMPLE: Self = Self(1 << 4);
+    pub const KEYWORD_SPLAT: Self = Self(1 << 6);
+    pub const TAIL_CALL: Self = Self(1 << 7);
+    /// `...`, which passes the caller's call info where a block argument would be.
+    pub const FORWARDING: Self = Self(1 << 13);
+}
+
+impl CallInfo {
+    pub fn has(self, flag: CallFlags) -> bool {
+        self.packed().map_or_else(|| sys::rb_vm_ci_flag(self), |bits| bits >> 16) & flag.0 != 0
+    }
+
+    /// How many stack slots the arguments take, the block aside.
+    pub fn argc(self) -> usize {
+        self.packed().map_or_else(|| sys::rb_vm_ci_argc(self), |bits| (bits & 0xffff) >> 1) as usize
+    }
+
+    /// How many stack slots the call takes, with its receiver.
+    pub fn operands(self) -> usize {
+        1 + self.argc() + usize::from(self.has(CallFlags::BLOCK_ARGUMENT) || self.has(CallFlags::FORWARDING))
+    }
+
+    /// The low half of a packed one: a tag bit, 15 bits of count and 16 of flags.
+    fn packed(self) -> Option<u32> {
+        (self.address() & 1 != 0).then_some(self.address() as u32)
+    }
+
+    /// `None` for `yield`, and for a `super` that has not run.
+    pub fn name(self) -> Option<Id> {
+        sys::rb_vm_ci_mid(self)
+    }
+
+    /// The symbols of the last arguments, if those are passed as `name: value`.
+    pub fn keywords(self) -> Vec<Value> {
+        match sys::rb_vm_ci_kwarg(self) {
+            0 => Vec::new(),
+            // SAFETY: the list exists, and the indices are within it.
+            list => unsafe {
+                (0..sys::rb_get_cikw_keyword_len(list))
+                    .map(|index| sys::rb_get_cikw_keywords_idx(list, index))
+                    .collect()
+            },
+        }
+    }
+}
+
+/// The VM's `rb_calling_info`.
+#[repr(C)]
+struct Calling {
+    data: CallData,
+    cache: CallCache,
+    block: BlockHandler,
+    receiver: Value,
+    argc: i32,
+    keyword_splat: bool,
+    heap_arguments: Value,
+}
+
+impl CallData {
+    pub fn info(self) -> CallInfo {
+        self.get(CALL_DATA_INFO)
+    }
+
+    /// Starts this call as the interpreter does. Returns the result, or `UNDEF` with the callee's frame pushed.
+    ///
+    /// # Safety
+    /// The receiver and arguments must be on top of `frame`'s stack. It may raise.
+    pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
+        let info = self.info();
+        // SAFETY: the caller's promise.
+        let receiver = unsafe { frame.peek(info.argc()) };
+        let cached = self.get(CALL_DATA_CACHE);
+        let hit = receiver.class().is_some_and(|class| class.value() == cached.get(CALL_CACHE_CLASS))
+            && !cached.get(CALL_CACHE_METHOD).is_invalidated();
+        let cache = if hit { cached } else { self.refill(frame, receiver) };
+        let mut calling = Calling {
+            data: self,
+            cache,
+            block,
+            receiver,
+            argc: info.argc() as i32,
+            keyword_splat: info.has(CallFlags::KEYWORD_SPLAT),
+            heap_arguments: Value::FALSE,
+        };
+        type Handler = extern "C" fn(Ec, ControlFrame, *mut Calling) -> Value;
+        // SAFETY: a call cache holds a handler of this type.
+        unsafe { std::mem::transmute::<usize, Handler>(cache.get(CALL_CACHE_HANDLER))(ec, frame, &raw mut calling) }
+    }
+
+    /// Only with a single Ractor: another could fill the cache again before it is read.
+    fn refill(self, frame: ControlFrame, receiver: Value) -> CallCache {
+        sys::rb_zjit_vm_search_method(frame.iseq(), self, receiver);
+        self.get(CALL_DATA_CACHE)
+    }
+}

@@ -1,0 +1,264 @@
+//! Execution contexts, control frames, environments and blocks.
+
+use super::layout::*;
+use super::{Iseq, Method, Pc, Record, Value, handles, sys};
+
+handles! {
+    /// The execution context of a thread or fiber.
+    Ec;
+    /// A frame on the VM's stack.
+    ControlFrame;
+    /// A frame's local variables, on the VM's stack or escaped to the heap.
+    Env;
+    /// A block written in Ruby, with the `self` and the environment that it closes over.
+    Captured;
+    /// The data of a Proc.
+    Proc;
+}
+
+impl Ec {
+    pub fn current() -> Self {
+        sys::rb_current_ec_noinline()
+    }
+
+    pub fn frame(self) -> ControlFrame {
+        self.get(EC_CFP)
+    }
+
+    pub fn thread(self) -> usize {
+        self.get(EC_THREAD)
+    }
+
+    pub fn is_interrupted(self) -> bool {
+        self.get(EC_INTERRUPT_FLAG) & !self.get(EC_INTERRUPT_MASK) != 0
+    }
+
+    pub fn machine_stack(self) -> std::ops::Range<usize> {
+        let start = self.get(EC_MACHINE_STACK_START);
+        start.wrapping_sub(self.get(EC_MACHINE_STACK_SIZE))..start
+    }
+
+    /// Makes the frame that was popped last the current one again.
+    ///
+    /// # Safety
+    /// Nothing may have overwritten that frame.
+    pub unsafe fn unpop_frame(self) {
+        self.set(EC_CFP, self.frame().callee());
+    }
+
+    /// Pushes a frame for `block`, whose first `argc` locals are on top of the stack. False if the stack is full.
+    ///
+    /// # Safety
+    /// The block must take those values as they are, as its first parameters.
+    pub unsafe fn push_block_frame(self, block: Captured, argc: usize, flags: u64) -> bool {
+        let (caller, iseq) = (self.frame(), block.iseq());
+        let (frame, locals) = (caller.callee(), caller.sp().wrapping_sub(argc));
+        let base = locals.wrapping_add(iseq.local_count() + ENV_WORDS as usize);
+        if base.wrapping_add(iseq.stack_max()) as usize + CFP_SIZE as usize >= frame.address() {
+            return false;
+        }
+        // SAFETY: the stack has room for the locals, and the environment ends just below `base`.
+        let env = unsafe {
+            (argc..iseq.local_count()).for_each(|index| locals.add(index).write(Value::NIL));
+            Env::at(base.sub(1) as usize).unwrap_unchecked()
+        };
+        env.set(ENV_METHOD, Value::FALSE);
+        env.set(ENV_SPECIAL, block.env().address() as u64 | POINTER_TAG);
+        env.set(ENV_FLAGS, flags);
+        caller.set(CFP_SP, locals as usize);
+        frame.set(CFP_PC, iseq.address_of(Pc::START));
+        frame.set(CFP_SP, base as usize);
+        frame.set(CFP_ISEQ, iseq);
+        frame.set(CFP_SELF, block.get(CAPTURED_SELF));
+        frame.set(CFP_EP, env);
+        frame.set(CFP_BLOCK_CODE, 0);
+        frame.set(CFP_JIT_RETURN, 0);
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        self.set(EC_CFP, frame);
+        true
+    }
+}
+
+/// These are for frames that run bytecode.
+impl ControlFrame {
+    fn callee(self) -> Self {
+        // SAFETY: the VM keeps room for one more frame.
+        unsafe { Self::at(self.address() - CFP_SIZE as usize).unwrap_unchecked() }
+    }
+
+    pub fn iseq(self) -> Iseq {
+        self.get(CFP_ISEQ)
+    }
+
+    pub fn receiver(self) -> Value {
+        self.get(CFP_SELF)
+    }
+
+    pub fn env(self) -> Env {
+        self.get(CFP_EP)
+    }
+
+    /// `None` in an ISEQ that is too long for us.
+    pub fn pc(self) -> Option<Pc> {
+        self.iseq().pc_at(self.get(CFP_PC))
+    }
+
+    pub fn set_pc(self, pc: Pc) {
+        self.set(CFP_PC, self.iseq().address_of(pc));
+    }
+
+    pub fn sp(self) -> *mut Value {
+        self.get(CFP_SP) as *mut Value
+    }
+
+    /// # Safety
+    /// Every slot below `sp` must hold a value.
+    pub unsafe fn set_sp(self, sp: *mut Value) {
+        self.set(CFP_SP, sp as usize);
+    }
+
+    /// The first slot of the operand stack.
+    pub fn base(self) -> *mut Value {
+        sys::rb_vm_base_ptr(self) as *mut Value
+    }
+
+    /// # Safety
+    /// The stack must be more than `distance` deep.
+    pub unsafe fn peek(self, distance: usize) -> Value {
+        // SAFETY: the caller's promise.
+        unsafe { self.sp().sub(distance + 1).read() }
+    }
+
+    /// # Safety
+    /// The stack must have room.
+    pub unsafe fn push(self, value: Value) {
+        // SAFETY: the caller's promise; the new slot holds a value.
+        unsafe {
+            self.sp().write(value);
+            self.set_sp(self.sp().add(1));
+        }
+    }
+
+    /// Keeps the VM's next request for code from starting this frame over.
+    pub fn mark_started(self) {
+        self.set(CFP_JIT_RETURN, 1);
+    }
+
+    /// The handler that passes `block`, a literal of this frame.
+    pub fn capture(self, block: Iseq) -> BlockHandler {
+        self.set(CFP_BLOCK_CODE, block.address());
+        BlockHandler((self.address() + CFP_SELF.offset as usize) as u64 | POINTER_TAG)
+    }
+}
+
+impl Env {
+    pub fn has(self, flag: u64) -> bool {
+        self.get(ENV_FLAGS) & flag != 0
+    }
+
+    pub fn add_flag(self, flag: u64) {
+        self.set(ENV_FLAGS, self.get(ENV_FLAGS) | flag);
+    }
+
+    pub fn parent(self) -> Option<Self> {
+        // SAFETY: an environment that is not a method's holds its parent here.
+        (!self.has(ENV_LOCAL)).then(|| unsafe { Self::at((self.get(ENV_SPECIAL) & !POINTER_TAG_MASK) as usize) })?
+    }
+
+    /// The environment `level` blocks further out.
+    pub fn outer(self, level: u32) -> Self {
+        (0..level).fold(self, |env, _| env.parent().expect("bytecode names only environments that exist"))
+    }
+
+    /// The environment of the enclosing method.
+    pub fn outermost(self) -> Self {
+        self.parent().map_or(self, Self::outermost)
+    }
+
+    /// # Safety
+    /// `index` must be one that bytecode uses on this environment.
+    pub unsafe fn local(self, index: u32) -> Value {
+        // SAFETY: the caller's promise.
+        unsafe { (self.address() as *const Value).sub(index as usize).read() }
+    }
+
+    /// The block given to the method that this environment belongs to.
+    pub fn block_handler(self) -> BlockHandler {
+        BlockHandler(self.get(ENV_SPECIAL))
+    }
+
+    /// The running method, unless `$~` or a lexical scope has taken its place.
+    pub fn method(self) -> Option<Method> {
+        let entry = self.get(ENV_METHOD);
+        // SAFETY: it is a method entry.
+        entry.is_internal(IMEMO_METHOD).then(|| unsafe { Method::at(entry.bits() as usize) })?
+    }
+
+    /// Has the collector look at an escaped environment again, so that plain stores to it are safe.
+    pub fn remember(self) {
+        if self.has(ENV_NEEDS_BARRIER) {
+            // SAFETY: only an escaped environment needs a barrier, and it has an object.
+            unsafe { sys::rb_gc_writebarrier_remember(self.get(ENV_OBJECT)) };
+            self.set(ENV_FLAGS, self.get(ENV_FLAGS) & !ENV_NEEDS_BARRIER);
+        }
+    }
+}
+
+/// How a block is passed: not at all, as a tagged pointer to a captured block, or as a Symbol or Proc.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(transparent)]
+pub struct BlockHandler(u64);
+
+impl BlockHandler {
+    pub const NONE: Self = Self(0);
+
+    /// A Proc as a handler.
+    pub fn of_proc(value: Value) -> Option<Self> {
+        value.as_proc().map(|_| Self(value.bits()))
+    }
+
+    /// Whether it points at a block, written in Ruby or in C, that has no Proc.
+    pub fn is_captured(self) -> bool {
+        self.0 & POINTER_TAG != 0
+    }
+
+    pub fn as_literal(self) -> Option<Captured> {
+        // SAFETY: the tag says what it points to.
+        (self.0 & POINTER_TAG_MASK == POINTER_TAG).then(|| unsafe { Captured::at((self.0 - POINTER_TAG) as usize) })?
+    }
+
+    /// The Symbol or Proc.
+    pub fn as_object(self) -> Option<Value> {
+        // SAFETY: an untagged handler is a value.
+        (self != Self::NONE && !self.is_captured()).then_some(unsafe { Value::from_bits(self.0) })
+    }
+}
+
+impl Captured {
+    pub fn iseq(self) -> Iseq {
+        self.get(CAPTURED_CODE)
+    }
+
+    pub fn env(self) -> Env {
+        self.get(CAPTURED_EP)
+    }
+}
+
+impl Value {
+    pub fn as_proc(self) -> Option<Proc> {
+        // SAFETY: a Proc's data pointer leads to its data.
+        sys::rb_obj_is_proc(self).is_truthy().then(|| unsafe { Proc::at(self.data()) })?
+    }
+}
+
+impl Proc {
+    /// Its block, if that is written in Ruby.
+    pub fn literal(self) -> Option<Captured> {
+        // SAFETY: such a Proc starts with its captured block.
+        (self.get(PROC_BLOCK_TYPE) == BLOCK_TYPE_ISEQ).then(|| unsafe { Captured::at(self.address()) })?
+    }
+
+    pub fn is_lambda(self) -> bool {
+        self.get(PROC_FLAGS) & PROC_IS_LAMBDA != 0
+    }
+}

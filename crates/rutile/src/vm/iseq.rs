@@ -1,0 +1,232 @@
+//! Instruction sequences: the bytecode of a method, block or script, and its parameters.
+
+use std::fmt;
+
+use super::layout::*;
+use super::{Decoded, Id, Record, Value, handles, instruction, sys};
+
+handles! {
+    /// An instruction sequence.
+    Iseq;
+    Body;
+    KeywordTable;
+}
+
+/// A place in an ISEQ, in words from its start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pc(pub u16);
+
+impl Pc {
+    pub const START: Self = Self(0);
+
+    pub fn offset(self, words: i64) -> Self {
+        Self((i64::from(self.0) + words).try_into().expect("bytecode jumps within its ISEQ"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IseqKind {
+    Method,
+    Block,
+    /// A `rescue` or `ensure` clause.
+    Handler,
+    /// A file, a class body or an `eval`.
+    Script,
+}
+
+/// What an ISEQ takes. Its locals start with these: leading, optional, rest, post, keywords, a bit set of the omitted
+/// keywords, the keyword rest, and the block.
+#[derive(Clone, Debug, Default)]
+pub struct Params {
+    /// How many locals they fill.
+    pub size: usize,
+    pub lead: usize,
+    /// Where to start, by how many optional arguments are given. Empty without optional parameters.
+    pub optional_entries: Vec<Pc>,
+    pub rest: bool,
+    pub post: usize,
+    pub keywords: Option<Keywords>,
+    pub keyword_rest: bool,
+    pub block: bool,
+    /// `|x|`, which takes an array whole, unlike `|x,|`.
+    pub lone: bool,
+    /// `**nil`.
+    pub refuses_keywords: bool,
+    pub ruby2_keywords: bool,
+    /// `...`.
+    pub forwards: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Keywords {
+    /// The required ones come first.
+    pub names: Vec<Id>,
+    /// Of the optional ones. `UNDEF` stands for a default that the callee computes.
+    pub defaults: Vec<Value>,
+}
+
+/// # Safety
+/// There must be `count` items at `start`.
+unsafe fn copied<T: Copy>(start: *const T, count: u32) -> Vec<T> {
+    // SAFETY: the caller's promise.
+    (0..count as usize).map(|index| unsafe { start.add(index).read() }).collect()
+}
+
+impl Iseq {
+    fn body(self) -> Body {
+        self.get(ISEQ_BODY)
+    }
+
+    pub fn value(self) -> Value {
+        // SAFETY: an ISEQ is a heap object.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    pub fn kind(self) -> IseqKind {
+        match self.body().get(BODY_TYPE) {
+            1 => IseqKind::Method,
+            2 => IseqKind::Block,
+            4 | 5 => IseqKind::Handler,
+            _ => IseqKind::Script,
+        }
+    }
+
+    /// The end of the bytecode, or `None` if a `Pc` cannot count that far.
+    pub fn end(self) -> Option<Pc> {
+        self.body().get(BODY_SIZE).try_into().ok().map(Pc)
+    }
+
+    pub fn address_of(self, pc: Pc) -> usize {
+        self.body().get(BODY_CODE) + usize::from(pc.0) * WORD as usize
+    }
+
+    pub(super) fn pc_at(self, address: usize) -> Option<Pc> {
+        self.end().map(|_| Pc(((address - self.address_of(Pc::START)) / WORD as usize) as u16))
+    }
+
+    /// The instruction that starts at `pc`.
+    pub fn decode(self, pc: Pc) -> Decoded {
+        assert!(self.end().is_some_and(|end| pc < end));
+        // SAFETY: `pc` is in the bytecode. The VM aborts if no instruction starts there.
+        unsafe { instruction::decode(self, pc) }
+    }
+
+    /// Every instruction, with its pc. None if the ISEQ is too long.
+    pub fn instructions(self) -> impl Iterator<Item = (Pc, Decoded)> {
+        let end = self.end().unwrap_or(Pc::START);
+        let at = move |pc: Pc| (pc < end).then(|| (pc, self.decode(pc)));
+        std::iter::successors(at(Pc::START), move |(_, decoded)| at(decoded.next))
+    }
+
+    pub fn local_count(self) -> usize {
+        self.body().get(BODY_LOCAL_COUNT) as usize
+    }
+
+    pub fn stack_max(self) -> usize {
+        self.body().get(BODY_STACK_MAX) as usize
+    }
+
+    /// The ISEQ whose environment holds the block handler, and how many levels out that is.
+    pub fn home(self) -> (Iseq, u32) {
+        match self.body().get(BODY_PARENT) {
+            Some(parent) if self.body().get(BODY_LOCAL_ISEQ) != self => {
+                let (home, level) = parent.home();
+                (home, level + 1)
+            }
+            _ => (self, 0),
+        }
+    }
+
+    pub fn has_builtin_attribute(self, attribute: u32) -> bool {
+        self.body().get(BODY_BUILTIN_ATTRIBUTES) & attribute != 0
+    }
+
+    /// Whether the VM takes a block passed to this method without a warning.
+    pub fn uses_block(self) -> bool {
+        self.body().get(BODY_PARAM_FLAGS) & PARAM_USES_BLOCK != 0
+    }
+
+    /// How many arguments a block takes as they are, if it has only leading parameters, and whether it would spread a
+    /// lone array over them.
+    pub fn plain_arity(self) -> Option<(usize, bool)> {
+        let flags = self.body().get(BODY_PARAM_FLAGS) & !PARAM_USES_BLOCK;
+        let plain = flags & !(PARAM_LEAD | PARAM_AMBIGUOUS_FIRST) == 0;
+        plain.then(|| (self.body().get(BODY_LEAD) as usize, flags == PARAM_LEAD))
+    }
+
+    pub fn params(self) -> Params {
+        let body = self.body();
+        let has = |flag| body.get(BODY_PARAM_FLAGS) & flag != 0;
+        let entries = if has(PARAM_OPTIONAL) { body.get(BODY_OPTIONAL) + 1 } else { 0 };
+        // SAFETY: the table has an entry for each count of optional arguments.
+        let entries = unsafe { copied(body.get(BODY_OPTIONAL_TABLE), entries) };
+        Params {
+            size: body.get(BODY_PARAM_SIZE) as usize,
+            lead: body.get(BODY_LEAD) as usize,
+            optional_entries: entries.into_iter().map(|pc| Pc(pc as u16)).collect(),
+            rest: has(PARAM_REST),
+            post: if has(PARAM_POST) { body.get(BODY_POST) as usize } else { 0 },
+            keywords: has(PARAM_KEYWORDS).then(|| body.get(BODY_KEYWORDS).read()),
+            keyword_rest: has(PARAM_KEYWORD_REST),
+            block: has(PARAM_BLOCK),
+            lone: has(PARAM_AMBIGUOUS_FIRST),
+            refuses_keywords: has(PARAM_REFUSES_KEYWORDS),
+            ruby2_keywords: has(PARAM_RUBY2_KEYWORDS),
+            forwards: has(PARAM_FORWARDS),
+        }
+    }
+
+    /// The word that the VM keeps for a JIT's data.
+    pub fn payload(self) -> usize {
+        self.body().get(BODY_PAYLOAD)
+    }
+
+    /// # Safety
+    /// The hooks and the entry routine must understand `payload`.
+    pub unsafe fn set_payload(self, payload: usize) {
+        self.body().set(BODY_PAYLOAD, payload);
+    }
+
+    /// Whether the VM has asked for this ISEQ's code before. It has now.
+    pub fn note_request(self) -> bool {
+        let asked = self.body().get(BODY_ASKED) != 0;
+        self.body().set(BODY_ASKED, 1);
+        asked
+    }
+
+    /// Has the VM, which asks when a counter reaches one, ask again after `calls` more calls.
+    pub fn ask_again_after(self, calls: u64, resuming: bool) {
+        let counter = if resuming { BODY_EXCEPTION_CALLS } else { BODY_ENTRY_CALLS };
+        self.body().set(counter, 1_u64.wrapping_sub(calls));
+    }
+
+    /// Drops everything that another JIT attached to this ISEQ.
+    pub fn forget_jit(self) {
+        // SAFETY: an ISEQ that is still being compiled has no body.
+        if unsafe { ((self.address() + ISEQ_BODY.offset as usize) as *const usize).read() } != 0 {
+            // SAFETY: it is an ISEQ with a body.
+            unsafe { sys::rb_iseq_reset_jit_func(self.address()) };
+            self.body().set(BODY_PAYLOAD, 0);
+            self.body().set(BODY_ASKED, 0);
+        }
+    }
+
+    /// `label@file:line`, for the instruction at `pc`.
+    pub fn describe(self, pc: Pc) -> impl fmt::Display {
+        let [label, path] = [sys::rb_iseq_label(self), sys::rb_iseq_path(self)].map(|s| s.text().unwrap_or_default());
+        format!("{label}@{path}:{}", sys::rb_iseq_line_no(self, usize::from(pc.0) + 1))
+    }
+}
+
+impl KeywordTable {
+    fn read(self) -> Keywords {
+        let (count, required) = (self.get(KEYWORD_COUNT), self.get(KEYWORD_REQUIRED));
+        // SAFETY: there is a name for each keyword, and a default for each optional one.
+        unsafe {
+            Keywords {
+                names: copied(self.get(KEYWORD_NAMES), count),
+                defaults: copied(self.get(KEYWORD_DEFAULTS), count - required),
+            }
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! Offsets and flags of CRuby 4.0 on 64-bit Linux. `attach::check` compares them with the live VM.
+
+use super::call::CallCache;
+use super::instruction::ConstantEntry;
+use super::iseq::{Body, KeywordTable};
+use super::method::Definition;
+use super::{
+    Builtin, CallData, CallInfo, Captured, Class, ConstantCache, ControlFrame, Ec, Env, Field, Id, Iseq, Method, Proc,
+    Value,
+};
+
+/// The Ruby version that this table describes.
+pub const RUBY_VERSION: [i32; 2] = [4, 0];
+pub const WORD: i32 = 8;
+
+pub const QFALSE: u64 = 0x00;
+pub const QNIL: u64 = 0x04;
+pub const QTRUE: u64 = 0x14;
+pub const QUNDEF: u64 = 0x24;
+pub const IMMEDIATE_MASK: u64 = 0x07;
+pub const FIXNUM_FLAG: u64 = 0x01;
+pub const FLONUM_MASK: u64 = 0x03;
+pub const FLONUM_FLAG: u64 = 0x02;
+pub const FLONUM_ZERO: u64 = 0x8000_0000_0000_0002;
+/// The low byte of a static symbol.
+pub const SYMBOL_FLAG: u64 = 0x0c;
+
+// Every heap object.
+pub const OBJECT_FLAGS: Field<Value, u32> = Field::at(0);
+pub const OBJECT_SHAPE: Field<Value, u32> = Field::at(4);
+pub const OBJECT_CLASS: Field<Value, Option<Class>> = Field::at(8);
+pub const TYPE_MASK: u32 = 0x1f;
+pub const FROZEN: u32 = 1 << 11;
+pub const SINGLETON_CLASS: u32 = 1 << 13;
+pub const REFINEMENT_MODULE: u32 = 1 << 13;
+pub const IMEMO_TYPE_SHIFT: u32 = 12;
+pub const IMEMO_TYPE_MASK: u32 = 0x0f;
+pub const IMEMO_SPECIALS: u32 = 2;
+pub const IMEMO_METHOD: u32 = 6;
+pub const IMEMO_ISEQ: u32 = 7;
+
+/// The instance variables of a plain object, or a pointer to them if it has `FIELDS_ON_HEAP`.
+pub const OBJECT_FIELDS: Field<Value, usize> = Field::at(16);
+pub const FIELDS_ON_HEAP: u32 = 1 << 16;
+pub const SHAPE_SIZE_CLASS: u32 = 7 << 22;
+pub const SHAPE_FROZEN: u32 = 1 << 25;
+pub const SHAPE_TOO_COMPLEX: u32 = 1 << 27;
+
+pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
+pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
+/// In the object that holds a frame's `$_`, its `$~` and then an array of its flip-flops' states.
+pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];
+
+pub const ARRAY_SHARED: u32 = 1 << 12;
+pub const ARRAY_EMBEDDED: u32 = 1 << 13;
+pub const ARRAY_EMBEDDED_LENGTH_SHIFT: u32 = 15;
+pub const ARRAY_EMBEDDED_LENGTH_MASK: u32 = 0x7f;
+pub const ARRAY_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
+pub const ARRAY_HEAP_LENGTH: Field<Value, i64> = Field::at(16);
+pub const ARRAY_HEAP_ITEMS: Field<Value, usize> = Field::at(32);
+
+pub const STRING_ON_HEAP: u32 = 1 << 13;
+pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
+/// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
+pub const STRING_BYTES: Field<Value, usize> = Field::at(24);
+
+pub const STRUCT_EMBEDDED: u32 = 0x7f << 13;
+pub const STRUCT_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
+pub const STRUCT_HEAP_ITEMS: Field<Value, usize> = Field::at(24);
+
+pub const EC_CFP: Field<Ec, ControlFrame> = Field::at(16);
+pub const EC_INTERRUPT_FLAG: Field<Ec, u32> = Field::at(32);
+pub const EC_INTERRUPT_MASK: Field<Ec, u32> = Field::at(36);
+pub const EC_THREAD: Field<Ec, usize> = Field::at(48);
+pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
+pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
+pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
+pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
+
+pub const CFP_PC: Field<ControlFrame, usize> = Field::at(0);
+pub const CFP_SP: Field<ControlFrame, usize> = Field::at(8);
+pub const CFP_ISEQ: Field<ControlFrame, Iseq> = Field::at(16);
+pub const CFP_SELF: Field<ControlFrame, Value> = Field::at(24);
+pub const CFP_EP: Field<ControlFrame, Env> = Field::at(32);
+pub const CFP_BLOCK_CODE: Field<ControlFrame, usize> = Field::at(40);
+/// Zero in a frame that the VM has just pushed. We make it nonzero in frames that run, or ran, natively.
+pub const CFP_JIT_RETURN: Field<ControlFrame, usize> = Field::at(48);
+pub const CFP_SIZE: i32 = 56;
+
+// An environment is addressed by its last word; its locals come before these three.
+pub const ENV_FLAGS: Field<Env, u64> = Field::at(0);
+/// The block handler of a method's environment, or the tagged parent of a block's.
+pub const ENV_SPECIAL: Field<Env, u64> = Field::at(-8);
+pub const ENV_METHOD: Field<Env, Value> = Field::at(-16);
+/// The object that owns an escaped environment.
+pub const ENV_OBJECT: Field<Env, Value> = Field::at(8);
+pub const ENV_WORDS: i32 = 3;
+pub const POINTER_TAG_MASK: u64 = 0x03;
+/// The tag on a parent environment, and on the handler of a block written in Ruby.
+pub const POINTER_TAG: u64 = 0x01;
+
+pub const FRAME_METHOD: u64 = 0x1111_0001;
+pub const FRAME_BLOCK: u64 = 0x2222_0001;
+pub const FRAME_CFUNC: u64 = 0x5555_0001;
+pub const FRAME_FINISH: u64 = 0x0020;
+pub const FRAME_BMETHOD: u64 = 0x0040;
+pub const FRAME_C: u64 = 0x0080;
+pub const FRAME_LAMBDA: u64 = 0x0100;
+pub const FRAME_MODIFIED_BLOCK_PARAM: u64 = 0x0200;
+pub const FRAME_C_KEYWORDS: u64 = 0x0400;
+pub const ENV_LOCAL: u64 = 0x0002;
+pub const ENV_ESCAPED: u64 = 0x0004;
+pub const ENV_NEEDS_BARRIER: u64 = 0x0008;
+
+// A captured block overlays a control frame from `self` on, and starts a Proc.
+pub const CAPTURED_SELF: Field<Captured, Value> = Field::at(0);
+pub const CAPTURED_EP: Field<Captured, Env> = Field::at(8);
+pub const CAPTURED_CODE: Field<Captured, Iseq> = Field::at(16);
+pub const PROC_BLOCK_TYPE: Field<Proc, u32> = Field::at(24);
+pub const PROC_FLAGS: Field<Proc, u32> = Field::at(32);
+pub const PROC_IS_LAMBDA: u32 = 1 << 1;
+pub const BLOCK_TYPE_ISEQ: u32 = 0;
+
+pub const ISEQ_BODY: Field<Iseq, Body> = Field::at(16);
+pub const BODY_TYPE: Field<Body, u32> = Field::at(0);
+pub const BODY_SIZE: Field<Body, u32> = Field::at(4);
+pub const BODY_CODE: Field<Body, usize> = Field::at(8);
+pub const BODY_PARAM_FLAGS: Field<Body, u32> = Field::at(16);
+pub const BODY_PARAM_SIZE: Field<Body, u32> = Field::at(20);
+pub const BODY_LEAD: Field<Body, u32> = Field::at(24);
+pub const BODY_OPTIONAL: Field<Body, u32> = Field::at(28);
+pub const BODY_POST: Field<Body, u32> = Field::at(40);
+pub const BODY_OPTIONAL_TABLE: Field<Body, *const u64> = Field::at(48);
+pub const BODY_KEYWORDS: Field<Body, KeywordTable> = Field::at(56);
+pub const BODY_PARENT: Field<Body, Option<Iseq>> = Field::at(168);
+pub const BODY_LOCAL_ISEQ: Field<Body, Iseq> = Field::at(176);
+pub const BODY_LOCAL_COUNT: Field<Body, u32> = Field::at(240);
+pub const BODY_STACK_MAX: Field<Body, u32> = Field::at(264);
+pub const BODY_BUILTIN_ATTRIBUTES: Field<Body, u32> = Field::at(268);
+pub const BODY_JIT_ENTRY: Field<Body, usize> = Field::at(304);
+pub const BODY_ENTRY_CALLS: Field<Body, u64> = Field::at(312);
+pub const BODY_JIT_EXCEPTION: Field<Body, usize> = Field::at(320);
+pub const BODY_EXCEPTION_CALLS: Field<Body, u64> = Field::at(328);
+pub const BODY_PAYLOAD: Field<Body, usize> = Field::at(336);
+/// YJIT's record of when a counter neared its threshold. To us, nonzero means that the VM has asked for code before.
+pub const BODY_ASKED: Field<Body, u64> = Field::at(344);
+
+pub const PARAM_LEAD: u32 = 1 << 0;
+pub const PARAM_OPTIONAL: u32 = 1 << 1;
+pub const PARAM_REST: u32 = 1 << 2;
+pub const PARAM_POST: u32 = 1 << 3;
+pub const PARAM_KEYWORDS: u32 = 1 << 4;
+pub const PARAM_KEYWORD_REST: u32 = 1 << 5;
+pub const PARAM_BLOCK: u32 = 1 << 6;
+pub const PARAM_AMBIGUOUS_FIRST: u32 = 1 << 7;
+pub const PARAM_REFUSES_KEYWORDS: u32 = 1 << 8;
+pub const PARAM_RUBY2_KEYWORDS: u32 = 1 << 9;
+pub const PARAM_USES_BLOCK: u32 = 1 << 12;
+pub const PARAM_FORWARDS: u32 = 1 << 13;
+
+pub const KEYWORD_COUNT: Field<KeywordTable, u32> = Field::at(0);
+pub const KEYWORD_REQUIRED: Field<KeywordTable, u32> = Field::at(4);
+pub const KEYWORD_NAMES: Field<KeywordTable, *const Id> = Field::at(16);
+pub const KEYWORD_DEFAULTS: Field<KeywordTable, *const Value> = Field::at(24);
+/// From this many keywords on, the VM keeps "which were omitted" in a Hash.
+pub const KEYWORD_BITS: usize = 31;
+
+pub const BUILTIN_LEAF: u32 = 0x01;
+pub const BUILTIN_SINGLE_LEAF: u32 = 0x02;
+pub const BUILTIN_INLINE_BLOCK: u32 = 0x04;
+pub const BUILTIN_FUNCTION: Field<Builtin, usize> = Field::at(0);
+pub const BUILTIN_ARITY: Field<Builtin, u32> = Field::at(8);
+
+pub const METHOD_FLAGS: Field<Method, u32> = Field::at(0);
+pub const METHOD_DEFINED_CLASS: Field<Method, Class> = Field::at(8);
+pub const METHOD_DEFINITION: Field<Method, Definition> = Field::at(16);
+pub const METHOD_NAME: Field<Method, Id> = Field::at(24);
+pub const METHOD_OWNER: Field<Method, Value> = Field::at(32);
+pub const METHOD_VISIBILITY_SHIFT: u32 = 16;
+pub const METHOD_BASIC: u32 = 1 << 18;
+pub const METHOD_INVALIDATED: u32 = 1 << 21;
+pub const DEFINITION_INVOKER: Field<Definition, usize> = Field::at(16);
+
+pub const CALL_DATA_INFO: Field<CallData, CallInfo> = Field::at(0);
+pub const CALL_DATA_CACHE: Field<CallData, CallCache> = Field::at(8);
+pub const CALL_CACHE_CLASS: Field<CallCache, Value> = Field::at(8);
+pub const CALL_CACHE_METHOD: Field<CallCache, Method> = Field::at(16);
+pub const CALL_CACHE_HANDLER: Field<CallCache, usize> = Field::at(24);
+
+pub const CONSTANT_CACHE_ENTRY: Field<ConstantCache, Option<ConstantEntry>> = Field::at(0);
+pub const CONSTANT_CACHE_PATH: Field<ConstantCache, *const Id> = Field::at(8);
+pub const CONSTANT_ENTRY_FLAGS: Field<ConstantEntry, u32> = Field::at(0);
+pub const CONSTANT_ENTRY_VALUE: Field<ConstantEntry, Value> = Field::at(8);
+pub const CONSTANT_ENTRY_SCOPE: Field<ConstantEntry, usize> = Field::at(16);
+pub const CONSTANT_SHAREABLE: u32 = 1 << 16;
+
+/// In a lexical scope (`cref`): its refinements, or nil.
+pub const SCOPE_REFINEMENTS: i32 = 8;
+/// In the storage of a `once` instruction: its state, then its value.
+pub const ONCE_DONE: i64 = 1;
+pub const ONCE_VALUE: i32 = 8;

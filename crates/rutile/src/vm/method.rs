@@ -1,0 +1,130 @@
+//! Method entries.
+
+use super::layout::*;
+use super::{CallInfo, Class, Id, Iseq, Record, Value, handles, sys};
+
+handles! {
+    /// What looking a name up in a class found: a method, or the lack of one.
+    Method;
+    Definition;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Public,
+    Private,
+    Protected,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MethodBody {
+    Ruby(Iseq),
+    C(CFunction),
+    Reader(Id),
+    Writer(Id),
+    /// Made by `define_method` from this Proc.
+    Proc(Value),
+    Alias(Method),
+    /// `send` and `__send__`.
+    Send,
+    /// `Proc#call` and its aliases.
+    CallProc,
+    /// `call` on a block parameter that has no Proc yet.
+    CallBlock,
+    StructReader(u32),
+    StructWriter(u32),
+    Undefined,
+    /// Refined, re-exported with another visibility, or otherwise resolved at each call.
+    Indirect,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct CFunction {
+    pub address: usize,
+    /// A count, or -1 for `(argc, argv, self)`, or -2 for `(self, array)`.
+    pub arity: i32,
+    /// Calls a function of any arity, given `(self, argc, argv, function)`.
+    pub invoker: usize,
+}
+
+impl Method {
+    /// Looks through the VM's caches, which is what makes it report a change to the answer.
+    pub fn find(class: Class, name: Id) -> Self {
+        sys::rb_callable_method_entry_or_negative(class, name)
+    }
+
+    pub fn value(self) -> Value {
+        // SAFETY: a method entry is a heap object.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    pub fn name(self) -> Id {
+        self.get(METHOD_NAME)
+    }
+
+    /// The name that it was first defined under. Not for an undefined method.
+    pub fn original_name(self) -> Id {
+        // SAFETY: a defined method has a definition.
+        unsafe { sys::rb_get_def_original_id(self.get(METHOD_DEFINITION).address()) }
+    }
+
+    pub fn owner(self) -> Option<Class> {
+        self.get(METHOD_OWNER).as_module()
+    }
+
+    /// Its place among the receiver's ancestors.
+    pub fn defined_class(self) -> Class {
+        self.get(METHOD_DEFINED_CLASS)
+    }
+
+    /// Whether the VM defined it while booting.
+    pub fn is_basic(self) -> bool {
+        self.get(METHOD_FLAGS) & METHOD_BASIC != 0
+    }
+
+    pub fn is_invalidated(self) -> bool {
+        self.get(METHOD_FLAGS) & METHOD_INVALIDATED != 0
+    }
+
+    pub fn visibility(self) -> Visibility {
+        match (self.get(METHOD_FLAGS) >> METHOD_VISIBILITY_SHIFT) & 3 {
+            2 => Visibility::Private,
+            3 => Visibility::Protected,
+            _ => Visibility::Public,
+        }
+    }
+
+    /// The leaner body that some core methods have for calls with only the required arguments.
+    pub fn overload_for(self, call: CallInfo) -> Self {
+        sys::rb_check_overloaded_cme(self, call)
+    }
+
+    pub fn body(self) -> MethodBody {
+        let definition = || self.get(METHOD_DEFINITION);
+        // SAFETY: each accessor is used on the type of method that it is for.
+        unsafe {
+            match sys::rb_get_cme_def_type(self) {
+                0 => MethodBody::Ruby(sys::rb_get_def_iseq_ptr(definition().address())),
+                1 => {
+                    let function = sys::rb_get_cme_def_body_cfunc(self);
+                    let (address, arity) = (sys::rb_get_mct_func(function), sys::rb_get_mct_argc(function));
+                    MethodBody::C(CFunction { address, arity, invoker: definition().get(DEFINITION_INVOKER) })
+                }
+                2 => MethodBody::Writer(sys::rb_get_cme_def_body_attr_id(self)),
+                3 => MethodBody::Reader(sys::rb_get_cme_def_body_attr_id(self)),
+                4 => MethodBody::Proc(sys::rb_get_def_bmethod_proc(definition().address())),
+                6 => MethodBody::Alias(sys::rb_aliased_callable_method_entry(self)),
+                7 => MethodBody::Undefined,
+                9 => match sys::rb_get_cme_def_body_optimized_type(self) {
+                    0 => MethodBody::Send,
+                    1 => MethodBody::CallProc,
+                    2 => MethodBody::CallBlock,
+                    3 => MethodBody::StructReader(sys::rb_get_cme_def_body_optimized_index(self)),
+                    4 => MethodBody::StructWriter(sys::rb_get_cme_def_body_optimized_index(self)),
+                    _ => MethodBody::Indirect,
+                },
+                _ => MethodBody::Indirect,
+            }
+        }
+    }
+}

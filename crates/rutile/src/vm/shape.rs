@@ -1,0 +1,49 @@
+//! Shapes: which instance variables a plain object has, and where.
+
+use std::num::NonZeroU32;
+
+use super::layout::*;
+use super::{Id, Value, sys};
+
+/// The shape of a plain object that keeps its instance variables in slots.
+///
+/// Only plain objects have a size class in their shape, so an object with this shape is one. The shape also fixes
+/// whether it is frozen, and whether its slots are inside it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(transparent)]
+pub struct Shape(NonZeroU32);
+
+impl Shape {
+    pub fn with_slots(bits: u32) -> Option<Self> {
+        NonZeroU32::new(bits).filter(|_| bits & SHAPE_TOO_COMPLEX == 0).map(Self)
+    }
+
+    pub fn bits(self) -> u32 {
+        self.0.get()
+    }
+
+    pub fn is_frozen(self) -> bool {
+        self.bits() & SHAPE_FROZEN != 0
+    }
+
+    /// Whether the slots are in the object itself. They are until they outgrow the empty shape of its size class.
+    pub fn has_fields_inside(self) -> bool {
+        let empty = Self::with_slots(self.bits() & SHAPE_SIZE_CLASS).expect("a plain object has a size class");
+        sys::rb_yjit_shape_capacity(self) == sys::rb_yjit_shape_capacity(empty)
+    }
+
+    pub fn index_of(self, name: Id) -> Option<u16> {
+        let mut index = 0;
+        // SAFETY: the shape is not too complex, and `index` is writable.
+        unsafe { sys::rb_shape_get_iv_index(self, name, &raw mut index) }.then_some(index)
+    }
+
+    /// The shape that `object` takes on gaining `name`, if it has room for it.
+    pub fn adding(self, name: Id, object: Value) -> Option<Self> {
+        assert!(!self.is_frozen() && self.index_of(name).is_none());
+        // SAFETY: the shape is open and lacks the name.
+        let next = unsafe { sys::rb_shape_transition_add_ivar_no_warnings(sys::rb_obj_class(object), self, name) };
+        Self::with_slots(next.bits())
+            .filter(|&next| sys::rb_yjit_shape_capacity(next) == sys::rb_yjit_shape_capacity(self))
+    }
+}

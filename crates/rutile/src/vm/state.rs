@@ -1,0 +1,191 @@
+//! VM-wide state: core classes, redefined operators, tracing and the VM's lock.
+
+use super::sys::{self, Symbol, symbol};
+use super::{Class, Value};
+
+/// The classes, modules and objects that the VM creates when it boots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Core {
+    Array,
+    BasicObject,
+    Class,
+    False,
+    Float,
+    Hash,
+    Integer,
+    Io,
+    Kernel,
+    Math,
+    Module,
+    Nil,
+    Numeric,
+    Object,
+    Proc,
+    Regexp,
+    String,
+    Symbol,
+    True,
+}
+
+fn read_global<T: Copy>(symbol: &Symbol) -> T {
+    // SAFETY: each caller names a global of type `T`.
+    unsafe { (symbol.address() as *const T).read() }
+}
+
+impl Core {
+    pub fn class(self) -> Class {
+        read_global(match self {
+            Self::Array => &symbol::rb_cArray,
+            Self::BasicObject => &symbol::rb_cBasicObject,
+            Self::Class => &symbol::rb_cClass,
+            Self::False => &symbol::rb_cFalseClass,
+            Self::Float => &symbol::rb_cFloat,
+            Self::Hash => &symbol::rb_cHash,
+            Self::Integer => &symbol::rb_cInteger,
+            Self::Io => &symbol::rb_cIO,
+            Self::Kernel => &symbol::rb_mKernel,
+            Self::Math => &symbol::rb_mMath,
+            Self::Module => &symbol::rb_cModule,
+            Self::Nil => &symbol::rb_cNilClass,
+            Self::Numeric => &symbol::rb_cNumeric,
+            Self::Object => &symbol::rb_cObject,
+            Self::Proc => &symbol::rb_cProc,
+            Self::Regexp => &symbol::rb_cRegexp,
+            Self::String => &symbol::rb_cString,
+            Self::Symbol => &symbol::rb_cSymbol,
+            Self::True => &symbol::rb_cTrueClass,
+        })
+    }
+
+    /// The class's bit in the VM's record of redefined operators.
+    fn redefinition_flag(self) -> u32 {
+        1 << match self {
+            Self::Integer => 0,
+            Self::Float => 1,
+            Self::String => 2,
+            Self::Array => 3,
+            Self::Hash => 4,
+            Self::Symbol => 6,
+            Self::Regexp => 8,
+            Self::Nil => 9,
+            Self::True => 10,
+            Self::False => 11,
+            Self::Proc => 12,
+            _ => unreachable!("the VM does not watch the operators of {self:?}"),
+        }
+    }
+}
+
+impl Value {
+    /// The receiver of the VM's own methods, such as `core#set_method_alias`.
+    pub fn frozen_core() -> Self {
+        read_global(&symbol::rb_mRubyVMFrozenCore)
+    }
+
+    /// What a block parameter reads as while no Proc has been made for it.
+    pub fn block_proxy() -> Self {
+        read_global(&symbol::rb_block_param_proxy)
+    }
+
+    pub fn main() -> Self {
+        sys::rb_vm_top_self()
+    }
+}
+
+/// An operator that the interpreter performs without a call until someone redefines it, by the VM's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum BasicOp {
+    Plus = 0,
+    Minus = 1,
+    Times = 2,
+    Divide = 3,
+    Modulo = 4,
+    Equal = 5,
+    CaseEqual = 6,
+    Less = 7,
+    LessOrEqual = 8,
+    Append = 9,
+    Index = 10,
+    SetIndex = 11,
+    Length = 12,
+    Size = 13,
+    Empty = 14,
+    Successor = 16,
+    Greater = 17,
+    GreaterOrEqual = 18,
+    Match = 22,
+    Freeze = 23,
+    Intern = 24,
+    Max = 25,
+    Min = 26,
+    Call = 28,
+    And = 29,
+    Or = 30,
+    Compare = 31,
+}
+
+impl BasicOp {
+    /// The classes on which the VM watches an operator that has an instruction of its own.
+    pub fn classes(self) -> &'static [Core] {
+        use Core::{Array, Float, Hash, Integer, Regexp, String, Symbol};
+        match self {
+            Self::Plus => &[Integer, Float, String, Array],
+            Self::Minus | Self::Times | Self::Divide | Self::Modulo => &[Integer, Float],
+            Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => &[Integer, Float],
+            Self::Equal => &[Integer, Float, String, Symbol],
+            Self::Append => &[String, Array],
+            Self::Index => &[Array, Hash, Integer],
+            Self::SetIndex => &[Array, Hash],
+            Self::Length | Self::Size | Self::Empty => &[Array, String, Hash],
+            Self::Successor => &[Integer, String],
+            Self::Match => &[Regexp, String],
+            Self::And | Self::Or => &[Integer],
+            Self::CaseEqual | Self::Freeze | Self::Intern | Self::Max | Self::Min | Self::Call | Self::Compare => &[],
+        }
+    }
+
+    pub fn is_intact(self, class: Core) -> bool {
+        sys::rb_BASIC_OP_UNREDEFINED_P(self as u32, class.redefinition_flag())
+    }
+}
+
+pub fn is_multi_ractor() -> bool {
+    sys::rb_jit_multi_ractor_p()
+}
+
+/// Whether a hook listens for `c_call` or `c_return`.
+pub fn c_calls_are_traced() -> bool {
+    sys::rb_c_method_tracing_currently_enabled(sys::rb_current_ec_noinline())
+}
+
+/// The kinds of event, those of C methods aside, that any hook has ever listened for.
+pub fn events_ever_traced() -> u32 {
+    const C_EVENTS: u32 = 0x20 | 0x40;
+    read_global::<u32>(&symbol::ruby_vm_event_enabled_global_flags) & !C_EVENTS
+}
+
+/// Whether `Warning[:performance]` is on.
+pub fn warns_about_performance() -> bool {
+    const PERFORMANCE: i32 = 3;
+    sys::rb_warning_category_enabled_p(PERFORMANCE)
+}
+
+/// While this lives, every other Ractor is stopped. Taking it may run the collector.
+pub struct VmLock(u32);
+
+impl VmLock {
+    pub fn take() -> Self {
+        let mut level = 0;
+        // SAFETY: `level` is writable, and `drop` releases the lock.
+        unsafe { sys::rb_jit_vm_lock_then_barrier(&raw mut level, c"rutile".as_ptr(), 0) };
+        Self(level)
+    }
+}
+
+impl Drop for VmLock {
+    fn drop(&mut self) {
+        // SAFETY: this thread took the lock at this level.
+        unsafe { sys::rb_jit_vm_unlock(&raw mut self.0, c"rutile".as_ptr(), 0) }
+    }
+}

@@ -1,0 +1,177 @@
+//! The VM's functions and globals that Rust code uses, found by name when attaching.
+//!
+//! A function is declared `safe` when its typed handles are all it needs, and it neither raises nor runs Ruby. It may
+//! still collect garbage.
+#![allow(non_snake_case)]
+
+use std::ffi::{c_char, c_int, c_void};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use super::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, Method, Shape, Value};
+
+/// A symbol of the VM's image.
+pub struct Symbol {
+    pub name: &'static str,
+    address: AtomicUsize,
+}
+
+impl Symbol {
+    pub const fn named(name: &'static str) -> Self {
+        Self { name, address: AtomicUsize::new(0) }
+    }
+
+    pub fn bind(&self, address: usize) {
+        self.address.store(address, Ordering::Relaxed);
+    }
+
+    pub fn address(&self) -> usize {
+        let address = self.address.load(Ordering::Relaxed);
+        assert!(address != 0, "{} is used before attaching", self.name);
+        address
+    }
+}
+
+macro_rules! wrapper {
+    (safe $name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)?) => {
+        pub fn $name($($arg: $ty),*) $(-> $result)? {
+            // SAFETY: the symbol has this C signature, and live handles are all that it needs.
+            unsafe { std::mem::transmute::<usize, extern "C" fn($($ty),*) $(-> $result)?>(symbol::$name.address())($($arg),*) }
+        }
+    };
+    (unsafe $name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)?) => {
+        /// # Safety
+        /// The arguments must suit the C function. If it can raise, no Rust frame below may own anything.
+        pub unsafe fn $name($($arg: $ty),*) $(-> $result)? {
+            // SAFETY: the symbol has this C signature; the rest is the caller's promise.
+            unsafe { std::mem::transmute::<usize, extern "C" fn($($ty),*) $(-> $result)?>(symbol::$name.address())($($arg),*) }
+        }
+    };
+}
+
+macro_rules! imports {
+    (
+        statics { $($global:ident)* }
+        $($safety:tt fn $name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)?;)*
+    ) => {
+        #[allow(non_upper_case_globals)]
+        pub mod symbol {
+            use super::Symbol;
+            $(pub static $global: Symbol = Symbol::named(stringify!($global));)*
+            $(pub static $name: Symbol = Symbol::named(stringify!($name));)*
+        }
+
+        pub static SYMBOLS: &[&Symbol] = &[$(&symbol::$global,)* $(&symbol::$name,)*];
+
+        $(wrapper!($safety $name($($arg: $ty),*) $(-> $result)?);)*
+    };
+}
+
+imports! {
+    statics {
+        rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
+        rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
+        rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn
+        rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_iseq_events_enabled ruby_vm_event_enabled_global_flags
+    }
+
+    // The state of the VM.
+    safe fn rb_current_ec_noinline() -> Ec;
+    safe fn rb_vm_top_self() -> Value;
+    safe fn rb_thread_current() -> Value;
+    safe fn rb_jit_multi_ractor_p() -> bool;
+    safe fn rb_c_method_tracing_currently_enabled(ec: Ec) -> bool;
+    safe fn rb_warning_category_enabled_p(category: c_int) -> bool;
+    safe fn rb_BASIC_OP_UNREDEFINED_P(operator: u32, classes: u32) -> bool;
+    unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
+    unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
+    unsafe fn rb_yjit_tracing_invalidate_all();
+
+    // The collector.
+    unsafe fn rb_gc_mark(object: Value);
+    unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
+    unsafe fn rb_gc_writebarrier_remember(object: Value);
+
+    // Values.
+    unsafe fn rb_intern2(name: *const u8, length: i64) -> Id;
+    safe fn rb_id2name(id: Id) -> *const c_char;
+    safe fn rb_id2sym(id: Id) -> Value;
+    unsafe fn rb_get_symbol_id(symbol: Value) -> Option<Id>;
+    safe fn rb_float_new(float: f64) -> Value;
+    unsafe fn rb_ary_new_from_values(count: i64, items: *const Value) -> Value;
+    unsafe fn rb_check_array_type(value: Value) -> Value;
+    unsafe fn rb_ary_store(array: Value, index: i64, item: Value);
+    unsafe fn rb_ary_push(array: Value, item: Value) -> Value;
+    unsafe fn rb_to_hash_type(value: Value) -> Value;
+    unsafe fn rb_hash_size_num(hash: Value) -> usize;
+    unsafe fn rb_reg_match(regexp: Value, string: Value) -> Value;
+    unsafe fn rb_RSTRING_PTR(string: Value) -> *const u8;
+    unsafe fn rb_hash_stlike_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize) -> c_int;
+    unsafe fn rb_hash_stlike_lookup(hash: Value, key: Value, found: *mut Value) -> c_int;
+    safe fn rb_obj_is_proc(value: Value) -> Value;
+    unsafe fn rb_jit_get_proc_ptr(proc: Value) -> usize;
+
+    // Classes and shapes.
+    safe fn rb_obj_class(value: Value) -> Class;
+    safe fn rb_mod_name(class: Class) -> Value;
+    safe fn rb_RCLASS_ORIGIN(class: Class) -> Class;
+    safe fn rb_class_get_superclass(class: Class) -> Option<Class>;
+    unsafe fn rb_class_attached_object(class: Class) -> Value;
+    unsafe fn rb_class_inherited_p(class: Class, ancestor: Class) -> Value;
+    safe fn rb_zjit_class_initialized_p(class: Class) -> bool;
+    unsafe fn rb_zjit_class_has_default_allocator(class: Class) -> bool;
+    safe fn rb_obj_shape_id(value: Value) -> u32;
+    safe fn rb_jit_shape_too_complex_p(shape: u32) -> bool;
+    safe fn rb_yjit_shape_capacity(shape: Shape) -> u16;
+    unsafe fn rb_shape_get_iv_index(shape: Shape, name: Id, index: *mut u16) -> bool;
+    unsafe fn rb_shape_transition_add_ivar_no_warnings(class: Class, shape: Shape, name: Id) -> Shape;
+
+    // Methods and calls.
+    safe fn rb_callable_method_entry_or_negative(class: Class, name: Id) -> Method;
+    unsafe fn rb_aliased_callable_method_entry(method: Method) -> Method;
+    safe fn rb_check_overloaded_cme(method: Method, call: CallInfo) -> Method;
+    safe fn rb_METHOD_ENTRY_VISI(method: Method) -> u32;
+    safe fn rb_get_cme_def_type(method: Method) -> u32;
+    unsafe fn rb_get_cme_def_body_attr_id(method: Method) -> Id;
+    unsafe fn rb_get_cme_def_body_optimized_type(method: Method) -> u32;
+    unsafe fn rb_get_cme_def_body_optimized_index(method: Method) -> u32;
+    unsafe fn rb_get_cme_def_body_cfunc(method: Method) -> usize;
+    unsafe fn rb_get_mct_argc(function: usize) -> c_int;
+    unsafe fn rb_get_mct_func(function: usize) -> usize;
+    unsafe fn rb_get_def_original_id(definition: usize) -> Id;
+    unsafe fn rb_get_def_iseq_ptr(definition: usize) -> Iseq;
+    unsafe fn rb_get_def_bmethod_proc(definition: usize) -> Value;
+    safe fn rb_vm_ci_argc(call: CallInfo) -> u32;
+    safe fn rb_vm_ci_mid(call: CallInfo) -> Option<Id>;
+    safe fn rb_vm_ci_flag(call: CallInfo) -> u32;
+    safe fn rb_vm_ci_kwarg(call: CallInfo) -> usize;
+    unsafe fn rb_get_cikw_keyword_len(keywords: usize) -> c_int;
+    unsafe fn rb_get_cikw_keywords_idx(keywords: usize, index: c_int) -> Value;
+    safe fn rb_zjit_vm_search_method(owner: Iseq, call: CallData, receiver: Value) -> usize;
+
+    // Bytecode.
+    safe fn rb_vm_instruction_size() -> u32;
+    unsafe fn rb_insn_name(opcode: u64) -> *const c_char;
+    unsafe fn rb_insn_len(opcode: u64) -> c_int;
+    unsafe fn rb_iseq_opcode_at_pc(iseq: Iseq, pc: *const u64) -> c_int;
+    safe fn rb_iseq_label(iseq: Iseq) -> Value;
+    safe fn rb_iseq_path(iseq: Iseq) -> Value;
+    safe fn rb_iseq_line_no(iseq: Iseq, position: usize) -> u32;
+    unsafe fn rb_iseq_reset_jit_func(iseq: usize);
+    unsafe fn rb_jit_for_each_iseq(visit: extern "C" fn(Iseq, *mut c_void), data: *mut c_void);
+
+    // Running frames.
+    safe fn rb_vm_base_ptr(frame: ControlFrame) -> usize;
+    unsafe fn rb_vm_exec(ec: Ec) -> Value;
+    unsafe fn rb_full_cfunc_return(ec: Ec, result: Value);
+    unsafe fn rb_threadptr_execute_interrupts(thread: usize, blocking: c_int) -> c_int;
+    unsafe fn rb_vm_bh_to_procval(ec: Ec, handler: BlockHandler) -> Value;
+    unsafe fn rb_vm_env_write(env: Env, index: c_int, value: Value);
+    unsafe fn rb_vm_objtostring(iseq: Iseq, value: Value, call: CallData) -> Value;
+    unsafe fn rb_vm_method_cfunc_is(iseq: Iseq, call: CallData, receiver: Value, function: usize) -> c_int;
+    unsafe fn rb_vm_setclassvariable(iseq: Iseq, frame: ControlFrame, name: Id, value: Value, cache: usize);
+    unsafe fn rb_obj_alloc(class: Value) -> Value;
+    safe fn rb_backref_get() -> Value;
+    safe fn rb_backref_set(last_match: Value);
+    unsafe fn rb_vm_send(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
+    unsafe fn rb_vm_invokeblock(ec: Ec, frame: ControlFrame, call: CallData) -> Value;
+}

@@ -1,0 +1,74 @@
+# frozen_string_literal: true
+
+require_relative "rutile/version"
+
+# A JIT compiler for stock CRuby 4.0.
+module Rutile
+  @enabled = false
+  @declined = false
+
+  begin
+    require_relative "rutile/rutile_native"
+    private_constant :Native
+  rescue LoadError => e
+    @load_problem = "its native library did not load (#{e.message[/.*/]}); build it, on x86-64 Linux"
+  end
+
+  class << self
+    # Starts Rutile, and returns whether it is running. The options are those of RUTILE_OPTS, which they override:
+    # `call_threshold: 1` is `--call-threshold=1`. A wrong one raises ArgumentError.
+    #
+    # If Rutile cannot start, it says why on standard error, once, and the program goes on without it.
+    def enable(**options)
+      check(words_for(options)) unless options.empty? || @load_problem
+      return @enabled if @enabled || @declined
+
+      problem = @load_problem || rival || attach(options)
+      @enabled = problem.nil?
+      @declined = !@enabled
+      $stderr.write("rutile: not enabled: #{problem}\n") if problem
+      @enabled
+    end
+
+    def enabled? = @enabled
+
+    # The counters, by name. They are all zero until Rutile starts.
+    def stats = @load_problem ? {} : Native.stats
+
+    private
+
+    def flag(name) = "--#{name.to_s.tr("_", "-")}"
+
+    def words_for(options)
+      options.map { |name, value| [true, false, nil].include?(value) ? flag(name) : "#{flag(name)}=#{value}" }
+    end
+
+    # Raises ArgumentError unless these are valid options.
+    def check(words)
+      result = Native.check(words.join("\n"))
+      raise ArgumentError, result unless result == true
+    end
+
+    def help = Native.help
+
+    def rival
+      if defined?(RubyVM::ZJIT) && RubyVM::ZJIT.enabled?
+        "ZJIT is on; run without --zjit"
+      elsif defined?(Ruby::Box) && Ruby::Box.enabled?
+        "Ruby::Box is on; run without RUBY_BOX"
+      end
+    end
+
+    # Returns the problem, if there is one. The lambda and the object are for checking the VM's layout.
+    def attach(options)
+      on, off = options.partition { |_, value| value }.map { |pairs| words_for(pairs.to_h) }
+      words = (ENV.fetch("RUTILE_OPTS", "").b.split - off) + on.map(&:b)
+      object = Object.new
+      object.instance_variable_set(:@enabled, true)
+      result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, object.freeze) # rubocop:disable Lint, Style
+      result unless result == true
+    end
+  end
+
+  enable if defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
+end
