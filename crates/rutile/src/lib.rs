@@ -4,6 +4,7 @@ mod api;
 mod attach;
 pub mod backend;
 mod code;
+mod fault;
 pub mod ir;
 mod lower;
 mod options;

@@ -25,7 +25,7 @@ pub fn class_can_change_unseen(class: Class) -> bool {
 
 /// Code keeps alive the classes that it names, and a singleton class keeps its object. Only objects that are there to
 /// stay may be kept so.
-fn may_keep(class: Class) -> bool {
+pub fn may_keep(class: Class) -> bool {
     class.attached().is_none_or(|object| {
         object.as_module().is_some() || [Value::main(), Value::frozen_core(), Value::block_proxy()].contains(&object)
     })

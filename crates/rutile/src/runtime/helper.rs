@@ -125,7 +125,7 @@ vm_helpers! {
     rb_gvar_get/1 RunsRuby ANY;
     rb_gvar_set/2 RunsRuby NOTHING;
     rb_vm_check_match/4 RunsRuby ANY;
-    rb_vm_cref/0 Allocates WORD;
+    rb_vm_cref/0 None WORD;
     rb_vm_defined/5 RunsRuby WORD;
     rb_vm_get_ev_const/4 RunsRuby ANY;
     rb_vm_get_special_object/2 RunsRuby ANY;

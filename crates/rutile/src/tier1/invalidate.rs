@@ -94,7 +94,24 @@ impl Assumptions {
     }
 }
 
+impl Event {
+    fn subject(self) -> &'static str {
+        match self {
+            Self::Ended(Dependency::Method(_)) => "method",
+            Self::Ended(Dependency::Constant(_)) => "constant",
+            Self::Ended(Dependency::NoSingleton(_)) => "singleton",
+            Self::LocalsEscaped(_) => "escape",
+            Self::OperatorRedefined => "operator",
+            Self::RactorSpawned => "ractor",
+            Self::TracingEnabled => "tracing",
+        }
+    }
+}
+
 pub fn notify(event: Event) {
+    if crate::fault::is_planted(event.subject(), "invalidation") {
+        return;
+    }
     if let Event::LocalsEscaped(iseq) = event {
         Unit::note_early_escape(iseq);
     }

@@ -128,7 +128,7 @@ imports! {
     // Methods and calls.
     safe fn rb_callable_method_entry_or_negative(class: Class, name: Id) -> Method;
     unsafe fn rb_aliased_callable_method_entry(method: Method) -> Method;
-    safe fn rb_check_overloaded_cme(method: Method, call: CallInfo) -> Method;
+    unsafe fn rb_check_overloaded_cme(method: Method, call: CallInfo) -> Method;
     safe fn rb_METHOD_ENTRY_VISI(method: Method) -> u32;
     safe fn rb_get_cme_def_type(method: Method) -> u32;
     unsafe fn rb_get_cme_def_body_attr_id(method: Method) -> Id;

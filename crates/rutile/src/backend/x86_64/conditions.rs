@@ -7,6 +7,7 @@ use super::emit::Emitter;
 use super::routines::FRAME_MARGIN;
 use super::*;
 use crate::backend::{Branch, IfShape, JumpShape, Label, Patchable, SideExit};
+use crate::fault;
 use crate::ir::{Comparison, EdgeId, EdgeKind, Predicate, Terminator, Test, Type, Val};
 use crate::vm::BuiltinType;
 use crate::vm::layout::*;
@@ -176,6 +177,9 @@ impl Emitter<'_> {
     }
 
     pub fn leave_if(&mut self, condition: Condition, edge: EdgeId) {
+        if matches!(self.function[edge].kind, EdgeKind::Retry(reason) if fault::is_planted(reason.name(), "guard")) {
+            return;
+        }
         match self.target(edge) {
             Target::Exit(exit) => self.asm.jump_if(condition, exit),
             Target::Code(to) => self.branch(Branch::Guard { condition, to }),

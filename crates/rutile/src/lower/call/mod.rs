@@ -15,8 +15,9 @@ mod site;
 pub use block::yield_to_block;
 
 use super::builder::Builder;
+use super::questions::may_keep;
 use super::{OrGeneral, Try, control, need, require};
-use crate::ir::{EdgeKind, Op, Reason, Type, Val};
+use crate::ir::{EdgeKind, Op, Reason, Slot, Type, Val};
 use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
@@ -85,7 +86,9 @@ pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
 /// also checks `self`.
 fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     require(b.iseq.kind() == IseqKind::Method)?;
-    let current = need(b.oracle.env().method())?;
+    let (current, object) = (need(b.oracle.env().method())?, b.read(Slot::Receiver));
+    // A method entry keeps alive the class that it was found in.
+    require(b.sample(object)?.class().is_some_and(may_keep))?;
     let superclass = need(current.defined_class().next_ancestor())?;
     // A change to the ancestors invalidates the running method, provided that lookups still find it.
     require(
