@@ -361,6 +361,14 @@ impl<'a> Builder<'a> {
         self.call_function(helper.callee(), &arguments, helper.result())
     }
 
+    /// For a helper that changes nothing, though it may allocate. The instruction can still start over.
+    pub fn try_call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Val {
+        assert!(helper.callee().effect <= Effect::Allocates);
+        let (phase, result) = (self.phase, self.call(helper, arguments));
+        self.phase = phase;
+        result
+    }
+
     /// Replaces the top of the stack with what the helper makes of it.
     pub fn apply<const N: usize>(&mut self, helper: Helper<N>) {
         let arguments = std::array::from_fn(|index| self.peek(N - 1 - index));

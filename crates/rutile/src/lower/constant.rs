@@ -34,7 +34,7 @@ fn read_cache(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
         return b.expect(empty, Reason::Cache).and(super::need(None));
     };
     // Another Ractor could refill the cache between the test and the load.
-    require(b.oracle.is_single_ractor() && !b.attempt.careful)?;
+    require(b.oracle.is_single_ractor() && b.may_bet())?;
     b.oracle.hold(seen);
     let env = b.env_pointer(0);
     let hit = b.call(helper::rb_vm_ic_hit_p, [pointer, env]);

@@ -73,9 +73,13 @@ impl Builder<'_> {
         self.expect_within(CHAIN_LIMIT, test, reason)
     }
 
+    pub fn may_bet(&self) -> bool {
+        !self.attempt.careful
+    }
+
     /// Where to go on losing a bet on the common case. Another attempt will make no bets.
     pub fn bet_edge(&mut self, reason: Reason) -> Try<EdgeId> {
-        require(!self.attempt.careful)?;
+        require(self.may_bet())?;
         Ok(self.retry_edge(reason, Attempt { careful: true, ..self.attempt }))
     }
 

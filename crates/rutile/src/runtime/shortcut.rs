@@ -37,7 +37,6 @@ static SHORTCUTS: &[Shortcut] = &[
     binary(BasicOp::Append, Core::String, (Type::STRING, None), helper::rb_str_buf_append),
     binary(BasicOp::Append, Core::String, ANY, helper::rb_str_concat),
     binary(BasicOp::Append, Core::Array, ANY, helper::rb_ary_push),
-    binary(BasicOp::Plus, Core::String, (Type::STRING, Some(Core::String)), helper::rb_str_opt_plus),
     binary(BasicOp::Plus, Core::Array, (Type::ARRAY, Some(Core::Array)), helper::rb_ary_plus),
     binary(BasicOp::Match, Core::String, (Type::OTHER_HEAP, Some(Core::Regexp)), helper::match_string),
     binary(BasicOp::Match, Core::Regexp, ANY, helper::rb_reg_match),

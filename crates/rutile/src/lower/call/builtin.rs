@@ -60,7 +60,7 @@ pub fn delegate(b: &mut Builder, builtin: Builtin, first: u32) {
 
 /// The `leave` that follows is skipped, and with it a `return` event that the primitive has just turned on.
 pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
-    if b.iseq.decode(b.next).traced || b.attempt.careful {
+    if b.iseq.decode(b.next).traced || !b.may_bet() {
         return delegate(b, builtin, first);
     }
     control::poll(b);

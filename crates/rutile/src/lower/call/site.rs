@@ -134,7 +134,7 @@ fn block_argument(b: &mut Builder) -> Try<Block> {
     } else if class == Core::Proc.class() {
         Ok(Block::Handler(value))
     } else {
-        require(class == Core::Symbol.class() && !b.attempt.careful)?;
+        require(class == Core::Symbol.class() && b.may_bet())?;
         let to_proc = b.find_method(class, Id::named("to_proc"))?;
         require(core::is(to_proc, Core::Symbol, "to_proc"))?;
         // Where refinements are active, the VM wraps the symbol so that they apply.

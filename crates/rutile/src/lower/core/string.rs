@@ -5,12 +5,13 @@ use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
-use crate::vm::Core;
+use crate::vm::{Core, Value};
 use crate::vm::layout::*;
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),
     ("===", 1, |b, string, other| equals(b, string, other[0])),
+    ("+", 1, |b, string, other| concatenate(b, string, other[0])),
     ("length", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
     ("size", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
     ("bytesize", 0, |b, string, _| Ok(byte_size(b, string))),
@@ -39,6 +40,14 @@ fn is_empty(b: &mut Builder, string: Val) -> Val {
 fn equals(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
     require(b.type_of(other).is(Type::STRING) || b.exact_type(other)?.is(Type::STRING))?;
     Ok(b.call(helper::rb_str_equal, [string, other]))
+}
+
+/// The VM's quick way gives up on strings of different encodings.
+fn concatenate(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
+    require(b.exact_type(other)?.is(Type::STRING) && b.may_bet())?;
+    let (sum, gave_up) = (b.try_call(helper::rb_str_opt_plus, [string, other]), b.constant(Value::UNDEF));
+    let same = b.identical(sum, gave_up);
+    b.bet(!same, Reason::Range).map(|()| sum)
 }
 
 fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
