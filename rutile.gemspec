@@ -1,0 +1,21 @@
+# frozen_string_literal: true
+
+require_relative "lib/rutile/version"
+
+Gem::Specification.new do |spec|
+  spec.name = "rutile"
+  spec.version = Rutile::VERSION
+  spec.summary = "A JIT compiler for stock CRuby 4.0"
+  spec.authors = ["The Rutile authors"]
+  spec.license = "MIT"
+
+  # Older than it compiles for, so that one Gemfile serves every Ruby. On the others, Rutile declines to start.
+  spec.required_ruby_version = ">= 3.2"
+
+  spec.files = Dir.glob(
+    %w[lib/**/*.rb lib/rutile/rutile_native.so exe/* sig/rutile.rbs LICENSE README.md docs/**/*.md],
+    base: __dir__
+  )
+  spec.bindir = "exe"
+  spec.executables = ["rutile"]
+end
