@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class GcTest < RutileTest
+  def test_stress
+    same_as_interpreter(<<~'RUBY').counted(:allocation, :ivar_add, "Float#*")
+      class Node
+        attr_reader :parts
+        def initialize(*parts, **named) = @parts = [parts, named]
+      end
+      def build(n, x) = ["a#{n}", x * x, Node.new([n], x * 1e-300 * 1e-200, key: "v#{n}").parts, 2**70 + n, { n => [x] }]
+      show { GC.stress = true; Array.new(3) { |n| build(n, 1e100) }.tap { GC.stress = false } }
+    RUBY
+  end
+
+  def test_compaction_moves_what_code_refers_to
+    same_as_interpreter(<<~'RUBY').counted(:constant_folded, :ruby_call, :allocation)
+      NAMES = Array.new(3) { |n| "name#{n}" }
+      class Item; def label(n) = "#{NAMES[n]}!"; end
+      def labels = Array.new(3) { |n| [Item.new.label(n), yield] }
+      show { labels { nil } }
+      show { labels { GC.verify_compaction_references(expand_heap: true, toward: :empty); nil } }
+      show { labels { GC.compact; nil } }
+    RUBY
+  end
+
+  def test_old_objects_keep_young_ones_alive
+    same_as_interpreter(<<~'RUBY').counted(:ivar_write, "Array#[]=", :struct_member)
+      class Holder
+        attr_accessor :item
+        def initialize = @item = nil
+      end
+      def closure(kept = nil) = ->(item = kept) { kept = item }
+      def fill(n, holder, list, record, cell) = (holder.item = "a#{n}"; list[0] = "b#{n}"; record.item = "c#{n}"; cell.("d#{n}"))
+      old = [Holder.new, [nil], Struct.new(:item).new, closure]
+      3.times do |n|
+        4.times { GC.start }
+        fill(n, *old)
+        GC.verify_internal_consistency
+        GC.start(full_mark: false)
+        show { [old[0].item, old[1], old[2].item, old[3].call] }
+      end
+    RUBY
+  end
+
+  def test_compiled_methods_are_collected
+    same_as_interpreter(<<~'RUBY').counted(compiled_iseq_count: (200..))
+      def use(object) = object.value(2)
+      show { Array.new(200) { |n| GC.start if n % 20 == 0; use(Class.new { eval "def value(k) = k * #{n}" }.new) }.sum }
+    RUBY
+  end
+end

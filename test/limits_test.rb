@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class LimitsTest < RutileTest
+  def test_stack_overflow_in_the_main_thread
+    same_as_interpreter(<<~RUBY).counted(:exit_stack_limit)
+      def dive(n) = dive(n + 1) + 1
+      def survive = begin; dive(0); rescue SystemStackError => e; [e.message, e.backtrace.first]; end
+      2.times { show { survive } }
+    RUBY
+  end
+
+  def test_stack_overflow_in_a_thread
+    same_as_interpreter(<<~RUBY).counted(:exit_stack_limit)
+      def dive(n) = dive(n + 1) + 1
+      def survive = begin; dive(0); rescue SystemStackError => e; [e.message, e.backtrace.first]; end
+      2.times { show { Thread.new { survive }.value } }
+    RUBY
+  end
+
+  def test_stack_overflow_in_a_fiber
+    same_as_interpreter(<<~RUBY).counted(:exit_stack_limit)
+      def dive(n) = dive(n + 1) + 1
+      def survive = begin; dive(0); rescue SystemStackError => e; [e.message, e.backtrace.first]; end
+      2.times { show { Fiber.new { survive }.resume } }
+    RUBY
+  end
+
+  def test_stack_overflow_through_blocks_and_c
+    same_as_interpreter(<<~RUBY).counted(:block_call)
+      def around = yield
+      def through_block = around { through_block }
+      def through_c = [1].each_with_index { through_c }
+      def survive(name) = begin; send(name); rescue SystemStackError => e; e.message; end
+      %i[through_block through_c].each do |name|
+        show { [survive(name), Thread.new { survive(name) }.value, Fiber.new { survive(name) }.resume] }
+      end
+    RUBY
+  end
+
+  def test_deep_recursion_that_fits
+    same_as_interpreter(<<~RUBY).counted(:ruby_call)
+      def depth(n) = n.zero? ? 0 : depth(n - 1) + 1
+      show { [depth(8000), Thread.new { depth(8000) }.value, Fiber.new { depth(1000) }.resume] }
+    RUBY
+  end
+
+  def test_the_program_goes_on_when_memory_is_full
+    same_as_interpreter(<<~'RUBY', "--mem-size=1").counted(:exit_memory_limit, code_region_size: 1..(2**20))
+      def rate = 1
+      def early(n) = n * rate
+      show { early(2) }
+      show { Array.new(3000) { |n| eval("->(a) { [a + #{n}, a.to_s, early(a), a * 0.5].size + a }") }.sum { it.call(3) } }
+      def rate = 2.5
+      show { [early(2), early(2r)] }
+    RUBY
+  end
+end

@@ -1,0 +1,63 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class LocalsTest < RutileTest
+  def test_a_local_changes_type_in_a_loop
+    same_as_interpreter(<<~RUBY).counted("Integer#+", "Float#+")
+      def drift(total, i = 0)
+        (total += i == 5 ? 0.5 : 1; i += 1) while i < 10
+        total
+      end
+      2.times { show { drift(0) } }
+    RUBY
+  end
+
+  def test_blocks_write_outer_locals
+    same_as_interpreter(<<~RUBY).counted(:block_call)
+      def twice = (yield; yield)
+      def nested(a) = (b = 1; twice { c = b; twice { a += 0.5; b += c; c = b } }; [a + 1, b + 1])
+      2.times { show { nested(1) } }
+    RUBY
+  end
+
+  def test_closures_outlive_their_frame
+    same_as_interpreter(<<~RUBY).counted("Integer#+")
+      def counter(count) = [-> { count += 1 }, ->(value) { count = value }]
+      step, reset = counter(0)
+      show { [step.(), step.(), reset.(0.5), step.(), reset.(FIXNUM_MAX), step.()] }
+    RUBY
+  end
+
+  def test_a_binding_reads_and_writes
+    same_as_interpreter(<<~RUBY).counted("Integer#+")
+      def change(scope) = scope.local_variable_set(:n, scope.local_variable_get(:n) + 0.5)
+      def with_binding(n) = (n += 1; change(binding); n + 1)
+      def through_block(n, &) = (n += 1; change(proc {}.binding); n + 1)
+      3.times { show { [with_binding(1), through_block(1)] } }
+    RUBY
+  end
+
+  def test_eval_reads_and_writes
+    same_as_interpreter(<<~RUBY).counted("Integer#+")
+      def run(code, n = 1) = (n += 1; [eval(code), n + 1, local_variables])
+      ["n", "n = 2.5", "n = 2**70", "other = n", "[1].each { n = nil }"].each { |code| show { run(code) } }
+    RUBY
+  end
+
+  def test_hundreds_of_locals
+    same_as_interpreter(<<~'RUBY').counted("Integer#+")
+      names = Array.new(300) { |n| "v#{n}" }
+      steps = names.each_cons(2).with_index.map { |(a, b), n| "#{b} = #{a} + #{n == 260 ? 0.5 : 1}" }
+      eval "def many(v0) = (#{steps.join("; ")}; [#{names.join(", ")}])"
+      2.times { |n| show { many(n) } }
+    RUBY
+  end
+
+  def test_locals_start_as_nil
+    same_as_interpreter(<<~RUBY).counted(:ruby_call)
+      def maybe(set) = (a = b = c = 1 if set; [a, b, c])
+      [true, false, true, false].each { |set| show { maybe(set) } }
+    RUBY
+  end
+end

@@ -1,0 +1,25 @@
+# frozen_string_literal: true
+
+require "json"
+
+# What Rutile counted while a program ran: `Rutile.stats`, and how many sites it lowered each way.
+class Counters
+  # `reports` are the prelude's. The last two were made before and after the program.
+  def initialize(test, reports)
+    before, after = reports.last(2).map { |line| JSON.parse(line).each_slice(2).to_h.transform_keys(&:to_sym) }
+    @test = test
+    @counts = after.to_h { |name, count| [name, count - before.fetch(name, 0)] }
+  end
+
+  def [](name) = @counts.fetch(name.to_sym, 0)
+
+  def nonzero = @counts.reject { |_, count| count.zero? }
+
+  # Asserts that each of `names` went up, and that each of `amounts` is that number or within that range.
+  def counted(*names, **amounts)
+    names.to_h { |name| [name, 1..] }.merge(amounts).each do |name, amount|
+      @test.assert_operator amount, :===, self[name], "#{name} is wrong in #{nonzero}"
+    end
+    self
+  end
+end

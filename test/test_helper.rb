@@ -1,0 +1,54 @@
+# frozen_string_literal: true
+
+require "minitest/autorun"
+require "open3"
+require "rbconfig"
+require "tempfile"
+require "tmpdir"
+
+require_relative "support/counters"
+
+# Every test runs Ruby in a child process, so the tests' own process is never compiled.
+class RutileTest < Minitest::Test
+  ROOT = File.expand_path("..", __dir__)
+  PRELUDE = File.join(ROOT, "test/support/prelude.rb")
+  CLEAN_ENV = %w[RUBYOPT RUBYLIB RUTILE_OPTS RUBY_YJIT_ENABLE RUBY_ZJIT_ENABLE].to_h { |name| [name, nil] }.freeze
+  # A child that is stuck in a loop fails its test instead of hanging the suite.
+  LIMITS = { rlimit_cpu: 30, rlimit_core: 0 }.freeze
+
+  Run = Struct.new(:out, :err, :status)
+
+  private
+
+  # Asserts that `program` prints the same with Rutile as without, and returns what Rutile counted while it ran.
+  # Everything is compiled at its first call, unless `options` say otherwise.
+  def same_as_interpreter(program, options = "")
+    expected = succeed("-r", PRELUDE, "-e", program)
+    refute_empty expected.out, "the program prints nothing"
+    Tempfile.create("counters", binmode: true) do |reports|
+      env = { "RUTILE_OPTS" => "--call-threshold=1 #{options}" }
+      actual = succeed("-rrutile/enable", "-r", PRELUDE, "-e", program, env:, 3 => reports)
+      assert_same_text expected.out, actual.out
+      assert_same_text expected.err, actual.err
+      Counters.new(self, File.readlines(reports.path))
+    end
+  end
+
+  def ruby(*arguments, env: {}, gems: false, **redirections)
+    command = [RbConfig.ruby, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
+    Run.new(*Open3.capture3(CLEAN_ENV.merge(env), *command, **LIMITS, **redirections))
+  end
+
+  def succeed(...)
+    ruby(...).tap { |run| assert run.status.success?, "#{run.status}: #{run.err.scrub[0, 3000]}" }
+  end
+
+  def assert_prints_only(text, run) = assert_equal([text, ""], [run.out, run.err])
+
+  # Reports the first lines that differ, since outputs can be long.
+  def assert_same_text(expected, actual)
+    expected, actual = [expected, actual].map { |text| text.b.lines }
+    first = (0...[expected.size, actual.size].max).find { |index| expected[index] != actual[index] } || 0
+    assert_equal expected[first, 6].join, actual[first, 6].join, "Rutile's output differs at line #{first + 1}"
+  end
+end
