@@ -3,6 +3,9 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod conformance;
+mod fuzz;
+mod library;
 mod lint;
 mod native;
 mod process;
@@ -44,6 +47,10 @@ enum Task {
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
     },
+    /// Compare Rutile with the interpreter on generated programs
+    Fuzz(fuzz::Options),
+    /// Run CRuby's own test suites with Rutile
+    Conformance(conformance::Options),
     /// Run rustfmt, clippy, RuboCop and `rbs validate`
     Lint,
     /// Compare engines on benchmarks
@@ -55,6 +62,8 @@ fn main() -> ExitCode {
         Task::Build { checked } => native::build(if checked { Profile::Checked } else { Profile::Release }),
         Task::Run { arguments } => run(&arguments),
         Task::Test { files } => suite::run(&files),
+        Task::Fuzz(options) => fuzz::run(&options),
+        Task::Conformance(options) => conformance::run(&options),
         Task::Lint => lint::run(),
         Task::Bench(options) => bench::run(&options),
     };

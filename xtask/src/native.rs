@@ -22,7 +22,7 @@ pub fn build(profile: Profile) -> Result<()> {
     install(&library, &destination).with_context(|| format!("cannot write {}", destination.display()))
 }
 
-fn compile(profile: Profile) -> Result<PathBuf> {
+pub fn compile(profile: Profile) -> Result<PathBuf> {
     let profile = match profile {
         Profile::Release => "release",
         Profile::Checked => "checked",

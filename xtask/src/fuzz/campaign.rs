@@ -1,0 +1,124 @@
+//! An ordinary run: compares each program, and shrinks and saves those that fail.
+
+use std::fs;
+use std::mem::discriminant;
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+
+use super::judge::{Difference, Engine, Judge, Setup};
+use super::seeds::Seeds;
+use super::server::Ending;
+use super::{Options, generate, shrink};
+use crate::project;
+
+const PROGRESS_EVERY: u64 = 2000;
+
+pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
+    let start = Instant::now();
+    let [programs, failures, blocks] = [0; 3].map(AtomicU64::new);
+    seeds.each(setup, |judge, seed| {
+        match check(judge, options, seed)? {
+            Verdict::Agrees { compiled_blocks } => blocks.fetch_add(compiled_blocks, Relaxed),
+            Verdict::Fails(report) => {
+                println!("seed {seed}: {report}\n");
+                failures.fetch_add(1, Relaxed)
+            }
+        };
+        let done = programs.fetch_add(1, Relaxed) + 1;
+        if done.is_multiple_of(PROGRESS_EVERY) {
+            eprintln!("{done} of {} programs, {} s", options.count, start.elapsed().as_secs());
+        }
+        let enough = failures.load(Relaxed) >= options.max_failures.get() as u64;
+        Ok(if enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+    })?;
+
+    let [programs, failures, blocks] = [programs, failures, blocks].map(AtomicU64::into_inner);
+    let (agreed, seconds) = (programs - failures, start.elapsed().as_secs_f64());
+    println!("{agreed} of {programs} programs agree with the interpreter ({blocks} blocks compiled, {seconds:.1} s)");
+    ensure!(failures == 0, "{failures} failed; `cargo xtask fuzz --seed S --count 1` runs one again");
+    Ok(())
+}
+
+pub fn replay(setup: &Setup, options: &Options, program: &str) -> Result<()> {
+    let mut judge = Judge::new(setup)?;
+    let expected = judge.run(program, None)?;
+    ensure!(matches!(expected.ending, Ending::Exit(_)), "the interpreter itself ends with {:?}", expected.ending);
+    if expected.ending != Ending::Exit(0) {
+        eprintln!("warning: the program fails in the interpreter too");
+    }
+    let mut agrees = true;
+    for options in options.all_sets() {
+        let difference = Difference::between(&expected, &judge.run(program, Some(Engine { options, fault: None }))?);
+        agrees &= difference.is_none();
+        println!("RUTILE_OPTS={options:?}: {}", difference.map_or("agrees".to_owned(), |found| found.to_string()));
+    }
+    ensure!(agrees, "the program differs from the interpreter");
+    Ok(())
+}
+
+enum Verdict {
+    Agrees { compiled_blocks: u64 },
+    Fails(String),
+}
+
+fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<Verdict> {
+    let program = generate::program(seed);
+    let fails = |problem: &str| {
+        let path = save(&format!("{seed}.rb"), &program)?;
+        Ok(Verdict::Fails(format!("{problem}\n  program: {}", path.display())))
+    };
+    let expected = judge.run(&program, None)?;
+    if expected.ending != Ending::Exit(0) {
+        return fails(&format!(
+            "the interpreter itself ends with {:?}: a bug in the generator or in Ruby",
+            expected.ending
+        ));
+    }
+    let mut compiled_blocks = 0;
+    for set in options.sets_for(seed) {
+        let engine = Engine { options: set, fault: None };
+        let actual = judge.run(&program, Some(engine))?;
+        if let Some(difference) = Difference::between(&expected, &actual) {
+            let limit = Duration::from_secs(options.shrink_time.into());
+            let (shrunk, difference) = minimize(judge, &program, engine, difference, limit)?;
+            let path = save(&format!("{seed}.shrunk.rb"), &shrunk)?;
+            let lines = shrunk.lines().count();
+            return fails(&format!("RUTILE_OPTS={set:?}: {difference}\n  shrunk:  {} ({lines} lines)", path.display()));
+        }
+        if actual.compiled_blocks == 0 {
+            return fails(&format!("RUTILE_OPTS={set:?}: Rutile compiled nothing"));
+        }
+        compiled_blocks += actual.compiled_blocks;
+    }
+    Ok(Verdict::Agrees { compiled_blocks })
+}
+
+/// A smaller program with the same kind of difference, and that difference.
+fn minimize<'a>(
+    judge: &mut Judge<'a>,
+    program: &str,
+    engine: Engine<'a>,
+    mut difference: Difference,
+    limit: Duration,
+) -> Result<(String, Difference)> {
+    let start = Instant::now();
+    let shrunk = shrink::shrink(program, |candidate| {
+        let found = if start.elapsed() < limit { judge.compare(candidate, engine)? } else { None };
+        let alike = found.filter(|found| discriminant(found) == discriminant(&difference));
+        Ok(alike.map(|found| difference = found).is_some())
+    })?;
+    Ok((shrunk, difference))
+}
+
+fn save(name: &str, program: &str) -> Result<PathBuf> {
+    let directory = project::target_dir()?.join("fuzz");
+    let path = directory.join(name);
+    let written = fs::create_dir_all(&directory).and_then(|()| fs::write(&path, program));
+    written.with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(path)
+}

@@ -1,0 +1,99 @@
+//! `cargo xtask fuzz`: compares Rutile with the interpreter on generated programs. See `docs/testing.md`.
+
+mod campaign;
+mod faults;
+mod generate;
+mod judge;
+mod seeds;
+mod server;
+mod shrink;
+
+use std::fs;
+use std::io::{self, Write};
+use std::num::{NonZeroU64, NonZeroUsize};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+use crate::library::{Choice, Library};
+use crate::ruby::Ruby;
+use judge::Setup;
+use seeds::Seeds;
+
+/// Each program runs under one of these, by its seed.
+const OPTION_SETS: &[&str] = &[
+    "",
+    "--call-threshold=1",
+    "--call-threshold=2 --max-versions=1",
+    "--call-threshold=5 --max-versions=2 --max-tier=1",
+    "--call-threshold=12 --max-versions=16",
+];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Compare this program under every option set, in place of generated ones
+    #[arg(value_name = "FILE", conflicts_with_all = ["seed", "count", "faults", "print"])]
+    file: Option<PathBuf>,
+    /// The first program's seed; the others follow it
+    #[arg(long, value_name = "S", default_value_t = 0)]
+    seed: u64,
+    /// How many programs to run; with --faults, the most for each fault
+    #[arg(long, value_name = "N", default_value = "1000")]
+    count: NonZeroU64,
+    /// How many programs to run at once
+    #[arg(short, long, value_name = "J", default_value = "1")]
+    jobs: NonZeroUsize,
+    #[command(flatten)]
+    build: Choice,
+    /// Rutile's options for every program, such as --options="--call-threshold=1"; repeat for more sets
+    /// [default: one of several sets, by the seed]
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    options: Vec<String>,
+    /// Plant each of these faults in turn in the checking build, and fail unless it is found [default: all]
+    #[arg(long, value_name = "NAME", num_args = 0.., value_parser = clap::builder::PossibleValuesParser::new(faults::NAMES))]
+    faults: Option<Vec<String>>,
+    /// Stop after this many failing programs
+    #[arg(long, value_name = "N", default_value = "5")]
+    max_failures: NonZeroUsize,
+    /// How long to spend shrinking each failure
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
+    shrink_time: u32,
+    /// How long a program may run before it counts as hung
+    #[arg(long, value_name = "SECONDS", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    timeout: u32,
+    /// Print the program of --seed, and run nothing
+    #[arg(long, conflicts_with_all = ["count", "faults"])]
+    print: bool,
+}
+
+impl Options {
+    fn all_sets(&self) -> Vec<&str> {
+        if self.options.is_empty() { OPTION_SETS.to_vec() } else { self.options.iter().map(String::as_str).collect() }
+    }
+
+    fn sets_for(&self, seed: u64) -> Vec<&str> {
+        let by_seed = OPTION_SETS[(seed % OPTION_SETS.len() as u64) as usize];
+        if self.options.is_empty() { vec![by_seed] } else { self.all_sets() }
+    }
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    if options.print {
+        return io::stdout().write_all(generate::program(options.seed).as_bytes()).context("cannot print the program");
+    }
+    let end = options.seed.checked_add(options.count.get()).context("--seed plus --count does not fit in 64 bits")?;
+    let seeds = Seeds { range: options.seed..end, jobs: options.jobs };
+    let read = |file: &PathBuf| fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()));
+    let program = options.file.as_ref().map(read).transpose()?;
+
+    let library =
+        Library::stage(Choice { checked: options.build.checked || options.faults.is_some(), ..options.build })?;
+    let setup = Setup { ruby: Ruby::find()?, library, timeout: Duration::from_secs(options.timeout.into()) };
+    options.all_sets().iter().try_for_each(|set| setup.library.check_starts(&setup.ruby, set))?;
+    match (program, &options.faults) {
+        (Some(program), _) => campaign::replay(&setup, options, &program),
+        (None, Some(names)) => faults::hunt(&setup, options, &seeds, names),
+        (None, None) => campaign::run(&setup, options, &seeds),
+    }
+}

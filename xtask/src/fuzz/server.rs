@@ -1,0 +1,104 @@
+//! A long-lived Ruby that forks a child for each program. `tools/fuzz/server.rb` is the other end.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use crate::project;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Ending {
+    Exit(u8),
+    Signal(String),
+    Hang,
+}
+
+pub struct Run {
+    pub ending: Ending,
+    /// Both streams, with addresses masked.
+    pub output: String,
+    /// Zero unless the program ran to its end.
+    pub compiled_blocks: u64,
+}
+
+pub struct Server {
+    process: Child,
+    answers: BufReader<ChildStdout>,
+    directory: PathBuf,
+}
+
+impl Server {
+    /// `ruby` has its options but no script. Servers that take turns may share a `directory`.
+    pub fn start(mut ruby: Command, directory: &Path) -> Result<Self> {
+        ruby.arg(project::root().join("tools/fuzz/server.rb")).current_dir(directory).env("LC_ALL", "C.UTF-8");
+        let mut process = ruby.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot start Ruby")?;
+        let answers = BufReader::new(process.stdout.take().expect("it is piped"));
+        Ok(Self { process, answers, directory: directory.to_owned() })
+    }
+
+    pub fn run(&mut self, program: &str, limit: Duration) -> Result<Run> {
+        // New files each time: some file systems write a truncated file to disk as soon as it is closed.
+        let (source, output) = (self.directory.join("program.rb"), self.directory.join("output"));
+        fs::write(&source, program).with_context(|| format!("cannot write {}", source.display()))?;
+        let answer = self.ask(limit).context("the fuzzer's Ruby server has ended")?;
+        let (ending, compiled_blocks) = match answer.split_whitespace().collect::<Vec<_>>()[..] {
+            ["exit", status, blocks] => (Ending::Exit(status.parse()?), blocks.parse()?),
+            ["signal", name] => (Ending::Signal(name.to_owned()), 0),
+            ["hang"] => (Ending::Hang, 0),
+            [] => bail!("the fuzzer's Ruby server has ended ({})", self.process.wait()?),
+            _ => bail!("the fuzzer's Ruby server answered {answer:?}"),
+        };
+        let printed = fs::read(&output).with_context(|| format!("cannot read {}", output.display()))?;
+        fs::remove_file(source).and_then(|()| fs::remove_file(output))?;
+        Ok(Run { ending, output: mask_addresses(&String::from_utf8_lossy(&printed)), compiled_blocks })
+    }
+
+    fn ask(&mut self, limit: Duration) -> Result<String> {
+        let requests = self.process.stdin.as_mut().expect("it is piped");
+        requests.write_all(format!("{}\n", limit.as_secs_f64()).as_bytes())?;
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer)?;
+        Ok(answer)
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // Waiting closes its stdin, which ends it.
+        let _ = self.process.wait();
+    }
+}
+
+/// The VM puts an address in some messages, such as that of a `NoMethodError` for an object with a singleton class.
+fn mask_addresses(text: &str) -> String {
+    let mut pieces = text.split(":0x");
+    let first = pieces.next().unwrap_or_default().to_owned();
+    pieces.fold(first, |masked, piece| masked + ":0x" + piece.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::library::plain_command;
+    use crate::ruby::Ruby;
+
+    pub fn interpret(programs: impl IntoIterator<Item = impl AsRef<str>>, limit: Duration) -> Vec<Run> {
+        let directory = tempfile::tempdir().unwrap();
+        let mut server = Server::start(plain_command(&Ruby::find().unwrap()), directory.path()).unwrap();
+        programs.into_iter().map(|program| server.run(program.as_ref(), limit).unwrap()).collect()
+    }
+
+    #[test]
+    fn each_way_to_end_is_told_apart_and_leaves_no_trace() {
+        let programs = ["A = 1; raise 'no'", "Process.kill(:KILL, $$)", "sleep", "p defined?(A), Object.new"];
+        let runs = interpret(programs, Duration::from_secs(2));
+        let endings: Vec<_> = runs.iter().map(|run| run.ending.clone()).collect();
+        assert_eq!(endings, [Ending::Exit(1), Ending::Signal("KILL".into()), Ending::Hang, Ending::Exit(0)]);
+        assert!(runs[0].output.contains("no (RuntimeError)"));
+        assert_eq!(runs[3].output, "nil\n#<Object:0x>\n");
+    }
+}
