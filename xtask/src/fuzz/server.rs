@@ -75,9 +75,11 @@ impl Drop for Server {
 
 /// The VM puts an address in some messages, such as that of a `NoMethodError` for an object with a singleton class.
 fn mask_addresses(text: &str) -> String {
-    let mut pieces = text.split(":0x");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |masked, piece| masked + ":0x" + piece.trim_start_matches(|c: char| c.is_ascii_hexdigit()))
+    // Searching for one character is fast even in an unoptimized xtask.
+    text.split_inclusive('x').fold(String::new(), |masked, piece| {
+        let in_address = masked.ends_with(":0x");
+        masked + piece.trim_start_matches(|c: char| in_address && c.is_ascii_hexdigit())
+    })
 }
 
 #[cfg(test)]

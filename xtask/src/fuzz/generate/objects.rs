@@ -2,6 +2,7 @@
 
 use super::grammar::Theme;
 
+/// The refinement has no `super`: after a redefinition, what that finds in the interpreter depends on when it collects.
 pub const METHODS: Theme = Theme {
     definitions: &["module Mixin
   def value = [:mixin, defined?(super) && super]
@@ -9,7 +10,7 @@ end
 module Later
 end
 module Refined
-  refine(Sub) { def value = [:refined, super] }
+  refine(Sub) { def value = [:refined, @p] }
 end
 class Base
   include Later
