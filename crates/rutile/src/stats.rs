@@ -1,4 +1,4 @@
-//! Counters. Generated code updates none of them, so they are always on.
+//! Counters. They are always on, but for the one that generated code keeps: `native_insn_count` needs `--stats`.
 
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeMap;
@@ -36,6 +36,7 @@ counters! {
     Counter {
         CompiledIseqs "compiled_iseq_count",
         CompiledBlocks "compiled_block_count",
+        NativeInstructions "native_insn_count",
         SideExits "side_exit_count",
         Invalidations "invalidation_count",
         CompileTime "compile_time_ns",
@@ -48,6 +49,7 @@ counters! {
     Path {
         RubyCall "ruby_call",
         CCall "c_call",
+        Iterator "iterator",
         BlockCall "block_call",
         DefinedMethod "defined_method",
         InlinedMethod "inlined_method",
@@ -71,6 +73,10 @@ static CORE_METHODS: Mutex<BTreeMap<(Core, &str), u64>> = Mutex::new(BTreeMap::n
 impl Counter {
     pub fn add(self, amount: u64) {
         Self::cells()[self as usize].fetch_add(amount, Relaxed);
+    }
+
+    pub fn address(self) -> usize {
+        Self::cells()[self as usize].as_ptr() as usize
     }
 
     pub fn set(self, value: u64) {

@@ -62,8 +62,8 @@ reasons! {
     Interrupt "interrupt",
     StackLimit "stack_limit",
     Tracing "tracing",
-    /// The instruction is about to raise or to run for the first time, which the interpreter does best.
-    Rare "rare",
+    /// The one run of a `once` body, such as `/#{x}/o`.
+    Once "once",
     MemoryLimit "memory_limit",
     /// An ISEQ that is too long, or makes tail calls.
     Declined "declined",

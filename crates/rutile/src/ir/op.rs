@@ -54,6 +54,7 @@ pub type Arguments = ArrayVec<Val, 6>;
 
 /// In order: each includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
 pub enum Effect {
     /// Dropped if its result is not used. It may read memory.
     None,

@@ -50,6 +50,8 @@ pub struct Builder<'a> {
     function: Function,
     facts: Vec<Facts>,
     phase: Phase,
+    /// How many bytecode instructions the block has.
+    lowered: i64,
     /// The pc and stack height that this block last wrote to the control frame.
     published: (Option<Pc>, Option<u16>),
 }
@@ -67,7 +69,7 @@ impl<'a> Builder<'a> {
             attempt,
             function,
             facts,
-            phase: Phase::Asking,
+            phase: Phase::Asking, lowered: 0,
             published: (None, None),
         };
         b.import(state);
@@ -76,6 +78,7 @@ impl<'a> Builder<'a> {
 
     pub fn begin(&mut self, decoded: Decoded) {
         self.function.note_origin(self.pc, decoded.name);
+        self.lowered += 1;
         self.shed();
         self.next = decoded.next;
         self.phase = Phase::Asking;
@@ -96,6 +99,12 @@ impl<'a> Builder<'a> {
     }
 
     pub fn terminate(&mut self, terminator: Terminator) {
+        if let Some(counter) = self.oracle.instruction_counter().filter(|_| self.lowered > 0) {
+            let counter = self.pointer(counter, "instructions").at(0);
+            let before = self.load(counter, Type::WORD);
+            let after = self.int_with(IntOp::Add, before, self.lowered, Type::WORD);
+            self.append(Op::Store(counter, Width::Word, after), Type::NOTHING);
+        }
         assert!(self.function.terminator.replace(terminator).is_none());
     }
 
@@ -154,7 +163,8 @@ impl<'a> Builder<'a> {
         if matches!(op, Op::Call(..) | Op::CallRuby { .. }) {
             self.release_registers();
         }
-        let value = self.append(op, ty);
+        let is_checked = matches!(op, Op::Call(..)) && self.oracle.checks_claims();
+        let value = if is_checked { self.append_checked(op, ty) } else { self.append(op, ty) };
         if effect == Effect::RunsRuby {
             self.phase = Phase::RanRuby;
             self.forget_shapes();
@@ -193,7 +203,9 @@ impl<'a> Builder<'a> {
 
     /// Ends the block with the frame as it stands.
     pub fn jump(&mut self, kind: EdgeKind, pc: Pc) {
-        let state = if matches!(kind, EdgeKind::Exit(_)) { self.lean_state() } else { self.state() };
+        // The next block counts an instruction that is put off.
+        self.lowered -= i64::from(kind == EdgeKind::Defer);
+        let state = self.state();
         let edge = self.edge(kind, pc, state);
         self.terminate(Terminator::Jump(edge));
     }

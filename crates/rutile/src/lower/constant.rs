@@ -1,7 +1,7 @@
 //! Constants, class variables and globals.
 
 use super::builder::Builder;
-use super::{Dependency, OrGeneral, Try, require};
+use super::{Dependency, OrGeneral, Stop, Try, need, require};
 use crate::ir::{Comparison, Predicate, Reason, Test, Type, Val};
 use crate::runtime::helper;
 use crate::stats::Path;
@@ -21,7 +21,7 @@ fn fold(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
     require(cache.is_universal(!b.oracle.is_single_ractor()))?;
     require(cache.path().all(|name| b.oracle.depend(Dependency::Constant(name))))?;
     b.count(Path::ConstantFolded);
-    super::need(cache.value()).map(|value| b.constant(value))
+    need(cache.value()).map(|value| b.constant(value))
 }
 
 /// For a constant that depends on the lexical scope, keeps changing, or has not been looked up yet.
@@ -31,7 +31,8 @@ fn read_cache(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
     let Some(seen) = cache.value() else {
         // Take the general path for now, and try again once that has filled the cache.
         let empty = b.compare_with(entry, Comparison::Equal, 0);
-        return b.expect(empty, Reason::Cache).and(super::need(None));
+        b.defer_unless(empty);
+        return Err(Stop::Decline);
     };
     // Another Ractor could refill the cache between the test and the load.
     require(b.oracle.is_single_ractor() && b.may_bet())?;

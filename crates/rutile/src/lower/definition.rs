@@ -1,9 +1,10 @@
 //! Instructions that define things, or ask what is defined.
 
 use super::builder::Builder;
+use super::call;
 use crate::ir::{Comparison, Predicate, Reason, Test, Type};
 use crate::runtime::helper;
-use crate::vm::Value;
+use crate::vm::{Id, Iseq, Value};
 use crate::vm::layout::*;
 
 pub fn special_object(b: &mut Builder, kind: u32) {
@@ -27,12 +28,30 @@ pub fn defined(b: &mut Builder, kind: u32, name: Value, answer: Value) {
     b.replace(1, result);
 }
 
+pub fn constant(b: &mut Builder, name: Id) {
+    let arguments = [b.control_frame(), b.peek(0), b.word(name.bits()), b.peek(1)];
+    b.call(helper::set_constant, arguments);
+    b.discard(2);
+}
+
+pub fn class(b: &mut Builder, name: Id, body: Iseq, flags: u32) {
+    let arguments = [b.ec(), b.control_frame(), b.word(name.bits()), b.constant(body.value()), b.word(flags)];
+    call::start_in_vm(b, helper::start_class_body, arguments, 2);
+}
+
+pub fn method(b: &mut Builder, name: Id, body: Iseq, on_object: bool) {
+    let object = if on_object { b.peek(0) } else { b.constant(Value::UNDEF) };
+    let arguments = [b.control_frame(), object, b.word(name.bits()), b.constant(body.value())];
+    b.call(helper::define_method, arguments);
+    b.discard(on_object.into());
+}
+
 /// The interpreter runs the body, which happens once.
 pub fn once(b: &mut Builder, storage: usize) {
     let storage = b.pointer(storage, "once");
     let state = b.load(storage.at(0), Type::WORD);
     let done = b.compare_with(state, Comparison::Equal, ONCE_DONE);
-    b.exit_unless(done, Reason::Rare);
+    b.exit_unless(done, Reason::Once);
     let value = b.load(storage.at(ONCE_VALUE), Type::ANY);
     b.push(value);
 }

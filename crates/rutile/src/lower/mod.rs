@@ -8,6 +8,7 @@
 mod adapt;
 mod builder;
 mod call;
+mod claims;
 mod constant;
 mod control;
 mod core;
@@ -27,7 +28,7 @@ pub use oracle::{Dependency, Oracle};
 use builder::Builder;
 use control::Taken;
 
-use crate::ir::{EdgeKind, FrameState, Function, Place, Reason};
+use crate::ir::{EdgeKind, FrameState, Function, Place};
 use crate::runtime::helper;
 use crate::vm::{BasicOp, Core, Instruction, Iseq, Pc, Value};
 
@@ -205,9 +206,10 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         PutSpecialObject(kind) => definition::special_object(b, kind),
         Defined(kind, name, answer) => definition::defined(b, kind, name, answer),
         Once(_, storage) => definition::once(b, storage),
-        SetConstant(_) | DefineClass(..) | DefineMethod(..) | DefineSingletonMethod(..) => {
-            b.jump(EdgeKind::Exit(Reason::Rare), b.pc);
-        }
+        SetConstant(name) => definition::constant(b, name),
+        DefineClass(name, body, flags) => definition::class(b, name, body, flags),
+        DefineMethod(name, body) => definition::method(b, name, body, false),
+        DefineSingletonMethod(name, body) => definition::method(b, name, body, true),
     }
     Ok(())
 }

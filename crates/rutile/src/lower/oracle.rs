@@ -34,6 +34,11 @@ pub trait Oracle {
     /// Whether there is one Ractor. If that ends, so does all code, as it does when a basic operator is redefined.
     fn is_single_ractor(&self) -> bool;
 
+    /// Whether code should test the claims made about helpers and core methods.
+    fn checks_claims(&self) -> bool;
+    /// The address of a count of instructions run, if code should keep one.
+    fn instruction_counter(&self) -> Option<usize>;
+
     /// Whether several paths lead to `pc`.
     fn is_join(&self, pc: Pc) -> bool;
     /// Which copy of an iterator's code to call with this block, so that its `yield` sees few blocks.

@@ -87,6 +87,13 @@ impl Builder<'_> {
         self.guard(test, |b| b.bet_edge(reason))
     }
 
+    /// For a test that is expected to pass only at first. The code for afterwards is the rest of this block.
+    pub fn defer_unless(&mut self, test: Test) {
+        let state = self.lean_state();
+        let edge = self.edge(EdgeKind::Defer, self.pc, state);
+        self.emit(Op::Guard(test, edge), Type::NOTHING);
+    }
+
     /// Leaves the instruction to the interpreter unless the test passes.
     pub fn exit_unless(&mut self, test: Test, reason: Reason) {
         let state = self.lean_state();
@@ -195,17 +202,19 @@ impl Builder<'_> {
         {
             return Ok(self.double(float));
         }
-        Ok(match self.exact_type(number)? {
-            Type::DOUBLE if self.type_of(number) == Type::DOUBLE => number,
-            Type::DOUBLE => need(self.facts(number).twin)?,
-            Type::FLONUM => self.emit(Op::UnboxFlonum(number), Type::DOUBLE),
-            Type::HEAP_FLOAT => self.load(number.at(FLOAT_VALUE.offset), Type::DOUBLE),
-            Type::FIXNUM => {
+        let double = match (self.exact_type(number)?, self.facts(number).twin) {
+            _ if self.type_of(number) == Type::DOUBLE => return Ok(number),
+            (_, Some(twin)) => twin,
+            (Type::FLONUM, _) => self.emit(Op::UnboxFlonum(number), Type::DOUBLE),
+            (Type::HEAP_FLOAT, _) => self.load(number.at(FLOAT_VALUE.offset), Type::DOUBLE),
+            (Type::FIXNUM, _) => {
                 let word = self.untag(number);
-                self.emit(Op::WordToDouble(word), Type::DOUBLE)
+                return Ok(self.emit(Op::WordToDouble(word), Type::DOUBLE));
             }
             _ => return Err(Stop::Decline),
-        })
+        };
+        self.facts_mut(number).twin = Some(double);
+        Ok(double)
     }
 
     /// What `name` finds in `class`, which may be the lack of a method.

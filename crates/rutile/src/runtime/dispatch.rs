@@ -2,7 +2,6 @@
 //! `UNDEF` with the callee's frame pushed for native code to run.
 
 use super::shortcut;
-use crate::vm::layout::*;
 use crate::vm::{self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Value, sys};
 
 /// # Safety
@@ -75,7 +74,7 @@ pub unsafe extern "C" fn start_yield(ec: Ec, frame: ControlFrame, site: CallData
         && info.argc() <= arity
         && !(spreads && info.argc() == 1)
         // SAFETY: those are the conditions under which it takes them as they are.
-        && unsafe { ec.push_block_frame(block, info.argc(), FRAME_BLOCK) }
+        && unsafe { ec.push_frame(block.new_frame(), info.argc()) }
     {
         return Value::UNDEF;
     }

@@ -1,7 +1,7 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
 #![allow(non_upper_case_globals)]
 
-use super::{dispatch, instructions};
+use super::{claims, definitions, dispatch, instructions, iterators};
 use crate::ir::{Callee, Effect, Type};
 use crate::vm::Core;
 use crate::vm::sys::Symbol;
@@ -87,6 +87,7 @@ vm_helpers! {
     rb_hash_aref/2 RunsRuby ANY;
     rb_hash_aset/3 RunsRuby ANY;
     rb_hash_bulk_insert/3 RunsRuby NOTHING;
+    rb_hash_lookup2/3 RunsRuby ANY;
     rb_hash_new/0 Allocates HASH = Hash;
     rb_hash_new_with_size/1 Allocates HASH = Hash;
     rb_hash_resurrect/1 Allocates HASH = Hash;
@@ -156,10 +157,31 @@ own_helpers! {
     instructions::keyword_given/2 None BOOLEAN;
     instructions::match_string/2 RunsRuby ANY;
     instructions::push_keywords/2 Allocates ARRAY;
-    instructions::set_class_variable/4 RunsRuby NOTHING;
     instructions::set_special/3 Allocates NOTHING;
     instructions::store_item/3 RunsRuby ANY;
     instructions::to_keywords/1 RunsRuby ANY;
+
+    definitions::define_method/4 RunsRuby NOTHING;
+    definitions::set_class_variable/4 RunsRuby NOTHING;
+    definitions::set_constant/4 RunsRuby NOTHING;
+    definitions::start_class_body/5 RunsRuby ANY;
+
+    iterators::array_all/2 RunsRuby ANY;
+    iterators::array_any/2 RunsRuby ANY;
+    iterators::array_each/2 RunsRuby ANY;
+    iterators::array_each_index/2 RunsRuby ANY;
+    iterators::array_find/2 RunsRuby ANY;
+    iterators::array_map/2 RunsRuby ANY;
+    iterators::array_reject/2 RunsRuby ANY;
+    iterators::array_select/2 RunsRuby ANY;
+    iterators::hash_each/3 RunsRuby ANY;
+    iterators::integer_downto/3 RunsRuby ANY;
+    iterators::integer_upto/3 RunsRuby ANY;
+    iterators::range_each/3 RunsRuby ANY;
+
+    claims::after_leaf/2 Writes NOTHING;
+    claims::before_leaf/1 Writes NOTHING;
+    claims::check_type/3 Writes NOTHING;
 
     libm::cos/1 None DOUBLE;
     libm::pow/2 None DOUBLE;

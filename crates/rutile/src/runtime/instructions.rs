@@ -4,7 +4,7 @@
 
 use crate::vm::layout::*;
 use crate::vm::sys::{self, symbol};
-use crate::vm::{Builtin, BuiltinType, CallData, ControlFrame, Ec, Env, Id, Value};
+use crate::vm::{Builtin, BuiltinType, CallData, ControlFrame, Ec, Env, Value};
 
 pub unsafe extern "C" fn check_interrupts(ec: Ec) {
     if ec.is_interrupted() {
@@ -124,16 +124,4 @@ pub unsafe extern "C" fn push_keywords(array: Value, hash: Value) -> Value {
 pub unsafe extern "C" fn to_keywords(value: Value) -> Value {
     // SAFETY: it takes any value.
     if value == Value::NIL { value } else { unsafe { sys::rb_to_hash_type(value) } }
-}
-
-pub unsafe extern "C" fn set_class_variable(frame: ControlFrame, name: Id, value: Value, cache: usize) {
-    type Warn = unsafe extern "C" fn(*const std::ffi::c_char, ...);
-    // SAFETY: the format has no directives, and the cache is the instruction's.
-    unsafe {
-        if frame.receiver().is_refinement() {
-            let warn = std::mem::transmute::<usize, Warn>(symbol::rb_warn.address());
-            warn(c"not defined at the refinement, but at the outer class/module".as_ptr());
-        }
-        sys::rb_vm_setclassvariable(frame.iseq(), frame, name, value, cache);
-    }
 }

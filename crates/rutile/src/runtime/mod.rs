@@ -2,8 +2,11 @@
 //!
 //! Ruby raises by `longjmp`, so no function here owns anything while it calls something that can raise.
 
+mod claims;
+mod definitions;
 mod dispatch;
 pub mod helper;
 mod instructions;
+mod iterators;
 pub mod shortcut;
 pub mod slow_paths;

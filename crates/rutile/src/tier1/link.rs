@@ -9,6 +9,7 @@ use super::{Destination, Jit};
 use crate::backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use crate::ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
 use crate::lower::{Dependency, Oracle};
+use crate::stats::Counter;
 use crate::vm::{Env, Iseq, Pc, Value};
 
 /// The compilation of one block.
@@ -60,6 +61,15 @@ impl Oracle for Session<'_> {
 
     fn is_single_ractor(&self) -> bool {
         self.jit.assumptions.is_single_ractor()
+    }
+
+    /// A dump shows the code that users get.
+    fn checks_claims(&self) -> bool {
+        cfg!(debug_assertions) && !self.jit.options.dump_ir
+    }
+
+    fn instruction_counter(&self) -> Option<usize> {
+        self.jit.options.stats.then(|| Counter::NativeInstructions.address())
     }
 
     fn is_join(&self, pc: Pc) -> bool {

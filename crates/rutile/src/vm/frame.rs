@@ -16,6 +16,18 @@ handles! {
     Proc;
 }
 
+/// What a frame starts with.
+#[derive(Clone, Copy)]
+pub struct NewFrame {
+    pub iseq: Iseq,
+    pub receiver: Value,
+    /// The method entry, the lexical scope, or `false`.
+    pub owner: Value,
+    /// The block handler, or the tagged parent environment.
+    pub special: u64,
+    pub flags: u64,
+}
+
 impl Ec {
     pub fn current() -> Self {
         sys::rb_current_ec_noinline()
@@ -38,6 +50,12 @@ impl Ec {
         start.wrapping_sub(self.get(EC_MACHINE_STACK_SIZE))..start
     }
 
+    /// Whether this code is running in the half of the machine stack that native code may use.
+    pub fn has_machine_stack_to_spare(self) -> bool {
+        let (stack, here) = (self.machine_stack(), 0);
+        &raw const here as usize > stack.start.midpoint(stack.end)
+    }
+
     /// Makes the frame that was popped last the current one again.
     ///
     /// # Safety
@@ -46,12 +64,13 @@ impl Ec {
         self.set(EC_CFP, self.frame().callee());
     }
 
-    /// Pushes a frame for `block`, whose first `argc` locals are on top of the stack. False if the stack is full.
+    /// Pushes a frame whose first `argc` locals are on top of the stack. False if the stack is full.
     ///
     /// # Safety
-    /// The block must take those values as they are, as its first parameters.
-    pub unsafe fn push_block_frame(self, block: Captured, argc: usize, flags: u64) -> bool {
-        let (caller, iseq) = (self.frame(), block.iseq());
+    /// The code must take those values as they are, as its first parameters.
+    #[inline]
+    pub unsafe fn push_frame(self, new: NewFrame, argc: usize) -> bool {
+        let (caller, iseq) = (self.frame(), new.iseq);
         let (frame, locals) = (caller.callee(), caller.sp().wrapping_sub(argc));
         let base = locals.wrapping_add(iseq.local_count() + ENV_WORDS as usize);
         if base.wrapping_add(iseq.stack_max()) as usize + CFP_SIZE as usize >= frame.address() {
@@ -62,14 +81,14 @@ impl Ec {
             (argc..iseq.local_count()).for_each(|index| locals.add(index).write(Value::NIL));
             Env::at(base.sub(1) as usize).unwrap_unchecked()
         };
-        env.set(ENV_METHOD, Value::FALSE);
-        env.set(ENV_SPECIAL, block.env().address() as u64 | POINTER_TAG);
-        env.set(ENV_FLAGS, flags);
+        env.set(ENV_METHOD, new.owner);
+        env.set(ENV_SPECIAL, new.special);
+        env.set(ENV_FLAGS, new.flags);
         caller.set(CFP_SP, locals as usize);
         frame.set(CFP_PC, iseq.address_of(Pc::START));
         frame.set(CFP_SP, base as usize);
         frame.set(CFP_ISEQ, iseq);
-        frame.set(CFP_SELF, block.get(CAPTURED_SELF));
+        frame.set(CFP_SELF, new.receiver);
         frame.set(CFP_EP, env);
         frame.set(CFP_BLOCK_CODE, 0);
         frame.set(CFP_JIT_RETURN, 0);
@@ -142,6 +161,15 @@ impl ControlFrame {
     /// Keeps the VM's next request for code from starting this frame over.
     pub fn mark_started(self) {
         self.set(CFP_JIT_RETURN, 1);
+    }
+
+    /// Marks the place of the next frame, so that `has_canary` can tell whether one has been pushed.
+    pub fn set_canary(self) {
+        self.callee().set(CFP_SELF, Value::UNDEF);
+    }
+
+    pub fn has_canary(self) -> bool {
+        self.callee().receiver() == Value::UNDEF
     }
 
     /// The handler that passes `block`, a literal of this frame.
@@ -239,8 +267,9 @@ impl Captured {
         self.get(CAPTURED_CODE)
     }
 
-    pub fn env(self) -> Env {
-        self.get(CAPTURED_EP)
+    pub fn new_frame(self) -> NewFrame {
+        let special = self.get(CAPTURED_EP).address() as u64 | POINTER_TAG;
+        NewFrame { iseq: self.iseq(), receiver: self.get(CAPTURED_SELF), owner: Value::FALSE, special, flags: FRAME_BLOCK }
     }
 }
 

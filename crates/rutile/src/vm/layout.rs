@@ -6,7 +6,7 @@ use super::iseq::{Body, KeywordTable};
 use super::method::Definition;
 use super::{
     Builtin, CallData, CallInfo, Captured, Class, ConstantCache, ControlFrame, Ec, Env, Field, Id, Iseq, Method, Proc,
-    Value,
+    Scope, Value,
 };
 
 /// The Ruby version that this table describes.
@@ -35,6 +35,7 @@ pub const SINGLETON_CLASS: u32 = 1 << 13;
 pub const REFINEMENT_MODULE: u32 = 1 << 13;
 pub const IMEMO_TYPE_SHIFT: u32 = 12;
 pub const IMEMO_TYPE_MASK: u32 = 0x0f;
+pub const IMEMO_SCOPE: u32 = 1;
 pub const IMEMO_SPECIALS: u32 = 2;
 pub const IMEMO_METHOD: u32 = 6;
 pub const IMEMO_ISEQ: u32 = 7;
@@ -50,6 +51,8 @@ pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
 pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
 /// In the object that holds a frame's `$_`, its `$~` and then an array of its flip-flops' states.
 pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];
+/// The method entry or scope whose place that object has taken.
+pub const SPECIALS_OWNER: Field<Value, Value> = Field::at(8);
 
 pub const ARRAY_SHARED: u32 = 1 << 12;
 pub const ARRAY_EMBEDDED: u32 = 1 << 13;
@@ -101,6 +104,7 @@ pub const POINTER_TAG: u64 = 0x01;
 
 pub const FRAME_METHOD: u64 = 0x1111_0001;
 pub const FRAME_BLOCK: u64 = 0x2222_0001;
+pub const FRAME_CLASS: u64 = 0x3333_0001;
 pub const FRAME_CFUNC: u64 = 0x5555_0001;
 pub const FRAME_FINISH: u64 = 0x0020;
 pub const FRAME_BMETHOD: u64 = 0x0040;
@@ -194,8 +198,13 @@ pub const CONSTANT_ENTRY_VALUE: Field<ConstantEntry, Value> = Field::at(8);
 pub const CONSTANT_ENTRY_SCOPE: Field<ConstantEntry, usize> = Field::at(16);
 pub const CONSTANT_SHAREABLE: u32 = 1 << 16;
 
-/// In a lexical scope (`cref`): its refinements, or nil.
-pub const SCOPE_REFINEMENTS: i32 = 8;
+pub const SCOPE_REFINEMENTS: Field<Scope, Value> = Field::at(8);
+pub const SCOPE_CLASS: Field<Scope, Value> = Field::at(16);
+pub const SCOPE_OUTER: Field<Scope, Scope> = Field::at(24);
+pub const SCOPE_VISIBILITY: Field<Scope, u32> = Field::at(32);
+pub const SCOPE_SHARES_REFINEMENTS: u32 = 1 << 18;
+pub const SCOPE_IS_SINGLETON: u32 = 1 << 19;
+
 /// In the storage of a `once` instruction: its state, then its value.
 pub const ONCE_DONE: i64 = 1;
 pub const ONCE_VALUE: i32 = 8;

@@ -4,11 +4,13 @@
 //! the object is alive and in place. Whoever keeps one across a collection pins it (see `tier1::unit`).
 
 mod call;
+mod error;
 mod frame;
 mod instruction;
 mod iseq;
 pub mod layout;
 mod method;
+mod scope;
 mod shape;
 mod specials;
 mod state;
@@ -16,13 +18,15 @@ pub mod sys;
 mod value;
 
 pub use call::{CallData, CallFlags, CallInfo};
-pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, Proc};
+pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
+pub use error::{raise_stack_overflow, raise_type_error, warn};
+pub use scope::Scope;
 pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
 pub use method::{CFunction, Method, MethodBody, Visibility};
 pub use shape::Shape;
 pub use state::{
-    BasicOp, Core, VmLock, c_calls_are_traced, events_ever_traced, is_multi_ractor, warns_about_performance,
+    BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, events_ever_traced, is_multi_ractor, warns_about_performance,
 };
 pub use value::{BuiltinType, Class, Id, Value};
 

@@ -21,13 +21,14 @@ pub enum Core {
     Numeric,
     Object,
     Proc,
+    Range,
     Regexp,
     String,
     Symbol,
     True,
 }
 
-fn read_global<T: Copy>(symbol: &Symbol) -> T {
+pub(super) fn read_global<T: Copy>(symbol: &Symbol) -> T {
     // SAFETY: each caller names a global of type `T`.
     unsafe { (symbol.address() as *const T).read() }
 }
@@ -50,6 +51,7 @@ impl Core {
             Self::Numeric => &symbol::rb_cNumeric,
             Self::Object => &symbol::rb_cObject,
             Self::Proc => &symbol::rb_cProc,
+            Self::Range => &symbol::rb_cRange,
             Self::Regexp => &symbol::rb_cRegexp,
             Self::String => &symbol::rb_cString,
             Self::Symbol => &symbol::rb_cSymbol,
@@ -163,6 +165,12 @@ pub fn c_calls_are_traced() -> bool {
 pub fn events_ever_traced() -> u32 {
     const C_EVENTS: u32 = 0x20 | 0x40;
     read_global::<u32>(&symbol::ruby_vm_event_enabled_global_flags) & !C_EVENTS
+}
+
+pub fn allocated_objects() -> usize {
+    static KEY: std::sync::LazyLock<super::Id> = std::sync::LazyLock::new(|| super::Id::named("total_allocated_objects"));
+    // SAFETY: the collector has that key.
+    unsafe { sys::rb_gc_stat(KEY.symbol()) }
 }
 
 /// Whether `Warning[:performance]` is on.

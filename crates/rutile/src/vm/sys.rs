@@ -7,7 +7,7 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, Method, Shape, Value};
+use super::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, Method, Scope, Shape, Value};
 
 /// A symbol of the VM's image.
 pub struct Symbol {
@@ -69,8 +69,9 @@ macro_rules! imports {
 imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
-        rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
-        rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn
+        rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
+        rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
+        rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_iseq_events_enabled ruby_vm_event_enabled_global_flags
     }
 
@@ -87,6 +88,7 @@ imports! {
     unsafe fn rb_yjit_tracing_invalidate_all();
 
     // The collector.
+    unsafe fn rb_gc_stat(key: Value) -> usize;
     unsafe fn rb_gc_mark(object: Value);
     unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
     unsafe fn rb_gc_writebarrier_remember(object: Value);
@@ -101,6 +103,9 @@ imports! {
     unsafe fn rb_check_array_type(value: Value) -> Value;
     unsafe fn rb_ary_store(array: Value, index: i64, item: Value);
     unsafe fn rb_ary_push(array: Value, item: Value) -> Value;
+    safe fn rb_ary_new_capa(capacity: usize) -> Value;
+    unsafe fn rb_range_values(range: Value, first: *mut Value, last: *mut Value, exclusive: *mut c_int) -> c_int;
+    unsafe fn rb_hash_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize);
     unsafe fn rb_to_hash_type(value: Value) -> Value;
     unsafe fn rb_hash_size_num(hash: Value) -> usize;
     unsafe fn rb_reg_match(regexp: Value, string: Value) -> Value;
@@ -148,6 +153,27 @@ imports! {
     unsafe fn rb_get_cikw_keywords_idx(keywords: usize, index: c_int) -> Value;
     safe fn rb_zjit_vm_search_method(owner: Iseq, call: CallData, receiver: Value) -> usize;
 
+    // Definitions.
+    safe fn rb_vm_cref() -> Scope;
+    safe fn rb_vm_cref_new_toplevel() -> Scope;
+    safe fn rb_current_box() -> u64;
+    safe fn rb_id2str(name: Id) -> Value;
+    safe fn rb_class_real(class: Class) -> Value;
+    safe fn rb_module_new() -> Value;
+    unsafe fn rb_singleton_class(object: Value) -> Value;
+    unsafe fn rb_add_method_iseq(class: Value, name: Id, body: Iseq, scope: Scope, visibility: u32);
+    unsafe fn rb_autoload_load(outer: Value, name: Id) -> Value;
+    unsafe fn rb_const_defined_at(outer: Value, name: Id) -> c_int;
+    unsafe fn rb_const_get_at(outer: Value, name: Id) -> Value;
+    unsafe fn rb_public_const_get_at(outer: Value, name: Id) -> Value;
+    unsafe fn rb_const_source_location_at(outer: Value, name: Id) -> Value;
+    unsafe fn rb_const_set(outer: Value, name: Id, value: Value);
+    unsafe fn rb_set_class_path_string(module: Value, outer: Value, name: Value);
+    unsafe fn rb_define_class_id(name: Id, superclass: Value) -> Value;
+    unsafe fn rb_get_alloc_func(class: Value) -> usize;
+    unsafe fn rb_define_alloc_func(class: Value, allocator: usize);
+    unsafe fn rb_class_inherited(superclass: Value, class: Value) -> Value;
+
     // Bytecode.
     safe fn rb_vm_instruction_size() -> u32;
     unsafe fn rb_insn_name(opcode: u64) -> *const c_char;
@@ -172,6 +198,8 @@ imports! {
     unsafe fn rb_obj_alloc(class: Value) -> Value;
     safe fn rb_backref_get() -> Value;
     safe fn rb_backref_set(last_match: Value);
+    unsafe fn rb_yield(value: Value) -> Value;
+    unsafe fn rb_yield_values2(count: c_int, values: *const Value) -> Value;
     unsafe fn rb_vm_send(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
     unsafe fn rb_vm_invokeblock(ec: Ec, frame: ControlFrame, call: CallData) -> Value;
 }

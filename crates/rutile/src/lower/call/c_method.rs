@@ -1,11 +1,12 @@
 //! Calls to methods that are written in C, under a frame of their own.
 
 use super::frame::NewFrame;
+use super::iterator;
 use super::site::{Block, Site};
-use crate::ir::{Callee, Effect, Op, Type};
+use crate::ir::{Callee, Effect, Op, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::frame::stack_slot;
-use crate::lower::{Try, literal, require};
+use crate::lower::{OrGeneral, Try, literal, require};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::{CFunction, Method};
@@ -18,6 +19,7 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     let has_keywords = !site.keywords.is_empty();
     let argc = site.positional() + usize::from(has_keywords);
     require(function.arity < 0 || function.arity as usize == argc)?;
+    let stand_in = iterator::stand_in(b, &site, method, function).map(Some).or_general(|| Ok(None))?;
     b.count(Path::CCall);
 
     if has_keywords {
@@ -26,20 +28,15 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
         site.keywords.clear();
     }
     let first = site.commit(b);
-    let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(stack_slot(first)));
-    let (address, arguments) = match function.arity {
-        -2 => (function.address, vec![receiver, literal::array_from(b, argv, argc)]),
-        -1 => (function.address, vec![count, argv, receiver]),
-        _ if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
-        _ => (function.invoker, vec![receiver, count, argv, b.pointer(function.address, "function")]),
-    };
+    let receiver = site.receiver();
+    let (callee, arguments) = stand_in.unwrap_or_else(|| by_arity(b, &site, first, function));
 
     let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL | if has_keywords { FRAME_C_KEYWORDS } else { 0 };
     NewFrame { iseq: None, receiver, method: method.value(), special: site.block.handler(b), flags }
         .write(b, first + argc);
     b.discard(site.operands);
     b.emit(Op::SwitchFrame { to_callee: true }, Type::NOTHING);
-    let result = b.call_function(Callee { name: "c_method", address, effect: Effect::RunsRuby }, &arguments, Type::ANY);
+    let result = b.call_function(callee, &arguments, Type::ANY);
     b.emit(Op::SwitchFrame { to_callee: false }, Type::NOTHING);
     b.push(result);
     b.frame.after_c_method = true;
@@ -47,4 +44,17 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
         b.forget_locals();
     }
     Ok(())
+}
+
+/// How to call `function` with the site's arguments, which are stored from slot `first` on.
+fn by_arity(b: &mut Builder, site: &Site, first: usize, function: CFunction) -> (Callee, Vec<Val>) {
+    let argc = site.arguments.len();
+    let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(stack_slot(first)));
+    let (address, arguments) = match function.arity {
+        -2 => (function.address, vec![receiver, literal::array_from(b, argv, argc)]),
+        -1 => (function.address, vec![count, argv, receiver]),
+        _ if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
+        _ => (function.invoker, vec![receiver, count, argv, b.pointer(function.address, "function")]),
+    };
+    (Callee { name: "c_method", address, effect: Effect::RunsRuby }, arguments)
 }

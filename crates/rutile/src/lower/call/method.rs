@@ -8,7 +8,7 @@ use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{Class, Id, Method, MethodBody, Visibility};
+use crate::vm::{Class, Core, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
@@ -30,30 +30,13 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
         method = method.overload_for(site.info);
         b.oracle.keep(method.value());
     }
-    let frameless = |b: &mut Builder,
-                     site: &Site,
-                     argc: usize,
-                     lower: &dyn Fn(&mut Builder, Val, &[Val]) -> Try<Val>| {
-        require(site.keywords.is_empty() && !matches!(site.block, Block::Literal(_)) && site.arguments.len() == argc)?;
-        let result = lower(b, site.receiver(), &site.arguments)?;
-        b.replace(site.operands, result);
-        Ok(())
-    };
-    let inline = |b: &mut Builder, site: &Site| {
-        require(site.is_plain())?;
-        frameless(b, site, site.arguments.len(), &|b, receiver, arguments| core::inline(b, method, receiver, arguments))
-    };
     match method.body() {
-        MethodBody::Ruby(iseq) => inline(b, &site).or_general(|| ruby::call_method(b, site, method, iseq)),
-        MethodBody::C(function) => inline(b, &site).or_general(|| c_method::call(b, site, method, function)),
-        MethodBody::Reader(name) => frameless(b, &site, 0, &|b, object, _| read_attribute(b, object, name)),
-        MethodBody::Writer(name) => {
-            frameless(b, &site, 1, &|b, object, value| write_attribute(b, object, name, value[0]))
-        }
-        MethodBody::StructReader(index) => frameless(b, &site, 0, &|b, record, _| read_member(b, record, index)),
-        MethodBody::StructWriter(index) => {
-            frameless(b, &site, 1, &|b, record, value| write_member(b, record, index, value[0]))
-        }
+        MethodBody::Ruby(iseq) => inline(b, &site, method).or_general(|| ruby::call_method(b, site, method, iseq)),
+        MethodBody::C(function) => inline(b, &site, method).or_general(|| c_method::call(b, site, method, function)),
+        MethodBody::Reader(name) => frameless(b, &site, |b, object, []| read_attribute(b, object, name)),
+        MethodBody::Writer(name) => frameless(b, &site, |b, object, [value]| write_attribute(b, object, name, value)),
+        MethodBody::StructReader(index) => frameless(b, &site, |b, record, []| read_member(b, record, index)),
+        MethodBody::StructWriter(index) => frameless(b, &site, |b, record, [value]| write_member(b, record, index, value)),
         MethodBody::Alias(original) => {
             b.oracle.keep(original.value());
             site.as_written = false;
@@ -73,6 +56,23 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
         MethodBody::CallBlock => block::call_proxy(b, site),
         MethodBody::Undefined | MethodBody::Indirect => Err(Stop::Decline),
     }
+}
+
+fn inline(b: &mut Builder, site: &Site, method: Method) -> Try {
+    // A block given to `fetch` is only for a missing key, which its row leaves to the method.
+    let ignores_block = || site.arguments.len() == 1 && core::is(method, Core::Hash, "fetch");
+    require(site.keywords.is_empty() && (site.block == Block::None || ignores_block()))?;
+    let result = core::inline(b, method, site.receiver(), &site.arguments)?;
+    b.replace(site.operands, result);
+    Ok(())
+}
+
+/// For an accessor of `N` arguments, which ignores any block.
+fn frameless<const N: usize>(b: &mut Builder, site: &Site, lower: impl FnOnce(&mut Builder, Val, [Val; N]) -> Try<Val>) -> Try {
+    require(site.keywords.is_empty())?;
+    let result = lower(b, site.receiver(), need(site.arguments[..].try_into().ok())?)?;
+    b.replace(site.operands, result);
+    Ok(())
 }
 
 fn read_attribute(b: &mut Builder, object: Val, name: Id) -> Try<Val> {

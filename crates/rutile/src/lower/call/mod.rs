@@ -7,6 +7,7 @@ mod block;
 pub mod builtin;
 mod c_method;
 mod frame;
+mod iterator;
 mod method;
 mod plan;
 mod ruby;

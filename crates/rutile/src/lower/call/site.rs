@@ -72,11 +72,6 @@ impl Site {
         self.receiver.expect("a method call has a receiver")
     }
 
-    /// Whether it passes only positional arguments.
-    pub fn is_plain(&self) -> bool {
-        self.keywords.is_empty() && self.block == Block::None
-    }
-
     /// Replaces argument `index`, an array, with its items. Returns the last of them.
     pub fn spread(&mut self, b: &mut Builder, index: usize) -> Try<Option<Val>> {
         let source = self.arguments[index];
@@ -139,7 +134,7 @@ fn block_argument(b: &mut Builder) -> Try<Block> {
         require(core::is(to_proc, Core::Symbol, "to_proc"))?;
         // Where refinements are active, the VM wraps the symbol so that they apply.
         let scope = b.call(helper::rb_vm_cref, []);
-        let refinements = b.load(scope.at(SCOPE_REFINEMENTS), Type::ANY);
+        let refinements = b.load(scope.at(SCOPE_REFINEMENTS.offset), Type::ANY);
         b.bet(Test::that(Predicate::Is(refinements, Type::ANY, Type::NIL)), Reason::Identity)?;
         Ok(Block::Handler(value))
     }

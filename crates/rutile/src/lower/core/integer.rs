@@ -33,7 +33,7 @@ pub const ROWS: &[Row] = &[
     ("<<", 1, |b, x, y| shift_left(b, x, y[0])),
     (">>", 1, |b, x, y| shift_count(b, x, y[0]).map(|count| retagged(b, IntOp::ShiftRight, x, count))),
     ("[]", 1, |b, x, y| bit(b, x, y[0])),
-    ("to_f", 0, |b, x, _| b.insist(x, Type::FIXNUM).and_then(|()| b.double_of(x))),
+    ("to_f", 0, |b, x, _| to_float(b, x)),
 ];
 
 /// The argument is asked for its exact type, so that a site that first sees a bignum is not slow for ever.
@@ -131,6 +131,12 @@ fn order(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     let [less, equal, greater] = [-1, 0, 1].map(|number| b.constant(Value::fixnum(number)));
     let not_less = b.select(Test::compare(x, Comparison::Greater, y), greater, equal);
     Ok(b.select(Test::compare(x, Comparison::Less, y), less, not_less))
+}
+
+fn to_float(b: &mut Builder, x: Val) -> Try<Val> {
+    b.insist(x, Type::FIXNUM)?;
+    let word = b.untag(x);
+    Ok(b.emit(Op::WordToDouble(word), Type::DOUBLE))
 }
 
 fn is_zero(b: &mut Builder, x: Val) -> Try<Val> {

@@ -84,6 +84,7 @@ fn apply(b: &mut Builder, (owner, &(name, _, lower)): (Core, &Row), receiver: Va
     // Under `super`, nothing has asked for the receiver's class yet.
     b.class_of(receiver)?;
     let result = lower(b, receiver, arguments)?;
+    b.check_type(result);
     stats::count_core_method(owner, name);
     Ok(result)
 }

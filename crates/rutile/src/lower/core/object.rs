@@ -35,7 +35,7 @@ pub const SYMBOL_ROWS: &[Row] = &[("==", 1, |b, x, y| same(b, x, y[0])), ("===",
 pub const NIL_ROWS: &[Row] =
     &[("nil?", 0, |b, _, _| Ok(b.constant(Value::TRUE))), ("===", 1, |b, x, y| case_equal(b, x, y[0]))];
 
-pub const BOOLEAN_ROWS: &[Row] = &[("===", 1, |b, x, y| case_equal(b, x, y[0])), ("!", 0, |b, x, _| Ok(not(b, x)))];
+pub const BOOLEAN_ROWS: &[Row] = &[("===", 1, |b, x, y| case_equal(b, x, y[0]))];
 
 fn same(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     let test = b.identical(x, y);
