@@ -118,6 +118,7 @@ fn execution_context() -> Result<(), String> {
     let (ec, here) = (Ec::current(), 0);
     expect(ec.machine_stack().contains(&(&raw const here as usize)), "record of the machine stack")?;
     expect(ec.thread() == sys::rb_thread_current().data(), "execution context")?;
+    expect(matches!(ec.ractor_ids(), [own, ractors] if own == ractors && own != 0), "Ractor")?;
     let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
     let env = ec.frame().env();
     expect(
@@ -131,6 +132,7 @@ fn objects(object: Value) -> Result<(), String> {
     let field =
         shape.filter(|shape| shape.has_fields_inside()).and_then(|shape| object.field(shape, Id::named("@enabled")));
     expect(field == Some(Value::TRUE) && object.flags() & FROZEN != 0, "object")?;
+    expect([Core::Object, Core::Integer].map(|core| core.class().depth()) == [1, 3], "class")?;
     expect(sys::rb_jit_shape_too_complex_p(SHAPE_TOO_COMPLEX), "shape")?;
     expect([1.5, 1e300].into_iter().all(|float| sys::rb_float_new(float).as_float() == Some(float)), "Float")?;
     expect(sys::rb_mod_name(Core::Integer.class()).text().as_deref() == Some("Integer"), "String")?;

@@ -69,7 +69,8 @@ impl<'a> Builder<'a> {
             attempt,
             function,
             facts,
-            phase: Phase::Asking, lowered: 0,
+            phase: Phase::Asking,
+            lowered: 0,
             published: (None, None),
         };
         b.import(state);

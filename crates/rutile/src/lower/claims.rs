@@ -27,9 +27,11 @@ impl Builder<'_> {
 
     /// Tests that `value` has the type that is claimed for it.
     pub fn check_type(&mut self, value: Val) {
-        let ty = if self.facts(value).class_is_old { self.type_of(value).with_class(None) } else { self.type_of(value) };
+        let ty =
+            if self.facts(value).class_is_old { self.type_of(value).with_class(None) } else { self.type_of(value) };
         if self.oracle.checks_claims() && ty.is(Type::ANY) && ![Type::ANY, Type::NOTHING].contains(&ty) {
-            let arguments = [value, self.word(ty.bits()), self.word(ty.heap_class().map_or(0, |class| class.address()))];
+            let arguments =
+                [value, self.word(ty.bits()), self.word(ty.heap_class().map_or(0, |class| class.address()))];
             self.call_unseen(helper::check_type, arguments);
         }
     }

@@ -6,7 +6,6 @@ use crate::ir::{Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Typ
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::sys::symbol;
 use crate::vm::{BasicOp, BuiltinType, Core, Pc, Value};
 
 /// A `case` with more values than this compares them one by one.
@@ -21,8 +20,11 @@ pub enum Taken {
 
 /// For a `trace_` instruction. It keeps that form after its hooks are gone.
 pub fn exit_if_tracing(b: &mut Builder) {
-    let hooks = b.pointer(symbol::ruby_vm_iseq_events_enabled.address(), "hooks");
-    b.exit_unless(!Test::that(Predicate::AnyBitAt(hooks.at(0), u32::MAX)), Reason::Tracing);
+    let thread = b.load(Base::Ec.at(EC_THREAD.offset), Type::WORD);
+    let ractor = b.load(thread.at(THREAD_RACTOR.offset), Type::WORD);
+    for (hooks, mask) in [(RACTOR_EVENTS.offset, b.iseq.events_at(b.pc)), (RACTOR_TARGETED_HOOKS.offset, u32::MAX)] {
+        b.exit_unless(!Test::that(Predicate::AnyBitAt(ractor.at(hooks), mask)), Reason::Tracing);
+    }
 }
 
 /// Lets signals and other threads in. Every loop and every return does, so nothing runs for long without.

@@ -4,8 +4,8 @@ use super::builder::Builder;
 use super::call;
 use crate::ir::{Comparison, Predicate, Reason, Test, Type};
 use crate::runtime::helper;
-use crate::vm::{Id, Iseq, Value};
 use crate::vm::layout::*;
+use crate::vm::{Id, Iseq, Value};
 
 pub fn special_object(b: &mut Builder, kind: u32) {
     const FROZEN_CORE: u32 = 1;

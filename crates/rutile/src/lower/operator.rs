@@ -40,11 +40,8 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
 
 fn find_shortcut(b: &mut Builder, operator: BasicOp, class: Core, operands: &[Val]) -> Try<Option<&'static Shortcut>> {
     for shortcut in shortcut::all_for(operator, class) {
-        let wanted = shortcut.argument();
-        if wanted == Type::ANY || b.type_of(operands[1]).is(wanted.with_class(None)) && wanted.heap_class().is_none() {
-            return Ok(Some(shortcut));
-        }
-        if b.exact_type(operands[1])?.is(wanted) {
+        let (wanted, argument) = (need(shortcut.argument.ty())?, operands[1]);
+        if wanted == Type::ANY || b.sure_type(argument).is(wanted) || b.exact_type(argument)?.is(wanted) {
             return Ok(Some(shortcut));
         }
     }

@@ -1,7 +1,7 @@
 //! What lowering needs from the tier that drives it.
 
 use crate::ir::Slot;
-use crate::vm::{Class, Env, Id, Iseq, Method, Pc, Value};
+use crate::vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value};
 
 /// A fact about the VM that code may rest on, because a hook reports its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -33,6 +33,9 @@ pub trait Oracle {
     fn has_private_locals(&self) -> bool;
     /// Whether there is one Ractor. If that ends, so does all code, as it does when a basic operator is redefined.
     fn is_single_ractor(&self) -> bool;
+
+    /// Fills the VM's cache for a call of a leaf primitive, as running it would.
+    fn warm(&mut self, site: CallData, receiver: Value);
 
     /// Whether code should test the claims made about helpers and core methods.
     fn checks_claims(&self) -> bool;

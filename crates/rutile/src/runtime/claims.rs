@@ -11,7 +11,10 @@ thread_local! {
 }
 
 pub extern "C" fn before_leaf(frame: ControlFrame) {
-    assert!(PENDING.replace(Some(vm::allocated_objects())).is_none(), "a helper raised, or ran Ruby, against its claim");
+    assert!(
+        PENDING.replace(Some(vm::allocated_objects())).is_none(),
+        "a helper raised, or ran Ruby, against its claim"
+    );
     frame.set_canary();
 }
 
@@ -20,7 +23,11 @@ pub extern "C" fn after_leaf(frame: ControlFrame, effect: Effect) {
     let at = || frame.iseq().describe(frame.pc().unwrap_or(vm::Pc::START));
     assert!(frame.has_canary(), "a helper ran Ruby against its claim, near {}", at());
     let allocated = PENDING.take() != Some(vm::allocated_objects());
-    assert!(effect == Effect::Allocates || !allocated || vm::is_multi_ractor(), "a helper allocated against its claim, near {}", at());
+    assert!(
+        effect == Effect::Allocates || !allocated || vm::is_multi_ractor(),
+        "a helper allocated against its claim, near {}",
+        at()
+    );
 }
 
 pub extern "C" fn check_type(value: Value, kinds: u16, class: Option<Class>) {

@@ -30,6 +30,9 @@ pub unsafe extern "C" fn define_method(frame: ControlFrame, object: Value, name:
             vm::raise_type_error(c"no class/module to add method", [class; 4]);
         }
         sys::rb_add_method_iseq(class, name, body, scope, scope.default_visibility(frame.env()).0);
+        if let Some(class) = class.as_module().filter(|_| name == Id::named("initialize")) {
+            class.size_for(body);
+        }
         if scope.default_visibility(frame.env()).1 {
             sys::rb_add_method_iseq(sys::rb_singleton_class(class), name, body, scope, PUBLIC);
         }
@@ -66,7 +69,8 @@ unsafe fn open_class(outer: Value, name: Id, flags: u32, superclass: Value) -> V
         check_namespace(outer);
         sys::rb_autoload_load(outer, name);
         if let Some(class) = existing(outer, name, flags, BuiltinType::CLASS) {
-            let actual = class.as_module().and_then(sys::rb_class_get_superclass).map_or(Value::FALSE, |class| sys::rb_class_real(class));
+            let actual =
+                class.as_module().and_then(sys::rb_class_get_superclass).map_or(Value::FALSE, sys::rb_class_real);
             if superclass.is_some_and(|superclass| superclass != actual) {
                 vm::raise_type_error(c"superclass mismatch for class %li\x0b", [sys::rb_id2str(name); 4]);
             }
@@ -91,18 +95,29 @@ unsafe fn open_module(outer: Value, name: Id, flags: u32) -> Value {
 /// Raises if the constant is defined as something else than `wanted`.
 unsafe fn existing(outer: Value, name: Id, flags: u32, wanted: BuiltinType) -> Option<Value> {
     const ERRORS: [[&CStr; 2]; 2] = [
-        [c"%li\x0b is not a class", c"%li\x0b is not a class\n%li\x0b:%li\x0b: previous definition of %li\x0b was here"],
-        [c"%li\x0b is not a module", c"%li\x0b is not a module\n%li\x0b:%li\x0b: previous definition of %li\x0b was here"],
+        [
+            c"%li\x0b is not a class",
+            c"%li\x0b is not a class\n%li\x0b:%li\x0b: previous definition of %li\x0b was here",
+        ],
+        [
+            c"%li\x0b is not a module",
+            c"%li\x0b is not a module\n%li\x0b:%li\x0b: previous definition of %li\x0b was here",
+        ],
     ];
     // SAFETY: `outer` is a namespace, and each format takes at most the four values.
     unsafe {
         if sys::rb_const_defined_at(outer, name) == 0 {
             return None;
         }
-        let found = if flags & SCOPED != 0 { sys::rb_public_const_get_at(outer, name) } else { sys::rb_const_get_at(outer, name) };
+        let found = if flags & SCOPED != 0 {
+            sys::rb_public_const_get_at(outer, name)
+        } else {
+            sys::rb_const_get_at(outer, name)
+        };
         if !found.is(wanted) {
             let (text, location) = (sys::rb_id2str(name), sys::rb_const_source_location_at(outer, name));
-            let [file, line] = [0, 1].map(|index| location.items().and_then(|items| items.get(index).copied()).unwrap_or(Value::NIL));
+            let [file, line] =
+                [0, 1].map(|index| location.items().and_then(|items| items.get(index).copied()).unwrap_or(Value::NIL));
             let format = ERRORS[usize::from(wanted == BuiltinType::MODULE)][usize::from(location != Value::NIL)];
             vm::raise_type_error(format, [text, file, line, text]);
         }

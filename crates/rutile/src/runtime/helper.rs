@@ -111,6 +111,7 @@ vm_helpers! {
     rb_reg_match_pre/1 Allocates ANY;
     rb_reg_new_ary/2 RunsRuby ANY;
     rb_reg_nth_match/2 Allocates ANY;
+    ruby_float_mod/2 None DOUBLE;
     rb_range_new/3 RunsRuby OTHER_HEAP;
 
     rb_attr_get/2 RunsRuby ANY;
@@ -153,6 +154,7 @@ own_helpers! {
     instructions::case_offset/3 None ANY;
     instructions::check_interrupts/1 RunsRuby NOTHING;
     instructions::expand_array/3 RunsRuby NOTHING;
+    instructions::float_modulo/2 RunsRuby FLOAT;
     instructions::get_special/2 None ANY;
     instructions::keyword_given/2 None BOOLEAN;
     instructions::match_string/2 RunsRuby ANY;

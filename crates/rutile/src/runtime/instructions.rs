@@ -102,6 +102,11 @@ pub extern "C" fn keyword_given(omitted: Value, keyword: usize) -> Value {
     })
 }
 
+pub unsafe extern "C" fn float_modulo(x: Value, y: Value) -> Value {
+    // SAFETY: the shortcut applies only to two Floats.
+    sys::rb_float_new(unsafe { sys::ruby_float_mod(x.as_float().unwrap_unchecked(), y.as_float().unwrap_unchecked()) })
+}
+
 /// `string =~ regexp`.
 pub unsafe extern "C" fn match_string(string: Value, regexp: Value) -> Value {
     // SAFETY: the shortcut applies only to these classes.

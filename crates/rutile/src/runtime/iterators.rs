@@ -22,7 +22,8 @@ impl Block {
     fn given(ec: Ec) -> Self {
         // Near the end of the machine stack, the VM's way raises as it should.
         let literal = ec.frame().env().block_handler().as_literal().filter(|_| ec.has_machine_stack_to_spare());
-        let plain = literal.and_then(|block| block.iseq().plain_arity().map(|(arity, spreads)| (block, arity, spreads)));
+        let plain =
+            literal.and_then(|block| block.iseq().plain_arity().map(|(arity, spreads)| (block, arity, spreads)));
         Self { ec, plain: plain.filter(|&(_, arity, _)| arity <= ARITY_LIMIT) }
     }
 

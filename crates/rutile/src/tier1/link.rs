@@ -10,7 +10,7 @@ use crate::backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use crate::ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
 use crate::lower::{Dependency, Oracle};
 use crate::stats::Counter;
-use crate::vm::{Env, Iseq, Pc, Value};
+use crate::vm::{CallData, Ec, Env, Iseq, Pc, Value};
 
 /// The compilation of one block.
 pub struct Session<'a> {
@@ -61,6 +61,11 @@ impl Oracle for Session<'_> {
 
     fn is_single_ractor(&self) -> bool {
         self.jit.assumptions.is_single_ractor()
+    }
+
+    fn warm(&mut self, site: CallData, receiver: Value) {
+        // SAFETY: every native frame has room for a small one, and lowering has checked the method.
+        unsafe { site.warm(Ec::current(), receiver) }
     }
 
     /// A dump shows the code that users get.

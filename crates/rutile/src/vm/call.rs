@@ -109,7 +109,23 @@ impl CallData {
         unsafe { std::mem::transmute::<usize, Handler>(cache.get(CALL_CACHE_HANDLER))(ec, frame, &raw mut calling) }
     }
 
-    /// Only with a single Ractor: another could fill the cache again before it is read.
+    /// Leaves the VM's cache as a call on `receiver` would, without running any bytecode.
+    ///
+    /// # Safety
+    /// The current frame must have room for another, and the call must be one of a leaf primitive without arguments.
+    pub unsafe fn warm(self, ec: Ec, receiver: Value) {
+        let frame = ec.frame();
+        let sp = frame.sp();
+        // SAFETY: the caller's promise. Such a call either runs the primitive or pushes a frame, which is dropped.
+        unsafe {
+            frame.push(receiver);
+            self.dispatch(ec, frame, BlockHandler::NONE);
+            ec.set(EC_CFP, frame);
+            frame.set_sp(sp);
+        }
+    }
+
+    /// Only while no other Ractor runs: another could fill the cache again before it is read.
     fn refill(self, frame: ControlFrame, receiver: Value) -> CallCache {
         sys::rb_zjit_vm_search_method(frame.iseq(), self, receiver);
         self.get(CALL_DATA_CACHE)

@@ -6,6 +6,8 @@ use super::{Iseq, Method, Pc, Record, Value, handles, sys};
 handles! {
     /// The execution context of a thread or fiber.
     Ec;
+    Thread;
+    Ractor;
     /// A frame on the VM's stack.
     ControlFrame;
     /// A frame's local variables, on the VM's stack or escaped to the heap.
@@ -38,7 +40,17 @@ impl Ec {
     }
 
     pub fn thread(self) -> usize {
-        self.get(EC_THREAD)
+        self.get(EC_THREAD).address()
+    }
+
+    /// Its Ractor's id, as it has it and as the Ractor does.
+    pub fn ractor_ids(self) -> [u32; 2] {
+        [self.get(EC_RACTOR_ID), self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_ID)]
+    }
+
+    /// Whether a hook of its Ractor listens for any of these kinds of event.
+    pub fn listens_for(self, events: u32) -> bool {
+        self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_EVENTS) & events != 0
     }
 
     pub fn is_interrupted(self) -> bool {
@@ -269,7 +281,13 @@ impl Captured {
 
     pub fn new_frame(self) -> NewFrame {
         let special = self.get(CAPTURED_EP).address() as u64 | POINTER_TAG;
-        NewFrame { iseq: self.iseq(), receiver: self.get(CAPTURED_SELF), owner: Value::FALSE, special, flags: FRAME_BLOCK }
+        NewFrame {
+            iseq: self.iseq(),
+            receiver: self.get(CAPTURED_SELF),
+            owner: Value::FALSE,
+            special,
+            flags: FRAME_BLOCK,
+        }
     }
 }
 

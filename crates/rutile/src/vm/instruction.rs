@@ -221,7 +221,10 @@ pub(super) unsafe fn decode(iseq: Iseq, pc: Pc) -> Decoded {
     let (form, traced) = OPCODES.get().expect("attached")[opcode as usize];
     let next = pc.offset(form.words as i64);
     // SAFETY: the form is this opcode's.
-    Decoded { instruction: unsafe { (form.read)(word, next) }, name: form.name, traced, next }
+    let instruction = unsafe { (form.read)(word, next) };
+    // So that their events fire, the VM runs the traced forms of operators as plain calls.
+    let instruction = instruction.operator_site().filter(|_| traced).map_or(instruction, Instruction::SendWithoutBlock);
+    Decoded { instruction, name: form.name, traced, next }
 }
 
 impl Instruction {
@@ -231,6 +234,17 @@ impl Instruction {
             Self::Jump(to) | Self::BranchIf(to) | Self::BranchUnless(to) | Self::BranchNil(to) | Self::New(_, to) => {
                 Some(to)
             }
+            _ => None,
+        }
+    }
+
+    fn operator_site(self) -> Option<CallData> {
+        use Instruction::*;
+        match self {
+            Plus(site) | Minus(site) | Times(site) | Divide(site) | Modulo(site) | And(site) | Or(site) => Some(site),
+            Equal(site) | NotEqual(_, site) | Match(site) | Not(site) | IsNil(site) | IsEmpty(site) => Some(site),
+            Less(site) | LessOrEqual(site) | Greater(site) | GreaterOrEqual(site) | Successor(site) => Some(site),
+            Append(site) | Index(site) | SetIndex(site) | Length(site) | Size(site) => Some(site),
             _ => None,
         }
     }

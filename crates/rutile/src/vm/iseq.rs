@@ -118,6 +118,17 @@ impl Iseq {
         std::iter::successors(at(Pc::START), move |(_, decoded)| at(decoded.next))
     }
 
+    /// Whether any instruction has its `trace_` form.
+    pub fn is_traced(self) -> bool {
+        self.instructions().any(|(_, decoded)| decoded.traced)
+    }
+
+    /// The kinds of event that the instruction at `pc` can fire. A block that serves as a method fires a method's too.
+    pub fn events_at(self, pc: Pc) -> u32 {
+        let events = sys::rb_iseq_event_flags(self, pc.0.into());
+        events | if events & EVENT_BLOCK_CALL_OR_RETURN != 0 { EVENT_CALL_OR_RETURN } else { 0 }
+    }
+
     pub fn local_count(self) -> usize {
         self.body().get(BODY_LOCAL_COUNT) as usize
     }

@@ -1,6 +1,7 @@
 //! Offsets and flags of CRuby 4.0 on 64-bit Linux. `attach::check` compares them with the live VM.
 
 use super::call::CallCache;
+use super::frame::{Ractor, Thread};
 use super::instruction::ConstantEntry;
 use super::iseq::{Body, KeywordTable};
 use super::method::Definition;
@@ -47,6 +48,10 @@ pub const SHAPE_SIZE_CLASS: u32 = 7 << 22;
 pub const SHAPE_FROZEN: u32 = 1 << 25;
 pub const SHAPE_TOO_COMPLEX: u32 = 1 << 27;
 
+/// How many instance variables to make room for in a new instance.
+pub const CLASS_FIELD_COUNT: Field<Class, u16> = Field::at(144);
+pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
+
 pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
 pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
 /// In the object that holds a frame's `$_`, its `$~` and then an array of its flip-flops' states.
@@ -74,11 +79,22 @@ pub const STRUCT_HEAP_ITEMS: Field<Value, usize> = Field::at(24);
 pub const EC_CFP: Field<Ec, ControlFrame> = Field::at(16);
 pub const EC_INTERRUPT_FLAG: Field<Ec, u32> = Field::at(32);
 pub const EC_INTERRUPT_MASK: Field<Ec, u32> = Field::at(36);
-pub const EC_THREAD: Field<Ec, usize> = Field::at(48);
+pub const EC_THREAD: Field<Ec, Thread> = Field::at(48);
+pub const EC_RACTOR_ID: Field<Ec, u32> = Field::at(64);
 pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
 pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
 pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
 pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
+
+pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
+pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);
+/// The kinds of event that its hooks listen for.
+pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
+/// How many hooks it has on single methods.
+pub const RACTOR_TARGETED_HOOKS: Field<Ractor, u32> = Field::at(48);
+pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
+pub const EVENT_C_CALL_OR_RETURN: u32 = 0x0020 | 0x0040;
+pub const EVENT_BLOCK_CALL_OR_RETURN: u32 = 0x0100 | 0x0200;
 
 pub const CFP_PC: Field<ControlFrame, usize> = Field::at(0);
 pub const CFP_SP: Field<ControlFrame, usize> = Field::at(8);

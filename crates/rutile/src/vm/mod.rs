@@ -18,15 +18,16 @@ pub mod sys;
 mod value;
 
 pub use call::{CallData, CallFlags, CallInfo};
-pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
 pub use error::{raise_stack_overflow, raise_type_error, warn};
-pub use scope::Scope;
+pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
 pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
 pub use method::{CFunction, Method, MethodBody, Visibility};
+pub use scope::Scope;
 pub use shape::Shape;
 pub use state::{
-    BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, events_ever_traced, is_multi_ractor, warns_about_performance,
+    BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, events_ever_traced, is_multi_ractor,
+    warns_about_performance,
 };
 pub use value::{BuiltinType, Class, Id, Value};
 

@@ -1,7 +1,8 @@
 //! VM-wide state: core classes, redefined operators, tracing and the VM's lock.
 
+use super::layout::EVENT_C_CALL_OR_RETURN;
 use super::sys::{self, Symbol, symbol};
-use super::{Class, Value};
+use super::{Class, Ec, Value};
 
 /// The classes, modules and objects that the VM creates when it boots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -156,19 +157,21 @@ pub fn is_multi_ractor() -> bool {
     sys::rb_jit_multi_ractor_p()
 }
 
-/// Whether a hook listens for `c_call` or `c_return`.
+/// Whether a hook in any Ractor listens for `c_call` or `c_return`. The VM's count of those can be off by one, after
+/// a `TracePoint` has failed to find its target.
 pub fn c_calls_are_traced() -> bool {
-    sys::rb_c_method_tracing_currently_enabled(sys::rb_current_ec_noinline())
+    let ec = Ec::current();
+    ec.listens_for(EVENT_C_CALL_OR_RETURN) || (is_multi_ractor() && sys::rb_c_method_tracing_currently_enabled(ec))
 }
 
-/// The kinds of event, those of C methods aside, that any hook has ever listened for.
+/// The kinds of event that any hook has ever listened for. Each new one rewrites bytecode.
 pub fn events_ever_traced() -> u32 {
-    const C_EVENTS: u32 = 0x20 | 0x40;
-    read_global::<u32>(&symbol::ruby_vm_event_enabled_global_flags) & !C_EVENTS
+    read_global(&symbol::ruby_vm_event_enabled_global_flags)
 }
 
 pub fn allocated_objects() -> usize {
-    static KEY: std::sync::LazyLock<super::Id> = std::sync::LazyLock::new(|| super::Id::named("total_allocated_objects"));
+    static KEY: std::sync::LazyLock<super::Id> =
+        std::sync::LazyLock::new(|| super::Id::named("total_allocated_objects"));
     // SAFETY: the collector has that key.
     unsafe { sys::rb_gc_stat(KEY.symbol()) }
 }

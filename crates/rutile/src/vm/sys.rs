@@ -72,7 +72,7 @@ imports! {
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
-        rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_iseq_events_enabled ruby_vm_event_enabled_global_flags
+        rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
     }
 
     // The state of the VM.
@@ -98,6 +98,7 @@ imports! {
     safe fn rb_id2name(id: Id) -> *const c_char;
     safe fn rb_id2sym(id: Id) -> Value;
     unsafe fn rb_get_symbol_id(symbol: Value) -> Option<Id>;
+    unsafe fn ruby_float_mod(x: f64, y: f64) -> f64;
     safe fn rb_float_new(float: f64) -> Value;
     unsafe fn rb_ary_new_from_values(count: i64, items: *const Value) -> Value;
     unsafe fn rb_check_array_type(value: Value) -> Value;
@@ -159,6 +160,7 @@ imports! {
     safe fn rb_current_box() -> u64;
     safe fn rb_id2str(name: Id) -> Value;
     safe fn rb_class_real(class: Class) -> Value;
+    safe fn rb_estimate_iv_count(class: Class, initialize: Iseq) -> u16;
     safe fn rb_module_new() -> Value;
     unsafe fn rb_singleton_class(object: Value) -> Value;
     unsafe fn rb_add_method_iseq(class: Value, name: Id, body: Iseq, scope: Scope, visibility: u32);
@@ -179,6 +181,7 @@ imports! {
     unsafe fn rb_insn_name(opcode: u64) -> *const c_char;
     unsafe fn rb_insn_len(opcode: u64) -> c_int;
     unsafe fn rb_iseq_opcode_at_pc(iseq: Iseq, pc: *const u64) -> c_int;
+    safe fn rb_iseq_event_flags(iseq: Iseq, position: usize) -> u32;
     safe fn rb_iseq_label(iseq: Iseq) -> Value;
     safe fn rb_iseq_path(iseq: Iseq) -> Value;
     safe fn rb_iseq_line_no(iseq: Iseq, position: usize) -> u32;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::num::NonZeroU64;
 
 use super::layout::*;
-use super::{Core, Record, Shape, c_text, handles, sys};
+use super::{Core, Iseq, Record, Shape, c_text, handles, sys};
 
 /// A `VALUE`.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -42,6 +42,7 @@ impl Value {
     pub const NIL: Self = Self(QNIL);
     pub const TRUE: Self = Self(QTRUE);
     pub const UNDEF: Self = Self(QUNDEF);
+    pub const ZERO_FLOAT: Self = Self(FLONUM_ZERO);
     pub const FIXNUM_RANGE: std::ops::Range<i64> = -(1 << 62)..1 << 62;
 
     /// # Safety
@@ -265,6 +266,18 @@ impl Class {
     pub fn next_ancestor(self) -> Option<Class> {
         let module = if self.value().is(BuiltinType::INCLUDED) { self.value().get(OBJECT_CLASS)? } else { self };
         if module.value().is_refinement() { None } else { sys::rb_class_get_superclass(sys::rb_RCLASS_ORIGIN(self)) }
+    }
+
+    /// How many superclasses a class has.
+    pub fn depth(self) -> u16 {
+        self.get(CLASS_DEPTH)
+    }
+
+    /// Sizes new instances for the instance variables that `initialize` sets, as `def` does.
+    pub fn size_for(self, initialize: Iseq) {
+        if self != Core::Object.class() && self.makes_plain_objects() {
+            self.set(CLASS_FIELD_COUNT, sys::rb_estimate_iv_count(self, initialize));
+        }
     }
 
     /// Whether `new` makes a plain object of this class, and cannot fail to.

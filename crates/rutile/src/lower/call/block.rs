@@ -87,7 +87,7 @@ impl Callable {
 pub fn yield_to_block(b: &mut Builder, data: CallData) -> Try {
     let specialise = |b: &mut Builder| {
         let block = Callable::given(b)?;
-        let site = Site::read(b, data.info(), None, None)?;
+        let site = Site::read(b, data, None, None)?;
         block.call(b, site)
     };
     specialise(b).or_general(|| {

@@ -1,11 +1,13 @@
 //! The C primitives behind core methods that are written in Ruby.
 
+use super::site::{Block, Site};
 use crate::ir::{Callee, Effect, Slot, Terminator, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::control;
+use crate::lower::{Stop, Try, control, require};
 use crate::runtime::helper;
-use crate::vm::Builtin;
+use crate::stats::Path;
 use crate::vm::layout::*;
+use crate::vm::{Builtin, Instruction, Iseq, Pc, Value};
 
 /// How many arguments fit in registers beside the execution context and the receiver.
 const REGISTER_ARGUMENTS: usize = 4;
@@ -15,9 +17,32 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 }
 
 /// For a method that is nothing but a primitive without arguments, which neither raises nor calls Ruby.
-pub fn call_leaf(b: &mut Builder, builtin: Builtin, receiver: Val) -> Val {
+///
+/// The interpreter gives it a frame only while the call cache is cold, and hooks see the difference. So the cache is
+/// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
+pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
+    require(site.arguments.is_empty() && site.block == Block::None && !iseq.is_traced())?;
+    if site.as_written && !site.is_super {
+        let receiver = match b.type_of(site.receiver()) {
+            Type::FIXNUM => Value::fixnum(0),
+            ty if ty.is(Type::FLOAT.or(Type::DOUBLE)) => Value::ZERO_FLOAT,
+            _ => b.sample(site.receiver())?,
+        };
+        require(receiver.class() == Some(b.class_of(site.receiver())?))?;
+        b.oracle.warm(site.data, receiver);
+    }
+    Ok(())
+}
+
+pub(super) fn call_leaf(b: &mut Builder, iseq: Iseq, receiver: Val) -> Try<Val> {
+    use Instruction::{DelegateToBuiltin, DelegateToBuiltinAndLeave};
+    let (DelegateToBuiltin(builtin, _) | DelegateToBuiltinAndLeave(builtin, _)) = iseq.decode(Pc::START).instruction
+    else {
+        return Err(Stop::Decline);
+    };
     let ec = b.ec();
-    b.call_function(callee(builtin, Effect::Allocates), &[ec, receiver], Type::ANY)
+    b.count(Path::InlinedMethod);
+    Ok(b.call_function(callee(builtin, Effect::Allocates), &[ec, receiver], Type::ANY))
 }
 
 /// `argument` gives each argument in turn, and `argv` the address where they all are.

@@ -40,7 +40,9 @@ pub fn stand_in(b: &mut Builder, site: &Site, method: Method, original: CFunctio
     let (ec, receiver) = (b.ec(), site.receiver());
     let call = match (row.map(|row| row.2), &site.arguments[..]) {
         (Some(StandIn::Always(helper)), []) => (helper.callee(), vec![ec, receiver]),
-        (Some(StandIn::Sometimes(helper)), []) => (helper.callee(), vec![ec, receiver, b.pointer(original.address, "function")]),
+        (Some(StandIn::Sometimes(helper)), []) => {
+            (helper.callee(), vec![ec, receiver, b.pointer(original.address, "function")])
+        }
         (Some(StandIn::Counting(helper)), &[limit]) => {
             b.insist(receiver, Type::FIXNUM)?;
             b.insist(limit, Type::FIXNUM)?;

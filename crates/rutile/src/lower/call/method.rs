@@ -1,7 +1,7 @@
 //! From a method entry to the way of calling it.
 
 use super::site::{Block, Site};
-use super::{block, c_method, ruby};
+use super::{block, builtin, c_method, ruby};
 use crate::ir::{Predicate, Reason, Slot, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
@@ -27,16 +27,23 @@ pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
 
 pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
     if site.as_written && !site.is_super {
-        method = method.overload_for(site.info);
+        method = method.overload_for(site.data.info());
         b.oracle.keep(method.value());
     }
     match method.body() {
+        MethodBody::Ruby(iseq) if iseq.has_builtin_attribute(BUILTIN_SINGLE_LEAF) => {
+            builtin::prepare_leaf(b, &site, iseq)?;
+            inline(b, &site, method)
+                .or_general(|| frameless(b, &site, |b, receiver, []| builtin::call_leaf(b, iseq, receiver)))
+        }
         MethodBody::Ruby(iseq) => inline(b, &site, method).or_general(|| ruby::call_method(b, site, method, iseq)),
         MethodBody::C(function) => inline(b, &site, method).or_general(|| c_method::call(b, site, method, function)),
         MethodBody::Reader(name) => frameless(b, &site, |b, object, []| read_attribute(b, object, name)),
         MethodBody::Writer(name) => frameless(b, &site, |b, object, [value]| write_attribute(b, object, name, value)),
         MethodBody::StructReader(index) => frameless(b, &site, |b, record, []| read_member(b, record, index)),
-        MethodBody::StructWriter(index) => frameless(b, &site, |b, record, [value]| write_member(b, record, index, value)),
+        MethodBody::StructWriter(index) => {
+            frameless(b, &site, |b, record, [value]| write_member(b, record, index, value))
+        }
         MethodBody::Alias(original) => {
             b.oracle.keep(original.value());
             site.as_written = false;
@@ -68,7 +75,11 @@ fn inline(b: &mut Builder, site: &Site, method: Method) -> Try {
 }
 
 /// For an accessor of `N` arguments, which ignores any block.
-fn frameless<const N: usize>(b: &mut Builder, site: &Site, lower: impl FnOnce(&mut Builder, Val, [Val; N]) -> Try<Val>) -> Try {
+fn frameless<const N: usize>(
+    b: &mut Builder,
+    site: &Site,
+    lower: impl FnOnce(&mut Builder, Val, [Val; N]) -> Try<Val>,
+) -> Try {
     require(site.keywords.is_empty())?;
     let result = lower(b, site.receiver(), need(site.arguments[..].try_into().ok())?)?;
     b.replace(site.operands, result);

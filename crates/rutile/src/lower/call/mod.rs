@@ -30,7 +30,7 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
         let receiver = b.peek(data.info().operands() - 1);
         let class = b.class_of(receiver)?;
-        let site = Site::read(b, data.info(), Some(receiver), block)?;
+        let site = Site::read(b, data, Some(receiver), block)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };
     specialise(b).or_general(|| {
@@ -102,7 +102,7 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
     b.expect(same, Reason::Identity)?;
 
     let receiver = b.peek(data.info().operands() - 1);
-    let mut site = Site::read(b, data.info(), Some(receiver), block)?;
+    let mut site = Site::read(b, data, Some(receiver), block)?;
     if site.operands == 1 + data.info().argc() && block.is_none() {
         site.block = Block::Handler(b.block_handler()?.0);
     }

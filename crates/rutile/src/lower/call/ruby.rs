@@ -56,9 +56,6 @@ fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Opti
         Instruction::PutObject(value) => Some(b.constant(value)),
         Instruction::PutSelf => site.receiver,
         Instruction::GetIvar(name, _) => ivar::read(b, site.receiver(), name).ok(),
-        Instruction::DelegateToBuiltin(builtin, _) | Instruction::DelegateToBuiltinAndLeave(builtin, _) => iseq
-            .has_builtin_attribute(BUILTIN_SINGLE_LEAF)
-            .then(|| super::builtin::call_leaf(b, builtin, site.receiver())),
         _ => None,
     }
 }

@@ -7,7 +7,7 @@ use crate::lower::{Try, need, require};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{CallFlags, CallInfo, Core, Id, Iseq, Value};
+use crate::vm::{CallData, CallFlags, Core, Id, Iseq, Value};
 
 /// A call with more arguments goes through the VM.
 const ARGUMENT_LIMIT: usize = 12;
@@ -21,7 +21,7 @@ pub enum Block {
 }
 
 pub struct Site {
-    pub info: CallInfo,
+    pub data: CallData,
     /// How many stack slots the call consumes.
     pub operands: usize,
     /// `None` for `yield`.
@@ -32,16 +32,17 @@ pub struct Site {
     pub block: Block,
     pub may_call_private: bool,
     pub is_super: bool,
-    /// Whether `info` still describes the arguments.
+    /// Whether `data` still describes the arguments.
     pub as_written: bool,
 }
 
 impl Site {
-    pub fn read(b: &mut Builder, info: CallInfo, receiver: Option<Val>, literal: Option<Iseq>) -> Try<Self> {
+    pub fn read(b: &mut Builder, data: CallData, receiver: Option<Val>, literal: Option<Iseq>) -> Try<Self> {
+        let info = data.info();
         require(!info.has(CallFlags::KEYWORD_SPLAT) && info.argc() <= ARGUMENT_LIMIT)?;
         let above = usize::from(info.has(CallFlags::BLOCK_ARGUMENT));
         let mut site = Self {
-            info,
+            data,
             operands: usize::from(receiver.is_some()) + info.argc() + above,
             receiver,
             arguments: (above..above + info.argc()).rev().map(|distance| b.peek(distance)).collect(),

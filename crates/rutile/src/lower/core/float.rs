@@ -12,6 +12,7 @@ pub const ROWS: &[Row] = &[
     ("-", 1, |b, x, y| arithmetic(b, FloatOp::Sub, x, y[0])),
     ("*", 1, |b, x, y| arithmetic(b, FloatOp::Mul, x, y[0])),
     ("/", 1, |b, x, y| arithmetic(b, FloatOp::Div, x, y[0])),
+    ("%", 1, |b, x, y| modulo(b, x, y[0])),
     ("**", 1, |b, x, y| power(b, x, y[0])),
     ("==", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
     ("===", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
@@ -26,23 +27,36 @@ pub const ROWS: &[Row] = &[
 
 pub const MATH_ROWS: &[Row] = &[
     ("sqrt", 1, |b, _, x| square_root(b, x[0])),
-    ("sin", 1, |b, _, x| function(b, helper::sin, x[0])),
-    ("cos", 1, |b, _, x| function(b, helper::cos, x[0])),
+    ("sin", 1, |b, _, x| float_argument(b, x[0]).map(|x| call(b, helper::sin, [x]))),
+    ("cos", 1, |b, _, x| float_argument(b, x[0]).map(|x| call(b, helper::cos, [x]))),
 ];
 
 fn test(x: Val, comparison: Comparison, y: Val) -> Test {
     Test::that(Predicate::CompareDoubles(comparison, x, y))
 }
 
-pub fn arithmetic(b: &mut Builder, op: FloatOp, x: Val, y: Val) -> Try<Val> {
-    let nonzero = b.as_constant(y).is_some_and(|y| y.as_float() != Some(0.0) && y.as_fixnum() != Some(0));
-    let (x, y) = (b.double_of(x)?, b.double_of(y)?);
-    // Ruby's `0.0 / 0` is a NaN of the other sign than the machine's.
-    if op == FloatOp::Div && !nonzero {
+fn divisor(b: &mut Builder, number: Val) -> Try<Val> {
+    let double = b.double_of(number)?;
+    if b.as_constant(number).is_none_or(|number| number.as_float() == Some(0.0) || number.as_fixnum() == Some(0)) {
         let zero = b.double(0.0);
-        b.bet(!test(y, Comparison::Equal, zero), Reason::Range)?;
+        b.bet(!test(double, Comparison::Equal, zero), Reason::Range)?;
     }
+    Ok(double)
+}
+
+/// Ruby's `0.0 / 0` is a NaN of the other sign than the machine's.
+pub fn arithmetic(b: &mut Builder, op: FloatOp, x: Val, y: Val) -> Try<Val> {
+    let (x, y) = (b.double_of(x)?, if op == FloatOp::Div { divisor(b, y)? } else { b.double_of(y)? });
     Ok(b.emit(Op::Float(op, x, y), Type::DOUBLE))
+}
+
+fn modulo(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    let arguments = [b.double_of(x)?, divisor(b, y)?];
+    Ok(call(b, helper::ruby_float_mod, arguments))
+}
+
+fn call<const N: usize>(b: &mut Builder, function: Helper<N>, doubles: [Val; N]) -> Val {
+    b.emit(Op::Call(function.callee(), doubles.into_iter().collect()), Type::DOUBLE)
 }
 
 /// Ruby compares an Integer with a Float exactly, so the Integer must fit a double.
@@ -89,7 +103,7 @@ fn power(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     }
     let y = float_argument(b, y)?;
     let x = bet_on_sign(b, x, Comparison::GreaterOrEqual)?;
-    Ok(b.emit(Op::Call(helper::pow.callee(), [x, y].into_iter().collect()), Type::DOUBLE))
+    Ok(call(b, helper::pow, [x, y]))
 }
 
 /// Math converts an Integer with `to_f`, which can be redefined.
@@ -103,9 +117,4 @@ fn square_root(b: &mut Builder, x: Val) -> Try<Val> {
     let x = float_argument(b, x)?;
     let x = bet_on_sign(b, x, Comparison::Greater)?;
     Ok(b.emit(Op::SquareRoot(x), Type::DOUBLE))
-}
-
-fn function(b: &mut Builder, function: Helper<1>, x: Val) -> Try<Val> {
-    let x = float_argument(b, x)?;
-    Ok(b.emit(Op::Call(function.callee(), [x].into_iter().collect()), Type::DOUBLE))
 }

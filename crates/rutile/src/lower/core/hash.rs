@@ -43,7 +43,6 @@ fn fetch(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
     b.bet(found, Reason::Range).map(|()| value)
 }
 
-
 fn size(b: &mut Builder, hash: Val) -> Val {
     let count = b.call(helper::rb_hash_size_num, [hash]);
     b.tag(count)

@@ -5,8 +5,8 @@ use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
-use crate::vm::{Core, Value};
 use crate::vm::layout::*;
+use crate::vm::{Core, Value};
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),
