@@ -12,10 +12,10 @@ use crate::vm::{BasicOp, BuiltinType, Core, Pc, Value};
 const SWITCH_LIMIT: usize = 512;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Taken {
-    IfTruthy,
-    IfFalsy,
-    IfNil,
+pub enum TakenIf {
+    Truthy,
+    Falsy,
+    Nil,
 }
 
 /// For a `trace_` instruction. It keeps that form after its hooks are gone.
@@ -48,12 +48,12 @@ pub fn go(b: &mut Builder, to: Pc) {
     if to > b.pc { b.next = to } else { b.jump(EdgeKind::Join, to) }
 }
 
-pub fn branch(b: &mut Builder, taken: Taken, to: Pc) {
+pub fn branch(b: &mut Builder, taken: TakenIf, to: Pc) {
     let condition = b.peek(0);
     let (test, taking) = match taken {
-        Taken::IfTruthy => (b.truthy(condition), Value::TRUE),
-        Taken::IfFalsy => (!b.truthy(condition), Value::FALSE),
-        Taken::IfNil => (b.is_test(condition, Type::NIL), Value::NIL),
+        TakenIf::Truthy => (b.truthy(condition), Value::TRUE),
+        TakenIf::Falsy => (!b.truthy(condition), Value::FALSE),
+        TakenIf::Nil => (b.is_test(condition, Type::NIL), Value::NIL),
     };
     match b.decide(test) {
         Some(false) => b.discard(1),

@@ -26,7 +26,7 @@ pub use adapt::adapt;
 pub use oracle::{Dependency, Oracle};
 
 use builder::Builder;
-use control::Taken;
+use control::TakenIf;
 
 use crate::ir::{EdgeKind, FrameState, Function, Place};
 use crate::runtime::helper;
@@ -160,9 +160,9 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         DupArraySend(array, ..) => literal::includes(b, array),
 
         Jump(to) => control::jump(b, to),
-        BranchIf(to) => control::branch(b, Taken::IfTruthy, to),
-        BranchUnless(to) => control::branch(b, Taken::IfFalsy, to),
-        BranchNil(to) => control::branch(b, Taken::IfNil, to),
+        BranchIf(to) => control::branch(b, TakenIf::Truthy, to),
+        BranchUnless(to) => control::branch(b, TakenIf::Falsy, to),
+        BranchNil(to) => control::branch(b, TakenIf::Nil, to),
         CaseDispatch(table, otherwise) => control::case(b, table, otherwise)?,
         CheckMatch(flags) => control::check_match(b, flags),
         CheckType(builtin) => control::check_type(b, builtin),

@@ -96,8 +96,8 @@ impl Method {
 
     /// The leaner body that some core methods have for calls with only the required arguments.
     pub fn overload_for(self, call: CallInfo) -> Self {
-        // SAFETY: a method written in Ruby has a definition.
         if matches!(self.body(), MethodBody::Ruby(_)) {
+            // SAFETY: a method written in Ruby has a definition.
             unsafe { sys::rb_check_overloaded_cme(self, call) }
         } else {
             self

@@ -64,7 +64,7 @@ fn exact_double(b: &mut Builder, number: Val) -> Try<Val> {
     const EXACT: i64 = 1 << 53;
     let double = b.double_of(number)?;
     if b.type_of(number).is(Type::FIXNUM)
-        && !b.as_constant(number).and_then(Value::as_fixnum).is_some_and(|n| n.abs() < EXACT)
+        && b.as_constant(number).and_then(Value::as_fixnum).is_none_or(|n| n.abs() >= EXACT)
     {
         let word = b.untag(number);
         bet_within(b, word, EXACT)?;
