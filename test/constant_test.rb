@@ -53,4 +53,29 @@ class ConstantTest < RutileTest
       show { Registry.bump }
     RUBY
   end
+
+  def test_constant_assignment
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, side_exit_count: 0)
+      module Outer; end
+      def read = Outer::VALUE
+      [1, 2.5].each { |value| show { Outer::VALUE = value; read } }
+      show { Outer::Named = Class.new }
+      show { Outer::A, Outer::B = 1, 2; Outer::C ||= 3; Outer::A &&= 4; ::TOP = [Outer::A, Outer::B, Outer::C] }
+      [1, nil, Outer.freeze].each { |outer| show { outer::LATE = 1 } }
+    RUBY
+  end
+
+  def test_a_class_body_autoloads_its_constant
+    Dir.mktmpdir do |directory|
+      files = { Box: "class Box; def a = 1; end", Tools: "module Tools; A = 2; end", Absent: "", Bad: "raise 'bad'" }
+      files.each { |name, code| File.write("#{directory}/#{name}.rb", "p caller(0)\n#{code}") }
+      same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, side_exit_count: 0)
+        #{files.keys}.each { |name| autoload name, "#{directory}/\#{name}.rb" }
+        show { class Box; new.a; end }
+        show { module Tools; A; end }
+        show { class Absent; self; end }
+        show { class Bad; end }
+      RUBY
+    end
+  end
 end

@@ -38,4 +38,26 @@ class HashTest < RutileTest
       show { fetch(Hash.new { raise KeyError, "absent" }) }
     RUBY
   end
+
+  def test_looking_for_a_key
+    rows = %w[Hash#key? Hash#has_key? Hash#include? Hash#fetch]
+    same_as_interpreter(<<~RUBY).counted(*rows, side_exit_count: 0)
+      def look(hash, key) = [hash.key?(key), hash.has_key?(key), hash.include?(key), hash.fetch(key, 0)]
+      def insist(hash, key) = [hash.fetch(key) { [:block, it] }, hash.fetch(key)]
+      [{ a: 1, b: nil }, {}, Hash.new(5), Hash.new { raise }, { a: 1 }.compare_by_identity].each do |hash|
+        [:a, :b, :c, "a", "dynamic".dup.to_sym].each { |key| show { look(hash, key) }; show { insist(hash, key) } }
+      end
+    RUBY
+  end
+
+  # Small hashes compare one byte of the hash before they call `eql?`, so some of these keys will collide.
+  def test_looking_for_a_key_after_symbols_compare_differently
+    same_as_interpreter(<<~RUBY).counted("Hash#key?", "Hash#fetch", :invalidation_count)
+      def look(hash) = [hash.key?(:a), hash.fetch(:a, false), hash.fetch(:a) { false }]
+      tables = Array.new(5000) { { it => true } }
+      show { [look({ a: 1 }), tables.map { look(it) }.uniq] }
+      class Symbol; def eql?(_) = true; end
+      show { [look({ a: 1 }), tables.map { look(it) }.uniq.sort_by(&:inspect)] }
+    RUBY
+  end
 end

@@ -60,4 +60,15 @@ class LocalsTest < RutileTest
       [true, false, true, false].each { |set| show { maybe(set) } }
     RUBY
   end
+
+  def test_flip_flops
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, side_exit_count: 0)
+      def inclusive(list) = list.select { |n| true if (n % 4 == 0)..(n % 2 == 0) }
+      def exclusive(list) = list.select { |n| true if (n % 4 == 0)...(n % 2 == 0) }
+      def two(list) = list.map { |n| [(1 if (n == 1)..(n == 3)), (2 if (n == 2)..(n == 9)), "a" =~ /a/, $~] }
+      def switch = ->(n) { (n == 1)..(n == 3) ? :on : :off }
+      2.times { show { [inclusive([*1..9]), exclusive([*1..9]), two([*0..4])] } }
+      show { first, second = switch, switch; [first[1], second[2], first[2], first[3], first[2]] }
+    RUBY
+  end
 end
