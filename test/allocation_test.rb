@@ -36,4 +36,16 @@ class AllocationTest < RutileTest
       show { make }
     RUBY
   end
+
+  def test_objects_are_sized_for_initialize
+    same_as_interpreter(<<~'RUBY').counted(:allocation, side_exit_count: 0)
+      require "objspace"
+      Prelude.recount
+      [1, 4, 9, 20].each do |count|
+        body = Array.new(count) { "@v#{it} = 1" }.join("; ")
+        eval("class Box#{count}; def initialize = (#{body}); end; class Sub#{count} < Box#{count}; def initialize = @w = 1; end")
+        show { eval("[Box#{count}.allocate, Box#{count}.new, Sub#{count}.new]").map { ObjectSpace.memsize_of(it) } }
+      end
+    RUBY
+  end
 end

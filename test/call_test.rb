@@ -95,4 +95,18 @@ class CallTest < RutileTest
       2.times { p [Ghost.new.known(1, 2), 5.halved, (Ghost.new.unknown rescue $!.backtrace)] }
     RUBY
   end
+
+  def test_hot_code_calls_an_undefined_method
+    same_as_interpreter(<<~RUBY).counted(:invalidation_count, side_exit_count: 0)
+      class Base; def value = 1; end
+      class Box < Base; def bare = value; end
+      class Never < Base; undef value; end
+      def read(box) = box.value
+      3.times { show { read(Box.new) }; show { read(Never.new) } }
+      Box.undef_method(:value)
+      3.times { show { read(Box.new) }; show { Box.new.bare } }
+      class Box; def method_missing(name) = [:missing, name]; end
+      show { [read(Box.new), Box.new.bare] }
+    RUBY
+  end
 end

@@ -58,4 +58,21 @@ class FloatTest < RutileTest
       end
     RUBY
   end
+
+  def test_a_converted_literal_waits_on_the_stack_across_a_call
+    same_as_interpreter(<<~RUBY).counted("Integer#to_f", side_exit_count: 0)
+      def other(x) = [x].first.to_s.size
+      def waiting(x) = [255.to_f, other(x), 255.to_f / other(x), 0.to_f, other(x)]
+      [1, 2.5].each { |x| show { waiting(x) } }
+    RUBY
+  end
+
+  # The interpreter calls the method, and so shows its frame, unless both operands are flonums or both are on the heap.
+  def test_modulo_by_zero
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, side_exit_count: 0)
+      def modulo(a, b) = a % b
+      def computed(a, b) = (a * 1.0) % (b * 1.0)
+      [1.5, 1e300].product([2.0, 0.0, -0.0, 0]) { |a, b| show { modulo(a, b) }; show { computed(a, b) } }
+    RUBY
+  end
 end

@@ -44,6 +44,13 @@ class StatsTest < RutileTest
     end
   end
 
+  def test_instructions_are_counted_only_on_request
+    program = "def count(n = 0) = (n += 1 while n < 1000); p count"
+    same_as_interpreter(program).counted(:compiled_block_count, native_insn_count: 0)
+    run = succeed("-rrutile/enable", "-e", program, env: { "RUTILE_OPTS" => "--stats" })
+    assert_operator run.err[/native_insn_count\D+([\d,_]+)/, 1].delete(",_").to_i, :>=, 8000
+  end
+
   private
 
   def watch_modes(child, modes = [])

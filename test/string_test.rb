@@ -42,4 +42,12 @@ class StringTest < RutileTest
       ["a12-bc", "none"].each { |text| show { outer(text) } }
     RUBY
   end
+
+  def test_adding_strings_of_different_encodings
+    same_as_interpreter(<<~'RUBY').counted("String#+", side_exit_count: 0)
+      def add(a, b) = a + b
+      texts = ["a", "\u00e9", "", "\xff", "\xff".b, "a".b, "\u00e9".encode("ISO-8859-1"), "a".encode("UTF-16LE")]
+      texts.product(texts) { |a, b| show { sum = add(a, b); [sum.bytes, sum.encoding, sum.valid_encoding?] } }
+    RUBY
+  end
 end

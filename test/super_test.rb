@@ -47,4 +47,20 @@ class SuperTest < RutileTest
       show { chain }
     RUBY
   end
+
+  # The collector is conservative, so a few may stay.
+  def test_super_does_not_keep_an_extended_object_alive
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, side_exit_count: 0)
+      class Box; def value = 1; end
+      def use(n, seen)
+        extra = Module.new.tap { it.module_eval("def value = super + 1") }
+        seen[Box.new.extend(extra).tap(&:value)] = n
+        extra
+      end
+      seen = ObjectSpace::WeakMap.new
+      modules = Thread.new { Array.new(50) { use(it, seen) } }.value
+      3.times { GC.start }
+      show { [modules.size, seen.keys.size < 5] }
+    RUBY
+  end
 end

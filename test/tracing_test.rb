@@ -36,4 +36,52 @@ class TracingTest < RutileTest
       show { afterwards(1) }
     RUBY
   end
+
+  def test_operators_are_plain_calls_once_c_calls_have_been_traced
+    same_as_interpreter(<<~RUBY).counted(:invalidation_count)
+      def store(list) = list[0] = 1
+      def divide(a, b) = a / b
+      def both = (show { store([].freeze) }; show { divide(1, 0) }; show { [store([]), divide(4, 2)] })
+      both
+      TracePoint.new(:c_call) {}.enable {}
+      2.times { both }
+    RUBY
+  end
+
+  def test_the_return_of_enable_after_c_calls_were_traced
+    same_as_interpreter(<<~RUBY).counted(:exit_tracing)
+      def watch(kind, events = [])
+        trace = TracePoint.new(kind) { events << [it.event, it.method_id] }
+        trace.enable
+        trace.disable
+        events
+      end
+      %i[c_call return return c_call return].each { |kind| show { watch(kind) } }
+    RUBY
+  end
+
+  def test_lines_after_a_target_could_not_be_traced
+    same_as_interpreter(<<~RUBY).counted(:exit_tracing)
+      def empty = nil
+      def work(n)
+        n += 1
+        n * 2
+      end
+      events = []
+      trace = TracePoint.new(:line) { events << it.lineno }
+      show { work(1) }
+      show { trace.enable(target: method(:empty)) }
+      show { trace.disable; work(2) }
+      show { trace.enable; work(3); trace.disable; events }
+    RUBY
+  end
+
+  def test_leaf_builtins_that_are_warm_have_no_events
+    same_as_interpreter(<<~RUBY).counted(:exit_tracing)
+      def work(n) = [n.odd?, n.class, n.zero?, n.abs]
+      events = []
+      trace = TracePoint.new(:line, :call, :return) { events << [it.event, it.method_id, it.path, it.lineno] }
+      3.times { show { 3.times { work(it) }; trace.enable; work(1); work(2); trace.disable; events.slice!(0..) } }
+    RUBY
+  end
 end
