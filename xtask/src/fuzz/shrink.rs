@@ -1,6 +1,6 @@
 //! Makes a failing program smaller, by its indentation and its brackets.
 //!
-//! It knows no Ruby. A candidate that does not parse behaves alike in both engines, and so is rejected.
+//! It knows little Ruby. A candidate that does not parse behaves alike in both engines, and so is rejected.
 
 use std::ops::Range;
 
@@ -14,6 +14,11 @@ pub fn shrink(program: &str, fails: impl FnMut(&str) -> Result<bool>) -> Result<
         // Uses come after definitions, so they go first.
         shrinker.pass(|lines, at| without(lines, construct(lines, at)).into_iter().collect())?;
         shrinker.pass(|lines, at| unwrapped(lines, at).into_iter().collect())?;
+        if shrinker.lines == before {
+            shrinker.pass(|lines, at| inlined(lines, at).into_iter().collect())?;
+            shrinker.pass(replaced)?;
+            shrinker.pass(trimmed)?;
+        }
         if shrinker.lines == before {
             shrinker.pass(simplified)?;
             shrinker.pass(shortened)?;
@@ -56,7 +61,7 @@ fn indent(line: &str) -> usize {
 }
 
 fn first_word(line: &str) -> &str {
-    line.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default()
+    line.trim_start().split(|c| !is_in_word(c)).next().unwrap_or_default()
 }
 
 fn is_clause(line: &str) -> bool {
@@ -94,6 +99,65 @@ fn unwrapped(lines: &[String], at: usize) -> Option<Vec<String>> {
     let shift = indent(body.first().filter(|_| !is_clause(&lines[at]))?) - indent(&lines[at]);
     let body: Vec<_> = body.iter().map(|line| line[shift.min(indent(line))..].to_owned()).collect();
     Some([&lines[..at], &body, &lines[construct(lines, at).end.max(at + 1 + body.len())..]].concat())
+}
+
+fn is_in_word(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+fn mentions(line: &str, name: &str) -> bool {
+    line.split(|c| !is_in_word(c)).any(|word| word == name)
+}
+
+fn renamed(line: &str, name: &str, replacement: &str) -> String {
+    let rename = |piece: &str| match piece.strip_prefix(name) {
+        Some(rest) if !rest.starts_with(is_in_word) => format!("{replacement}{rest}"),
+        _ => piece.to_owned(),
+    };
+    line.split_inclusive(|c| !is_in_word(c)).map(rename).collect()
+}
+
+/// The name that follows one of `openers` at the start of the line.
+fn defined_name<'a>(line: &'a str, openers: &[&str]) -> Option<&'a str> {
+    let rest = openers.iter().find_map(|opener| line.trim_start().strip_prefix(opener))?;
+    Some(first_word(rest)).filter(|name| !name.is_empty())
+}
+
+/// With the body of the method or lambda at `at` in place of the only other line that names it.
+fn inlined(lines: &[String], at: usize) -> Option<Vec<String>> {
+    let lambda = lines[at].contains(" = lambda do").then(|| first_word(&lines[at]));
+    let name = defined_name(&lines[at], &["def ", "define_method(:"]).or(lambda)?;
+    let body = &lines[at + 1..clause(lines, at).end];
+    let depth = indent(body.first()?);
+    let mut rest = without(lines, construct(lines, at))?;
+    let uses: Vec<_> = (0..rest.len()).filter(|&index| mentions(&rest[index], name)).collect();
+    let &[call] = &uses[..] else { return None };
+    let margin = " ".repeat(indent(&rest[call]));
+    rest.splice(call..=call, body.iter().map(|line| format!("{margin}{}", &line[depth.min(indent(line))..])));
+    Some(rest)
+}
+
+/// Without the method or class at `at`, and with something that needs no definition wherever it was named.
+fn replaced(lines: &[String], at: usize) -> Vec<Vec<String>> {
+    let line = &lines[at];
+    let (name, replacements) = if let Some(name) = defined_name(line, &["class "]) {
+        (name, [line.split_once(" < ").map(|(_, superclass)| superclass), Some("Object")])
+    } else if let Some(name) = defined_name(line, &["def "]) {
+        (name, [Some("p"), line.trim_start()["def ".len()..].strip_prefix(&format!("{name} = "))])
+    } else {
+        return Vec::new();
+    };
+    let rest = without(lines, construct(lines, at)).unwrap_or_default();
+    let replace = |replacement| rest.iter().map(|line| renamed(line, name, replacement)).collect();
+    replacements.into_iter().flatten().map(replace).collect()
+}
+
+/// With line `at` cut down to one of its two statements, or without its condition.
+fn trimmed(lines: &[String], at: usize) -> Vec<Vec<String>> {
+    let (margin, code) = lines[at].split_at(indent(&lines[at]));
+    let statements = code.split_once("; ").into_iter().flat_map(|(first, second)| [first, second]);
+    let parts = statements.chain(code.rsplit_once(" if ").map(|(statement, _)| statement));
+    parts.map(|part| [&lines[..at], &[format!("{margin}{part}")], &lines[at + 1..]].concat()).collect()
 }
 
 /// With a bracketed expression on line `at` replaced by `1`, or a parenthesized one by one that it contains.
@@ -170,6 +234,29 @@ mod tests {
         let is_consistent = |text: &str| text.matches(", b").count() != 1 && text.matches(", c").count() == 2;
         let shrunk = shrink("def f(a, b, c) = 1\nf(a, b, c)\n", |text| Ok(is_consistent(text))).unwrap();
         assert_eq!(shrunk, "def f(a, c) = 1\nf(a, c)\n");
+    }
+
+    fn lines(program: &str) -> Vec<String> {
+        program.lines().map(str::to_owned).collect()
+    }
+
+    #[test]
+    fn a_method_that_is_called_once_moves_to_its_call() {
+        let program = "def hot(a)\n  a + 1\nend\nloop do\n  show(hot(a))\nend\n";
+        assert_eq!(text(&inlined(&lines(program), 0).unwrap()), "loop do\n  a + 1\nend\n");
+        assert_eq!(inlined(&lines(&format!("{program}hot(2)\n")), 0), None);
+    }
+
+    #[test]
+    fn a_definition_gives_way_to_what_needs_none() {
+        let candidates = |program| replaced(&lines(program), 0).concat();
+        assert_eq!(candidates("class Sub < Base\nend\n[Sub, Subs]"), ["[Base, Subs]", "[Object, Subs]"]);
+        assert_eq!(candidates("def tick = (a + 1)\n[tick]"), ["[p]", "[(a + 1)]"]);
+    }
+
+    #[test]
+    fn a_line_loses_its_condition_and_its_other_statement() {
+        assert_eq!(keeping(&["b"], "a; b if c\n"), "b\n");
     }
 
     #[test]

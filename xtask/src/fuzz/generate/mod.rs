@@ -18,6 +18,7 @@ mod calls;
 mod control;
 mod data;
 mod grammar;
+mod iterators;
 mod objects;
 mod runtime;
 mod values;
@@ -35,10 +36,12 @@ const THEMES: &[&Theme] = &[
     &calls::CALLS,
     &calls::CALLS,
     &calls::BLOCKS,
+    &iterators::ITERATORS,
     &objects::METHODS,
     &objects::METHODS,
     &objects::SHAPES,
     &objects::CONSTANTS,
+    &objects::DEFINITIONS,
     &control::BRANCHES,
     &control::EXCEPTIONS,
     &runtime::BINDINGS,

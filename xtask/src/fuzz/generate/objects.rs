@@ -1,4 +1,4 @@
-//! Method lookup, instance variables and constants.
+//! Method lookup, instance variables, constants and definitions.
 
 use super::grammar::Theme;
 
@@ -150,5 +150,49 @@ end"],
         "Base.class_variable_set(:@@count, `number`)",
         "trace_var(:$number) { |z| show(z) }",
     ],
+    ..Theme::EMPTY
+};
+
+/// `class` and constant assignment cannot be written in a method, except in the body of `class << object`.
+pub const DEFINITIONS: Theme = Theme {
+    definitions: &["class Base
+  def made = 0
+end
+HOLDER = Module.new
+Parent = Class.new(Base)
+OPEN = lambda do |parent|
+  class HOLDER::Kind < parent
+    tick
+    `public public private protected`
+    def made = `number`
+  end
+  HOLDER::Kind.new
+end
+ASSIGN = lambda do |z|
+  module HOLDER::Space
+    `module_function public`
+    def made = `tame`
+  end
+  HOLDER::Space::VALUE `= ||= ||=` z
+end"],
+    statements: &[
+        "show([OPEN.call(`Base Base Parent`).made, tick, HOLDER::Kind.superclass])",
+        "show([ASSIGN.call(`factor`), tick, HOLDER::Space::VALUE, HOLDER::Space.singleton_methods])",
+        "show([o.made, (def made = `number`), tick, o.made, made])",
+        "def o.made = `number`\ntick\nshow(o.made)",
+        "`class`.class_eval { `private protected public public`; def made = `number` }\nshow([made, o.made])",
+        "`o o x`.instance_eval { def made = `number` }\nshow(o.made)",
+        "y = class << `o o me x`\n  tick\n  OWN ||= `number`\n  def made = OWN\n  OWN\nend\nshow(o.made)",
+    ],
+    changes: &[
+        "HOLDER.constants.sort.each { HOLDER.send(:remove_const, it) }",
+        "HOLDER.const_set(`:Kind :Space`, `1 Base Comparable`)",
+        "HOLDER.private_constant(`:Kind :Space`)",
+        "`HOLDER Base Sub $o $me`.freeze",
+        "def Base.`inherited method_added`(z) = show([z, caller(0, 3)])",
+        "def HOLDER.const_added(z) = show([z, caller(0, 3)])",
+        "def $o.singleton_method_added(z) = show([z, caller(0, 3)])",
+    ],
+    inputs: &["$o = o = `class`.new", "$o = o = me", "x = `constant_value`"],
     ..Theme::EMPTY
 };
