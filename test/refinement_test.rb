@@ -1,0 +1,19 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class RefinementTest < RutileTest
+  # The site sees two classes. At a site that sees one, the interpreter itself goes on calling the old method.
+  def test_a_module_is_prepended_to_a_class_with_a_refined_inherited_method
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, side_exit_count: 0)
+      class Box; end
+      module Mixin; def value = :mixin; end
+      module Unused; refine(Box) { def value = :refined }; end
+      class Object; def value = :object; end
+      def read(object) = object.value
+      2.times { show { [read(Box.new), read(1)] } }
+      Box.prepend(Mixin)
+      show { read(Box.new) }
+    RUBY
+  end
+end
