@@ -65,7 +65,7 @@ module Rutile
       words = (ENV.fetch("RUTILE_OPTS", "").b.split - off) + on.map(&:b)
       object = Object.new
       object.instance_variable_set(:@enabled, true)
-      result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, object.freeze) # rubocop:disable Lint, Style
+      result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, object.freeze)
       result unless result == true
     end
   end

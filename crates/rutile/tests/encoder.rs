@@ -214,6 +214,7 @@ fn loads_and_stores() {
             check(|asm| asm.store(size, mem, reg), Mov, &[sized(size, mem), sized(size, reg)]);
             check(|asm| asm.lea(size, reg, mem), Lea, &[sized(size, reg), memory(mem, 0)]);
         }
+        check(|asm| asm.prefetch(mem), Prefetcht0, &[memory(mem, 1)]);
         let size = random.size();
         let number = random.immediate(size);
         check(|asm| asm.store_immediate(size, rm, number), Mov, &[sized(size, rm), immediate(number)]);

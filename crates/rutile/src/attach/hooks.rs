@@ -81,7 +81,7 @@ extern "C" fn operator_redefined() {
 }
 
 extern "C" fn ractor_spawned() {
-    notify(Event::RactorSpawned);
+    notify(Event::RactorsInUse);
 }
 
 extern "C" fn tracing_enabled() {

@@ -200,6 +200,7 @@ impl<'a> Allocator<'a> {
         match inst.op {
             Op::Call(..) => self.clear_for_call(survives_c_call),
             Op::CallRuby { .. } | Op::FinishCall(_) => self.clear_for_call(|_| false),
+            Op::Pin(_) => {}
             _ => self.load(&operands),
         }
         if let Op::Int(_, first, second) | Op::Float(_, first, second) = inst.op

@@ -34,6 +34,10 @@ pub enum Op {
     Guard(Test, EdgeId),
     /// Tells the collector that the first value now refers to the second, if that is a heap object.
     WriteBarrier(Val, Val, Type),
+    /// A hint that the value, of this type, may be a new object. The next ones will come from the slots below it.
+    PrefetchNextSlots(Val, Type),
+    /// Keeps the value in a register or a spill slot until here, so that the collector cannot move it.
+    Pin(Val),
     /// Makes plain stores to an environment safe, if it has escaped.
     EnvBarrier(Val),
     /// Makes the frame that has been written below the current one the VM's current frame, or goes back.
@@ -58,7 +62,7 @@ pub type Arguments = ArrayVec<Val, 6>;
 pub enum Effect {
     /// Dropped if its result is not used. It may read memory.
     None,
-    /// May leave through an edge.
+    /// Changes nothing, but is kept. It may leave through an edge.
     Checks,
     /// Changes memory that the program can see, but shows the frame to nobody.
     Writes,
@@ -85,7 +89,7 @@ impl Op {
             | Self::ArrayLength(_)
             | Self::ArrayItems(_)
             | Self::Select(..) => Effect::None,
-            Self::Fixnum(..) | Self::Guard(..) => Effect::Checks,
+            Self::Fixnum(..) | Self::Guard(..) | Self::Pin(_) | Self::PrefetchNextSlots(..) => Effect::Checks,
             Self::Store(..) | Self::WriteBarrier(..) | Self::EnvBarrier(_) | Self::SwitchFrame { .. } => Effect::Writes,
             Self::Call(callee, _) => callee.effect,
             Self::CallRuby { .. } | Self::FinishCall(_) => Effect::RunsRuby,
@@ -109,6 +113,8 @@ impl Op {
             | Self::ArrayLength(a)
             | Self::ArrayItems(a)
             | Self::EnvBarrier(a)
+            | Self::Pin(a)
+            | Self::PrefetchNextSlots(a, _)
             | Self::FinishCall(a) => list(&[a]),
             Self::Select(test, a, b) => test.operands().into_iter().chain([a, b]).collect(),
             Self::Guard(test, _) => test.operands(),

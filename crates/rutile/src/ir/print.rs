@@ -126,6 +126,8 @@ impl Function {
             Op::Select(test, a, b) => format!("if {} then {} else {}", self.test(test), self.val(a), self.val(b)),
             Op::Guard(test, edge) => format!("guard {} else {}", self.test(test), self.edge(edge)),
             Op::WriteBarrier(..) => format!("write_barrier {operands}"),
+            Op::PrefetchNextSlots(..) => format!("prefetch_next_slots {operands}"),
+            Op::Pin(_) => format!("pin {operands}"),
             Op::EnvBarrier(_) => format!("env_barrier {operands}"),
             Op::SwitchFrame { to_callee } => if to_callee { "push_frame" } else { "pop_frame" }.into(),
             Op::Call(callee, _) => format!("call {}({operands})", callee.name),

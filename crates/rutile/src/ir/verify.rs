@@ -98,7 +98,7 @@ impl Verifier<'_> {
             Op::Guard(test, _) => self.test(test),
             Op::WriteBarrier(parent, child, _) => self.expect(parent, Type::HEAP).and(self.expect(child, Type::ANY)),
             Op::Call(..) => self.expect_all(operands, BITS.or(Type::DOUBLE)),
-            Op::FinishCall(_) => self.expect_all(operands, Type::ANY),
+            Op::FinishCall(_) | Op::Pin(_) | Op::PrefetchNextSlots(..) => self.expect_all(operands, Type::ANY),
         }?;
         op.edge().map_or(Ok(()), |edge| self.edge(edge))?;
 

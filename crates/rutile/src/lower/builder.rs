@@ -4,7 +4,7 @@ use super::Oracle;
 use super::frame::Frame;
 use crate::ir::{
     Address, Attempt, Base, Callee, Comparison, Constant, Edge, EdgeId, EdgeKind, Effect, FrameState, Function, IntOp,
-    Op, Place, Predicate, Safepoint, Terminator, Test, Type, Val, Width,
+    Op, Place, Predicate, Safepoint, Slot, Terminator, Test, Type, Val, Width,
 };
 use crate::runtime::helper::Helper;
 use crate::stats::{self, Path};
@@ -135,6 +135,17 @@ impl<'a> Builder<'a> {
         self.frame.forget_shapes();
     }
 
+    /// Compaction can move an object to a slot of another size, which changes its shape. The receiver is pinned.
+    fn forget_movable_shapes(&mut self) {
+        let shape = self.receiver_shape();
+        self.forget_shapes();
+        self.slot_facts(Slot::Receiver).shape = shape;
+    }
+
+    fn receiver_shape(&mut self) -> Option<Shape> {
+        self.slot_facts(Slot::Receiver).shape
+    }
+
     pub fn type_of(&self, value: Val) -> Type {
         self.facts(value).ty
     }
@@ -161,11 +172,19 @@ impl<'a> Builder<'a> {
         if effect >= Effect::Allocates && !matches!(op, Op::FinishCall(_)) {
             self.publish();
         }
+        let pinned =
+            (effect == Effect::Allocates && self.receiver_shape().is_some()).then(|| self.read(Slot::Receiver));
         if matches!(op, Op::Call(..) | Op::CallRuby { .. }) {
             self.release_registers();
         }
         let is_checked = matches!(op, Op::Call(..)) && self.oracle.checks_claims();
         let value = if is_checked { self.append_checked(op, ty) } else { self.append(op, ty) };
+        if let Some(receiver) = pinned {
+            self.append(Op::Pin(receiver), Type::NOTHING);
+        }
+        if effect == Effect::Allocates {
+            self.forget_movable_shapes();
+        }
         if effect == Effect::RunsRuby {
             self.phase = Phase::RanRuby;
             self.forget_shapes();
@@ -298,6 +317,7 @@ impl<'a> Builder<'a> {
         }
         let boxed = self.facts(value).twin.unwrap_or_else(|| {
             self.forget_published();
+            self.forget_movable_shapes();
             self.append(Op::BoxFloat(value, self.safepoint()), Type::FLOAT)
         });
         self.facts_mut(value).twin = Some(boxed);
@@ -367,7 +387,12 @@ impl<'a> Builder<'a> {
     /// Calls a C function that takes Ruby values and words.
     pub fn call_function(&mut self, callee: Callee, arguments: &[Val], result: Type) -> Val {
         let arguments = arguments.iter().map(|&argument| self.boxed(argument)).collect();
-        self.emit(Op::Call(callee, arguments), result)
+        let value = self.emit(Op::Call(callee, arguments), result);
+        // Only a new object's class is known. Waiting for free slots is most of what allocation costs.
+        if result.heap_class().is_some() {
+            self.emit(Op::PrefetchNextSlots(value, result), Type::NOTHING);
+        }
+        value
     }
 
     pub fn call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Val {

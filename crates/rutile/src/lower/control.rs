@@ -8,9 +8,6 @@ use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::{BasicOp, BuiltinType, Core, Pc, Value};
 
-/// A `case` with more values than this compares them one by one.
-const SWITCH_LIMIT: usize = 512;
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TakenIf {
     Truthy,
@@ -99,7 +96,7 @@ pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
     const KEY_CLASSES: [Core; 7] =
         [Core::Integer, Core::Float, Core::String, Core::Symbol, Core::Nil, Core::True, Core::False];
     let pairs = table.pairs();
-    if pairs.len() > SWITCH_LIMIT || !KEY_CLASSES.into_iter().all(|class| b.is_intact(BasicOp::CaseEqual, class)) {
+    if !KEY_CLASSES.into_iter().all(|class| b.is_intact(BasicOp::CaseEqual, class)) {
         b.discard(1);
         return Ok(());
     }

@@ -134,7 +134,7 @@ impl Builder<'_> {
         self.slot_facts(Slot::Receiver).shape = state.receiver_shape;
     }
 
-    fn slot_facts(&mut self, slot: Slot) -> &mut Facts {
+    pub(super) fn slot_facts(&mut self, slot: Slot) -> &mut Facts {
         match *self.frame.cell(slot) {
             Cell::Held(value) => self.facts_mut(value),
             Cell::InFrame(_) => match self.frame.cell(slot) {

@@ -28,8 +28,8 @@ pub fn concat_strings(b: &mut Builder, count: usize) {
 pub fn to_string(b: &mut Builder, site: CallData) -> Try {
     let value = b.peek(0);
     let known = b.insist(value, Type::STRING).or_general(|| {
-        b.class_of(value)?;
-        require(!b.type_of(value).may_be(Type::STRING))?;
+        // A module gives its name, which is not always what its `to_s` says.
+        require(!b.class_of(value)?.inherits(Core::Module.class()) && !b.type_of(value).may_be(Type::STRING))?;
         call::send(b, site, None)
     });
     known.or_general(|| {

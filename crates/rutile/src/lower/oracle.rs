@@ -31,7 +31,7 @@ pub trait Oracle {
     fn depend(&mut self, dependency: Dependency) -> bool;
     /// Whether only this ISEQ, and blocks that it is passing, can reach its locals. If that ends, so does all its code.
     fn has_private_locals(&self) -> bool;
-    /// Whether there is one Ractor. If that ends, so does all code, as it does when a basic operator is redefined.
+    /// Whether Ractors are not in use. If that ends, so does all code, as it does when a basic operator is redefined.
     fn is_single_ractor(&self) -> bool;
 
     /// Fills the VM's cache for a call of a leaf primitive, as running it would.

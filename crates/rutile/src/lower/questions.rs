@@ -10,9 +10,9 @@ use crate::vm::layout::*;
 use crate::vm::{BasicOp, BuiltinType, Class, Core, Id, Method, Shape, Value};
 
 /// How many failed guards an instruction puts up with.
-const CHAIN_LIMIT: u8 = 5;
+const CHAIN_LIMIT: u8 = 8;
 /// Shapes are cheaper to test, and vary more.
-const SHAPE_CHAIN_LIMIT: u8 = 8;
+const SHAPE_CHAIN_LIMIT: u8 = 12;
 
 /// Whether an object can leave this class without a hook saying so: by `IO#reopen`, or as a class that gets a
 /// singleton class of its own.

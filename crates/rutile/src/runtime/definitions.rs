@@ -114,14 +114,15 @@ unsafe fn existing(outer: Value, name: Id, flags: u32, wanted: BuiltinType) -> O
         } else {
             sys::rb_const_get_at(outer, name)
         };
-        if !found.is(wanted) {
+        // The VM takes `false` for no constant.
+        if !found.is(wanted) && found != Value::FALSE {
             let (text, location) = (sys::rb_id2str(name), sys::rb_const_source_location_at(outer, name));
             let [file, line] =
                 [0, 1].map(|index| location.items().and_then(|items| items.get(index).copied()).unwrap_or(Value::NIL));
             let format = ERRORS[usize::from(wanted == BuiltinType::MODULE)][usize::from(location != Value::NIL)];
             vm::raise_type_error(format, [text, file, line, text]);
         }
-        Some(found)
+        (found != Value::FALSE).then_some(found)
     }
 }
 

@@ -151,7 +151,7 @@ own_helpers! {
     instructions::allocate_unless_overridden/2 RunsRuby BOOLEAN;
     instructions::block_param/4 RunsRuby ANY;
     instructions::call_builtin/4 RunsRuby ANY;
-    instructions::case_offset/3 None ANY;
+    instructions::case_offset/3 Allocates ANY;
     instructions::check_interrupts/1 RunsRuby NOTHING;
     instructions::expand_array/3 RunsRuby NOTHING;
     instructions::float_modulo/2 RunsRuby FLOAT;
@@ -173,6 +173,7 @@ own_helpers! {
     iterators::array_each/2 RunsRuby ANY;
     iterators::array_each_index/2 RunsRuby ANY;
     iterators::array_find/2 RunsRuby ANY;
+    iterators::array_find_index/2 RunsRuby ANY;
     iterators::array_map/2 RunsRuby ANY;
     iterators::array_reject/2 RunsRuby ANY;
     iterators::array_select/2 RunsRuby ANY;

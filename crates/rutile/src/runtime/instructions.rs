@@ -61,7 +61,10 @@ pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin,
 
 /// The offset of the `when` for `key`, or `unmatched`. Nil for a key that must try each `when` in turn.
 pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Value {
-    let by_value = key.is(BuiltinType::STRING) || key.is(BuiltinType::SYMBOL) || (!key.is_heap() && !key.is_flonum());
+    let key = key.as_float().filter(|float| float.fract() == 0.0).map_or(key, |whole| sys::rb_dbl2big(whole));
+    let by_value = !key.is_heap()
+        || [BuiltinType::STRING, BuiltinType::SYMBOL, BuiltinType::FLOAT, BuiltinType::BIGNUM]
+            .contains(&key.builtin_type());
     if by_value { table.lookup(key).unwrap_or(unmatched) } else { Value::NIL }
 }
 

@@ -46,13 +46,15 @@ impl Block {
     #[inline(always)]
     unsafe fn call(self, value: Value) -> Value {
         let alone = [value];
-        let direct = self.plain.and_then(|(block, arity, spreads)| {
-            let arguments = if spreads { value.items()? } else { &alone };
+        if let Some((block, arity, spreads)) = self.plain
+            && let Some(arguments) = if spreads { value.items() } else { Some(&alone[..]) }
             // SAFETY: the caller's promise.
-            unsafe { self.run(block, &arguments[..arity.min(arguments.len())]) }
-        });
+            && let Some(result) = unsafe { self.run(block, &arguments[..arity.min(arguments.len())]) }
+        {
+            return result;
+        }
         // SAFETY: likewise.
-        direct.unwrap_or_else(|| unsafe { sys::rb_yield(value) })
+        unsafe { sys::rb_yield(value) }
     }
 }
 
@@ -121,6 +123,10 @@ iterators! {
 
     array_find(ec: Ec, array: Value) {
         results(ec, array).find(|(.., result)| result.is_truthy()).map_or(Value::NIL, |(_, item, _)| item)
+    }
+
+    array_find_index(ec: Ec, array: Value) {
+        results(ec, array).find(|(.., result)| result.is_truthy()).map_or(Value::NIL, |(index, ..)| Value::fixnum(index as i64))
     }
 
     array_any(ec: Ec, array: Value) {

@@ -28,5 +28,8 @@ pub unsafe extern "C" fn box_float(bits: u64, safepoint: u32, base: *mut Value, 
     frame.set_pc(Pc((safepoint >> 16) as u16));
     // SAFETY: the caller's promise.
     unsafe { frame.set_sp(base.add(usize::from(safepoint as u16))) };
-    sys::rb_float_new(f64::from_bits(bits))
+    // Held here, the receiver is pinned, and keeps the shape that the code knows.
+    let (receiver, float) = (std::hint::black_box(frame.receiver()), sys::rb_float_new(f64::from_bits(bits)));
+    std::hint::black_box(receiver);
+    float
 }

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::live::LiveFrame;
 use super::space::Stub;
 use super::unit::Unit;
-use super::{Destination, Event, notify, read, write};
+use super::{Destination, Event, invalidate, notify, read, write};
 use crate::backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
 use crate::ir::{FrameState, Reason};
 use crate::stats;
@@ -17,6 +17,7 @@ use crate::vm::{self, ControlFrame, Ec, Iseq, Value, sys};
 pub fn entry_for(iseq: Iseq, resuming: bool) -> Option<usize> {
     let (threshold, enter) =
         read(|jit| (jit.options.call_threshold, jit.space.routines.address(jit.space.routines.enter)));
+    invalidate::notice(iseq);
     let has_loop = || iseq.instructions().any(|(pc, decoded)| decoded.instruction.target().is_some_and(|to| to <= pc));
     if threshold == 1 || iseq.note_request() || Unit::of(iseq).is_some() || has_loop() {
         return iseq.end().map(|_| if resuming { resume as *const () as usize } else { enter });

@@ -10,7 +10,7 @@ use super::live::{self, LiveFrame};
 use super::space::{self, Stub};
 use super::unit::{Unit, Version};
 use super::version::{self, Choice};
-use super::{Block, BlockId, BlockState, Destination, Jit};
+use super::{Block, BlockId, BlockState, Destination, Jit, invalidate};
 use crate::backend::machine::{self, PATCH_SIZE};
 use crate::backend::{Assembled, Branch, CodeOffset, Fixed, Patchable};
 use crate::ir::{self, FrameState, Function, Place, Reason};
@@ -58,6 +58,7 @@ impl Jit {
     pub(super) fn unit<'a>(&self, iseq: Iseq) -> &'a Unit {
         let epoch = self.assumptions.epoch();
         let unit = Unit::of(iseq).unwrap_or_else(|| {
+            invalidate::notice(iseq);
             Counter::CompiledIseqs.add(1);
             Unit::create(iseq, epoch)
         });

@@ -22,7 +22,8 @@ pub enum Event {
     /// Something other than the ISEQ's own code can now reach the locals of one of its frames.
     LocalsEscaped(Iseq),
     OperatorRedefined,
-    RactorSpawned,
+    /// A second Ractor is starting, or an object is about to be sent, which needs no second one.
+    RactorsInUse,
     /// A hook has been added for C calls, for a new kind of event, or on one method.
     TracingEnabled,
 }
@@ -88,7 +89,7 @@ impl Assumptions {
             Event::Ended(Dependency::NoSingleton(class)) => !self.may_have_singletons(class),
             Event::Ended(dependency) => self.dependents.contains_key(&dependency),
             Event::LocalsEscaped(iseq) => Unit::of(iseq).is_some_and(|unit| unit.has_private_locals.get()),
-            Event::RactorSpawned => self.single_ractor,
+            Event::RactorsInUse => self.single_ractor,
             Event::OperatorRedefined | Event::TracingEnabled => true,
         }
     }
@@ -102,9 +103,16 @@ impl Event {
             Self::Ended(Dependency::NoSingleton(_)) => "singleton",
             Self::LocalsEscaped(_) => "escape",
             Self::OperatorRedefined => "operator",
-            Self::RactorSpawned => "ractor",
+            Self::RactorsInUse => "ractor",
             Self::TracingEnabled => "tracing",
         }
+    }
+}
+
+/// For an ISEQ that is about to run for the first time. The VM has no hook for a move.
+pub(super) fn notice(iseq: Iseq) {
+    if iseq.sends_to_ractor() {
+        notify(Event::RactorsInUse);
     }
 }
 
@@ -137,7 +145,7 @@ impl Jit {
                 unit.has_private_locals.set(false);
                 self.invalidate(unit.clear())
             }
-            Event::RactorSpawned => {
+            Event::RactorsInUse => {
                 self.assumptions.single_ractor = false;
                 self.invalidate_all()
             }

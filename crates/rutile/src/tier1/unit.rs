@@ -10,6 +10,8 @@ use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, sys};
 
 /// The payload of an ISEQ that has no unit, and whose environment has escaped.
 const ESCAPED_MARK: usize = LAST_MARK_PAYLOAD;
+/// Lowering an instruction takes time in proportion to the stack's depth.
+const STACK_LIMIT: usize = 1024;
 /// How many blocks get a copy of an iterator's code to themselves.
 const COPY_LIMIT: usize = 1000;
 
@@ -86,7 +88,9 @@ impl Unit {
             // A script's locals may be shared from the start, with a binding.
             has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
             is_declined: Cell::new(
-                code.is_empty() || code.iter().any(|&(_, instruction)| makes_tail_call(instruction)),
+                code.is_empty()
+                    || iseq.stack_max() > STACK_LIMIT
+                    || code.iter().any(|&(_, instruction)| makes_tail_call(instruction)),
             ),
         }));
         // SAFETY: it is a unit.

@@ -27,6 +27,11 @@ impl Jit {
             if state.ty.heap_class().is_some_and(|class| self.assumptions.may_have_singletons(class)) {
                 state.ty = state.ty.with_class(None);
             }
+            // Moving an object to another Ractor leaves a plain object in its place.
+            let movable = Type::HEAP.without(Type::HEAP_FLOAT);
+            if !self.assumptions.is_single_ractor() && state.ty.may_be(movable) {
+                state.ty = state.ty.or(movable);
+            }
         }
     }
 

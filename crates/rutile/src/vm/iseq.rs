@@ -118,6 +118,12 @@ impl Iseq {
         std::iter::successors(at(Pc::START), move |(_, decoded)| at(decoded.next))
     }
 
+    /// Whether this is `Ractor::Port#send`, which can turn any object into a `Ractor::MovedObject`.
+    pub fn sends_to_ractor(self) -> bool {
+        let is = |string: Value, text| string.text().as_deref() == Some(text);
+        is(sys::rb_iseq_label(self), "send") && is(sys::rb_iseq_path(self), "<internal:ractor>")
+    }
+
     /// Whether any instruction has its `trace_` form.
     pub fn is_traced(self) -> bool {
         self.instructions().any(|(_, decoded)| decoded.traced)

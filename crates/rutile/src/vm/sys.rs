@@ -99,6 +99,7 @@ imports! {
     safe fn rb_id2sym(id: Id) -> Value;
     unsafe fn rb_get_symbol_id(symbol: Value) -> Option<Id>;
     unsafe fn ruby_float_mod(x: f64, y: f64) -> f64;
+    safe fn rb_dbl2big(finite: f64) -> Value;
     safe fn rb_float_new(float: f64) -> Value;
     unsafe fn rb_ary_new_from_values(count: i64, items: *const Value) -> Value;
     unsafe fn rb_check_array_type(value: Value) -> Value;

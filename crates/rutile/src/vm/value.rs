@@ -23,6 +23,7 @@ impl BuiltinType {
     pub const STRING: Self = Self(0x05);
     pub const ARRAY: Self = Self(0x07);
     pub const HASH: Self = Self(0x08);
+    pub const BIGNUM: Self = Self(0x0a);
     pub const DATA: Self = Self(0x0c);
     pub const SYMBOL: Self = Self(0x14);
     pub const INTERNAL: Self = Self(0x1a);

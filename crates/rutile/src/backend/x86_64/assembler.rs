@@ -208,6 +208,10 @@ impl Assembler {
         self.encode(Size::Qword, &[0x0f, 0x40 | condition as u8], to as u8, from.into());
     }
 
+    pub fn prefetch(&mut self, address: Mem) {
+        self.encode(Size::Dword, &[0x0f, 0x18], 1, address.into());
+    }
+
     pub fn push(&mut self, register: Reg) {
         self.encode_short(false, 0x50, register);
     }

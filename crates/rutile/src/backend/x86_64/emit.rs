@@ -203,6 +203,13 @@ impl Emitter<'_> {
                 self.leave_if(!condition, edge);
             }
             Op::WriteBarrier(parent, child, known) => self.write_barrier(parent, child, known),
+            Op::PrefetchNextSlots(object, known) => {
+                let (done, object) = (self.asm.near_label(), self.register(object, Rax));
+                self.skip_unless_heap(object, known, done);
+                (1..=3).for_each(|line| self.asm.prefetch(object.at(-64 * line)));
+                self.asm.bind(done);
+            }
+            Op::Pin(_) => {}
             Op::EnvBarrier(env) => self.env_barrier(env),
             Op::SwitchFrame { to_callee } => self.switch_frame(to_callee),
             Op::Call(callee, ref arguments) => {

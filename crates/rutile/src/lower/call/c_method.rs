@@ -38,6 +38,7 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     b.emit(Op::SwitchFrame { to_callee: true }, Type::NOTHING);
     let result = b.call_function(callee, &arguments, Type::ANY);
     b.emit(Op::SwitchFrame { to_callee: false }, Type::NOTHING);
+    b.emit(Op::PrefetchNextSlots(result, Type::ANY), Type::NOTHING);
     b.push(result);
     b.frame.after_c_method = true;
     if matches!(site.block, Block::Literal(_)) {

@@ -25,6 +25,7 @@ const STAND_INS: &[(Core, &[&str], StandIn)] = &[
     (Core::Array, &["select", "filter"], StandIn::Always(helper::array_select)),
     (Core::Array, &["reject"], StandIn::Always(helper::array_reject)),
     (Core::Array, &["find", "detect"], StandIn::Always(helper::array_find)),
+    (Core::Array, &["find_index", "index"], StandIn::Always(helper::array_find_index)),
     (Core::Array, &["any?"], StandIn::Always(helper::array_any)),
     (Core::Array, &["all?"], StandIn::Always(helper::array_all)),
     (Core::Hash, &["each", "each_pair"], StandIn::Sometimes(helper::hash_each)),

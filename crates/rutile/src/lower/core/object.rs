@@ -1,7 +1,7 @@
 //! BasicObject, Kernel, Module, Symbol, nil, true and false.
 
 use super::Row;
-use crate::ir::{Type, Val};
+use crate::ir::{Reason, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, need, require};
 use crate::runtime::helper;
@@ -80,15 +80,20 @@ fn is_a(b: &mut Builder, x: Val, module: Val) -> Try<Val> {
 fn kind_of(b: &mut Builder, x: Val, module: Val) -> Val {
     let fold = |b: &mut Builder| {
         let module = need(b.as_constant(module).and_then(Value::as_module))?;
-        let layouts = [
-            (Core::Array, Type::ARRAY),
-            (Core::Hash, Type::HASH),
-            (Core::String, Type::STRING),
-            (Core::Nil, Type::NIL),
-        ];
-        if let Some((_, layout)) = layouts.into_iter().find(|(core, _)| core.class() == module) {
-            let test = b.is_test(x, layout);
-            return Ok(b.boolean(test));
+        if module == Core::Nil.class() {
+            let is_nil = b.is_test(x, Type::NIL);
+            return Ok(b.boolean(is_nil));
+        }
+        let layouts = [(Core::Array, Type::ARRAY), (Core::Hash, Type::HASH), (Core::String, Type::STRING)];
+        let layout = layouts.into_iter().find(|(core, _)| core.class() == module);
+        if let Some((core, layout)) = layout.filter(|_| b.sure_type(x).class().is_none()) {
+            // Only an object with the layout can be one, and nearly all of those are of the class itself.
+            let [loosely, exactly] = [layout, layout.exactly(core)].map(|ty| {
+                let test = b.is_test(x, ty);
+                b.boolean(test)
+            });
+            let agree = b.identical(loosely, exactly);
+            return b.bet(agree, Reason::Class).map(|()| exactly);
         }
         let inherits = need(b.sure_type(x).class())?.inherits(module);
         // A class can gain a module, but can neither lose one nor change its superclass.
