@@ -53,4 +53,20 @@ class CaseTest < RutileTest
       [[1, 2], { name: "n" }, nil, [-1], { name: 1 }].each { |value| show { match(value) } }
     RUBY
   end
+
+  def test_floats_and_bignums_are_looked_up_in_the_table
+    same_as_interpreter(<<~RUBY).counted(:switch)
+      class Float; def to_str = raise("asked for a String"); end
+      def pick(key) = (case key when "a" then :text when 2 then :two when 2.5 then :half when 0x400000000000000000 then :big end)
+      [1.5, 2.0, 2.5, 2**70, 2.0**70, 2**71, Float::NAN, Float::INFINITY].each { |key| show { pick(key) } }
+    RUBY
+  end
+
+  def test_a_copy_of_a_core_class_has_its_layout_but_is_not_its_kind
+    same_as_interpreter(<<~RUBY).counted("Module#===")
+      def kind(value) = (case value when Array then :array when String then :string when Hash then :hash end)
+      classes = [Array, String, Hash]
+      (classes + classes.map(&:dup) + classes.map { Class.new(_1) }).each { |maker| show { kind(maker.new) } }
+    RUBY
+  end
 end

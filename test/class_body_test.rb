@@ -94,4 +94,12 @@ class ClassBodyTest < RutileTest
       show { module Outer; 4.shout; end }
     RUBY
   end
+
+  def test_a_constant_that_is_false_is_replaced
+    same_as_interpreter(<<~RUBY).counted(side_exit_count: 0, compiled_iseq_count: 1..)
+      First = Second = false
+      show { class First; end; First }
+      show { module Second; end; Second }
+    RUBY
+  end
 end

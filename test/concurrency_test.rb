@@ -67,4 +67,15 @@ class ConcurrencyTest < RutileTest
       show { [$?.success?, total(1)] }
     RUBY
   end
+
+  def test_a_moved_object_loses_its_class_and_its_layout
+    same_as_interpreter(<<~'RUBY').counted(:invalidation_count)
+      Warning[:experimental] = false
+      class Parcel; def open = :open; end
+      def by_class(port, move) = (parcel = Parcel.new; parcel.open; port.send(parcel, move:); parcel.open)
+      def by_layout(port, move) = (list = [1, move]; list.size; port.send(list, move:); [Array === list, list[0]])
+      def as_text(port, move) = (text = "a#{move}"; port.send(text, move:); "<#{text}>")
+      %i[by_class by_layout as_text].product([false, true]) { |name, move| show { send(name, Ractor::Port.new, move) } }
+    RUBY
+  end
 end

@@ -50,4 +50,20 @@ class GcTest < RutileTest
       show { Array.new(200) { |n| GC.start if n % 20 == 0; use(Class.new { eval "def value(k) = k * #{n}" }.new) }.sum }
     RUBY
   end
+
+  def test_compaction_moves_the_receiver_to_a_larger_slot_in_the_middle_of_a_block
+    same_as_interpreter(<<~'RUBY').counted(:ivar_read)
+      class Grown
+        def fill = tap { 6.times { instance_variable_set("@v#{_1}", _1 + 100) } }
+        def reader = proc { first = @v0; junk = ["a", "b"]; [first, junk, @v4, @v5] }
+      end
+      def readers = Array.new(20) { Class.new(Grown).new.fill.reader }
+      readers.each(&:call)
+      junk = Array.new(20_000) { "x" * 50 }
+      fresh = readers
+      junk = nil
+      GC.auto_compact = true
+      p(fresh.map { |reader| GC.stress = true; reader.call.tap { GC.stress = false } }.uniq)
+    RUBY
+  end
 end

@@ -56,4 +56,12 @@ class LimitsTest < RutileTest
       show { [early(2), early(2r)] }
     RUBY
   end
+
+  def test_a_very_deep_operand_stack_is_left_to_the_interpreter
+    same_as_interpreter(<<~'RUBY').counted(:exit_declined)
+      def count(*items) = items.size
+      eval("def wide(item) = count(#{(["item"] * 2000).join(", ")})")
+      show { wide(1) }
+    RUBY
+  end
 end

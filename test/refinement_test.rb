@@ -16,4 +16,13 @@ class RefinementTest < RutileTest
       show { read(Box.new) }
     RUBY
   end
+
+  def test_a_refined_negation_applies_to_the_result_of_a_comparison
+    same_as_interpreter(<<~RUBY).counted("Integer#<")
+      module Negation; refine(BasicObject) { def ! = :refined }; end
+      using Negation
+      def large?(number) = !(number < 2)
+      show { large?(1) }
+    RUBY
+  end
 end

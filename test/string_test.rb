@@ -50,4 +50,13 @@ class StringTest < RutileTest
       texts.product(texts) { |a, b| show { sum = add(a, b); [sum.bytes, sum.encoding, sum.valid_encoding?] } }
     RUBY
   end
+
+  def test_a_module_interpolates_as_its_name
+    same_as_interpreter(<<~'RUBY').counted(:dynamic_call)
+      Named = Object.new.singleton_class
+      module Holder; Inner = refine(String) { nil }; end
+      def text(value) = "#{value}"
+      [Named, Holder::Inner, Comparable].each { |value| show { text(value) } }
+    RUBY
+  end
 end

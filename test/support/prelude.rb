@@ -39,6 +39,6 @@ module Prelude
     NATIVE = Rutile.const_get(:Native)
     REPORTS = IO.new(3, "w").tap { |file| file.sync = true }
     at_exit(&method(:report))
-    8.times { method(:recount).call }
+    %i[report recount].each { |name| 8.times { method(name).call } }
   end
 end

@@ -56,6 +56,8 @@ counters! {
         DynamicCall "dynamic_call",
         Super "super",
         Send "send",
+        Forward "forward",
+        MethodMissing "method_missing",
         Splat "splat",
         Allocation "allocation",
         StructMember "struct_member",

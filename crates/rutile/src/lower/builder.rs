@@ -155,7 +155,7 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds an operation that needs nothing of the frame.
-    pub(super) fn append(&mut self, op: Op, ty: Type) -> Val {
+    pub fn append(&mut self, op: Op, ty: Type) -> Val {
         self.facts.push(Facts::of(ty));
         self.function.push(op, ty)
     }

@@ -65,16 +65,18 @@ impl Builder<'_> {
         Ok(!self.compare_with(handler, Comparison::Equal, 0))
     }
 
+    pub fn load_local(&mut self, index: u32, level: u32) -> Val {
+        let address = self.local_address(index, level);
+        let value = self.load(address, Type::ANY);
+        self.set_sample(value, Some(self.oracle.local(index, level)));
+        value
+    }
+
     pub fn local(&mut self, index: u32, level: u32) -> Val {
         if let Some(slot) = slot(index, level) {
             return self.read(slot);
         }
-        let value = self.frame.recall(Memory::Local(index, level)).unwrap_or_else(|| {
-            let address = self.local_address(index, level);
-            let value = self.load(address, Type::ANY);
-            self.set_sample(value, Some(self.oracle.local(index, level)));
-            value
-        });
+        let value = self.frame.recall(Memory::Local(index, level)).unwrap_or_else(|| self.load_local(index, level));
         self.frame.remember(Memory::Local(index, level), value);
         value
     }

@@ -173,7 +173,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         SendWithoutBlock(site) => call::send(b, site, None)?,
         Super(site, block) => call::send_super(b, site, block)?,
         Yield(site) => call::yield_to_block(b, site)?,
-        SendForward(site, block) => call::through_vm(b, helper::rb_vm_sendforward, site, block),
+        SendForward(site, block) => call::forward(b, site, block)?,
         SuperForward(site, block) => call::through_vm(b, helper::rb_vm_invokesuperforward, site, block),
         New(site, otherwise) => call::allocate(b, site, otherwise)?,
         InvokeBuiltin(builtin) => call::builtin::invoke(b, builtin),

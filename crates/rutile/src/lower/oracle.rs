@@ -34,6 +34,10 @@ pub trait Oracle {
     /// Whether Ractors are not in use. If that ends, so does all code, as it does when a basic operator is redefined.
     fn is_single_ractor(&self) -> bool;
 
+    /// Has every call at `pc` go through the VM's cache from now on, whatever its receiver. What a refined method
+    /// resolves to can depend on what that cache saw last.
+    fn leave_to_vm(&mut self, pc: Pc);
+    fn leaves_to_vm(&self, pc: Pc) -> bool;
     /// Fills the VM's cache for a call of a leaf primitive, as running it would.
     fn warm(&mut self, site: CallData, receiver: Value);
 

@@ -21,6 +21,8 @@ pub enum Event {
     Ended(Dependency),
     /// Something other than the ISEQ's own code can now reach the locals of one of its frames.
     LocalsEscaped(Iseq),
+    /// Code that specialises one of its calls must go.
+    SiteLeftToVm(Iseq),
     OperatorRedefined,
     /// A second Ractor is starting, or an object is about to be sent, which needs no second one.
     RactorsInUse,
@@ -90,7 +92,7 @@ impl Assumptions {
             Event::Ended(dependency) => self.dependents.contains_key(&dependency),
             Event::LocalsEscaped(iseq) => Unit::of(iseq).is_some_and(|unit| unit.has_private_locals.get()),
             Event::RactorsInUse => self.single_ractor,
-            Event::OperatorRedefined | Event::TracingEnabled => true,
+            Event::SiteLeftToVm(_) | Event::OperatorRedefined | Event::TracingEnabled => true,
         }
     }
 }
@@ -102,6 +104,7 @@ impl Event {
             Self::Ended(Dependency::Constant(_)) => "constant",
             Self::Ended(Dependency::NoSingleton(_)) => "singleton",
             Self::LocalsEscaped(_) => "escape",
+            Self::SiteLeftToVm(_) => "site",
             Self::OperatorRedefined => "operator",
             Self::RactorsInUse => "ractor",
             Self::TracingEnabled => "tracing",
@@ -145,6 +148,7 @@ impl Jit {
                 unit.has_private_locals.set(false);
                 self.invalidate(unit.clear())
             }
+            Event::SiteLeftToVm(iseq) => self.invalidate(self.unit(iseq).clear()),
             Event::RactorsInUse => {
                 self.assumptions.single_ractor = false;
                 self.invalidate_all()

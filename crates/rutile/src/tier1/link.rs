@@ -5,7 +5,7 @@ use super::live::{self, LiveFrame};
 use super::space::Stub;
 use super::unit::Unit;
 use super::version::{self, Choice};
-use super::{Destination, Jit};
+use super::{Destination, Event, Jit, notify};
 use crate::backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use crate::ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
 use crate::lower::{Dependency, Oracle};
@@ -61,6 +61,17 @@ impl Oracle for Session<'_> {
 
     fn is_single_ractor(&self) -> bool {
         self.jit.assumptions.is_single_ractor()
+    }
+
+    fn leave_to_vm(&mut self, pc: Pc) {
+        if !self.leaves_to_vm(pc) {
+            self.unit.add_dynamic_site(pc);
+            notify(Event::SiteLeftToVm(self.iseq));
+        }
+    }
+
+    fn leaves_to_vm(&self, pc: Pc) -> bool {
+        self.unit.is_dynamic_site(pc)
     }
 
     fn warm(&mut self, site: CallData, receiver: Value) {

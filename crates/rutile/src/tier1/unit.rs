@@ -32,6 +32,8 @@ struct Tables {
     objects: Vec<Value>,
     /// The blocks that have a copy of this ISEQ's code, by address.
     copies: Vec<usize>,
+    /// The calls that are left to the VM.
+    dynamic_sites: Vec<Pc>,
 }
 
 #[repr(C)]
@@ -174,6 +176,14 @@ impl Unit {
         } else {
             self.tables.write(|tables| insert(&mut tables.entries, 0, (pc, code)));
         }
+    }
+
+    pub(super) fn is_dynamic_site(&self, pc: Pc) -> bool {
+        self.tables.read(|tables| tables.dynamic_sites.contains(&pc))
+    }
+
+    pub(super) fn add_dynamic_site(&self, pc: Pc) {
+        self.tables.write(|tables| insert(&mut tables.dynamic_sites, 0, pc));
     }
 
     /// Copy zero serves every other block.

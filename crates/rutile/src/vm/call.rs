@@ -19,6 +19,8 @@ impl CallFlags {
     pub const BLOCK_ARGUMENT: Self = Self(1 << 1);
     /// The receiver is `self`, so private methods may be called.
     pub const FUNCTION: Self = Self(1 << 2);
+    /// A bare name, which might have been a variable.
+    pub const VARIABLE_LIKE: Self = Self(1 << 3);
     /// Positional arguments only, and no block.
     pub const SIMPLE: Self = Self(1 << 4);
     pub const KEYWORD_SPLAT: Self = Self(1 << 6);
@@ -52,6 +54,12 @@ impl CallInfo {
         sys::rb_vm_ci_mid(self)
     }
 
+    /// A method that takes `...` keeps its caller's call info in a local.
+    pub fn value(self) -> Value {
+        // SAFETY: it is a heap object, or packed with a fixnum's tag.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
     /// The symbols of the last arguments, if those are passed as `name: value`.
     pub fn keywords(self) -> Vec<Value> {
         match sys::rb_vm_ci_kwarg(self) {
@@ -63,6 +71,15 @@ impl CallInfo {
                     .collect()
             },
         }
+    }
+}
+
+impl Value {
+    /// Any fixnum reads as a packed one.
+    pub fn as_call_info(self) -> Option<CallInfo> {
+        // SAFETY: a packed one is never dereferenced, and the other kind has been checked.
+        (self.as_fixnum().is_some() || self.is_internal(IMEMO_CALL_INFO))
+            .then(|| unsafe { CallInfo::at(self.bits() as usize) })?
     }
 }
 

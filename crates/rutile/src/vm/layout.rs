@@ -40,6 +40,7 @@ pub const IMEMO_SCOPE: u32 = 1;
 pub const IMEMO_SPECIALS: u32 = 2;
 pub const IMEMO_METHOD: u32 = 6;
 pub const IMEMO_ISEQ: u32 = 7;
+pub const IMEMO_CALL_INFO: u32 = 10;
 
 /// The instance variables of a plain object, or a pointer to them if it has `FIELDS_ON_HEAP`.
 pub const OBJECT_FIELDS: Field<Value, usize> = Field::at(16);
@@ -83,6 +84,10 @@ pub const EC_THREAD: Field<Ec, Thread> = Field::at(48);
 pub const EC_RACTOR_ID: Field<Ec, u32> = Field::at(64);
 pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
 pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
+/// Why `method_missing` is being called, for the message of the error that `super` raises there.
+pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
+pub const MISSING_FUNCTION: u8 = 0x04;
+pub const MISSING_VARIABLE_LIKE: u8 = 0x08;
 pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
 pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
 

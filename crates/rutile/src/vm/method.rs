@@ -34,7 +34,9 @@ pub enum MethodBody {
     StructReader(u32),
     StructWriter(u32),
     Undefined,
-    /// Refined, re-exported with another visibility, or otherwise resolved at each call.
+    /// Some refinement, active or not, has a method of this name here.
+    Refined,
+    /// Re-exported with another visibility, or otherwise resolved at each call.
     Indirect,
 }
 
@@ -128,6 +130,7 @@ impl Method {
                     4 => MethodBody::StructWriter(sys::rb_get_cme_def_body_optimized_index(self)),
                     _ => MethodBody::Indirect,
                 },
+                11 => MethodBody::Refined,
                 _ => MethodBody::Indirect,
             }
         }

@@ -2,17 +2,22 @@
 
 use super::site::{Block, Site};
 use super::{block, builtin, c_method, ruby};
-use crate::ir::{Predicate, Reason, Slot, Test, Type, Val};
+use crate::ir::{Base, Op, Predicate, Reason, Slot, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{Class, Core, Id, Method, MethodBody, Visibility};
+use crate::vm::{CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
     let method = b.find_method(class, name)?;
+    match method.body() {
+        MethodBody::Undefined if site.as_written => return call_missing(b, site, class, name),
+        MethodBody::Refined => b.oracle.leave_to_vm(b.pc),
+        _ => {}
+    }
     match method.visibility() {
         _ if site.may_call_private => {}
         Visibility::Public => {}
@@ -23,6 +28,19 @@ pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
         }
     }
     call(b, site, method)
+}
+
+fn call_missing(b: &mut Builder, mut site: Site, class: Class, name: Id) -> Try {
+    let method = b.find_method(class, Id::named("method_missing"))?;
+    let MethodBody::Ruby(iseq) = method.body() else { return Err(Stop::Decline) };
+    let reasons = [(CallFlags::FUNCTION, MISSING_FUNCTION), (CallFlags::VARIABLE_LIKE, MISSING_VARIABLE_LIKE)];
+    let reason: u8 = reasons.into_iter().filter(|(flag, _)| site.data.info().has(*flag)).map(|(_, bit)| bit).sum();
+    // The VM sets this again if the call goes to it after all, so the instruction can still start over.
+    let reason = b.word(reason);
+    b.append(Op::Store(Base::Ec.at(EC_MISSING_REASON.offset), Width::Byte, reason), Type::NOTHING);
+    site.arguments.insert(0, b.constant(name.symbol()));
+    site.as_written = false;
+    ruby::call_method(b, site, method, iseq).inspect(|()| b.count(Path::MethodMissing))
 }
 
 pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
@@ -61,7 +79,7 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
         MethodBody::Proc(body) => block::call_as_method(b, site, method, body),
         MethodBody::CallProc => block::call_proc(b, site),
         MethodBody::CallBlock => block::call_proxy(b, site),
-        MethodBody::Undefined | MethodBody::Indirect => Err(Stop::Decline),
+        MethodBody::Undefined | MethodBody::Refined | MethodBody::Indirect => Err(Stop::Decline),
     }
 }
 

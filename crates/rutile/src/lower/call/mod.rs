@@ -28,6 +28,7 @@ use site::{Block, Site};
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
+        require(!b.oracle.leaves_to_vm(b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
         let class = b.class_of(receiver)?;
         let site = Site::read(b, data, Some(receiver), block)?;
@@ -35,6 +36,20 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     };
     specialise(b).or_general(|| {
         send_dynamically(b, data, block);
+        Ok(())
+    })
+}
+
+pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+    let specialise = |b: &mut Builder| {
+        require(block.is_none() && !b.oracle.leaves_to_vm(b.pc))?;
+        let receiver = b.peek(data.info().operands() - 1);
+        let class = b.class_of(receiver)?;
+        let site = Site::forwarding(b, data, receiver)?;
+        method::call_named(b, site, class, need(data.info().name())?)
+    };
+    specialise(b).or_general(|| {
+        through_vm(b, helper::rb_vm_sendforward, data, block);
         Ok(())
     })
 }
@@ -104,7 +119,7 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
     let receiver = b.peek(data.info().operands() - 1);
     let mut site = Site::read(b, data, Some(receiver), block)?;
     if site.operands == 1 + data.info().argc() && block.is_none() {
-        site.block = Block::Handler(b.block_handler()?.0);
+        site.block = Block::given(b)?;
     }
     site.is_super = true;
     let target = b.find_method(superclass, current.name())?;

@@ -31,6 +31,8 @@ pub enum Source {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plan {
     pub entry: Pc,
+    /// How many arguments stay where they are, under the locals of a method that takes `...`.
+    pub forwarded: usize,
     /// One for each local that the parameters fill.
     pub params: Vec<Source>,
 }
@@ -41,6 +43,11 @@ const NIL: Source = Source::Constant(Value::NIL);
 pub fn spreads_lone_argument(params: &Params) -> bool {
     let optional = params.optional_entries.len().saturating_sub(1);
     !params.lone && (params.lead + params.post > 0 || optional > 1 || (optional == 1 && params.rest))
+}
+
+/// For a method that takes `...`. Its one parameter is the call's own description.
+pub fn forward(argc: usize, call_info: Value) -> Plan {
+    Plan { entry: Pc::START, forwarded: argc, params: vec![Source::Constant(call_info)] }
 }
 
 pub fn plan(params: &Params, positional: usize, keywords: &[Id], arity: Arity) -> Option<Plan> {
@@ -77,7 +84,11 @@ fn plan_positional(params: &Params, mut given: Vec<Source>, arity: Arity) -> Opt
         sources.push(all_on_stack.then_some(Source::Array(params.lead + filled..params.lead + filled + rest.len()))?);
     }
     sources.extend(post);
-    Some(Plan { entry: params.optional_entries.get(filled).copied().unwrap_or(Pc::START), params: sources })
+    Some(Plan {
+        entry: params.optional_entries.get(filled).copied().unwrap_or(Pc::START),
+        forwarded: 0,
+        params: sources,
+    })
 }
 
 fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec<Source>> {

@@ -18,6 +18,9 @@ const PARAM_LIMIT: usize = 20;
 pub fn plan_call(site: &Site, iseq: Iseq, arity: Arity) -> Try<Plan> {
     let params = iseq.params();
     require(iseq.end().is_some() && params.size <= PARAM_LIMIT)?;
+    if params.forwards && site.as_written && !site.is_super {
+        return Ok(plan::forward(site.arguments.len(), site.data.info().value()));
+    }
     let keywords: Option<Vec<_>> = site.keywords.iter().map(|keyword| keyword.as_id()).collect();
     need(plan::plan(&params, site.positional(), &need(keywords)?, arity))
 }
@@ -71,10 +74,10 @@ pub fn enter(
     describe: impl FnOnce(&mut Builder, &Site) -> NewFrame,
 ) {
     let bottom = b.depth() - site.operands;
-    let needed = bottom + 1 + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max();
+    let needed = bottom + 1 + plan.forwarded + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max();
     b.exit_unless(Test::that(Predicate::HasRoom(needed as u32)), Reason::StackLimit);
 
-    let first = site.commit(b);
+    let first = site.commit(b) + plan.forwarded;
     let in_place = |index: usize| plan.params.get(index) == Some(&Source::Argument(index));
     let params: Vec<Val> = plan.params.iter().map(|source| evaluate(b, &site, first, source)).collect();
     for (index, &value) in params.iter().enumerate().filter(|&(index, _)| !in_place(index)) {

@@ -7,7 +7,7 @@ use crate::lower::{Try, need, require};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{CallData, CallFlags, Core, Id, Iseq, Value};
+use crate::vm::{BlockHandler, CallData, CallFlags, Core, Id, Iseq, IseqKind, Value};
 
 /// A call with more arguments goes through the VM.
 const ARGUMENT_LIMIT: usize = 12;
@@ -18,6 +18,18 @@ pub enum Block {
     Literal(Iseq),
     /// A handler, which may turn out to be none.
     Handler(Val),
+}
+
+impl Block {
+    /// The block given to the enclosing method.
+    pub fn given(b: &mut Builder) -> Try<Self> {
+        let (handler, seen) = b.block_handler()?;
+        if seen != BlockHandler::NONE {
+            return Ok(Self::Handler(handler));
+        }
+        let none = b.is_test(handler, Type::FALSE);
+        Ok(b.expect(none, Reason::Identity).map_or(Self::Handler(handler), |()| Self::None))
+    }
 }
 
 pub struct Site {
@@ -53,16 +65,50 @@ impl Site {
             as_written: true,
         };
         if info.has(CallFlags::SPLAT) {
-            require(site.keywords.is_empty())?;
-            // A Hash that `ruby2_keywords` has marked would be keywords.
-            if let Some(last) = site.spread(b, site.arguments.len() - 1)? {
-                let plain = !b.is_test(last, Type::HASH);
-                require(b.sample(last).map_or(true, |seen| Type::kind_of(seen) != Type::HASH))?;
-                b.bet(plain, Reason::Class)?;
-            }
-            b.count(Path::Splat);
+            site.expand_splat(b)?;
         }
         Ok(site)
+    }
+
+    /// For `receiver.name(a, ...)`, in the method that takes `...`. Its own arguments lie under its locals, and the
+    /// call info that describes them is on top of the stack.
+    pub fn forwarding(b: &mut Builder, data: CallData, receiver: Val) -> Try<Self> {
+        let (own, described) = (data.info(), b.peek(0));
+        require(b.iseq.kind() == IseqKind::Method && !own.has(CallFlags::SPLAT))?;
+        let passed = need(b.identity(described)?.as_call_info())?;
+        require(!passed.has(CallFlags::KEYWORD_SPLAT) && own.argc() + passed.argc() <= ARGUMENT_LIMIT)?;
+
+        let mut arguments: Vec<Val> = (1..=own.argc()).rev().map(|distance| b.peek(distance)).collect();
+        let under_locals = b.iseq.local_count() + ENV_WORDS as usize;
+        arguments.extend((under_locals..under_locals + passed.argc()).rev().map(|index| b.load_local(index as u32, 0)));
+        let mut site = Self {
+            data,
+            operands: own.operands(),
+            receiver: Some(receiver),
+            arguments,
+            keywords: passed.keywords(),
+            block: Block::given(b)?,
+            may_call_private: own.has(CallFlags::FUNCTION),
+            is_super: false,
+            as_written: false,
+        };
+        if passed.has(CallFlags::SPLAT) {
+            site.expand_splat(b)?;
+        }
+        b.count(Path::Forward);
+        Ok(site)
+    }
+
+    fn expand_splat(&mut self, b: &mut Builder) -> Try {
+        require(self.keywords.is_empty())?;
+        // A Hash that `ruby2_keywords` has marked would be keywords.
+        if let Some(last) = self.spread(b, self.arguments.len() - 1)? {
+            let plain = !b.is_test(last, Type::HASH);
+            require(b.sample(last).map_or(true, |seen| Type::kind_of(seen) != Type::HASH))?;
+            b.bet(plain, Reason::Class)?;
+        }
+        b.count(Path::Splat);
+        Ok(())
     }
 
     pub fn positional(&self) -> usize {
@@ -126,7 +172,7 @@ fn block_argument(b: &mut Builder) -> Try<Block> {
     if class == Core::Nil.class() {
         Ok(Block::None)
     } else if Some(class) == Value::block_proxy().class() {
-        Ok(Block::Handler(b.block_handler()?.0))
+        Block::given(b)
     } else if class == Core::Proc.class() {
         Ok(Block::Handler(value))
     } else {

@@ -54,7 +54,7 @@ fn find(owner: Class, name: Id, argc: usize) -> Option<(Core, &'static Row)> {
 
 /// The class or module that defined a basic method. A module function counts as its module's.
 fn home(method: Method) -> Option<Class> {
-    let owner = method.owner().filter(|_| method.is_basic() && !matches!(method.body(), MethodBody::Indirect))?;
+    let owner = method.owner().filter(|_| method.is_basic() && !matches!(method.body(), MethodBody::Refined))?;
     match owner.attached() {
         Some(module) => module.as_module().filter(|&module| module == Core::Math.class()),
         None => Some(owner),

@@ -114,7 +114,7 @@ fn responds_to(b: &mut Builder, x: Val, name: Val) -> Try<Val> {
     let (class, name) = (b.class_of(x)?, need(b.identity(name)?.as_id())?);
     let method = b.find_method(class, name)?;
     let body = method.body();
-    require(!matches!(body, MethodBody::Indirect))?;
+    require(!matches!(body, MethodBody::Refined | MethodBody::Indirect))?;
     let responds = !matches!(body, MethodBody::Undefined) && method.visibility() == Visibility::Public;
     if !responds {
         require(super::is(
