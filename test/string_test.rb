@@ -59,4 +59,13 @@ class StringTest < RutileTest
       [Named, Holder::Inner, Comparable].each { |value| show { text(value) } }
     RUBY
   end
+
+  def test_a_symbol_interpolates_without_a_call_that_hooks_could_see
+    same_as_interpreter(<<~'RUBY').counted(:compiled_block_count)
+      def text(name) = "<#{name}>"
+      trace = TracePoint.new(:return) { puts _1.method_id if _1.method_id == :to_s }
+      trace.enable(target: :a.method(:to_s)) { p text(:early) }
+      p text(:late), text("made".succ.to_sym)
+    RUBY
+  end
 end

@@ -21,7 +21,7 @@ pub struct Options {
     #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=1024))]
     pub mem_size: u16,
 
-    /// Print the counters at exit
+    /// Print the counters at exit, and count the instructions that run natively
     #[arg(long)]
     pub stats: bool,
 

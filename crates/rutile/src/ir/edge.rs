@@ -65,7 +65,7 @@ reasons! {
     /// The one run of a `once` body, such as `/#{x}/o`.
     Once "once",
     MemoryLimit "memory_limit",
-    /// An ISEQ that is too long, or makes tail calls.
+    /// An ISEQ that is too long or too deep, or makes tail calls.
     Declined "declined",
     /// The compiler panicked, or the system refused to change code memory.
     Fault "fault",

@@ -1,7 +1,7 @@
 //! Strings, arrays, hashes, ranges and regexps that the source spells out.
 
 use super::builder::Builder;
-use super::{OrGeneral, Try, call, require};
+use super::{OrGeneral, Try, call, need, require};
 use crate::ir::{Comparison, Test, Type, Val};
 use crate::runtime::helper::{self, Helper};
 use crate::vm::{BasicOp, CallData, Core, Value};
@@ -29,7 +29,12 @@ pub fn to_string(b: &mut Builder, site: CallData) -> Try {
     let value = b.peek(0);
     let known = b.insist(value, Type::STRING).or_general(|| {
         // A module gives its name, which is not always what its `to_s` says.
-        require(!b.class_of(value)?.inherits(Core::Module.class()) && !b.type_of(value).may_be(Type::STRING))?;
+        let class = b.class_of(value)?;
+        require(!class.inherits(Core::Module.class()) && !b.type_of(value).may_be(Type::STRING))?;
+        if class == Core::Symbol.class() && b.find_method(class, need(site.info().name())?)?.is_basic() {
+            b.apply(helper::rb_sym2str);
+            return Ok(());
+        }
         call::send(b, site, None)
     });
     known.or_general(|| {

@@ -101,6 +101,7 @@ vm_helpers! {
     rb_str_equal/2 None BOOLEAN;
     rb_str_intern/1 RunsRuby ANY;
     rb_str_length/1 None FIXNUM;
+    rb_sym2str/1 None STRING;
     rb_str_opt_plus/2 Allocates ANY;
 
     rb_backref_get/0 Allocates ANY;

@@ -96,6 +96,7 @@ pub const STRINGS: Theme = Theme {
 pub const OPERATORS: Theme = Theme {
     definitions: &["def spy(owner, name)
   original = owner.instance_method(name)
+  original = original.super_method until original.owner.name
   owner.define_method(name) { |*rest| print(name); original.bind_call(self, *rest) }
 end
 def spy_before(owner, name) = owner.prepend(Module.new { define_method(name) { |*rest| print(name); super(*rest) } })"],

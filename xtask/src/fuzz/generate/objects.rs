@@ -2,7 +2,8 @@
 
 use super::grammar::Theme;
 
-/// The refinement has no `super`: after a redefinition, what that finds in the interpreter depends on when it collects.
+/// After a refined method is redefined, what the interpreter itself calls depends on when it collects. So these programs
+/// collect only when they ask to, and the refinement has no `super`.
 pub const METHODS: Theme = Theme {
     definitions: &["module Mixin
   def value = [:mixin, defined?(super) && super]
@@ -10,12 +11,14 @@ end
 module Later
 end
 module Refined
-  refine(Sub) { def value = [:refined, @p] }
+  GC.disable
+  refine(Sub) { def value = [:refined, @p]; def tint = :refined }
 end
 class Base
   include Later
   def value = `1 @p :base self nil`
   def other(z) = z
+  def tint = :plain
   def guarded = 3
   protected :guarded
   alias aliased value
@@ -37,6 +40,7 @@ using Refined if `true false false false`"],
         "show([o, me, 1, :a, 2.5, nil, s, v].map { |e| e.respond_to?(:value) ? e.value : e.frozen? })",
         "show([`class`.new.value, tick, `class`.new.value])",
         "show([o].map(&:value))",
+        "show([o.tint, tick, me.tint, [o].map(&:tint), o.send(:tint)])",
         "show(o.method(:value).call)",
     ],
     changes: &[
@@ -48,6 +52,7 @@ using Refined if `true false false false`"],
         "`class`.`remove_method undef_method`(:value)",
         "`class`.`include prepend`(Mixin)",
         "Later.`include prepend`(Mixin)",
+        "`Base Leaf`.define_method(:tint) { :late }",
         "`Later Mixin Base`.define_method(`:extra :value`) { :late }",
         "`$o $o $me`.define_singleton_method(:value) { :singleton }",
         "def $o.value = [:own, super]",
