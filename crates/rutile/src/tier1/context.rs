@@ -154,3 +154,38 @@ impl Contexts {
         unpack(packed_at(&self.words, id))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn busy() -> Context {
+        let slot = |slot, ty, value| SlotState { slot, ty, value };
+        let slots = vec![
+            slot(Slot::Receiver, Type::OTHER_HEAP, Some(Place::Register(8))),
+            slot(Slot::Local(31), Type::FIXNUM, None),
+            slot(Slot::Stack(997), Type::DOUBLE, Some(Place::FloatRegister(5))),
+            slot(Slot::Stack(998), Type::ANY, Some(Place::Spill(31))),
+            slot(Slot::Stack(999), Type::FIXNUM, Some(Place::Constant(Value::fixnum(-(1 << 40))))),
+        ];
+        let (receiver_shape, attempt) = (Shape::with_slots(0x40_0007), Attempt { misses: 12, careful: true });
+        let state = FrameState {
+            stored: 997,
+            slots,
+            receiver_shape,
+            attempt,
+            after_c_method: true,
+            ..FrameState::unknown(1000)
+        };
+        Context { state, shared: false }
+    }
+
+    #[test]
+    fn a_context_comes_back_as_it_was_and_is_stored_once() {
+        let (mut contexts, empty) = (Contexts::default(), Context { state: FrameState::unknown(0), shared: true });
+        let ids = [&busy(), &empty, &busy()].map(|context| contexts.intern(context));
+        assert_eq!(ids.map(|id| contexts.get(id)), [busy(), empty, busy()]);
+        assert_eq!(ids[0], ids[2]);
+        assert_eq!(contexts.words.len(), (3 + 5 + 2) + 2);
+    }
+}

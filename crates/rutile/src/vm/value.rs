@@ -313,7 +313,7 @@ impl Id {
         unsafe { sys::rb_intern2(name.as_ptr(), name.len() as i64) }
     }
 
-    pub(super) fn from_bits(bits: u64) -> Option<Self> {
+    pub(crate) fn from_bits(bits: u64) -> Option<Self> {
         NonZeroU64::new(bits).map(Self)
     }
 

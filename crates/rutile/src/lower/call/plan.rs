@@ -117,3 +117,64 @@ fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec
     sources.extend(params.keyword_rest.then_some(Source::Hash(unknown)));
     placed.then_some(sources)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::Source::{Argument, Array, Constant, Hash};
+    use super::*;
+    use crate::vm::Keywords;
+
+    fn names(numbers: &[u64]) -> Vec<Id> {
+        numbers.iter().filter_map(|&number| Id::from_bits(number)).collect()
+    }
+
+    fn sources(params: &Params, positional: usize, keywords: &[u64], arity: Arity) -> Option<Vec<Source>> {
+        plan(params, positional, &names(keywords), arity).map(|plan| plan.params)
+    }
+
+    /// `(a, b = ?, *rest, c)`
+    fn positional() -> Params {
+        Params { size: 4, lead: 1, optional_entries: vec![Pc(0), Pc(7)], rest: true, post: 1, ..Params::default() }
+    }
+
+    /// `(first:, second: 5, third: computed)`
+    fn with_keywords() -> Params {
+        let keywords = Keywords { names: names(&[1, 2, 3]), defaults: vec![Value::fixnum(5), Value::UNDEF] };
+        Params { size: 4, keywords: Some(keywords), ..Params::default() }
+    }
+
+    #[test]
+    fn required_parameters_are_filled_before_optional_ones_and_the_rest() {
+        let planned = |argc| plan(&positional(), argc, &[], Arity::Strict).map(|plan| (plan.entry, plan.params));
+        assert_eq!(planned(1), None);
+        assert_eq!(planned(2), Some((Pc(0), vec![Argument(0), NIL, Array(1..1), Argument(1)])));
+        assert_eq!(planned(5), Some((Pc(7), vec![Argument(0), Argument(1), Array(2..4), Argument(4)])));
+    }
+
+    #[test]
+    fn a_block_pads_and_drops_where_a_method_has_no_plan() {
+        let pair = Params { size: 2, lead: 2, ..Params::default() };
+        assert_eq!(sources(&pair, 1, &[], Arity::Lenient), Some(vec![Argument(0), NIL]));
+        assert_eq!(sources(&pair, 3, &[], Arity::Lenient), Some(vec![Argument(0), Argument(1)]));
+        assert_eq!(sources(&pair, 3, &[], Arity::Strict), None);
+    }
+
+    #[test]
+    fn keywords_are_matched_by_name_and_a_computed_default_is_flagged() {
+        let number = |number| Constant(Value::fixnum(number));
+        let planned = |given| sources(&with_keywords(), 0, given, Arity::Strict);
+        assert_eq!(planned(&[3, 1]), Some(vec![Argument(1), number(5), Argument(0), number(0)]));
+        assert_eq!(planned(&[1]), Some(vec![Argument(0), number(5), NIL, number(0b10)]));
+        assert_eq!(planned(&[2]), None, "a required keyword is missing");
+        assert_eq!(planned(&[1, 9]), None, "a keyword is unknown");
+    }
+
+    #[test]
+    fn keywords_that_no_parameter_names_become_a_hash() {
+        let with_rest = Params { size: 5, keyword_rest: true, ..with_keywords() };
+        assert_eq!(sources(&with_rest, 0, &[9, 1, 8], Arity::Strict).unwrap().last(), Some(&Hash(vec![0, 2])));
+        let one = Params { size: 1, lead: 1, ..Params::default() };
+        assert_eq!(sources(&one, 0, &[1, 2], Arity::Strict), Some(vec![Hash(vec![0, 1])]));
+        assert_eq!(sources(&Params { refuses_keywords: true, ..one }, 0, &[1], Arity::Strict), None);
+    }
+}
