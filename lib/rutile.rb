@@ -7,6 +7,12 @@ module Rutile
   @enabled = false
   @declined = false
 
+  # Not a bare Object: giving one an instance variable would make room for it in the instances of every class.
+  class Witness
+    def initialize = @enabled = true
+  end
+  private_constant :Witness
+
   begin
     require_relative "rutile/rutile_native"
     private_constant :Native
@@ -63,9 +69,7 @@ module Rutile
     def attach(options)
       on, off = options.partition { |_, value| value }.map { |pairs| words_for(pairs.to_h) }
       words = (ENV.fetch("RUTILE_OPTS", "").b.split - off) + on.map(&:b)
-      object = Object.new
-      object.instance_variable_set(:@enabled, true)
-      result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, object.freeze)
+      result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, Witness.new.freeze)
       result unless result == true
     end
   end

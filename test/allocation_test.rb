@@ -48,4 +48,13 @@ class AllocationTest < RutileTest
       end
     RUBY
   end
+
+  def test_attaching_leaves_the_size_of_objects_alone
+    same_as_interpreter(<<~RUBY).counted(:allocation)
+      require "objspace"
+      class Triple; def initialize = (@a = @b = @c = nil); end
+      def size = ObjectSpace.memsize_of(Triple.new)
+      show { size }
+    RUBY
+  end
 end
