@@ -61,7 +61,7 @@ pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin,
 
 /// The offset of the `when` for `key`, or `unmatched`. Nil for a key that must try each `when` in turn.
 pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Value {
-    let key = key.as_float().filter(|float| float.fract() == 0.0).map_or(key, |whole| sys::rb_dbl2big(whole));
+    let key = key.as_float().filter(|float| float.fract() == 0.0).map_or(key, sys::rb_dbl2big);
     let by_value = !key.is_heap()
         || [BuiltinType::STRING, BuiltinType::SYMBOL, BuiltinType::FLOAT, BuiltinType::BIGNUM]
             .contains(&key.builtin_type());

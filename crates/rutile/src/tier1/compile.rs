@@ -12,7 +12,7 @@ use super::unit::{Unit, Version};
 use super::version::{self, Choice};
 use super::{Block, BlockId, BlockState, Destination, Jit, invalidate};
 use crate::backend::machine::{self, PATCH_SIZE};
-use crate::backend::{Assembled, Branch, CodeOffset, Fixed, Patchable};
+use crate::backend::{Assembled, Branch, CodeOffset, Fixed, JumpShape, Patchable};
 use crate::ir::{self, FrameState, Function, Place, Reason};
 use crate::lower;
 use crate::stats::{self, Counter};
@@ -187,10 +187,9 @@ impl Jit {
         mut output: Output,
     ) -> io::Result<()> {
         let redirect = match (origin, waiting) {
-            (Origin::Block(id), _) => Some((
-                self.block(id).start,
-                Branch::Jump { to: Patchable(code), shape: crate::backend::JumpShape::Jumps },
-            )),
+            (Origin::Block(id), _) => {
+                Some((self.block(id).start, Branch::Jump { to: Patchable(code), shape: JumpShape::Jumps }))
+            }
             (_, Some(Waiting { stub, at, branch })) => Some((at, branch.retargeted(stub, Patchable(code)))),
             _ => None,
         };

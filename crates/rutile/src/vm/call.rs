@@ -77,9 +77,9 @@ impl CallInfo {
 impl Value {
     /// Any fixnum reads as a packed one.
     pub fn as_call_info(self) -> Option<CallInfo> {
+        let is_one = self.as_fixnum().is_some() || self.is_internal(IMEMO_CALL_INFO);
         // SAFETY: a packed one is never dereferenced, and the other kind has been checked.
-        (self.as_fixnum().is_some() || self.is_internal(IMEMO_CALL_INFO))
-            .then(|| unsafe { CallInfo::at(self.bits() as usize) })?
+        is_one.then(|| unsafe { CallInfo::at(self.bits() as usize) })?
     }
 }
 

@@ -1,7 +1,7 @@
 //! Writes a callee's frame, as the VM would.
 
 use super::site::Block;
-use crate::ir::{Base, Type, Val};
+use crate::ir::{Base, IntOp, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::frame::stack_slot;
 use crate::vm::layout::*;
@@ -53,7 +53,7 @@ impl NewFrame {
         if self.iseq.is_some() {
             set(b, CFP_JIT_RETURN.offset, ep);
         } else {
-            let sp = b.int_with(crate::ir::IntOp::Add, ep, WORD.into(), Type::WORD);
+            let sp = b.int_with(IntOp::Add, ep, WORD.into(), Type::WORD);
             set(b, CFP_SP.offset, sp);
             set(b, CFP_PC.offset, null);
         }

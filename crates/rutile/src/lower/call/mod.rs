@@ -23,7 +23,7 @@ use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::sys::symbol;
-use crate::vm::{CallData, Iseq, IseqKind, MethodBody, Value};
+use crate::vm::{CallData, Iseq, IseqKind, MethodBody, Pc, Value};
 use site::{Block, Site};
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
@@ -128,7 +128,7 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
 }
 
 /// The first half of `Foo.new`: allocates, unless `new` has been overridden. `initialize` is then an ordinary call.
-pub fn allocate(b: &mut Builder, data: CallData, overridden: crate::vm::Pc) -> Try {
+pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
     let argc = data.info().argc();
     let receiver = b.peek(argc);
     let class_new = symbol::rb_class_new_instance_pass_kw.address();
