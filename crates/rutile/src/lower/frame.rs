@@ -74,6 +74,11 @@ impl Frame {
         [Slot::Receiver].into_iter().chain((0..Slot::TRACKED as u8).map(Slot::Local)).chain(stack.map(Slot::Stack))
     }
 
+    /// Those, and then the deeper part of the stack.
+    fn all_slots(&self) -> impl Iterator<Item = Slot> + use<> {
+        self.slots().chain((0..self.stack.len().saturating_sub(Slot::TRACKED) as u16).map(Slot::Stack))
+    }
+
     pub fn replace(&mut self, old: Val, new: Val) {
         self.cells()
             .filter(|cell| matches!(cell, Cell::Held(value) if *value == old))
@@ -216,8 +221,7 @@ impl Builder<'_> {
     /// Before a call, which would only have to save them.
     pub(super) fn release_registers(&mut self) {
         let first_unstored = Slot::Stack(self.frame.stored());
-        let deep = (0..self.depth().saturating_sub(Slot::TRACKED) as u16).map(Slot::Stack);
-        for slot in self.frame.slots().chain(deep).filter(|&slot| slot < first_unstored) {
+        for slot in self.frame.all_slots().filter(|&slot| slot < first_unstored) {
             let cell = *self.frame.cell(slot);
             if !matches!(cell, Cell::Held(value) if matches!(self.definition(value), Op::Const(_))) {
                 self.release(slot);
@@ -250,8 +254,7 @@ impl Builder<'_> {
             self.forget_locals();
         }
         self.frame.forget(|_| true);
-        let deep = (0..self.depth().saturating_sub(Slot::TRACKED) as u16).map(Slot::Stack);
-        for slot in self.frame.slots().chain(deep) {
+        for slot in self.frame.all_slots() {
             let facts = self.slot_facts(slot);
             if facts.ty.heap_class().is_some_and(class_can_change_unseen) {
                 facts.ty = facts.ty.with_class(None);

@@ -31,8 +31,7 @@ fn size(b: &mut Builder, array: Val) -> Val {
 
 fn is_empty(b: &mut Builder, array: Val) -> Val {
     let length = length(b, array);
-    let test = b.compare_with(length, Comparison::Equal, 0);
-    b.boolean(test)
+    super::is_none(b, length)
 }
 
 fn sample_item(b: &mut Builder, item: Val, array: Val, index: Option<i64>) {

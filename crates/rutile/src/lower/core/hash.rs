@@ -1,7 +1,7 @@
 //! Hash.
 
 use super::Row;
-use crate::ir::{Comparison, Reason, Test, Type, Val};
+use crate::ir::{Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
@@ -50,6 +50,5 @@ fn size(b: &mut Builder, hash: Val) -> Val {
 
 fn is_empty(b: &mut Builder, hash: Val) -> Val {
     let count = b.call(helper::rb_hash_size_num, [hash]);
-    let test = b.compare_with(count, Comparison::Equal, 0);
-    b.boolean(test)
+    super::is_none(b, count)
 }

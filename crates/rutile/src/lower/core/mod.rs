@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::{Try, need, require};
-use crate::ir::Val;
+use crate::ir::{Comparison, Val};
 use crate::stats;
 use crate::vm::{Class, Core, Id, Method, MethodBody};
 
@@ -87,4 +87,10 @@ fn apply(b: &mut Builder, (owner, &(name, _, lower)): (Core, &Row), receiver: Va
     b.check_type(result);
     stats::count_core_method(owner, name);
     Ok(result)
+}
+
+/// `empty?`, from a count as a word.
+fn is_none(b: &mut Builder, count: Val) -> Val {
+    let test = b.compare_with(count, Comparison::Equal, 0);
+    b.boolean(test)
 }

@@ -32,8 +32,7 @@ fn byte_size(b: &mut Builder, string: Val) -> Val {
 
 fn is_empty(b: &mut Builder, string: Val) -> Val {
     let length = byte_length(b, string);
-    let test = b.compare_with(length, Comparison::Equal, 0);
-    b.boolean(test)
+    super::is_none(b, length)
 }
 
 /// Anything but a String is asked whether it has `to_str`.
