@@ -7,13 +7,24 @@ mod code;
 mod fault;
 pub mod ir;
 mod lower;
+pub mod optimize;
 mod options;
+pub mod profile;
 mod runtime;
-mod stats;
+pub mod stats;
 mod tier1;
+mod tier2;
 pub mod vm;
 
 /// Writes to standard error. If that fails, the program goes on.
 fn report(text: std::fmt::Arguments<'_>) {
     let _ = std::io::Write::write_all(&mut std::io::stderr(), text.to_string().as_bytes());
+}
+
+/// Most tables of an ISEQ stay small, so they grow in small steps.
+fn insert<T>(table: &mut Vec<T>, index: usize, item: T) {
+    if table.len() == table.capacity() {
+        table.reserve_exact((table.len() / 4).max(3));
+    }
+    table.insert(index, item);
 }

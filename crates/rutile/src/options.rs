@@ -17,6 +17,22 @@ pub struct Options {
     #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(1..=2))]
     pub max_tier: u8,
 
+    /// Optimize a method or loop after N calls or iterations in tier 1 [default: 2000 within a tenth of a second]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i32::MAX.into()))]
+    pub opt_threshold: Option<u32>,
+
+    /// Optimize on the thread that asks, not in the background
+    #[arg(long)]
+    pub sync: bool,
+
+    /// Keep at most N optimized regions, dropping the coldest for a new one
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub max_regions: Option<u32>,
+
+    /// Have about one in N guards of optimized code fail, for tests
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
+    pub fail_guards: Option<u16>,
+
     /// Stop compiling once code and metadata take this much
     #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=1024))]
     pub mem_size: u16,
@@ -25,11 +41,11 @@ pub struct Options {
     #[arg(long)]
     pub stats: bool,
 
-    /// Print each block's IR as it is compiled
+    /// Print each block's IR as it is compiled, and each region's after each pass
     #[arg(long)]
     pub dump_ir: bool,
 
-    /// Print each block's machine code as it is compiled
+    /// Print each block's and region's machine code as it is compiled
     #[arg(long)]
     pub dump_disasm: bool,
 }

@@ -36,10 +36,16 @@ counters! {
     Counter {
         CompiledIseqs "compiled_iseq_count",
         CompiledBlocks "compiled_block_count",
+        OptimizedRegions "optimized_region_count",
+        DroppedRegions "dropped_region_count",
+        EvictedRegions "evicted_region_count",
+        OptimizedEntries "optimized_entry_count",
+        Deopts "deopt_count",
         NativeInstructions "native_insn_count",
         SideExits "side_exit_count",
         Invalidations "invalidation_count",
         CompileTime "compile_time_ns",
+        OptimizeTime "optimize_time_ns",
         CodeRegionSize "code_region_size",
     }
 }
@@ -66,10 +72,25 @@ counters! {
         IvarAdd "ivar_add",
         ConstantFolded "constant_folded",
         Switch "switch",
+        InlineAllocation "inline_allocation",
+        LoopRegion "loop_region",
+        InlinedFrame "inlined_frame",
+        InlinedBlock "inlined_block",
+        Template "template",
+        PolymorphicSite "polymorphic_site",
+        DirectBreak "direct_break",
+        UnboxedLoopValue "unboxed_loop_value",
+        Hoisted "hoisted",
+        ForwardedLoad "forwarded_load",
+        RemovedAllocation "removed_allocation",
+        RemovedOverflowCheck "removed_overflow_check",
+        RemovedBoundsCheck "removed_bounds_check",
+        RebuiltObject "rebuilt_object",
     }
 }
 
 static EXITS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
+static DEOPTS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
 static CORE_METHODS: Mutex<BTreeMap<(Core, &str), u64>> = Mutex::new(BTreeMap::new());
 
 impl Counter {
@@ -91,6 +112,11 @@ pub fn count_exit(reason: Reason) {
     EXITS[reason as usize].fetch_add(1, Relaxed);
 }
 
+pub fn count_deopt(reason: Reason) {
+    Counter::Deopts.add(1);
+    DEOPTS[reason as usize].fetch_add(1, Relaxed);
+}
+
 pub fn count_path(path: Path) {
     Path::cells()[path as usize].fetch_add(1, Relaxed);
 }
@@ -103,11 +129,12 @@ pub fn count_core_method(owner: Core, name: &'static str) {
 
 /// What `Rutile.stats` returns: the totals, then the exits that have been taken, by reason.
 pub fn snapshot() -> Vec<(String, u64)> {
-    // Tier 1 compiles blocks, and is the only tier.
-    let others = [("optimized_region_count".into(), 0), ("alloc_size".into(), alloc_size() as u64)];
-    let exits =
-        Reason::ALL.iter().zip(&EXITS).map(|(reason, count)| (format!("exit_{}", reason.name()), count.load(Relaxed)));
-    Counter::all().chain(others).chain(exits.filter(|(_, count)| *count > 0)).collect()
+    let by_reason = |prefix: &'static str, counts: &'static [AtomicU64]| {
+        let all = Reason::ALL.iter().zip(counts).map(move |(reason, count)| (format!("{prefix}_{}", reason.name()), count.load(Relaxed)));
+        all.filter(|(_, count)| *count > 0)
+    };
+    let totals = Counter::all().chain([("alloc_size".into(), alloc_size() as u64)]);
+    totals.chain(by_reason("exit", &EXITS)).chain(by_reason("deopt", &DEOPTS)).collect()
 }
 
 /// How many sites were lowered each way. A block is compiled only as it is about to run, so each of them ran.

@@ -3,7 +3,7 @@
 use crate::lower::Dependency;
 use crate::tier1::{self, Event, Unit, notify};
 use crate::vm::{BuiltinType, Class, Ec, Id, Iseq, Method, Value};
-use crate::{api, stats};
+use crate::{api, stats, tier2};
 
 pub struct Hook {
     pub name: &'static str,
@@ -90,7 +90,10 @@ extern "C" fn tracing_enabled() {
 
 extern "C" fn mark_roots() {
     // SAFETY: the collector calls this hook as it marks its roots.
-    unsafe { tier1::mark_held() }
+    unsafe {
+        tier1::mark_held();
+        tier2::mark_job();
+    }
 }
 
 extern "C" fn mark_iseq(payload: usize) {

@@ -3,15 +3,19 @@
 
 mod allocate;
 mod branch;
+mod layout;
 mod moves;
+mod registers;
 mod target;
 pub mod x86_64;
 
 pub use branch::{Branch, IfShape, JumpShape};
+pub use registers::{Allocated, allocate};
 pub use target::{CodeOffset, Fixed, JumpTarget, Label, Patchable, SideExit};
 pub use x86_64 as machine;
 
 use crate::ir::{Edge, FrameState, Place, Reason};
+use crate::vm::Heap;
 
 /// Says where a function's edges lead.
 pub trait Linker {
@@ -19,6 +23,18 @@ pub trait Linker {
     fn exit(&mut self, reason: Reason, edge: &Edge, state: FrameState<Place>) -> SideExit;
     /// For any other edge.
     fn link(&mut self, edge: &Edge, state: FrameState<Place>) -> Patchable;
+    /// `None` if code must leave allocation to the collector.
+    fn heap(&self) -> Option<Heap>;
+}
+
+/// Where a value is at a region's exit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    Register(u8),
+    FloatRegister(u8),
+    Spill(u8),
+    /// By its index among the region's constants.
+    Constant(u16),
 }
 
 /// Machine code that is ready to be copied to where it was assembled for.
@@ -28,12 +44,14 @@ pub struct Assembled {
     pub branches: Vec<(CodeOffset, Branch)>,
 }
 
-/// Addresses of the Rust functions that the shared routines call. `runtime` and `tier1` document them.
+/// Addresses of the Rust functions that the shared routines call. `runtime` and the tiers document them.
 #[derive(Clone, Copy, Debug)]
 pub struct Callbacks {
     pub locate: usize,
     pub stub_hit: usize,
+    pub deopt: usize,
     pub interpret: usize,
+    pub allocate: usize,
     pub write_barrier: usize,
     pub remember_env: usize,
     pub box_float: usize,

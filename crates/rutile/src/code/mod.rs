@@ -4,7 +4,7 @@ mod foreign;
 mod region;
 
 pub use foreign::ForeignPatch;
-pub use region::{PAGE, Region};
+pub use region::{COUNTERS, PAGE, Region};
 
 use std::io;
 

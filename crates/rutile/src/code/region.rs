@@ -1,6 +1,7 @@
 //! The address range that holds all generated code.
 
 use std::io;
+use std::sync::atomic::AtomicI32;
 
 use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
 
@@ -8,6 +9,9 @@ use super::{map, protect};
 use crate::backend::CodeOffset;
 
 pub const PAGE: usize = 4096;
+/// How many counters there is room for, just before the code. Being together, they dirty few pages after a fork.
+pub const COUNTERS: usize = 1 << 18;
+const COUNTER_BYTES: usize = COUNTERS * size_of::<AtomicI32>();
 
 /// Reserved at once, and given memory a page at a time as it is written. It is never unmapped.
 pub struct Region {
@@ -20,12 +24,22 @@ impl Region {
     pub fn reserve_near(neighbour: usize, size: usize) -> io::Result<Self> {
         const STEP: usize = 16 << 20;
         const REACH: usize = (2 << 30) - 4 * STEP;
+        let size = size + COUNTER_BYTES;
         let home = neighbour & !(PAGE - 1);
         // Below first: above an executable is where its heap grows.
         let below = (size..REACH).step_by(STEP).filter_map(|distance| home.checked_sub(distance));
         let above = (size..REACH).step_by(STEP).rev().map(|distance| home + distance - size);
         let start = below.chain(above).filter(|&start| start != 0).find_map(|start| map(start, size, PROT_NONE).ok());
-        start.map(|start| Self { start, size }).ok_or_else(io::Error::last_os_error)
+        let start = start.ok_or_else(io::Error::last_os_error)?;
+        // SAFETY: the pages have just been mapped.
+        unsafe { protect(start, COUNTER_BYTES, PROT_READ | PROT_WRITE) }?;
+        Ok(Self { start: start + COUNTER_BYTES, size: size - COUNTER_BYTES })
+    }
+
+    pub fn counter(&self, index: u32) -> &'static AtomicI32 {
+        assert!((index as usize) < COUNTERS);
+        // SAFETY: that memory is readable and writable for good, and is used for nothing else.
+        unsafe { &*((self.start - COUNTER_BYTES) as *const AtomicI32).add(index as usize) }
     }
 
     pub fn start(&self) -> usize {

@@ -3,7 +3,7 @@
 use super::{Type, Val};
 use crate::vm::{Iseq, Pc, Shape, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct EdgeId(pub(super) u16);
 
 #[derive(Clone, Debug)]
@@ -69,6 +69,19 @@ reasons! {
     Declined "declined",
     /// The compiler panicked, or the system refused to change code memory.
     Fault "fault",
+    /// A path that had never run when the region was built.
+    Unreached "unreached",
+    /// A Float that is no flonum had to be boxed.
+    Float "float",
+    /// A guess made on the way into a loop.
+    Hoisted "hoisted",
+    /// An item or a result that an iterator's template does not cover.
+    Iterator "iterator",
+    /// A call has set `$~` or a block parameter in an inlined frame.
+    Frame "frame",
+    Invalidated "invalidated",
+    /// `--fail-guards`.
+    Injected "injected",
 }
 
 /// Something in a frame that holds a value.
@@ -87,7 +100,7 @@ impl Slot {
 }
 
 /// Where a value is between blocks.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     /// By the back end's own numbering.
     Register(u8),

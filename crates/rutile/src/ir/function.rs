@@ -1,15 +1,19 @@
 //! A unit of IR.
 
-use super::{Arguments, Constant, Edge, EdgeId, Op, Place, Test, Type};
+use super::{Area, Exit, Arguments, Constant, Edge, EdgeId, Op, Place, Snapshot, SnapshotId, Test, Type};
 use crate::vm::Pc;
 
 /// The result of an instruction, by the instruction's index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Val(u16);
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Val(u32);
 
 impl Val {
     pub fn index(self) -> usize {
-        self.0.into()
+        self.0 as usize
+    }
+
+    pub fn numbered(index: usize) -> Self {
+        Self(index as u32)
     }
 }
 
@@ -54,10 +58,13 @@ impl Terminator {
     }
 }
 
+/// Instructions, and what their exits need. In a block version they run in order, and then the terminator does. In a
+/// region, a [`Graph`](super::Graph) gives the order.
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     insts: Vec<Inst>,
     edges: Vec<Edge>,
+    snapshots: Vec<Snapshot<Val>>,
     /// For dumps: before which instruction each bytecode instruction starts.
     pub(super) origins: Vec<(usize, Pc, &'static str)>,
     pub terminator: Option<Terminator>,
@@ -65,7 +72,7 @@ pub struct Function {
 
 impl Function {
     pub fn push(&mut self, op: Op, ty: Type) -> Val {
-        let value = Val(self.insts.len().try_into().expect("blocks are cut short of this size"));
+        let value = Val::numbered(self.insts.len());
         self.insts.push(Inst { op, ty });
         value
     }
@@ -74,6 +81,43 @@ impl Function {
         let id = EdgeId(self.edges.len().try_into().expect("blocks are cut short of this size"));
         self.edges.push(edge);
         id
+    }
+
+    pub fn add_snapshot(&mut self, snapshot: Snapshot<Val>) -> SnapshotId {
+        self.snapshots.push(snapshot);
+        SnapshotId(self.snapshots.len() as u32 - 1)
+    }
+
+    /// Visits every value that the instruction reads, or keeps for its exit.
+    pub fn rename(&mut self, value: Val, rename: &mut impl FnMut(&mut Val)) {
+        self[value].op.rename(rename);
+        match self[value].op.exit() {
+            Some(Exit::Deopt(snapshot)) => self[snapshot].rename(rename),
+            Some(Exit::Edge(edge)) => {
+                let slots = &mut self.edges[usize::from(edge.0)].state.slots;
+                slots.iter_mut().filter_map(|state| state.value.as_mut()).for_each(rename);
+            }
+            None => {}
+        }
+    }
+
+    /// The values that an exit keeps.
+    pub fn kept_by(&self, exit: Exit) -> Vec<Val> {
+        match exit {
+            Exit::Deopt(snapshot) => self[snapshot].operands().collect(),
+            Exit::Edge(edge) => self[edge].state.slots.iter().filter_map(|state| state.value).collect(),
+        }
+    }
+
+    /// Every value that the instruction reads, or keeps for its exit.
+    pub fn uses(&self, value: Val) -> impl Iterator<Item = Val> + use<> {
+        let op = &self[value].op;
+        op.operands().into_iter().chain(op.exit().map(|exit| self.kept_by(exit)).unwrap_or_default())
+    }
+
+    /// See [`Op::reads`].
+    pub fn reads(&self, value: Val) -> Option<Area> {
+        self[value].op.reads(|operand| self[operand].ty == Type::DOUBLE)
     }
 
     pub fn note_origin(&mut self, pc: Pc, name: &'static str) {
@@ -89,7 +133,7 @@ impl Function {
     }
 
     pub fn insts(&self) -> impl DoubleEndedIterator<Item = (Val, &Inst)> {
-        self.insts.iter().enumerate().map(|(index, inst)| (Val(index as u16), inst))
+        self.insts.iter().enumerate().map(|(index, inst)| (Val::numbered(index), inst))
     }
 
     pub fn terminator(&self) -> &Terminator {
@@ -114,5 +158,25 @@ impl std::ops::Index<EdgeId> for Function {
 
     fn index(&self, edge: EdgeId) -> &Edge {
         &self.edges[usize::from(edge.0)]
+    }
+}
+
+impl std::ops::IndexMut<Val> for Function {
+    fn index_mut(&mut self, value: Val) -> &mut Inst {
+        &mut self.insts[value.index()]
+    }
+}
+
+impl std::ops::Index<SnapshotId> for Function {
+    type Output = Snapshot<Val>;
+
+    fn index(&self, snapshot: SnapshotId) -> &Snapshot<Val> {
+        &self.snapshots[snapshot.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<SnapshotId> for Function {
+    fn index_mut(&mut self, snapshot: SnapshotId) -> &mut Snapshot<Val> {
+        &mut self.snapshots[snapshot.0 as usize]
     }
 }

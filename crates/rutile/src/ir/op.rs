@@ -1,63 +1,91 @@
 //! Operations, and what each may do besides computing its result.
 
+use std::hash::{Hash, Hasher};
+
 use arrayvec::ArrayVec;
 
-use super::{EdgeId, Place, Type, Val};
-use crate::vm::{Pc, Shape, Value};
+use super::{Address, Area, Areas, Base, EdgeId, Place, SnapshotId, Test, Type, Val, Width};
+use crate::vm::{Blank, Pc, Shape, Value};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     /// A value that the previous block left in this place.
     Param(Place),
+    /// A parameter of one of a region's basic blocks.
+    Phi,
     Const(Constant),
+    /// Gives a constant a place.
+    Copy(Val),
     Load(Address, Width),
     Store(Address, Width, Val),
     AddressOf(Address),
     /// Arithmetic on machine words, which wraps.
     Int(IntOp, Val, Val),
-    /// Takes the edge if the result is no fixnum.
-    Fixnum(FixnumOp, Val, Val, EdgeId),
+    /// The fixnum for a word that fits one.
+    Tag(Val),
+    /// Takes the exit if the result is no fixnum. Without an exit, it is known to be one.
+    Fixnum(FixnumOp, Val, Val, Option<Exit>),
     Float(FloatOp, Val, Val),
     SquareRoot(Val),
     WordToDouble(Val),
     /// Rounds towards zero. NaN and what is out of range give the least word.
     DoubleToWord(Val),
     UnboxFlonum(Val),
+    /// Takes the exit for the rare Float that is no flonum.
+    BoxFlonum(Val, Exit),
     /// Allocates only for the rare Float that is no flonum, and only then needs its safepoint.
     BoxFloat(Val, Safepoint),
+    /// An object with only its header filled in. It needs its safepoint only when the free list is empty.
+    New(Blank, Safepoint),
+    /// Changes an object's shape from the first to the second.
+    Reshape(Val, Shape, Shape),
     ArrayLength(Val),
     /// The address of an array's first item. It lasts until the array changes or the collector runs.
     ArrayItems(Val),
     /// The first value if the test passes, else the second.
     Select(Test, Val, Val),
-    /// Takes the edge unless the test passes.
-    Guard(Test, EdgeId),
+    /// Takes the exit unless the test passes.
+    Guard(Test, Exit),
+    /// Takes the exit if the region has been invalidated. It costs nothing until then.
+    Checkpoint(Exit),
+    /// Ends the way into a loop. Guards that are moved out of the loop take this exit. If it is cautious, those are
+    /// only the guards that every turn passes.
+    LoopEntry(Exit, bool),
     /// Tells the collector that the first value now refers to the second, if that is a heap object.
     WriteBarrier(Val, Val, Type),
     /// A hint that the value, of this type, may be a new object. The next ones will come from the slots below it.
     PrefetchNextSlots(Val, Type),
-    /// Keeps the value in a register or a spill slot until here, so that the collector cannot move it.
+    /// Keeps the value in a register or a spill slot until here, so that the collector cannot move or free it.
     Pin(Val),
     /// Makes plain stores to an environment safe, if it has escaped.
     EnvBarrier(Val),
-    /// Makes the frame that has been written below the current one the VM's current frame, or goes back.
-    SwitchFrame {
-        to_callee: bool,
-    },
+    /// Makes the frame that is this many calls deeper than the code's own the VM's current frame.
+    ShowFrame(u8),
     Call(Callee, Arguments),
-    /// Runs the frame that has been written below the current one, whose operand stack starts at slot `base` of ours.
+    /// Runs the frame that has been written below the one at `depth`. Its operand stack starts at slot `base`.
     CallRuby {
+        depth: u8,
         base: i32,
         entry: EdgeId,
     },
-    /// Takes what starting a call in the VM returned. If that is `undef`, runs the frame that the VM pushed.
-    FinishCall(Val),
+    /// Takes what starting a call in the VM returned. If that is `undef`, runs the frame that the VM pushed below
+    /// the one at this depth.
+    FinishCall(Val, u8),
+}
+
+/// Where an operation goes when it cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Exit {
+    /// From a block version.
+    Edge(EdgeId),
+    /// From a region.
+    Deopt(SnapshotId),
 }
 
 pub type Arguments = ArrayVec<Val, 6>;
 
 /// In order: each includes those before it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 pub enum Effect {
     /// Dropped if its result is not used. It may read memory.
@@ -74,63 +102,109 @@ pub enum Effect {
 
 impl Op {
     pub fn effect(&self) -> Effect {
+        use Op::*;
         match self {
-            Self::Param(_)
-            | Self::Const(_)
-            | Self::Load(..)
-            | Self::AddressOf(_)
-            | Self::Int(..)
-            | Self::Float(..)
-            | Self::SquareRoot(_)
-            | Self::WordToDouble(_)
-            | Self::DoubleToWord(_)
-            | Self::UnboxFlonum(_)
-            | Self::BoxFloat(..)
-            | Self::ArrayLength(_)
-            | Self::ArrayItems(_)
-            | Self::Select(..) => Effect::None,
-            Self::Fixnum(..) | Self::Guard(..) | Self::Pin(_) | Self::PrefetchNextSlots(..) => Effect::Checks,
-            Self::Store(..) | Self::WriteBarrier(..) | Self::EnvBarrier(_) | Self::SwitchFrame { .. } => Effect::Writes,
-            Self::Call(callee, _) => callee.effect,
-            Self::CallRuby { .. } | Self::FinishCall(_) => Effect::RunsRuby,
+            Param(_) | Phi | Const(_) | Copy(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => Effect::None,
+            Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) => Effect::None,
+            Float(..) | SquareRoot(_) | WordToDouble(_) | DoubleToWord(_) => Effect::None,
+            UnboxFlonum(_) | BoxFlonum(..) | BoxFloat(..) => Effect::None,
+            Fixnum(..) | Guard(..) | Checkpoint(_) | LoopEntry(..) | Pin(_) | PrefetchNextSlots(..) => Effect::Checks,
+            Store(..) | Reshape(..) | WriteBarrier(..) | EnvBarrier(_) | ShowFrame(_) => Effect::Writes,
+            Call(callee, _) => callee.effect,
+            CallRuby { .. } | FinishCall(..) => Effect::RunsRuby,
+        }
+    }
+
+    /// The memory that its result depends on. `Untracked` also stands for "must stay where it is, each time".
+    pub fn reads(&self, is_double: impl Fn(Val) -> bool) -> Option<Area> {
+        use Op::*;
+        match self {
+            Const(_) | Int(..) | Tag(_) | Fixnum(..) | Float(..) | SquareRoot(_) => None,
+            WordToDouble(_) | DoubleToWord(_) | UnboxFlonum(_) | BoxFlonum(..) => None,
+            Load(address, _) => Some(address.area),
+            AddressOf(Address { base: Base::Value(_), .. }) | ArrayItems(_) => Some(Area::Storage),
+            ArrayLength(_) => Some(Area::Length),
+            Select(test, ..) | Guard(test, _) => test.reads(),
+            // Doubles lead to no memory.
+            Call(Callee { effect: Effect::None, .. }, arguments)
+                if !arguments.is_empty() && arguments.iter().all(|&value| is_double(value)) =>
+            {
+                None
+            }
+            _ => Some(Area::Untracked),
+        }
+    }
+
+    /// The memory that it may change, besides what a `Store` or a `Reshape` names.
+    pub fn clobbers(&self) -> Areas {
+        match (self, self.effect()) {
+            (Self::New(..) | Self::BoxFloat(..), _) => Areas::COLLECTION,
+            (_, Effect::Allocates) => Areas::CONTAINERS,
+            (_, Effect::RunsRuby) => Areas::MUTABLE,
+            _ => Areas::NONE,
+        }
+    }
+
+    /// Visits each operand, the values that its exit keeps aside.
+    pub fn rename(&mut self, rename: &mut impl FnMut(&mut Val)) {
+        use Op::*;
+        match self {
+            Param(_) | Phi | Const(_) | New(..) | Checkpoint(_) | LoopEntry(..) | ShowFrame(_) | CallRuby { .. } => {}
+            Load(address, _) | AddressOf(address) => address.rename(rename),
+            Store(address, _, value) => {
+                address.rename(rename);
+                rename(value);
+            }
+            Int(_, a, b) | Fixnum(_, a, b, _) | Float(_, a, b) | WriteBarrier(a, b, _) => {
+                [a, b].into_iter().for_each(rename);
+            }
+            Copy(a) | Tag(a) | SquareRoot(a) | WordToDouble(a) | DoubleToWord(a) => rename(a),
+            UnboxFlonum(a) | BoxFlonum(a, _) | BoxFloat(a, _) | ArrayLength(a) | ArrayItems(a) => rename(a),
+            Reshape(a, ..) | EnvBarrier(a) | Pin(a) | PrefetchNextSlots(a, _) | FinishCall(a, _) => rename(a),
+            Select(test, a, b) => {
+                test.rename(rename);
+                [a, b].into_iter().for_each(rename);
+            }
+            Guard(test, _) => test.rename(rename),
+            Call(_, arguments) => arguments.iter_mut().for_each(rename),
         }
     }
 
     pub fn operands(&self) -> Arguments {
-        let list = |values: &[Val]| values.iter().copied().collect();
+        let mut operands = Arguments::new();
+        self.clone().rename(&mut |value| operands.push(*value));
+        operands
+    }
+
+    pub fn exit(&self) -> Option<Exit> {
         match *self {
-            Self::Param(_) | Self::Const(_) | Self::SwitchFrame { .. } | Self::CallRuby { .. } => list(&[]),
-            Self::Load(address, _) | Self::AddressOf(address) => address.operands().collect(),
-            Self::Store(address, _, value) => address.operands().chain([value]).collect(),
-            Self::Int(_, a, b) | Self::Fixnum(_, a, b, _) | Self::Float(_, a, b) | Self::WriteBarrier(a, b, _) => {
-                list(&[a, b])
-            }
-            Self::SquareRoot(a)
-            | Self::WordToDouble(a)
-            | Self::DoubleToWord(a)
-            | Self::UnboxFlonum(a)
-            | Self::BoxFloat(a, _)
-            | Self::ArrayLength(a)
-            | Self::ArrayItems(a)
-            | Self::EnvBarrier(a)
-            | Self::Pin(a)
-            | Self::PrefetchNextSlots(a, _)
-            | Self::FinishCall(a) => list(&[a]),
-            Self::Select(test, a, b) => test.operands().into_iter().chain([a, b]).collect(),
-            Self::Guard(test, _) => test.operands(),
-            Self::Call(_, ref arguments) => arguments.clone(),
+            Self::Fixnum(.., exit) => exit,
+            Self::Guard(_, exit) | Self::BoxFlonum(_, exit) | Self::Checkpoint(exit) | Self::LoopEntry(exit, _) => Some(exit),
+            Self::CallRuby { entry, .. } => Some(Exit::Edge(entry)),
+            _ => None,
+        }
+    }
+
+    /// The same computation, leaving by another exit if it has one.
+    pub fn with_exit(&self, exit: Exit) -> Self {
+        match *self {
+            Self::Fixnum(op, a, b, Some(_)) => Self::Fixnum(op, a, b, Some(exit)),
+            Self::Guard(test, _) => Self::Guard(test, exit),
+            Self::BoxFlonum(double, _) => Self::BoxFlonum(double, exit),
+            _ => self.clone(),
         }
     }
 
     pub fn edge(&self) -> Option<EdgeId> {
-        match *self {
-            Self::Fixnum(.., edge) | Self::Guard(_, edge) | Self::CallRuby { entry: edge, .. } => Some(edge),
-            _ => None,
-        }
+        if let Some(Exit::Edge(edge)) = self.exit() { Some(edge) } else { None }
+    }
+
+    pub fn snapshot(&self) -> Option<SnapshotId> {
+        if let Some(Exit::Deopt(snapshot)) = self.exit() { Some(snapshot) } else { None }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug)]
 pub enum Constant {
     Value(Value),
     Word(i64),
@@ -151,56 +225,21 @@ impl Constant {
     }
 }
 
-/// `base + index * scale + offset`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Address {
-    pub base: Base,
-    pub index: Option<(Val, u8)>,
-    pub offset: i32,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Base {
-    Ec,
-    Frame,
-    /// The first slot of the frame's operand stack.
-    Stack,
-    Value(Val),
-}
-
-impl Base {
-    pub fn at(self, offset: i32) -> Address {
-        Address { base: self, index: None, offset }
+impl PartialEq for Constant {
+    fn eq(&self, other: &Self) -> bool {
+        std::mem::discriminant(self) == std::mem::discriminant(other) && self.bits() == other.bits()
     }
 }
 
-impl Val {
-    /// The address `offset` bytes into the object or structure that this value points to.
-    pub fn at(self, offset: i32) -> Address {
-        Base::Value(self).at(offset)
+impl Eq for Constant {}
+
+impl Hash for Constant {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.bits().hash(hasher);
     }
 }
 
-impl Address {
-    pub fn indexed(self, index: Val, scale: u8) -> Self {
-        Self { index: Some((index, scale)), ..self }
-    }
-
-    fn operands(self) -> impl Iterator<Item = Val> {
-        let base = if let Base::Value(value) = self.base { Some(value) } else { None };
-        base.into_iter().chain(self.index.map(|(index, _)| index))
-    }
-}
-
-/// Narrow loads fill the rest with zeros.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Width {
-    Byte,
-    Half,
-    Word,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum IntOp {
     Add,
     Sub,
@@ -215,14 +254,14 @@ pub enum IntOp {
     Modulo,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FixnumOp {
     Add,
     Sub,
     Mul,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatOp {
     Add,
     Sub,
@@ -230,104 +269,18 @@ pub enum FloatOp {
     Div,
 }
 
-/// The pc to show, and how many slots of the operand stack hold values.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The pc to show in the VM's current frame, and how many stack slots hold values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Safepoint {
     pub pc: Pc,
     pub stored: u16,
 }
 
 /// A C function. It takes doubles and words in the order given, and returns what the instruction's type says.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Callee {
     pub name: &'static str,
     pub address: usize,
     pub effect: Effect,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Comparison {
-    Equal,
-    Less,
-    LessOrEqual,
-    Greater,
-    GreaterOrEqual,
-    /// Less, taking both as unsigned.
-    Below,
-}
-
-impl Comparison {
-    pub fn holds(self, a: i64, b: i64) -> bool {
-        match self {
-            Self::Equal => a == b,
-            Self::Less => a < b,
-            Self::LessOrEqual => a <= b,
-            Self::Greater => a > b,
-            Self::GreaterOrEqual => a >= b,
-            Self::Below => (a as u64) < b as u64,
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Predicate {
-    Compare(Comparison, Val, Val),
-    /// False if either is NaN.
-    CompareDoubles(Comparison, Val, Val),
-    AnyBit(Val, u32),
-    /// Whether any of these bits is set in the 32 at an address.
-    AnyBitAt(Address, u32),
-    /// Whether a value, already known to be of the first type, is of the second.
-    Is(Val, Type, Type),
-    /// Whether a value, already known to be of this type, has this shape.
-    HasShape(Val, Type, Shape),
-    /// Whether the operand stack may grow to this many slots with two more frames pushed.
-    HasRoom(u32),
-}
-
-/// Passes if the predicate's truth is `expected`.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Test {
-    pub predicate: Predicate,
-    pub expected: bool,
-}
-
-impl Test {
-    pub fn that(predicate: Predicate) -> Self {
-        Self { predicate, expected: true }
-    }
-
-    pub fn compare(a: Val, comparison: Comparison, b: Val) -> Self {
-        Self::that(Predicate::Compare(comparison, a, b))
-    }
-
-    pub fn operands(self) -> Arguments {
-        match self.predicate {
-            Predicate::Compare(_, a, b) | Predicate::CompareDoubles(_, a, b) => [a, b].into_iter().collect(),
-            Predicate::AnyBit(a, _) | Predicate::Is(a, ..) | Predicate::HasShape(a, ..) => [a].into_iter().collect(),
-            Predicate::AnyBitAt(address, _) => address.operands().collect(),
-            Predicate::HasRoom(_) => Arguments::new(),
-        }
-    }
-
-    /// The value that passing this test tells more about, and its type afterwards.
-    pub fn narrows(self, type_of: impl Fn(Val) -> Type) -> Option<(Val, Type)> {
-        match (self.predicate, self.expected) {
-            (Predicate::Is(value, _, wanted), true) => Some((value, type_of(value).and(wanted))),
-            (Predicate::Is(value, _, wanted), false) => Some((value, type_of(value).without(wanted))),
-            (Predicate::HasShape(value, ..), true) => Some((value, type_of(value).and(Type::OTHER_HEAP))),
-            (Predicate::Compare(Comparison::Equal, a, b), true) if type_of(a).or(type_of(b)).is(Type::ANY) => {
-                Some((a, type_of(a).and(type_of(b))))
-            }
-            _ => None,
-        }
-    }
-}
-
-impl std::ops::Not for Test {
-    type Output = Self;
-
-    fn not(self) -> Self {
-        Self { expected: !self.expected, ..self }
-    }
-}

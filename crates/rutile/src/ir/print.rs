@@ -3,8 +3,8 @@
 use std::fmt::{self, Display, Formatter, from_fn};
 
 use super::{
-    Address, Base, Comparison, Constant, EdgeId, EdgeKind, Function, Op, Predicate, Slot, Terminator, Test, Type, Val,
-    Width,
+    Address, Base, Comparison, Constant, EdgeId, EdgeKind, End, Exit, Function, Graph, Kept, Op, Predicate, Rebuilt,
+    Scope, Slot, SnapshotId, Terminator, Test, Type, Val, Variable, Width,
 };
 
 impl Display for Function {
@@ -14,15 +14,54 @@ impl Display for Function {
             std::iter::from_fn(|| origins.next_if(|origin| origin.0 <= until))
                 .try_for_each(|(_, pc, name)| writeln!(f, "  ; {:04} {name}", pc.0))
         };
-        for (value, inst) in self.insts().filter(|(_, inst)| !matches!(inst.op, Op::Const(_))) {
+        for (value, _) in self.insts().filter(|(_, inst)| !matches!(inst.op, Op::Const(_))) {
             show_origins(f, value.index())?;
-            match inst.ty {
-                Type::NOTHING => writeln!(f, "  {}", self.op(&inst.op))?,
-                ty => writeln!(f, "  {}:{ty:?} = {}", self.val(value), self.op(&inst.op))?,
-            }
+            self.inst(f, value)?;
         }
         show_origins(f, usize::MAX)?;
-        writeln!(f, "  {}", self.ending())
+        writeln!(f, "  {}", self.ending(self.terminator()))
+    }
+}
+
+impl Display for Graph {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let code = &self.code;
+        for id in self.reachable() {
+            let block = &self[id];
+            let params = block.params.iter().map(|&value| format!("{}:{:?}", code.val(value), code[value].ty));
+            writeln!(f, "b{}({}){}", id.index(), joined(params), if block.is_cold { " cold" } else { "" })?;
+            block.insts.iter().try_for_each(|&value| code.inst(f, value))?;
+            let end = match &block.end {
+                End::Goto(to, values) => {
+                    format!("goto b{}({})", to.index(), joined(values.iter().map(|&value| code.val(value))))
+                }
+                End::If(test, [then, otherwise]) => {
+                    format!("if {} then b{} else b{}", code.test(*test), then.index(), otherwise.index())
+                }
+                End::Switch(value, _, targets) => {
+                    format!("switch {} to {}", code.val(*value), joined(targets.iter().map(|to| format!("b{}", to.index()))))
+                }
+                End::Deopt(snapshot) => code.snapshot(*snapshot),
+                End::Leave(terminator) => code.ending(terminator),
+            };
+            writeln!(f, "  {end}")?;
+        }
+        Ok(())
+    }
+}
+
+/// A quote mark for each inlined call, and a caret for each level out.
+impl Display for Variable {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let marks = |mark: &str, count: u8| mark.repeat(count.into());
+        match *self {
+            Self::Receiver(depth) => write!(f, "self{}", marks("'", depth)),
+            Self::Special(depth) => write!(f, "link{}", marks("'", depth)),
+            Self::Stack(depth, index) => write!(f, "s{index}{}", marks("'", depth)),
+            Self::Local(Scope::Frame(depth), index) => write!(f, "l{index}{}", marks("'", depth)),
+            Self::Local(Scope::Outer(level), index) => write!(f, "{}l{index}", marks("^", level)),
+            Self::Local(Scope::Given(level), index) => write!(f, "&{}l{index}", marks("^", level + 1)),
+        }
     }
 }
 
@@ -35,6 +74,36 @@ fn lower_case(name: impl fmt::Debug) -> String {
 }
 
 impl Function {
+    fn inst(&self, f: &mut Formatter<'_>, value: Val) -> fmt::Result {
+        match self[value].ty {
+            Type::NOTHING => writeln!(f, "  {}", self.op(&self[value].op)),
+            ty => writeln!(f, "  {}:{ty:?} = {}", self.val(value), self.op(&self[value].op)),
+        }
+    }
+
+    fn snapshot(&self, snapshot: SnapshotId) -> String {
+        let snapshot = &self[snapshot];
+        let kept = |kept| match kept {
+            Kept::Value(value) => self.val(value).to_string(),
+            Kept::Rebuilt(index) => format!("%{index}"),
+        };
+        let values = snapshot.values.iter().map(|&(variable, value)| format!("{variable} {}", kept(value)));
+        let objects = snapshot.objects.iter().enumerate().map(|(index, object)| match object {
+            Rebuilt::Float(double) => format!("%{index} = float({})", self.val(*double)),
+            Rebuilt::Either(double, other) => format!("%{index} = either({}, {})", self.val(*double), self.val(*other)),
+            Rebuilt::Object(_, fields) => format!("%{index} = new({})", joined(fields.iter().copied().map(kept))),
+        });
+        let point = snapshot.point;
+        format!("deopt({}) @{:04} {{{}}}", point.reason.name(), point.pc.0, joined(values.chain(objects)))
+    }
+
+    fn exit(&self, exit: Exit) -> String {
+        match exit {
+            Exit::Edge(edge) => self.edge(edge).to_string(),
+            Exit::Deopt(snapshot) => self.snapshot(snapshot),
+        }
+    }
+
     /// Constants are shown where they are used.
     fn val(&self, value: Val) -> impl Display {
         from_fn(move |f| match self.constant(value) {
@@ -81,6 +150,8 @@ impl Function {
                 Predicate::Is(value, _, ty) => write!(f, "{} is {ty:?}", self.val(value)),
                 Predicate::HasShape(value, ..) => write!(f, "{} has its shape", self.val(value)),
                 Predicate::HasRoom(slots) => write!(f, "room for {slots}"),
+                Predicate::Overflows(op, a, b) => write!(f, "{} {}, {} overflows", lower_case(op), self.val(a), self.val(b)),
+                Predicate::CountsDown(_) => f.write_str("counts down"),
             }
         })
     }
@@ -114,7 +185,16 @@ impl Function {
             Op::Store(address, width, value) => format!("store {}, {}", self.address(address, width), self.val(value)),
             Op::AddressOf(address) => format!("address {}", self.address(address, Width::Word)),
             Op::Int(op, ..) => format!("{} {operands}", lower_case(op)),
-            Op::Fixnum(op, .., edge) => format!("fixnum_{} {operands} else {}", lower_case(op), self.edge(edge)),
+            Op::Phi => "phi".into(),
+            Op::Copy(_) => format!("copy {operands}"),
+            Op::Tag(_) => format!("tag {operands}"),
+            Op::Fixnum(op, .., None) => format!("fixnum_{} {operands}", lower_case(op)),
+            Op::Fixnum(op, .., Some(exit)) => format!("fixnum_{} {operands} else {}", lower_case(op), self.exit(exit)),
+            Op::BoxFlonum(_, exit) => format!("box_flonum {operands} else {}", self.exit(exit)),
+            Op::New(..) => "new".into(),
+            Op::Reshape(..) => format!("reshape {operands}"),
+            Op::Checkpoint(exit) => format!("checkpoint {}", self.exit(exit)),
+            Op::LoopEntry(exit, _) => format!("loop_entry {}", self.exit(exit)),
             Op::Float(op, ..) => format!("float_{} {operands}", lower_case(op)),
             Op::SquareRoot(_) => format!("square_root {operands}"),
             Op::WordToDouble(_) => format!("word_to_double {operands}"),
@@ -124,20 +204,20 @@ impl Function {
             Op::ArrayLength(_) => format!("array_length {operands}"),
             Op::ArrayItems(_) => format!("array_items {operands}"),
             Op::Select(test, a, b) => format!("if {} then {} else {}", self.test(test), self.val(a), self.val(b)),
-            Op::Guard(test, edge) => format!("guard {} else {}", self.test(test), self.edge(edge)),
+            Op::Guard(test, exit) => format!("guard {} else {}", self.test(test), self.exit(exit)),
             Op::WriteBarrier(..) => format!("write_barrier {operands}"),
             Op::PrefetchNextSlots(..) => format!("prefetch_next_slots {operands}"),
             Op::Pin(_) => format!("pin {operands}"),
             Op::EnvBarrier(_) => format!("env_barrier {operands}"),
-            Op::SwitchFrame { to_callee } => if to_callee { "push_frame" } else { "pop_frame" }.into(),
+            Op::ShowFrame(depth) => format!("show_frame {depth}"),
             Op::Call(callee, _) => format!("call {}({operands})", callee.name),
             Op::CallRuby { entry, .. } => format!("call_ruby {}", self.edge(entry)),
-            Op::FinishCall(_) => format!("finish_call {operands}"),
+            Op::FinishCall(..) => format!("finish_call {operands}"),
         }
     }
 
-    fn ending(&self) -> String {
-        match *self.terminator() {
+    fn ending(&self, terminator: &Terminator) -> String {
+        match *terminator {
             Terminator::Jump(edge) => self.edge(edge).to_string(),
             Terminator::If(test, then, otherwise) => {
                 format!("if {} then {} else {}", self.test(test), self.edge(then), self.edge(otherwise))

@@ -146,6 +146,14 @@ impl Type {
         kinds(self.kinds | other.kinds)
     }
 
+    /// Keeps the class if both have it.
+    pub fn join(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::NOTHING, only) | (only, Self::NOTHING) => only,
+            _ => self.or(other).with_class(self.class.filter(|_| self.class == other.class)),
+        }
+    }
+
     pub fn and(self, other: Self) -> Self {
         match (self.kinds & other.kinds, self.class, other.class) {
             (0, ..) => Self::NOTHING,

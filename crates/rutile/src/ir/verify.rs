@@ -1,6 +1,7 @@
-//! Checks a function against the IR's rules. The checking build runs it on every block.
+//! Checks a function against the IR's rules. The checking build runs it on every block, and on a region after
+//! each pass.
 
-use super::{Address, Base, EdgeId, EdgeKind, Effect, Function, Op, Predicate, Slot, Terminator, Test, Type, Val};
+use super::{BlockId, Cfg, End, Graph, Address, Base, EdgeId, EdgeKind, Effect, Function, Op, Predicate, Slot, Terminator, Test, Type, Val};
 
 /// Anything that fits an integer register.
 const BITS: Type = Type::ANY.or(Type::WORD);
@@ -58,8 +59,9 @@ impl Verifier<'_> {
             Predicate::Is(value, known, _) | Predicate::HasShape(value, known, _) => {
                 self.expect(value, known.with_class(None).and(Type::ANY))
             }
+            Predicate::Overflows(..) => self.expect_all(test.operands(), Type::FIXNUM),
             Predicate::AnyBitAt(address, _) => self.address(address),
-            Predicate::Compare(..) | Predicate::AnyBit(..) | Predicate::HasRoom(_) => {
+            Predicate::Compare(..) | Predicate::AnyBit(..) | Predicate::HasRoom(_) | Predicate::CountsDown(_) => {
                 self.expect_all(test.operands(), BITS)
             }
         }
@@ -83,7 +85,11 @@ impl Verifier<'_> {
     fn op(&mut self, op: &Op) -> Checked {
         let operands = op.operands();
         match *op {
-            Op::Param(_) | Op::Const(_) | Op::SwitchFrame { .. } | Op::CallRuby { .. } => Ok(()),
+            Op::Param(_) | Op::Const(_) | Op::New(..) | Op::ShowFrame(_) | Op::CallRuby { .. } => Ok(()),
+            Op::Phi | Op::Copy(_) | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) => {
+                Err("only a region has this operation".into())
+            }
+            Op::Reshape(..) => self.expect_all(operands, Type::OTHER_HEAP),
             Op::Load(address, _) | Op::AddressOf(address) => self.address(address),
             Op::Store(address, _, value) => self.address(address).and(self.expect(value, BITS)),
             Op::Int(..) => self.expect_all(operands, BITS),
@@ -91,14 +97,14 @@ impl Verifier<'_> {
             Op::Float(..) | Op::SquareRoot(_) | Op::DoubleToWord(_) | Op::BoxFloat(..) => {
                 self.expect_all(operands, Type::DOUBLE)
             }
-            Op::WordToDouble(_) | Op::EnvBarrier(_) => self.expect_all(operands, Type::WORD),
+            Op::Tag(_) | Op::WordToDouble(_) | Op::EnvBarrier(_) => self.expect_all(operands, Type::WORD),
             Op::UnboxFlonum(_) => self.expect_all(operands, Type::FLONUM),
             Op::ArrayLength(_) | Op::ArrayItems(_) => self.expect_all(operands, Type::ARRAY),
             Op::Select(test, a, b) => self.test(test).and(self.expect_all([a, b], BITS)),
             Op::Guard(test, _) => self.test(test),
             Op::WriteBarrier(parent, child, _) => self.expect(parent, Type::HEAP).and(self.expect(child, Type::ANY)),
             Op::Call(..) => self.expect_all(operands, BITS.or(Type::DOUBLE)),
-            Op::FinishCall(_) | Op::Pin(_) | Op::PrefetchNextSlots(..) => self.expect_all(operands, Type::ANY),
+            Op::FinishCall(..) | Op::Pin(_) | Op::PrefetchNextSlots(..) => self.expect_all(operands, Type::ANY),
         }?;
         op.edge().map_or(Ok(()), |edge| self.edge(edge))?;
 
@@ -108,7 +114,7 @@ impl Verifier<'_> {
             self.types[value.index()] = ty;
         }
         self.ran_ruby |= op.effect() == Effect::RunsRuby;
-        if matches!(op, Op::CallRuby { .. } | Op::FinishCall(_)) {
+        if matches!(op, Op::CallRuby { .. } | Op::FinishCall(..)) {
             self.lost = self.types.len();
         }
         Ok(())
@@ -127,4 +133,47 @@ impl Verifier<'_> {
         }?;
         terminator.edges().into_iter().try_for_each(|edge| self.edge(edge))
     }
+}
+
+/// Names the first rule that a region breaks. What guards tell of types is not followed through its branches, so only
+/// representations are checked.
+pub fn verify_graph(graph: &Graph) -> Checked {
+    let (code, cfg) = (&graph.code, Cfg::of(graph).ok_or("a loop has two ways in")?);
+    let is_double = |value: Val| code[value].ty == Type::DOUBLE;
+    let mut homes: Vec<Option<BlockId>> = vec![None; code.size()];
+    for &id in &cfg.order {
+        let block = &graph[id];
+        let available = |homes: &[Option<BlockId>], value: Val| match homes[value.index()] {
+            _ if code.constant(value).is_some() => Ok(()),
+            Some(home) if cfg.dominates(home, id) && code[value].ty != Type::NOTHING => Ok(()),
+            _ => Err(format!("b{}: v{} is not defined on every path", id.index(), value.index())),
+        };
+        for &value in block.params.iter().chain(&block.insts) {
+            code.uses(value).try_for_each(|operand| available(&homes, operand))?;
+            let op = &code[value].op;
+            let takes_doubles = match op {
+                Op::Float(..) | Op::SquareRoot(_) | Op::DoubleToWord(_) | Op::BoxFloat(..) | Op::BoxFlonum(..) => true,
+                Op::Guard(test, _) => matches!(test.predicate, Predicate::CompareDoubles(..)),
+                _ => false,
+            };
+            let is_mixed = matches!(op, Op::Call(..) | Op::Select(..) | Op::Copy(_));
+            if !is_mixed && op.operands().into_iter().any(|operand| is_double(operand) != takes_doubles) {
+                return Err(format!("v{} has an operand of the wrong representation", value.index()));
+            }
+            if homes[value.index()].replace(id).is_some() || (*op == Op::Phi) != block.params.contains(&value) {
+                return Err(format!("v{} is out of place", value.index()));
+            }
+        }
+        block.end.uses(code).into_iter().try_for_each(|operand| available(&homes, operand))?;
+        let passed = if let End::Goto(_, values) = &block.end { &values[..] } else { &[] };
+        for &to in block.end.successors() {
+            if !graph[to].params.iter().copied().map(is_double).eq(passed.iter().copied().map(is_double)) {
+                return Err(format!("b{} passes b{} the wrong values", id.index(), to.index()));
+            }
+            if !matches!(block.end, End::Goto(..)) && cfg.predecessors(to).len() > 1 {
+                return Err(format!("b{} is both a branch's target and a join", to.index()));
+            }
+        }
+    }
+    Ok(())
 }

@@ -13,7 +13,8 @@ pub fn adapt(
     from: &FrameState<Place>,
     to: &FrameState<Place>,
 ) -> Function {
-    let mut b = Builder::new(oracle, iseq, pc, from);
+    let mut b = Builder::new(oracle, iseq, pc, from.depth, from.stored);
+    b.import(from);
     // A safepoint names the end of an instruction.
     b.next = iseq.decode(pc).next;
     b.store_stack_up_to(to.stored.into());
@@ -25,5 +26,5 @@ pub fn adapt(
         }
     }
     b.terminate(Terminator::Enter(moves));
-    b.finish()
+    b.graph.code
 }

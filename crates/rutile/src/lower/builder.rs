@@ -1,23 +1,26 @@
 //! Emits IR, and derives from each operation's effect what the VM must be shown first and what is stale afterwards.
 
-use super::Oracle;
-use super::frame::Frame;
+use super::frame::{Cell, Frames};
+use super::region::Region;
+use super::{Oracle, Samples};
 use crate::ir::{
-    Address, Attempt, Base, Callee, Comparison, Constant, Edge, EdgeId, EdgeKind, Effect, FrameState, Function, IntOp,
-    Op, Place, Predicate, Safepoint, Slot, Terminator, Test, Type, Val, Width,
+    Address, Attempt, Base, Callee, Comparison, Constant, Effect, Graph, IntOp, Op, Predicate, Reason, Safepoint, Slot,
+    Terminator, Test, Type, Val, Width,
 };
 use crate::runtime::helper::Helper;
 use crate::stats::{self, Path};
 use crate::vm::layout::*;
-use crate::vm::{Decoded, Iseq, Pc, Shape, Value};
+use crate::vm::{Iseq, Pc, Shape, Value};
 
-/// What is known of a value at this point of the block.
+/// What is known of a value at this point of the code.
 #[derive(Clone, Copy, Debug)]
 pub struct Facts {
     pub ty: Type,
-    /// The class was seen in an earlier block, so the object may have gained a singleton class since.
+    /// Ruby code has run since the class was seen, so the object may have gained a singleton class.
     pub class_is_old: bool,
     pub shape: Option<Shape>,
+    /// The shape that it had before Ruby code ran.
+    pub old_shape: Option<Shape>,
     /// What the value was, or is about to be, in the frame that is waiting for this code.
     pub sample: Option<Value>,
     /// The same Float in the other representation.
@@ -26,13 +29,13 @@ pub struct Facts {
 
 impl Facts {
     pub const fn of(ty: Type) -> Self {
-        Self { ty, class_is_old: false, shape: None, sample: None, twin: None }
+        Self { ty, class_is_old: false, shape: None, old_shape: None, sample: None, twin: None }
     }
 }
 
 /// How far the current instruction has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Phase {
+pub enum Phase {
     /// Nothing has changed, so the instruction can still start over.
     Asking,
     Acting,
@@ -43,79 +46,86 @@ pub struct Builder<'a> {
     pub oracle: &'a mut dyn Oracle,
     pub iseq: Iseq,
     pub pc: Pc,
-    /// Where the block goes on. A lowering may change it to follow a jump.
+    /// Where the code goes on. A lowering may change it to follow a jump.
     pub next: Pc,
-    pub(super) frame: Frame,
+    pub(super) frame: Frames,
     pub(super) attempt: Attempt,
-    function: Function,
+    pub(super) phase: Phase,
+    /// A block version uses only its `code`.
+    pub(super) graph: Graph,
+    /// `None` for a block version.
+    pub(super) region: Option<Box<Region>>,
+    /// How many bytecode instructions have been lowered, and not yet counted.
+    pub(super) lowered: i64,
     facts: Vec<Facts>,
-    phase: Phase,
-    /// How many bytecode instructions the block has.
-    lowered: i64,
-    /// The pc and stack height that this block last wrote to the control frame.
-    published: (Option<Pc>, Option<u16>),
+    /// The values whose facts may say more than their definitions do.
+    learned: Vec<Val>,
 }
 
 impl<'a> Builder<'a> {
-    pub fn new(oracle: &'a mut dyn Oracle, iseq: Iseq, pc: Pc, state: &FrameState<Place>) -> Self {
-        let frame = Frame::unknown(oracle, state);
-        let (function, facts, attempt) = (Function::default(), Vec::new(), state.attempt);
-        let mut b = Self {
+    /// For a frame whose stack is `stored` deep in memory, and `depth` in all.
+    pub fn new(oracle: &'a mut dyn Oracle, iseq: Iseq, pc: Pc, depth: u16, stored: u16) -> Self {
+        Self {
             oracle,
             iseq,
             pc,
             next: pc,
-            frame,
-            attempt,
-            function,
-            facts,
+            frame: Frames::unknown(iseq.local_count(), depth.into(), stored.into()),
+            attempt: Attempt::default(),
             phase: Phase::Asking,
+            graph: Graph::default(),
+            region: None,
             lowered: 0,
-            published: (None, None),
-        };
-        b.import(state);
-        b
+            facts: Vec::new(),
+            learned: Vec::new(),
+        }
     }
 
-    pub fn begin(&mut self, decoded: Decoded) {
-        self.function.note_origin(self.pc, decoded.name);
-        self.lowered += 1;
-        self.shed();
-        self.next = decoded.next;
-        self.phase = Phase::Asking;
+    pub fn is_region(&self) -> bool {
+        self.region.is_some()
     }
 
-    /// Ruby code may have invalidated what follows, so that must start a block. And a second attempt at an instruction
-    /// goes back to shared code at once.
-    pub fn must_end(&self) -> bool {
-        self.phase == Phase::RanRuby || self.attempt != Attempt::default()
+    pub fn samples(&self) -> &dyn Samples {
+        self.oracle.samples().expect("only a block version looks at live values")
     }
 
     pub fn size(&self) -> usize {
-        self.function.size()
+        self.graph.code.size()
     }
 
-    pub fn is_terminated(&self) -> bool {
-        self.function.terminator.is_some()
+    /// Adds the instructions so far to the count of those that have run, if there is one.
+    pub(super) fn count_instructions(&mut self) {
+        let lowered = std::mem::take(&mut self.lowered);
+        if let Some(counter) = self.oracle.instruction_counter().filter(|_| lowered > 0) {
+            self.add_to_counter(counter, lowered);
+        }
+    }
+
+    pub(super) fn add_to_counter(&mut self, counter: usize, amount: i64) {
+        let counter = self.pointer(counter, "counter").at(0);
+        let before = self.load(counter, Type::WORD);
+        let after = self.int_with(IntOp::Add, before, amount, Type::WORD);
+        self.append(Op::Store(counter, Width::Word, after), Type::NOTHING);
     }
 
     pub fn terminate(&mut self, terminator: Terminator) {
-        if let Some(counter) = self.oracle.instruction_counter().filter(|_| self.lowered > 0) {
-            let counter = self.pointer(counter, "instructions").at(0);
-            let before = self.load(counter, Type::WORD);
-            let after = self.int_with(IntOp::Add, before, self.lowered, Type::WORD);
-            self.append(Op::Store(counter, Width::Word, after), Type::NOTHING);
+        if self.is_region() {
+            return self.end_block(crate::ir::End::Leave(terminator));
         }
-        assert!(self.function.terminator.replace(terminator).is_none());
-    }
-
-    pub fn finish(self) -> Function {
-        self.function
+        self.count_instructions();
+        assert!(self.graph.code.terminator.replace(terminator).is_none());
     }
 
     /// Counts a lowering, so that a test can tell which one ran.
-    pub fn count(&self, path: Path) {
-        stats::count_path(path);
+    pub fn count(&mut self, path: Path) {
+        match &mut self.region {
+            Some(region) => region.paths.push(path),
+            None => stats::count_path(path),
+        }
+    }
+
+    pub fn is_asking(&self) -> bool {
+        self.phase == Phase::Asking
     }
 
     pub(super) fn act(&mut self) {
@@ -127,23 +137,42 @@ impl<'a> Builder<'a> {
     }
 
     pub fn facts_mut(&mut self, value: Val) -> &mut Facts {
+        if self.learned.last() != Some(&value) {
+            self.learned.push(value);
+        }
         &mut self.facts[value.index()]
     }
 
-    pub fn forget_shapes(&mut self) {
-        self.facts.iter_mut().for_each(|facts| facts.shape = None);
-        self.frame.forget_shapes();
+    /// Applies `revise` to everything that is known of any value.
+    pub fn revise_facts(&mut self, revise: impl Fn(&mut Facts)) {
+        self.learned.iter().for_each(|value| revise(&mut self.facts[value.index()]));
+        self.frame.cells().for_each(|cell| {
+            if let Cell::InFrame(facts) = cell {
+                revise(facts);
+            }
+        });
     }
 
-    /// Compaction can move an object to a slot of another size, which changes its shape. The receiver is pinned.
+    /// Leaves only what the definitions say of kinds, and then `known`.
+    pub(super) fn reset_facts(&mut self, known: &[(Val, Facts)]) {
+        for value in self.learned.drain(..) {
+            self.facts[value.index()] = Facts::of(self.graph.code[value].ty.with_class(None));
+        }
+        known.iter().for_each(|&(value, facts)| *self.facts_mut(value) = facts);
+    }
+
+    pub(super) fn facts_learned(&self) -> usize {
+        self.learned.len()
+    }
+
+    /// Compaction can move an object to a slot of another size, which changes its shape. What code holds is pinned: in
+    /// a block version, that is sure only of the receiver.
     fn forget_movable_shapes(&mut self) {
-        let shape = self.receiver_shape();
-        self.forget_shapes();
-        self.slot_facts(Slot::Receiver).shape = shape;
-    }
-
-    fn receiver_shape(&mut self) -> Option<Shape> {
-        self.slot_facts(Slot::Receiver).shape
+        if !self.is_region() {
+            let shape = self.slot_facts(Slot::Receiver).shape;
+            self.revise_facts(|facts| facts.shape = None);
+            self.slot_facts(Slot::Receiver).shape = shape;
+        }
     }
 
     pub fn type_of(&self, value: Val) -> Type {
@@ -151,83 +180,120 @@ impl<'a> Builder<'a> {
     }
 
     pub fn definition(&self, value: Val) -> &Op {
-        &self.function[value].op
+        &self.graph.code[value].op
     }
 
     /// Adds an operation that needs nothing of the frame.
     pub fn append(&mut self, op: Op, ty: Type) -> Val {
-        self.facts.push(Facts::of(ty));
-        self.function.push(op, ty)
-    }
-
-    pub fn emit(&mut self, op: Op, ty: Type) -> Val {
-        let effect = if op == (Op::SwitchFrame { to_callee: true }) { Effect::RunsRuby } else { op.effect() };
-        if effect >= Effect::Writes {
-            self.act();
-        }
-        if effect == Effect::RunsRuby {
-            self.store_stack();
-        }
-        // Whatever started the call that `FinishCall` finishes has already left the frame as the callee needs it.
-        if effect >= Effect::Allocates && !matches!(op, Op::FinishCall(_)) {
-            self.publish();
-        }
-        let pinned =
-            (effect == Effect::Allocates && self.receiver_shape().is_some()).then(|| self.read(Slot::Receiver));
-        if matches!(op, Op::Call(..) | Op::CallRuby { .. }) {
-            self.release_registers();
-        }
-        let is_checked = matches!(op, Op::Call(..)) && self.oracle.checks_claims();
-        let value = if is_checked { self.append_checked(op, ty) } else { self.append(op, ty) };
-        if let Some(receiver) = pinned {
-            self.append(Op::Pin(receiver), Type::NOTHING);
-        }
-        if effect == Effect::Allocates {
-            self.forget_movable_shapes();
-        }
-        if effect == Effect::RunsRuby {
-            self.phase = Phase::RanRuby;
-            self.forget_shapes();
-            self.forget_what_ruby_can_change();
+        let value = match (&self.region, op) {
+            (None, op) => self.graph.code.push(op, ty),
+            (Some(_), Op::Const(constant)) => self.graph.constant(constant, ty),
+            (Some(region), op) => self.graph.append(region.block(), op, ty),
+        };
+        if value.index() == self.facts.len() {
+            self.facts.push(Facts::of(ty));
+            self.learned.extend(ty.heap_class().map(|_| value));
         }
         value
     }
 
-    pub(super) fn safepoint(&self) -> Safepoint {
-        Safepoint { pc: self.next, stored: self.frame.stored() }
+    pub fn emit(&mut self, op: Op, ty: Type) -> Val {
+        let effect = op.effect();
+        match effect {
+            // Whatever started the call that this finishes has already left the frame as the callee needs it.
+            _ if matches!(op, Op::FinishCall(..)) => {}
+            Effect::RunsRuby => self.show_everything(),
+            Effect::Allocates => {
+                self.prepare_to_allocate();
+                self.publish();
+            }
+            _ => {}
+        }
+        if effect >= Effect::Writes {
+            self.act();
+        }
+        let pinned = if effect == Effect::Allocates { self.pinned_by_allocation() } else { Vec::new() };
+        if matches!(op, Op::Call(..) | Op::CallRuby { .. }) && !self.is_region() {
+            self.release_registers();
+        }
+        let is_checked = matches!(op, Op::Call(..)) && self.oracle.checks_claims();
+        let value = if is_checked { self.append_checked(op, ty) } else { self.append(op, ty) };
+        if effect == Effect::Allocates {
+            self.after_allocation(pinned);
+        }
+        if effect == Effect::RunsRuby {
+            self.phase = Phase::RanRuby;
+            self.frame.calls += 1;
+            let result = *self.facts(value);
+            self.forget_what_ruby_can_change();
+            *self.facts_mut(value) = result;
+        }
+        value
+    }
+
+    /// Completes the frames, as before any operation that can run Ruby.
+    pub fn show_everything(&mut self) {
+        self.store_locals();
+        self.store_stack();
+        self.publish();
+    }
+
+    fn pinned_by_allocation(&mut self) -> Vec<Val> {
+        if self.is_region() {
+            return self.inlined_procs();
+        }
+        self.slot_facts(Slot::Receiver).shape.map(|_| self.read(Slot::Receiver)).into_iter().collect()
+    }
+
+    fn after_allocation(&mut self, pinned: Vec<Val>) {
+        pinned.into_iter().for_each(|value| _ = self.append(Op::Pin(value), Type::NOTHING));
+        self.forget_movable_shapes();
+    }
+
+    /// Adds an operation that shows the collector the frame by itself, when it needs to.
+    pub fn allocate(&mut self, op: impl FnOnce(Safepoint) -> Op, ty: Type) -> Val {
+        // The slow paths pin the receiver.
+        let pinned = if self.is_region() { self.inlined_procs() } else { Vec::new() };
+        self.forget_published();
+        let value = self.append(op(self.safepoint()), ty);
+        self.after_allocation(pinned);
+        value
+    }
+
+    /// For the VM's current frame, which in a region may be waiting for an inlined call.
+    fn safepoint(&self) -> Safepoint {
+        let frame = &self.frame.list[self.frame.pushed - 1];
+        let callee = self.frame.list.get(self.frame.pushed);
+        let pc = callee.map_or(self.next, |callee| self.graph.activations[callee.activation.index()].resume);
+        Safepoint { pc, stored: (frame.base + frame.stored) as u16 }
     }
 
     fn publish(&mut self) {
-        let Safepoint { pc, stored } = self.safepoint();
-        if self.published.0.replace(pc) != Some(pc) {
-            let pc = self.append(Op::Const(Constant::Pc(self.iseq.address_of(pc), pc)), Type::WORD);
-            self.append(Op::Store(Base::Frame.at(CFP_PC.offset), Width::Word, pc), Type::NOTHING);
+        let (level, safepoint) = (self.frame.pushed as u8 - 1, self.safepoint());
+        self.publish_at(level, safepoint);
+    }
+
+    pub(super) fn publish_at(&mut self, level: u8, Safepoint { pc, stored }: Safepoint) {
+        if self.frame.published.0.replace(pc) != Some(pc)
+            && let Some(iseq) = self.iseq_at(level)
+        {
+            let pc = self.append(Op::Const(Constant::Pc(iseq.address_of(pc), pc)), Type::WORD);
+            self.append(Op::Store(self.frame_field(level, CFP_PC.offset), Width::Word, pc), Type::NOTHING);
         }
-        if self.published.1.replace(stored) != Some(stored) {
+        if self.frame.published.1.replace(stored) != Some(stored) {
             let sp = self.address_of(Base::Stack.at(i32::from(stored) * WORD));
-            self.append(Op::Store(Base::Frame.at(CFP_SP.offset), Width::Word, sp), Type::NOTHING);
+            self.append(Op::Store(self.frame_field(level, CFP_SP.offset), Width::Word, sp), Type::NOTHING);
         }
     }
 
-    /// For after a helper that moves the stack pointer itself.
+    /// `None` for an iterator's C frame.
+    pub fn iseq_at(&self, level: u8) -> Option<Iseq> {
+        if self.is_region() { self.activation_at(level).iseq } else { Some(self.iseq) }
+    }
+
+    /// For after something else has changed the frame's pc or sp.
     pub fn forget_published(&mut self) {
-        self.published = (None, None);
-    }
-
-    pub fn edge(&mut self, kind: EdgeKind, pc: Pc, state: FrameState<Val>) -> EdgeId {
-        if matches!(kind, EdgeKind::Retry(_) | EdgeKind::Exit(_) | EdgeKind::Defer) {
-            assert!(self.phase == Phase::Asking, "an instruction cannot start over once it has acted");
-        }
-        self.function.add_edge(Edge { kind, pc, state })
-    }
-
-    /// Ends the block with the frame as it stands.
-    pub fn jump(&mut self, kind: EdgeKind, pc: Pc) {
-        // The next block counts an instruction that is put off.
-        self.lowered -= i64::from(kind == EdgeKind::Defer);
-        let state = self.state();
-        let edge = self.edge(kind, pc, state);
-        self.terminate(Terminator::Jump(edge));
+        self.frame.published = (None, None);
     }
 
     pub fn constant(&mut self, value: Value) -> Val {
@@ -238,7 +304,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn as_constant(&self, value: Val) -> Option<Value> {
-        match self.function.constant(value) {
+        match self.graph.code.constant(value) {
             Some(Constant::Value(constant)) => Some(constant),
             _ => self.type_of(value).only_value(),
         }
@@ -267,7 +333,8 @@ impl<'a> Builder<'a> {
     }
 
     pub fn control_frame(&mut self) -> Val {
-        self.address_of(Base::Frame.at(0))
+        self.show_frames();
+        self.address_of(self.frame_field(self.frame.level(), 0))
     }
 
     pub fn load(&mut self, address: Address, ty: Type) -> Val {
@@ -306,8 +373,7 @@ impl<'a> Builder<'a> {
 
     /// For a word that is known to fit a fixnum.
     pub fn tag(&mut self, word: Val) -> Val {
-        let doubled = self.int_with(IntOp::ShiftLeft, word, 1, Type::WORD);
-        self.int_with(IntOp::Or, doubled, 1, Type::FIXNUM)
+        self.append(Op::Tag(word), Type::FIXNUM)
     }
 
     /// A Ruby value for `value`, which may be an unboxed Float. The frame holds that one from then on.
@@ -316,9 +382,11 @@ impl<'a> Builder<'a> {
             return value;
         }
         let boxed = self.facts(value).twin.unwrap_or_else(|| {
-            self.forget_published();
-            self.forget_movable_shapes();
-            self.append(Op::BoxFloat(value, self.safepoint()), Type::FLOAT)
+            if self.is_region() && self.is_asking() && self.failures(Reason::Float) == 0 {
+                let exit = self.deopt(Reason::Float);
+                return self.append(Op::BoxFlonum(value, exit), Type::FLONUM);
+            }
+            self.allocate(|safepoint| Op::BoxFloat(value, safepoint), Type::FLOAT)
         });
         self.facts_mut(value).twin = Some(boxed);
         self.facts_mut(boxed).twin = Some(value);
@@ -343,7 +411,7 @@ impl<'a> Builder<'a> {
     pub fn truthy(&mut self, value: Val) -> Test {
         match *self.definition(value) {
             Op::Select(test, a, b)
-                if !matches!(test.predicate, Predicate::AnyBitAt(..))
+                if (test.reads().is_none() || value.index() + 1 == self.size())
                     && self.as_constant(a).is_some_and(Value::is_truthy)
                     && self.type_of(b).is(Type::FALSY) =>
             {
@@ -355,21 +423,7 @@ impl<'a> Builder<'a> {
 
     /// Whether the test passes, if that is known now.
     pub fn decide(&self, test: Test) -> Option<bool> {
-        let truth = match test.predicate {
-            Predicate::Is(value, _, wanted) if wanted.heap_class().is_none() => {
-                let ty = self.type_of(value);
-                if ty.is(wanted) { Some(true) } else { (!ty.may_be(wanted)).then_some(false) }
-            }
-            Predicate::Compare(comparison, a, b) => match (self.function.constant(a), self.function.constant(b)) {
-                (Some(a), Some(b)) => Some(comparison.holds(a.bits(), b.bits())),
-                _ => {
-                    let (a, b) = (self.type_of(a).with_class(None), self.type_of(b).with_class(None));
-                    (comparison == Comparison::Equal && a.or(b).is(Type::ANY) && !a.may_be(b)).then_some(false)
-                }
-            },
-            _ => None,
-        };
-        truth.map(|truth| truth == test.expected)
+        test.decide(&self.graph.code, |value| self.type_of(value))
     }
 
     pub fn select(&mut self, test: Test, a: Val, b: Val) -> Val {

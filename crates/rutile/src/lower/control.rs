@@ -2,7 +2,7 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Try, require};
-use crate::ir::{Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
+use crate::ir::{Area, Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
@@ -17,24 +17,31 @@ pub enum TakenIf {
 
 /// For a `trace_` instruction. It keeps that form after its hooks are gone.
 pub fn exit_if_tracing(b: &mut Builder) {
-    let thread = b.load(Base::Ec.at(EC_THREAD.offset), Type::WORD);
-    let ractor = b.load(thread.at(THREAD_RACTOR.offset), Type::WORD);
+    let thread = b.load(Base::Ec.at(EC_THREAD.offset).within(Area::Fixed), Type::WORD);
+    let ractor = b.load(thread.at(THREAD_RACTOR.offset).within(Area::Fixed), Type::WORD);
     for (hooks, mask) in [(RACTOR_EVENTS.offset, b.iseq.events_at(b.pc)), (RACTOR_TARGETED_HOOKS.offset, u32::MAX)] {
-        b.exit_unless(!Test::that(Predicate::AnyBitAt(ractor.at(hooks), mask)), Reason::Tracing);
+        b.exit_unless(!Test::that(Predicate::AnyBitAt(ractor.at(hooks).within(Area::Hooks), mask)), Reason::Tracing);
     }
 }
 
 /// Lets signals and other threads in. Every loop and every return does, so nothing runs for long without.
 pub fn poll(b: &mut Builder) {
     let pending = Test::that(Predicate::AnyBitAt(Base::Ec.at(EC_INTERRUPT_FLAG.offset), u32::MAX));
-    if b.bet(!pending, Reason::Interrupt).is_err() {
+    if b.is_region() {
+        b.exit_unless(!pending, Reason::Interrupt);
+    } else if b.bet(!pending, Reason::Interrupt).is_err() {
         let ec = b.ec();
         b.call(helper::check_interrupts, [ec]);
     }
 }
 
+/// A region finds its loops by itself, and polls as it closes them.
+fn polls_on_the_way(b: &Builder, to: Pc) -> bool {
+    to <= b.pc && !b.is_region()
+}
+
 pub fn jump(b: &mut Builder, to: Pc) {
-    if to <= b.pc {
+    if polls_on_the_way(b, to) {
         poll(b);
     }
     go(b, to);
@@ -42,7 +49,7 @@ pub fn jump(b: &mut Builder, to: Pc) {
 
 /// Goes on at `to` in this block if that lies ahead.
 pub fn go(b: &mut Builder, to: Pc) {
-    if to > b.pc { b.next = to } else { b.jump(EdgeKind::Join, to) }
+    if to > b.pc || b.is_region() { b.next = to } else { b.jump(EdgeKind::Join, to) }
 }
 
 pub fn branch(b: &mut Builder, taken: TakenIf, to: Pc) {
@@ -55,40 +62,38 @@ pub fn branch(b: &mut Builder, taken: TakenIf, to: Pc) {
     match b.decide(test) {
         Some(false) => b.discard(1),
         Some(true) => {
-            if to <= b.pc {
+            if polls_on_the_way(b, to) {
                 poll(b);
             }
             b.discard(1);
             go(b, to);
         }
-        None if to <= b.pc => {
+        None if polls_on_the_way(b, to) => {
             // Only the way back polls. It comes to this instruction again, with the answer known.
             let answer = b.constant(taking);
-            let again = b.with_top(answer, |b| narrowed(b, test, EdgeKind::Defer, b.pc));
+            let again = b.with_top(answer, |b| b.narrowed_edge(test, EdgeKind::Defer, b.pc));
             b.discard(1);
             split(b, test, again);
         }
         None => {
             b.discard(1);
-            let then = narrowed(b, test, EdgeKind::Join, to);
-            split(b, test, then);
+            fork(b, test, to);
         }
     }
 }
 
-/// Ends the block, going along `then` if the test passes and to the next instruction if not.
-pub fn split(b: &mut Builder, test: Test, then: EdgeId) {
-    let otherwise = narrowed(b, !test, EdgeKind::Join, b.next);
-    b.terminate(Terminator::If(test, then, otherwise));
+/// Goes to `to` if the test passes, and to the next instruction if not.
+pub fn fork(b: &mut Builder, test: Test, to: Pc) {
+    if b.is_region() {
+        return b.fork(test, to);
+    }
+    let then = b.narrowed_edge(test, EdgeKind::Join, to);
+    split(b, test, then);
 }
 
-/// An edge that knows what passing the test tells.
-pub fn narrowed(b: &mut Builder, test: Test, kind: EdgeKind, to: Pc) -> EdgeId {
-    let mut state = b.state();
-    if let (Predicate::Is(..), Some((value, ty))) = (test.predicate, test.narrows(|value| b.type_of(value))) {
-        state.slots.iter_mut().filter(|state| state.value == Some(value)).for_each(|state| state.ty = ty);
-    }
-    b.edge(kind, to, state)
+fn split(b: &mut Builder, test: Test, then: EdgeId) {
+    let otherwise = b.narrowed_edge(!test, EdgeKind::Join, b.next);
+    b.terminate(Terminator::If(test, then, otherwise));
 }
 
 /// `case` over literals. The code that follows tries each `when` in turn, and serves for any key.
@@ -127,6 +132,9 @@ fn switch(b: &mut Builder, value: Val, mut cases: Vec<(i64, Pc)>, default: Pc) {
     b.count(Path::Switch);
     cases.sort_unstable();
     cases.dedup();
+    if b.is_region() {
+        return b.switch(value, &cases, default);
+    }
     let mut edge = |to| {
         let state = b.state();
         b.edge(EdgeKind::Join, to, state)
@@ -158,13 +166,30 @@ pub fn check_type(b: &mut Builder, builtin: u32) {
 }
 
 pub fn leave(b: &mut Builder) {
-    poll(b);
     let value = b.peek(0);
+    leave_with(b, value);
+}
+
+fn leave_with(b: &mut Builder, value: Val) {
+    if b.frame.level() > 0 {
+        return b.return_to(b.frame.level() - 1, value);
+    }
+    poll(b);
+    return_from_root(b, value);
+}
+
+/// A region may be in an inlined frame.
+pub fn return_from_root(b: &mut Builder, value: Val) {
     let value = b.boxed(value);
+    b.store_shared_locals();
     b.terminate(Terminator::Return(value));
 }
 
 pub fn throw(b: &mut Builder, state: u32) {
+    if b.is_region() && b.throw_directly(state).is_ok() {
+        return;
+    }
+    b.store_locals();
     let thrown = b.pop();
     let arguments = [b.ec(), b.control_frame(), b.word(state), thrown];
     let data = b.call(helper::rb_vm_throw, arguments);

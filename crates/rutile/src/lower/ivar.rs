@@ -3,18 +3,19 @@
 use super::builder::Builder;
 use super::frame::Memory;
 use super::{OrGeneral, Try, need, require};
-use crate::ir::{Address, Op, Slot, Type, Val, Width};
+use crate::ir::{Address, Area, Op, Slot, Type, Val};
+use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{self, Id, Shape, Value};
+use crate::vm::{self, Class, Id, Shape, Value};
 
 fn field_address(b: &mut Builder, object: Val, shape: Shape, index: u16) -> Address {
     let offset = i32::from(index) * WORD;
     if shape.has_fields_inside() {
-        object.at(OBJECT_FIELDS.offset + offset)
+        object.at(OBJECT_FIELDS.offset + offset).within(Area::Field)
     } else {
-        b.load(object.at(OBJECT_FIELDS.offset), Type::WORD).at(offset)
+        b.load(object.at(OBJECT_FIELDS.offset).within(Area::Storage), Type::WORD).at(offset).within(Area::Field)
     }
 }
 
@@ -30,8 +31,17 @@ pub fn read(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
         b.set_sample(value, seen);
         value
     });
-    b.frame.remember(Memory::Field(object, index), value);
+    b.remember(Memory::Field(object, index), value);
     Ok(value)
+}
+
+/// The VM keeps statistics of a class's shapes. Nothing rests on the answer, so it needs no guard.
+fn growing_class(b: &mut Builder, object: Val) -> Try<Class> {
+    if let Some(class) = b.type_of(object).heap_class().filter(|class| b.is_region() && class.attached().is_none()) {
+        return Ok(class);
+    }
+    let look = |b: &mut Builder| b.sample(object).map(|seen| Answer::Grown(seen.real_class()));
+    b.ask(Some(object), look, |answer| if let Answer::Grown(class) = answer { Some(class) } else { None })
 }
 
 /// Declines unless `object` is a plain object that has, or has room for, the variable.
@@ -42,7 +52,7 @@ pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
         Some(_) => shape,
         // Making the shape here would lose the warning about a class that has too many.
         None if vm::warns_about_performance() => return need(None),
-        None => need(shape.adding(name, b.sample(object)?))?,
+        None => need(shape.adding(name, growing_class(b, object)?))?,
     };
     let index = need(next.index_of(name))?;
     b.count(if next == shape { Path::IvarWrite } else { Path::IvarAdd });
@@ -51,14 +61,13 @@ pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
     let address = field_address(b, object, shape, index);
     b.store_in(object, address, value);
     if next != shape {
-        let bits = b.word(next.bits());
-        b.emit(Op::Store(object.at(OBJECT_SHAPE.offset), Width::Half, bits), Type::NOTHING);
-        // Any other value might be the same object.
-        b.forget_shapes();
+        b.emit(Op::Reshape(object, shape, next), Type::NOTHING);
+        // Any other value of that shape might be the same object.
+        b.revise_facts(|facts| facts.shape = facts.shape.filter(|&other| other != shape));
         b.facts_mut(object).shape = Some(next);
     }
     b.frame.forget(|memory| matches!(memory, Memory::Field(_, other) if other == index));
-    b.frame.remember(Memory::Field(object, index), value);
+    b.remember(Memory::Field(object, index), value);
     Ok(())
 }
 

@@ -2,9 +2,14 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Try, call, need, require};
-use crate::ir::{Comparison, Test, Type, Val};
+use crate::ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
+use crate::stats::Path;
+use crate::vm::layout::*;
 use crate::runtime::helper::{self, Helper};
-use crate::vm::{BasicOp, CallData, Core, Value};
+use crate::vm::{BasicOp, Blank, CallData, Core, Value};
+
+/// A region makes arrays of up to this many items by itself, and so can do without them.
+pub const INLINE_ITEMS: usize = 8;
 
 pub fn string(b: &mut Builder, string: Value, chilled: bool) {
     let arguments = [b.ec(), b.constant(string), b.word(chilled)];
@@ -69,10 +74,50 @@ pub fn array_from(b: &mut Builder, first: Val, count: usize) -> Val {
     b.call(helper::rb_ec_ary_new_from_values, arguments)
 }
 
+/// An object with nothing but its header. The caller fills it before anything else allocates.
+pub fn blank(b: &mut Builder, blank: Blank, kind: Type) -> Val {
+    b.prepare_to_allocate();
+    b.oracle.keep(blank.class.value());
+    b.count(Path::InlineAllocation);
+    b.allocate(|safepoint| Op::New(blank, safepoint), kind.with_class(Some(blank.class)))
+}
+
+/// A new object needs no write barrier.
+fn fill(b: &mut Builder, first: Address, values: &[Val]) {
+    for (&value, index) in values.iter().zip(0..) {
+        b.append(Op::Store(first.plus(index * WORD), Width::Word, value), Type::NOTHING);
+    }
+}
+
+/// Declines if there are too many items to be worth doing inline. It changes nothing that the program can see.
+pub fn new_array(b: &mut Builder, items: &[Val]) -> Try<Val> {
+    let empty = need(Blank::array(items.len()).filter(|_| b.is_region() && items.len() <= INLINE_ITEMS))?;
+    let items: Vec<Val> = items.iter().map(|&item| b.boxed(item)).collect();
+    let array = blank(b, empty, Type::ARRAY);
+    let first = b.address_of(array.at(ARRAY_EMBEDDED_ITEMS.offset));
+    fill(b, first.at(0).within(Area::Item), &items);
+    Ok(array)
+}
+
 pub fn array(b: &mut Builder, count: usize) {
-    let first = b.top_address(count);
-    let array = array_from(b, first, count);
+    let inline = require(b.is_region() && count <= INLINE_ITEMS).and_then(|()| {
+        let items: Vec<Val> = (0..count).rev().map(|distance| b.peek(distance)).collect();
+        new_array(b, &items)
+    });
+    let array = inline.unwrap_or_else(|_| {
+        let first = b.top_address(count);
+        array_from(b, first, count)
+    });
     b.replace(count, array);
+}
+
+pub fn copy_array(b: &mut Builder, literal: Value) {
+    let items = literal.items().filter(|items| b.is_region() && items.len() <= INLINE_ITEMS).map(<[Value]>::to_vec);
+    let items: Option<Vec<Val>> = items.map(|items| items.into_iter().map(|item| b.constant(item)).collect());
+    match items.and_then(|items| new_array(b, &items).ok()) {
+        Some(array) => b.push(array),
+        None => copy(b, helper::rb_ary_resurrect, literal),
+    }
 }
 
 pub fn push_to_array(b: &mut Builder, count: usize) {
@@ -114,16 +159,21 @@ pub fn splat_keywords(b: &mut Builder) {
     }
 }
 
-pub fn range(b: &mut Builder, exclusive: u32) {
+pub fn range(b: &mut Builder, exclusive: u32) -> Try {
     let (low, high) = (b.peek(1), b.peek(0));
     // Other ends are compared with `<=>`.
-    let plain = b.type_of(low).or(b.type_of(high)).is(Type::FIXNUM);
-    let exclusive = b.word(exclusive);
-    let range = b.call(
-        if plain { helper::rb_range_new.that_cannot_raise() } else { helper::rb_range_new },
-        [low, high, exclusive],
-    );
+    let of_fixnums = b.insist(low, Type::FIXNUM).and_then(|()| b.insist(high, Type::FIXNUM)).and_then(|()| {
+        let (empty, exclusive) = (need(Blank::range())?, b.constant(Value::boolean(exclusive != 0)));
+        let range = blank(b, empty, Type::OTHER_HEAP);
+        fill(b, range.at(STRUCT_EMBEDDED_ITEMS.offset).within(Area::Field), &[low, high, exclusive]);
+        Ok(range)
+    });
+    let range = of_fixnums.or_general(|| {
+        let exclusive = b.word(exclusive);
+        Ok(b.call(helper::rb_range_new, [low, high, exclusive]))
+    })?;
     b.replace(2, range);
+    Ok(())
 }
 
 /// `"text".freeze` and its kin, which give the literal itself unless the method has been redefined.

@@ -1,83 +1,29 @@
 //! Local variables, block parameters and the other things that live in an environment.
 
 use super::builder::Builder;
-use super::frame::Memory;
+use super::call::Block;
+use super::frame::{Cell, Memory};
 use super::{OrGeneral, Try, require};
-use crate::ir::{Address, Base, Comparison, IntOp, Op, Predicate, Reason, Slot, Test, Type, Val};
+use crate::ir::{IntOp, Op, Predicate, Reason, Test, Type, Val};
+use crate::profile::{Answer, Handler};
 use crate::runtime::helper;
+use crate::vm::Value;
 use crate::vm::layout::*;
-use crate::vm::{BlockHandler, IseqKind, Value};
-
-/// The slot that tracks a local, which bytecode names by its distance from the end of its environment.
-fn slot(index: u32, level: u32) -> Option<Slot> {
-    let from_last = index as usize - ENV_WORDS as usize;
-    (level == 0 && from_last < Slot::TRACKED).then_some(Slot::Local(from_last as u8))
-}
 
 impl Builder<'_> {
-    /// The address of the environment `level` blocks out.
-    pub fn env(&mut self, level: u32) -> Address {
-        if level == 0 && self.oracle.has_private_locals() {
-            return Base::Stack.at(-WORD);
-        }
-        let env = self.frame.recall(Memory::Env(level)).unwrap_or_else(|| match level.checked_sub(1) {
-            None => self.load(Base::Frame.at(CFP_EP.offset), Type::WORD),
-            Some(inner) => {
-                let link = self.env_field(inner, ENV_SPECIAL.offset);
-                self.load(link, Type::WORD)
-            }
-        });
-        self.frame.remember(Memory::Env(level), env);
-        env.at(if level == 0 { 0 } else { -(POINTER_TAG as i32) })
-    }
-
-    pub fn env_field(&mut self, level: u32, offset: i32) -> Address {
-        let env = self.env(level);
-        Address { offset: env.offset + offset, ..env }
-    }
-
-    pub fn env_pointer(&mut self, level: u32) -> Val {
-        let env = self.env(level);
-        self.address_of(env)
-    }
-
-    pub fn local_address(&mut self, index: u32, level: u32) -> Address {
-        self.env_field(level, -(index as i32) * WORD)
-    }
-
-    /// The block given to the enclosing method. A handler passes for a Ruby value: none is `false`, and a captured
-    /// block is a fixnum.
-    pub fn block_handler(&mut self) -> Try<(Val, BlockHandler)> {
-        let (home, level) = self.iseq.home();
-        require(home.kind() == IseqKind::Method)?;
-        Ok(self.block_handler_at(level))
-    }
-
-    fn block_handler_at(&mut self, level: u32) -> (Val, BlockHandler) {
-        let address = self.env_field(level, ENV_SPECIAL.offset);
-        let (handler, seen) = (self.load(address, Type::ANY), self.oracle.env().outer(level).block_handler());
-        self.set_sample(handler, seen.as_object());
-        (handler, seen)
-    }
-
-    pub fn block_given(&mut self) -> Try<Test> {
-        let (handler, _) = self.block_handler()?;
-        Ok(!self.compare_with(handler, Comparison::Equal, 0))
-    }
-
     pub fn load_local(&mut self, index: u32, level: u32) -> Val {
         let address = self.local_address(index, level);
         let value = self.load(address, Type::ANY);
-        self.set_sample(value, Some(self.oracle.local(index, level)));
+        self.set_sample(value, self.oracle.samples().map(|samples| samples.local(index, level)));
         value
     }
 
     pub fn local(&mut self, index: u32, level: u32) -> Val {
-        if let Some(slot) = slot(index, level) {
-            return self.read(slot);
+        if let Some(variable) = self.local_variable(index, level) {
+            return self.read_variable(variable);
         }
         let value = self.frame.recall(Memory::Local(index, level)).unwrap_or_else(|| self.load_local(index, level));
-        self.frame.remember(Memory::Local(index, level), value);
+        self.remember(Memory::Local(index, level), value);
         value
     }
 }
@@ -89,18 +35,21 @@ pub fn get(b: &mut Builder, index: u32, level: u32) {
 
 pub fn set(b: &mut Builder, index: u32, level: u32) {
     let value = b.peek(0);
+    if let Some(variable) = b.local_variable(index, level) {
+        *b.frame.cell(variable) = Cell::Held(value);
+        if b.is_region() { b.frame.unstore(variable) } else { b.store_variable(variable) }
+        return b.discard(1);
+    }
     let value = b.boxed(value);
-    if b.type_of(value).may_be(Type::HEAP) && (level > 0 || !b.oracle.has_private_locals()) {
-        let env = b.env_pointer(level);
+    if b.type_of(value).may_be(Type::HEAP) && (level > 0 || !b.oracle.has_private_locals(b.iseq)) {
+        let env = b.env(level);
+        let env = b.address_of(env);
         b.emit(Op::EnvBarrier(env), Type::NOTHING);
     }
     let address = b.local_address(index, level);
     b.store(address, value);
     b.discard(1);
-    match slot(index, level) {
-        Some(slot) => b.hold(slot, value),
-        None => b.frame.remember(Memory::Local(index, level), value),
-    }
+    b.remember(Memory::Local(index, level), value);
 }
 
 /// With `proxy`, the block is only to be called or passed on, so it needs no Proc.
@@ -116,28 +65,40 @@ pub fn get_block_param(b: &mut Builder, index: u32, level: u32, proxy: bool) -> 
 }
 
 fn read_block_param(b: &mut Builder, index: u32, level: u32, proxy: bool) -> Try<Val> {
-    let assigned = b.oracle.env().outer(level).has(FRAME_MODIFIED_BLOCK_PARAM);
-    let (handler, seen) = b.block_handler_at(level);
-    let procedure = seen.as_object().filter(|object| object.as_proc().is_some());
-    require(assigned || seen == BlockHandler::NONE || procedure.is_some() || (proxy && seen.is_captured()))?;
-
-    let flags = b.env_field(level, ENV_FLAGS.offset);
-    let predicate = Predicate::AnyBitAt(flags, FRAME_MODIFIED_BLOCK_PARAM as u32);
-    b.expect(Test { predicate, expected: assigned }, Reason::Identity)?;
-    if assigned {
-        return Ok(b.local(index, level));
+    let block = b.block_at(level);
+    let look = |b: &mut Builder| {
+        let env = b.samples().env().outer(level);
+        Ok(Answer::Handler(if env.has(FRAME_MODIFIED_BLOCK_PARAM) { Handler::Replaced } else { b.handler_seen(level) }))
+    };
+    let seen = match block {
+        Block::None => Handler::None,
+        Block::Literal(..) => Handler::Literal,
+        Block::Handler(_) => b.ask(None, look, Answer::as_handler)?,
+    };
+    let is_captured = matches!(seen, Handler::Literal | Handler::Function);
+    require(seen != Handler::Symbol && (proxy || !is_captured))?;
+    // A frame that the VM has never had cannot have been changed.
+    let flags = b.real_env(level).map(|env| env.plus(ENV_FLAGS.offset));
+    let assigned = flags.map(|flags| Test::that(Predicate::AnyBitAt(flags, FRAME_MODIFIED_BLOCK_PARAM as u32)));
+    match (assigned, block) {
+        (Some(assigned), Block::Handler(_)) => b.expect(Test { expected: seen == Handler::Replaced, ..assigned }, Reason::Identity)?,
+        (Some(assigned), _) => b.bet(!assigned, Reason::Frame)?,
+        (None, _) => require(seen != Handler::Replaced)?,
     }
-    if procedure.is_some() {
-        return b.class_of(handler).map(|_| handler);
+    match (seen, block) {
+        (Handler::Replaced, _) => return Ok(b.local(index, level)),
+        (Handler::Proc, Block::Handler(handler)) => return b.insist_on_proc(handler).map(|()| handler),
+        (_, Block::Handler(handler)) => {
+            let test = b.is_test(handler, if is_captured { Type::FIXNUM } else { Type::FALSE });
+            b.expect(test, Reason::Identity)?;
+        }
+        _ => {}
     }
-    let (kind, value) =
-        if seen.is_captured() { (Type::FIXNUM, Value::block_proxy()) } else { (Type::FALSE, Value::NIL) };
-    let test = b.is_test(handler, kind);
-    b.expect(test, Reason::Identity)?;
-    Ok(b.constant(value))
+    Ok(b.constant(if is_captured { Value::block_proxy() } else { Value::NIL }))
 }
 
 pub fn set_block_param(b: &mut Builder, index: u32, level: u32) {
+    b.show_frames();
     set(b, index, level);
     let address = b.env_field(level, ENV_FLAGS.offset);
     let flags = b.load(address, Type::WORD);
@@ -160,6 +121,7 @@ pub fn check_keyword(b: &mut Builder, omitted: u32, keyword: u32) {
 
 /// A flip-flop's state or, if `kind` is not zero, a part of the last match.
 pub fn get_special(b: &mut Builder, key: u32, kind: u32) {
+    b.show_frames();
     let value = if kind == 0 {
         let arguments = [b.ec(), b.word(key)];
         b.call(helper::get_special, arguments)
@@ -180,6 +142,7 @@ pub fn get_special(b: &mut Builder, key: u32, kind: u32) {
 }
 
 pub fn set_special(b: &mut Builder, key: u32) {
+    b.show_frames();
     let arguments = [b.ec(), b.word(key), b.peek(0)];
     b.call(helper::set_special, arguments);
     b.discard(1);

@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod adapt;
+mod answers;
 mod builder;
 mod call;
 mod claims;
@@ -20,17 +21,22 @@ mod locals;
 mod operator;
 mod oracle;
 mod questions;
+mod region;
+mod scope;
 mod stack;
+mod variables;
+mod version;
 
 pub use adapt::adapt;
-pub use oracle::{Dependency, Oracle};
+pub use oracle::{Dependency, Oracle, Samples};
+pub use region::{Request, lower_region};
 
-use builder::Builder;
+use builder::{Builder, Phase};
 use control::TakenIf;
 
-use crate::ir::{EdgeKind, FrameState, Function, Place};
+use crate::ir::{Attempt, EdgeKind, FrameState, Function, Place};
 use crate::runtime::helper;
-use crate::vm::{BasicOp, Core, Instruction, Iseq, Pc, Value};
+use crate::vm::{BasicOp, Core, Decoded, Instruction, Iseq, Pc, Value};
 
 /// A block ends once it has this many IR instructions.
 const BLOCK_SIZE: usize = 600;
@@ -38,7 +44,7 @@ const BLOCK_SIZE: usize = 600;
 /// Why a lowering gave up. Either comes before its first change to the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stop {
-    /// It needs to see a value that the block has yet to compute.
+    /// It needs to see a value that the block has yet to compute, or that tier 1 has never seen.
     Defer,
     /// Its fast path does not apply.
     Decline,
@@ -69,26 +75,36 @@ fn need<T>(value: Option<T>) -> Try<T> {
 
 /// Lowers from `start` until control branches, joins, runs Ruby code or needs a live value.
 pub fn lower_block(oracle: &mut dyn Oracle, iseq: Iseq, start: Pc, state: &FrameState<Place>) -> Function {
-    let mut b = Builder::new(oracle, iseq, start, state);
-    loop {
+    let mut b = Builder::new(oracle, iseq, start, state.depth, state.stored);
+    b.attempt = state.attempt;
+    b.import(state);
+    while b.graph.code.terminator.is_none() {
         let decoded = iseq.decode(b.pc);
-        b.begin(decoded);
-        if decoded.traced {
-            control::exit_if_tracing(&mut b);
-        }
-        match lower(&mut b, decoded.instruction) {
-            Ok(()) if b.is_terminated() => {}
-            Ok(()) if b.must_end() || b.size() > BLOCK_SIZE || b.oracle.is_join(b.next) => {
-                b.jump(EdgeKind::Join, b.next)
-            }
+        b.graph.code.note_origin(b.pc, decoded.name);
+        b.shed();
+        b.note_run(decoded.next);
+        let outcome = lower_decoded(&mut b, decoded);
+        // Ruby code may have invalidated what follows, so that must start a block. And a second attempt at an
+        // instruction goes back to shared code at once.
+        let must_end = b.phase == Phase::RanRuby || b.attempt != Attempt::default() || b.size() > BLOCK_SIZE;
+        match outcome {
+            Ok(()) if b.graph.code.terminator.is_some() => {}
+            Ok(()) if must_end || b.oracle.is_join(iseq, b.next) => b.jump(EdgeKind::Join, b.next),
             Ok(()) => b.pc = b.next,
             Err(Stop::Defer) if b.pc != start => b.jump(EdgeKind::Defer, b.pc),
             Err(stop) => panic!("{} has no general lowering: {stop:?}", decoded.name),
         }
-        if b.is_terminated() {
-            return b.finish();
-        }
     }
+    b.graph.code
+}
+
+fn lower_decoded(b: &mut Builder, decoded: Decoded) -> Try {
+    (b.next, b.phase) = (decoded.next, Phase::Asking);
+    b.lowered += 1;
+    if decoded.traced {
+        control::exit_if_tracing(b);
+    }
+    lower(b, decoded.instruction)
 }
 
 /// One line for each instruction, so it is long.
@@ -142,7 +158,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         ToRegexp(options, count) => literal::regexp(b, options, count as usize),
         Intern => b.apply(helper::rb_str_intern),
         NewArray(count) => literal::array(b, count as usize),
-        DupArray(array) => literal::copy(b, helper::rb_ary_resurrect, array),
+        DupArray(array) => literal::copy_array(b, array),
         ConcatArray => b.apply(helper::rb_vm_concat_array),
         ConcatToArray => b.apply(helper::rb_vm_concat_to_array),
         PushToArray(count) => literal::push_to_array(b, count as usize),
@@ -151,7 +167,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         NewHash(count) => literal::hash(b, count as usize),
         DupHash(hash) => literal::copy(b, helper::rb_hash_resurrect, hash),
         SplatKeywords => literal::splat_keywords(b),
-        NewRange(exclusive) => literal::range(b, exclusive),
+        NewRange(exclusive) => literal::range(b, exclusive)?,
         FreezeString(string, site) => literal::frozen(b, string, site, BasicOp::Freeze, Core::String),
         InternString(string, site) => literal::frozen(b, string, site, BasicOp::Intern, Core::String),
         FreezeArray(array, site) => literal::frozen(b, array, site, BasicOp::Freeze, Core::Array),

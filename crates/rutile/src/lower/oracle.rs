@@ -1,6 +1,9 @@
 //! What lowering needs from the tier that drives it.
 
+use std::cell::RefCell;
+
 use crate::ir::Slot;
+use crate::profile::Profile;
 use crate::vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value};
 
 /// A fact about the VM that code may rest on, because a hook reports its end.
@@ -12,34 +15,45 @@ pub enum Dependency {
     Constant(Id),
     /// No instance of this class has been given a singleton class.
     NoSingleton(Class),
+    /// The ISEQ's locals are as private as they were, and no more of its calls have been left to the VM.
+    Code(Iseq),
 }
 
-/// Samples are hints: whatever is built on one is guarded.
-pub trait Oracle {
+/// The frame that is waiting for a block version. Samples are hints: whatever is built on one is guarded.
+pub trait Samples {
     /// What `slot` held at the start of the block.
     fn sample(&self, slot: Slot) -> Option<Value>;
     /// What a local held then, by bytecode's index and level.
     fn local(&self, index: u32, level: u32) -> Value;
-    /// The environment of a frame that runs this block.
     fn env(&self) -> Env;
-    /// Keeps a sample alive and in place while the block is compiled.
-    fn hold(&mut self, sample: Value);
+    /// Fills the VM's cache for a call of a leaf primitive, as running it would.
+    fn warm(&self, site: CallData, receiver: Value);
+}
 
+pub trait Oracle {
+    /// `None` for a region, which goes by profiles.
+    fn samples(&self) -> Option<&dyn Samples>;
+    /// `None` for an ISEQ that has no code, or if there is no tier 2.
+    fn profile(&self, iseq: Iseq) -> Option<&RefCell<Profile>>;
+    /// Which copy of its ISEQ's code is being compiled.
+    fn copy(&self) -> u16;
+
+    /// Keeps a sample alive and in place while the code is compiled.
+    fn hold(&mut self, sample: Value);
     /// Keeps an object alive and in place for as long as the code. Every object enters code through here.
     fn keep(&mut self, object: Value);
-    /// Has the block invalidated when the fact ends. False if the code may not rest on it.
+    /// Has the code invalidated when the fact ends. False if the code may not rest on it.
     fn depend(&mut self, dependency: Dependency) -> bool;
+
     /// Whether only this ISEQ, and blocks that it is passing, can reach its locals. If that ends, so does all its code.
-    fn has_private_locals(&self) -> bool;
+    fn has_private_locals(&self, iseq: Iseq) -> bool;
     /// Whether Ractors are not in use. If that ends, so does all code, as it does when a basic operator is redefined.
     fn is_single_ractor(&self) -> bool;
 
     /// Has every call at `pc` go through the VM's cache from now on, whatever its receiver. What a refined method
     /// resolves to can depend on what that cache saw last.
-    fn leave_to_vm(&mut self, pc: Pc);
-    fn leaves_to_vm(&self, pc: Pc) -> bool;
-    /// Fills the VM's cache for a call of a leaf primitive, as running it would.
-    fn warm(&mut self, site: CallData, receiver: Value);
+    fn leave_to_vm(&mut self, iseq: Iseq, pc: Pc);
+    fn leaves_to_vm(&self, iseq: Iseq, pc: Pc) -> bool;
 
     /// Whether code should test the claims made about helpers and core methods.
     fn checks_claims(&self) -> bool;
@@ -47,7 +61,11 @@ pub trait Oracle {
     fn instruction_counter(&self) -> Option<usize>;
 
     /// Whether several paths lead to `pc`.
-    fn is_join(&self, pc: Pc) -> bool;
+    fn is_join(&self, iseq: Iseq, pc: Pc) -> bool;
+    /// Whether a slot may be read from `pc` on. It is a hint.
+    fn is_live(&self, iseq: Iseq, pc: Pc, slot: Slot) -> bool;
+    /// Whether the ISEQ is called often enough to be worth inlining, even if it is not small.
+    fn is_warm(&self, iseq: Iseq) -> bool;
     /// Which copy of an iterator's code to call with this block, so that its `yield` sees few blocks.
     fn copy_for(&mut self, iterator: Iseq, block: Iseq) -> u16;
 }

@@ -1,16 +1,19 @@
 //! What a lowering may ask. Each answer comes with the guard or dependency that keeps it true.
 //!
-//! A guard that fails leads to another attempt at the same instruction, which sees the value that failed it. So guards
-//! chain into polymorphic dispatch, until a question declines and the general path is taken.
+//! A block version takes its answers from live values, and notes them in the profile. A region takes them from there.
+//! A guard that fails leads to another attempt at the same instruction, which gets another answer. So guards chain
+//! into polymorphic dispatch, until a question declines and the general path is taken. In a region, the guard on the
+//! last answer that was ever seen deoptimizes instead.
 
 use super::builder::Builder;
 use super::{Dependency, Stop, Try, need, require};
-use crate::ir::{Attempt, EdgeId, EdgeKind, Op, Predicate, Reason, Test, Type, Val};
+use crate::ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
+use crate::profile::Answer;
 use crate::vm::layout::*;
 use crate::vm::{BasicOp, BuiltinType, Class, Core, Id, Method, Shape, Value};
 
 /// How many failed guards an instruction puts up with.
-const CHAIN_LIMIT: u8 = 8;
+pub const CHAIN_LIMIT: u8 = 8;
 /// Shapes are cheaper to test, and vary more.
 const SHAPE_CHAIN_LIMIT: u8 = 12;
 
@@ -44,31 +47,41 @@ impl Builder<'_> {
         self.facts_mut(value).sample = sample;
     }
 
-    fn guard(&mut self, test: Test, edge: impl FnOnce(&mut Self) -> Try<EdgeId>) -> Try {
+    /// Notes what passing the test tells.
+    pub(super) fn learn(&mut self, test: Test) {
+        if let Some((value, ty)) = test.narrows(|value| self.type_of(value)) {
+            self.facts_mut(value).ty = ty;
+        }
+        if let (Predicate::HasShape(object, _, shape), true) = (test.predicate, test.expected) {
+            self.facts_mut(object).shape = Some(shape);
+        }
+    }
+
+    pub(super) fn guard(&mut self, test: Test, exit: Exit) {
+        self.append(Op::Guard(test, exit), Type::NOTHING);
+        self.learn(test);
+    }
+
+    fn retry_exit(&mut self, reason: Reason, attempt: Attempt) -> Exit {
+        if self.is_region() { self.deopt(reason) } else { Exit::Edge(self.edge_back(EdgeKind::Retry(reason), attempt)) }
+    }
+
+    fn expect_within(&mut self, limit: u8, test: Test, reason: Reason) -> Try {
         if let Some(passes) = self.decide(test) {
             return require(passes);
         }
-        let edge = edge(self)?;
-        self.emit(Op::Guard(test, edge), Type::NOTHING);
-        if let Some((value, ty)) = test.narrows(|value| self.type_of(value)) {
-            self.facts_mut(value).ty = ty;
+        require(self.attempt.misses < limit)?;
+        let attempt = Attempt { misses: self.attempt.misses + 1, ..self.attempt };
+        if self.is_region() && self.expects_other_answers(reason) {
+            self.retry_unless(test, attempt);
+        } else {
+            let exit = self.retry_exit(reason, attempt);
+            self.guard(test, exit);
         }
         Ok(())
     }
 
-    fn retry_edge(&mut self, reason: Reason, attempt: Attempt) -> EdgeId {
-        let state = self.retry_state(attempt);
-        self.edge(EdgeKind::Retry(reason), self.pc, state)
-    }
-
-    fn expect_within(&mut self, limit: u8, test: Test, reason: Reason) -> Try {
-        self.guard(test, |b| {
-            require(b.attempt.misses < limit)?;
-            Ok(b.retry_edge(reason, Attempt { misses: b.attempt.misses + 1, ..b.attempt }))
-        })
-    }
-
-    /// Guards on what a sample showed. Another attempt will ask again.
+    /// Guards on the last answer. Another attempt will ask again.
     pub fn expect(&mut self, test: Test, reason: Reason) -> Try {
         self.expect_within(CHAIN_LIMIT, test, reason)
     }
@@ -77,28 +90,55 @@ impl Builder<'_> {
         !self.attempt.careful
     }
 
-    /// Where to go on losing a bet on the common case. Another attempt will make no bets.
-    pub fn bet_edge(&mut self, reason: Reason) -> Try<EdgeId> {
-        require(self.may_bet())?;
-        Ok(self.retry_edge(reason, Attempt { careful: true, ..self.attempt }))
+    /// Whether a region should have code for losing a bet here.
+    fn expects_to_lose(&mut self, reason: Reason) -> bool {
+        self.is_region() && !self.is_in_template() && (self.was_noted(None, Answer::LostBet) || self.failures(reason) > 0)
     }
 
+    /// Guards on the common case. Another attempt will make no bets.
     pub fn bet(&mut self, test: Test, reason: Reason) -> Try {
-        self.guard(test, |b| b.bet_edge(reason))
+        if let Some(passes) = self.decide(test) {
+            return require(passes);
+        }
+        require(self.may_bet())?;
+        let attempt = Attempt { careful: true, ..self.attempt };
+        if self.expects_to_lose(reason) {
+            self.retry_unless(test, attempt);
+        } else {
+            let exit = self.retry_exit(reason, attempt);
+            self.guard(test, exit);
+        }
+        Ok(())
+    }
+
+    /// Bets that the result is a fixnum too.
+    pub fn fixnum(&mut self, op: FixnumOp, x: Val, y: Val) -> Try<Val> {
+        require(self.may_bet())?;
+        let exit = if self.expects_to_lose(Reason::Overflow) {
+            self.bet(!Test::that(Predicate::Overflows(op, x, y)), Reason::Overflow)?;
+            None
+        } else {
+            Some(self.retry_exit(Reason::Overflow, Attempt { careful: true, ..self.attempt }))
+        };
+        Ok(self.append(Op::Fixnum(op, x, y, exit), Type::FIXNUM))
     }
 
     /// For a test that is expected to pass only at first. The code for afterwards is the rest of this block.
     pub fn defer_unless(&mut self, test: Test) {
-        let state = self.lean_state();
-        let edge = self.edge(EdgeKind::Defer, self.pc, state);
-        self.emit(Op::Guard(test, edge), Type::NOTHING);
+        if !self.is_region() {
+            let edge = self.edge_back(EdgeKind::Defer, Attempt::default());
+            self.guard(test, Exit::Edge(edge));
+        }
     }
 
-    /// Leaves the instruction to the interpreter unless the test passes.
+    /// Leaves the instruction to the tier below unless the test passes.
     pub fn exit_unless(&mut self, test: Test, reason: Reason) {
-        let state = self.lean_state();
-        let edge = self.edge(EdgeKind::Exit(reason), self.pc, state);
-        self.emit(Op::Guard(test, edge), Type::NOTHING);
+        let exit = if self.is_region() {
+            self.deopt(reason)
+        } else {
+            Exit::Edge(self.edge_back(EdgeKind::Exit(reason), Attempt::default()))
+        };
+        self.guard(test, exit);
     }
 
     /// Whether an object that had this class earlier is sure to have it still.
@@ -136,24 +176,39 @@ impl Builder<'_> {
         let known = self.sure_type(value);
         let single = known.bits().is_power_of_two() && known.is(Type::IMMEDIATE.or(Type::HEAP_FLOAT).or(Type::DOUBLE));
         if single || known.heap_class().is_some() {
+            self.note_type(value, known);
             return Ok(known);
         }
         if self.facts(value).twin.is_some() {
+            self.note_type(value, Type::FLONUM);
             return Ok(Type::DOUBLE);
         }
         require(self.attempt.misses < CHAIN_LIMIT)?;
-        let seen = Type::of(self.sample(value)?);
-        let class = need(seen.class().filter(|&class| may_keep(class)))?;
-        self.oracle.keep(class.value());
+        let look = |b: &mut Self| {
+            let seen = Type::of(b.sample(value)?);
+            require(seen.class().is_some_and(may_keep)).map(|()| Answer::of_type(seen))
+        };
+        let seen = self.ask(Some(value), look, |answer| answer.as_type().filter(|ty| ty.class().is_some()))?;
+        seen.heap_class().into_iter().for_each(|class| self.oracle.keep(class.value()));
         let test = self.is_test(value, seen);
         self.expect(test, Reason::Class)?;
         self.facts_mut(value).class_is_old = false;
         Ok(seen)
     }
 
+    /// A region may know less here than this block version does.
+    fn note_type(&mut self, value: Val, ty: Type) {
+        let is_float = ty.may_be(Type::FLONUM.or(Type::DOUBLE));
+        self.note(Some(value), Answer::of_type(if is_float { Type::FLONUM } else { ty }));
+    }
+
     pub fn class_of(&mut self, value: Val) -> Try<Class> {
-        match self.sure_type(value).class() {
-            Some(class) => Ok(class),
+        let known = self.sure_type(value);
+        match known.class() {
+            Some(class) => {
+                self.note_type(value, known);
+                Ok(class)
+            }
             None => need(self.exact_type(value)?.class()),
         }
     }
@@ -161,10 +216,12 @@ impl Builder<'_> {
     /// Declines unless `value` is of a type that has no class.
     pub fn insist(&mut self, value: Val, wanted: Type) -> Try {
         if self.type_of(value).is(wanted) {
+            self.note_type(value, wanted);
             return Ok(());
         }
         require(self.type_of(value).may_be(wanted) && self.attempt.misses < CHAIN_LIMIT)?;
-        require(Type::kind_of(self.sample(value)?).is(wanted))?;
+        let look = |b: &mut Self| b.sample(value).map(|seen| Answer::of_type(Type::kind_of(seen)));
+        self.ask(Some(value), look, |answer| answer.as_type()?.is(wanted).then_some(()))?;
         let test = self.is_test(value, wanted);
         self.expect(test, Reason::Class)
     }
@@ -174,7 +231,9 @@ impl Builder<'_> {
         if let Some(constant) = self.as_constant(value) {
             return Ok(constant);
         }
-        let seen = self.sample(value)?;
+        require(self.attempt.misses < CHAIN_LIMIT)?;
+        let look = |b: &mut Self| b.sample(value).map(Answer::Object);
+        let seen = self.ask(Some(value), look, |answer| if let Answer::Object(seen) = answer { Some(seen) } else { None })?;
         let constant = self.constant(seen);
         let test = self.identical(value, constant);
         self.expect(test, Reason::Identity)?;
@@ -184,14 +243,14 @@ impl Builder<'_> {
     /// Declines unless `object` is a plain object with slots.
     pub fn shape_of(&mut self, object: Val) -> Try<Shape> {
         if let Some(shape) = self.facts(object).shape {
+            self.note(Some(object), Answer::Shape(shape));
             return Ok(shape);
         }
         require(self.type_of(object).may_be(Type::OTHER_HEAP) && self.attempt.misses < SHAPE_CHAIN_LIMIT)?;
-        let shape = need(self.sample(object)?.shape())?;
+        let look = |b: &mut Self| need(b.sample(object)?.shape()).map(Answer::Shape);
+        let shape = self.ask(Some(object), look, |answer| if let Answer::Shape(seen) = answer { Some(seen) } else { None })?;
         let test = Test::that(Predicate::HasShape(object, self.type_of(object), shape));
-        self.expect_within(SHAPE_CHAIN_LIMIT, test, Reason::Shape)?;
-        self.facts_mut(object).shape = Some(shape);
-        Ok(shape)
+        self.expect_within(SHAPE_CHAIN_LIMIT, test, Reason::Shape).map(|()| shape)
     }
 
     /// The number of a Float or a fixnum, as a double.
@@ -206,7 +265,7 @@ impl Builder<'_> {
             _ if self.type_of(number) == Type::DOUBLE => return Ok(number),
             (_, Some(twin)) => twin,
             (Type::FLONUM, _) => self.emit(Op::UnboxFlonum(number), Type::DOUBLE),
-            (Type::HEAP_FLOAT, _) => self.load(number.at(FLOAT_VALUE.offset), Type::DOUBLE),
+            (Type::HEAP_FLOAT, _) => self.load(number.at(FLOAT_VALUE.offset).within(Area::Fixed), Type::DOUBLE),
             (Type::FIXNUM, _) => {
                 let word = self.untag(number);
                 return Ok(self.emit(Op::WordToDouble(word), Type::DOUBLE));

@@ -68,6 +68,7 @@ vm_helpers! {
     rb_ary_cat/3 Allocates NOTHING;
     rb_ary_clear/1 Allocates NOTHING;
     rb_ary_entry/2 None ANY;
+    rb_ary_new_capa/1 Allocates ARRAY = Array;
     rb_ary_plus/2 RunsRuby ANY;
     rb_ary_pop/1 Allocates ANY;
     rb_ary_push/2 RunsRuby ARRAY;
@@ -116,7 +117,6 @@ vm_helpers! {
     rb_range_new/3 RunsRuby OTHER_HEAP;
 
     rb_attr_get/2 RunsRuby ANY;
-    rb_class_allocate_instance/1 Allocates OTHER_HEAP;
     rb_ivar_defined/2 Allocates BOOLEAN;
     rb_ivar_set/3 RunsRuby NOTHING;
     rb_obj_alloc/1 RunsRuby ANY;
@@ -169,20 +169,8 @@ own_helpers! {
     definitions::set_constant/4 RunsRuby NOTHING;
     definitions::start_class_body/5 RunsRuby ANY;
 
-    iterators::array_all/2 RunsRuby ANY;
-    iterators::array_any/2 RunsRuby ANY;
-    iterators::array_each/2 RunsRuby ANY;
-    iterators::array_each_index/2 RunsRuby ANY;
-    iterators::array_find/2 RunsRuby ANY;
-    iterators::array_find_index/2 RunsRuby ANY;
-    iterators::array_map/2 RunsRuby ANY;
-    iterators::array_reject/2 RunsRuby ANY;
-    iterators::array_select/2 RunsRuby ANY;
     iterators::hash_each/3 RunsRuby ANY;
-    iterators::integer_downto/3 RunsRuby ANY;
-    iterators::integer_upto/3 RunsRuby ANY;
-    iterators::range_each/3 RunsRuby ANY;
-
+    iterators::iterate/6 RunsRuby ANY;
     claims::after_leaf/2 Writes NOTHING;
     claims::before_leaf/1 Writes NOTHING;
     claims::check_type/3 Writes NOTHING;

@@ -1,12 +1,14 @@
-//! Stand-ins for the hottest C iterators, for calls that pass a block literal. Each runs under the C method's own
-//! frame and does what that does, but pushes the block's frame itself, which saves most of the cost of `rb_yield`.
-//!
-//! Each function needs that frame to be current, and arguments of the types that `lower::call::iterator` checks.
+//! Runs the hottest C iterators, for calls that pass a block literal: from the start, or from where a region left off.
+//! Each runs under the C method's own frame and does what that does, but pushes the block's frame itself, which saves
+//! most of the cost of `rb_yield`.
 
 use std::ffi::c_int;
+use std::sync::OnceLock;
 
-use crate::vm::layout::FRAME_FINISH;
-use crate::vm::{Captured, Ec, NewFrame, Value, sys};
+use super::recipes::{RECIPES, Recipe, Sink, Source, State};
+use super::sum::Sum;
+use crate::vm::layout::*;
+use crate::vm::{self, Captured, Ec, Method, NewFrame, Value, sys};
 
 /// A block with more parameters is left to the VM. Every native frame has this many slots to spare.
 const ARITY_LIMIT: usize = 4;
@@ -56,123 +58,185 @@ impl Block {
         // SAFETY: likewise.
         unsafe { sys::rb_yield(value) }
     }
-}
 
-/// The block may change the array, so each item is read as its turn comes.
-fn item(array: Value, index: usize) -> Option<Value> {
-    array.items()?.get(index).copied()
-}
-
-/// Each item's index, the item, and what the block made of it.
-unsafe fn results(ec: Ec, array: Value) -> impl Iterator<Item = (usize, Value, Value)> {
-    let block = Block::given(ec);
-    // SAFETY: the caller's promise.
-    (0..).map_while(move |index| item(array, index).map(|item| (index, item, unsafe { block.call(item) })))
-}
-
-unsafe fn collect(capacity: usize, items: impl Iterator<Item = Value>) -> Value {
-    // SAFETY: the array is new. It is on the machine stack, where the collector finds it.
-    unsafe { items.fold(sys::rb_ary_new_capa(capacity), |array, item| sys::rb_ary_push(array, item)) }
-}
-
-fn length(array: Value) -> usize {
-    array.items().map_or(0, <[Value]>::len)
-}
-
-unsafe fn count(ec: Ec, numbers: impl Iterator<Item = i64>) {
-    let block = Block::given(ec);
-    for number in numbers {
+    #[inline(always)]
+    unsafe fn call_with_two(self, pair: [Value; 2]) -> Value {
         // SAFETY: the caller's promise.
-        unsafe { block.call(Value::fixnum(number)) };
-    }
-}
-
-macro_rules! iterators {
-    ($($name:ident($($parameter:ident: $ty:ty),*) $body:block)*) => {$(
-        pub unsafe extern "C" fn $name($($parameter: $ty),*) -> Value {
-            // SAFETY: the caller's promise, which is all that the functions above need.
-            unsafe { $body }
+        unsafe {
+            let result = self.plain.and_then(|(block, arity, _)| self.run(block, &pair[..arity.min(2)]));
+            result.unwrap_or_else(|| sys::rb_yield_values2(2, pair.as_ptr()))
         }
-    )*};
+    }
 }
 
-iterators! {
-    array_each(ec: Ec, array: Value) {
-        results(ec, array).for_each(drop);
-        array
+/// A loop in progress. Its objects are on the machine stack, where the collector finds them.
+struct Iteration {
+    recipe: &'static Recipe,
+    receiver: Value,
+    position: i64,
+    limit: i64,
+    step: i64,
+    total: Value,
+    sum: Sum,
+}
+
+impl Iteration {
+    fn items(&self) -> &[Value] {
+        self.receiver.items().unwrap_or_default()
     }
 
-    array_each_index(ec: Ec, array: Value) {
-        count(ec, (0..).take_while(|&index| (index as usize) < length(array)));
-        array
+    fn item(&self) -> Option<Value> {
+        let at_position = || self.items().get(usize::try_from(self.position).ok()?).copied();
+        match self.recipe.source {
+            Source::Items | Source::Backwards => at_position(),
+            Source::Indices => at_position().map(|_| Value::fixnum(self.position)),
+            _ => (self.position.cmp(&self.limit) != self.step.cmp(&0)).then(|| Value::fixnum(self.position)),
+        }
     }
 
-    array_map(ec: Ec, array: Value) {
-        collect(length(array), results(ec, array).map(|(.., result)| result))
+    /// Takes the block's result, and moves on. Returns the method's result if that ends the search.
+    unsafe fn take(&mut self, item: Value, result: Value) -> Option<Value> {
+        let (passes, total) = (result.is_truthy(), self.total);
+        // SAFETY: a total that is collected in is a new Array.
+        let append = |value| unsafe { sys::rb_ary_push(total, value) };
+        self.total = match self.recipe.sink {
+            Sink::Inject => result,
+            Sink::Map => append(result),
+            Sink::Select if passes => append(self.item().unwrap_or(Value::NIL)),
+            Sink::Reject if !passes => append(item),
+            Sink::WithIndex => Value::fixnum(total.as_fixnum()? + 1),
+            Sink::Count => Value::fixnum(total.as_fixnum()? + i64::from(passes)),
+            Sink::Sum => {
+                // SAFETY: the caller's promise.
+                self.sum = unsafe { self.sum.plus(result) };
+                total
+            }
+            Sink::Find if passes => return Some(item),
+            Sink::FindIndex if passes => return Some(Value::fixnum(self.position)),
+            Sink::Any | Sink::None if passes => return Some(Value::boolean(self.recipe.sink == Sink::Any)),
+            Sink::All if !passes => return Some(Value::FALSE),
+            _ => total,
+        };
+        if self.recipe.source == Source::Backwards {
+            self.position = self.position.min(self.items().len() as i64);
+        }
+        self.position += self.step;
+        None
     }
 
-    // Unlike `reject`, this takes what is at the index after the block has run.
-    array_select(ec: Ec, array: Value) {
-        let chosen = results(ec, array).filter(|(.., result)| result.is_truthy());
-        collect(length(array), chosen.map(|(index, ..)| item(array, index).unwrap_or(Value::NIL)))
-    }
-
-    array_reject(ec: Ec, array: Value) {
-        collect(0, results(ec, array).filter(|(.., result)| !result.is_truthy()).map(|(_, item, _)| item))
-    }
-
-    array_find(ec: Ec, array: Value) {
-        results(ec, array).find(|(.., result)| result.is_truthy()).map_or(Value::NIL, |(_, item, _)| item)
-    }
-
-    array_find_index(ec: Ec, array: Value) {
-        results(ec, array).find(|(.., result)| result.is_truthy()).map_or(Value::NIL, |(index, ..)| Value::fixnum(index as i64))
-    }
-
-    array_any(ec: Ec, array: Value) {
-        Value::boolean(results(ec, array).any(|(.., result)| result.is_truthy()))
-    }
-
-    array_all(ec: Ec, array: Value) {
-        Value::boolean(results(ec, array).all(|(.., result)| result.is_truthy()))
-    }
-
-    integer_upto(ec: Ec, first: Value, last: Value) {
-        count(ec, first.as_fixnum().unwrap_unchecked()..=last.as_fixnum().unwrap_unchecked());
-        first
-    }
-
-    integer_downto(ec: Ec, first: Value, last: Value) {
-        count(ec, (last.as_fixnum().unwrap_unchecked()..=first.as_fixnum().unwrap_unchecked()).rev());
-        first
-    }
-
-    range_each(ec: Ec, range: Value, original: extern "C" fn(Value) -> Value) {
-        let (mut first, mut last, mut exclusive) = (Value::NIL, Value::NIL, 0);
-        sys::rb_range_values(range, &raw mut first, &raw mut last, &raw mut exclusive);
-        let Some((first, last)) = first.as_fixnum().zip(last.as_fixnum()) else { return original(range) };
-        count(ec, first..last + i64::from(exclusive == 0));
-        range
-    }
-
-    hash_each(ec: Ec, hash: Value, original: extern "C" fn(Value) -> Value) {
+    /// The method's result, and what its inner method gives if it has one. `turn` is an item and its block's result.
+    unsafe fn finish(mut self, ec: Ec, mut turn: Option<(Value, Value)>) -> (Value, Value) {
         let block = Block::given(ec);
-        if !matches!(block.plain, Some((_, 2.., _))) {
-            return original(hash);
+        // SAFETY: the caller's promise.
+        unsafe {
+            loop {
+                if let Some(found) = turn.and_then(|(item, result)| self.take(item, result)) {
+                    return (found, Value::NIL);
+                }
+                let Some(item) = self.item() else { break };
+                let result = match self.recipe.sink {
+                    Sink::WithIndex | Sink::WithObject => block.call_with_two([item, self.total]),
+                    Sink::Inject => block.call_with_two([self.total, item]),
+                    _ => block.call(item),
+                };
+                turn = Some((item, result));
+            }
         }
-        sys::rb_hash_foreach(hash, yield_pair, &raw const block as usize);
-        hash
+        let result = match self.recipe.sink {
+            Sink::Each | Sink::WithIndex => self.receiver,
+            Sink::Sum => self.sum.value(),
+            sink => sink.otherwise().unwrap_or(self.total),
+        };
+        (result, self.receiver)
     }
+}
+
+fn numbers(fixnums: [Value; 3]) -> [i64; 3] {
+    fixnums.map(|fixnum| fixnum.bits() as i64 >> 1)
+}
+
+/// Runs a recipe from the start.
+///
+/// # Safety
+/// The method's frame must be current, and the arguments those that `lower::call::iterator` works out.
+pub unsafe extern "C" fn iterate(recipe: usize, position: Value, limit: Value, step: Value, mut total: Value, inner: Option<Method>) -> Value {
+    let (ec, recipe, [position, limit, step]) = (Ec::current(), &RECIPES[recipe], numbers([position, limit, step]));
+    let frame = ec.frame();
+    let mut receiver = frame.receiver();
+    if recipe.sink.collects() {
+        total = sys::rb_ary_new_capa(match (recipe.sink, recipe.source) {
+            (Sink::Map | Sink::Select, Source::Items) => receiver.items().map_or(0, <[Value]>::len),
+            (_, Source::Fresh) => (limit + 1) as usize,
+            _ => 0,
+        });
+    }
+    // SAFETY: the caller's promise. Every native frame has room for two C frames.
+    unsafe {
+        if let Some(inner) = inner {
+            receiver = if recipe.source == Source::Fresh { total } else { receiver };
+            let env = [inner.value().bits(), frame.env().block_handler().bits(), FRAME_CFUNC | FRAME_C | ENV_LOCAL];
+            ec.push_bare_frame(None, receiver, env, frame.sp());
+        }
+        let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total) }.finish(ec, None);
+        if inner.is_some() {
+            ec.return_from_c(of_inner);
+        }
+        result
+    }
+}
+
+/// The pc of a template's C frame. If the interpreter returns to one, this calls `resume`.
+pub fn continuation() -> usize {
+    static CODE: OnceLock<usize> = OnceLock::new();
+    *CODE.get_or_init(|| vm::private_call(resume))
+}
+
+/// Finishes the method whose template a region was running, and pops its frame.
+///
+/// # Safety
+/// That frame must be current, with its state on its operand stack. It may raise.
+pub unsafe extern "C" fn resume(ec: Ec) -> Value {
+    let frame = ec.frame();
+    // SAFETY: the caller's promise. A C frame's stack starts after its environment.
+    unsafe {
+        frame.set_private_pc(0);
+        let base = (frame.env().address() as *const Value).add(1);
+        let (result, returned) = match *std::slice::from_raw_parts(base, frame.sp().offset_from_unsigned(base)) {
+            // The method that called the one that did the looping.
+            [result] => (result, result),
+            [recipe, position, limit, step, total, error, ref turn @ ..] => {
+                let ([position, limit, step], receiver) = (numbers([position, limit, step]), frame.receiver());
+                let sum = match total.as_float().zip(error.as_float()) {
+                    Some((total, error)) if position > 0 => Sum::Float { total, error },
+                    Some(_) => Sum::Exact(Value::fixnum(0)),
+                    None => Sum::Exact(total),
+                };
+                let recipe = &RECIPES[recipe.as_fixnum().unwrap_unchecked() as usize];
+                let turn = if let [item, result] = *turn { Some((item, result)) } else { None };
+                let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum }.finish(ec, turn);
+                (result, if recipe.is_wrapped() { of_inner } else { result })
+            }
+            _ => unreachable!("a template keeps {} slots", State::Error as usize + 1),
+        };
+        ec.return_from_c(returned);
+        std::hint::black_box(result)
+    }
+}
+
+/// # Safety
+/// The method's frame must be current.
+pub unsafe extern "C" fn hash_each(ec: Ec, hash: Value, original: extern "C" fn(Value) -> Value) -> Value {
+    let block = Block::given(ec);
+    if !matches!(block.plain, Some((_, 2.., _))) {
+        return original(hash);
+    }
+    // SAFETY: the caller's promise.
+    unsafe { sys::rb_hash_foreach(hash, yield_pair, &raw const block as usize) };
+    hash
 }
 
 unsafe extern "C" fn yield_pair(key: Value, value: Value, block: usize) -> c_int {
-    let pair = [key, value];
     // SAFETY: `hash_each` passes its block, which takes at least two arguments.
-    unsafe {
-        let block = *(block as *const Block);
-        if block.plain.and_then(|(captured, ..)| block.run(captured, &pair)).is_none() {
-            sys::rb_yield_values2(2, pair.as_ptr());
-        }
-    }
+    unsafe { (*(block as *const Block)).call_with_two([key, value]) };
     0
 }

@@ -1,7 +1,7 @@
 //! What the back end's shared routines call.
 
 use crate::vm::layout::*;
-use crate::vm::{ControlFrame, Ec, Env, Pc, Value, sys};
+use crate::vm::{Blank, Ec, Env, Pc, Value, sys};
 
 /// Has a nested interpreter finish the current frame. Returns `UNDEF` if the native frames must be dropped instead:
 /// a continuation may share an escaped environment, and would see the flag.
@@ -20,16 +20,30 @@ pub extern "C" fn remember_env(env: Env) {
     env.remember();
 }
 
-/// Allocates a Float. The safepoint is a pc above a count of stored slots.
-///
-/// # Safety
-/// That many slots from `base` must hold values.
-pub unsafe extern "C" fn box_float(bits: u64, safepoint: u32, base: *mut Value, frame: ControlFrame) -> Value {
-    frame.set_pc(Pc((safepoint >> 16) as u16));
+/// Shows the collector the VM's current frame, and allocates. The safepoint is a pc above a count of slots from `base`.
+unsafe fn at_safepoint(safepoint: u32, base: *mut Value, allocate: impl FnOnce() -> Value) -> Value {
+    let frame = Ec::current().frame();
+    if !frame.is_c() {
+        frame.set_pc(Pc((safepoint >> 16) as u16));
+    }
     // SAFETY: the caller's promise.
     unsafe { frame.set_sp(base.add(usize::from(safepoint as u16))) };
     // Held here, the receiver is pinned, and keeps the shape that the code knows.
-    let (receiver, float) = (std::hint::black_box(frame.receiver()), sys::rb_float_new(f64::from_bits(bits)));
+    let (receiver, object) = (std::hint::black_box(frame.receiver()), allocate());
     std::hint::black_box(receiver);
-    float
+    object
+}
+
+/// # Safety
+/// The safepoint's slots must hold values.
+pub unsafe extern "C" fn box_float(bits: u64, safepoint: u32, base: *mut Value) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe { at_safepoint(safepoint, base, || sys::rb_float_new(f64::from_bits(bits))) }
+}
+
+/// # Safety
+/// Likewise, and the caller must fill in the object.
+pub unsafe extern "C" fn allocate(blank: u64, safepoint: u32, base: *mut Value) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe { at_safepoint(safepoint, base, || Blank::unpack(blank).allocate()) }
 }

@@ -4,13 +4,14 @@ use super::compile::Origin;
 use super::context::Context;
 use super::live::LiveFrame;
 use super::space::Stub;
-use super::unit::Unit;
+use super::unit::{Entry, Unit};
 use super::{Destination, Event, invalidate, notify, read, write};
 use crate::backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
 use crate::ir::{FrameState, Reason};
-use crate::stats;
-use crate::vm::layout::{ENV_ESCAPED, FRAME_FINISH};
-use crate::vm::{self, ControlFrame, Ec, Iseq, Value, sys};
+use crate::runtime::iterators;
+use crate::{stats, tier2};
+use crate::vm::layout::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
+use crate::vm::{self, ControlFrame, Ec, Iseq, Pc, Value, sys};
 
 /// What the VM should call to run frames of `iseq`, or `None` if it is not hot yet. One with a loop is hot at once:
 /// its first call may be its only one, and only the blocks that run are compiled.
@@ -28,29 +29,42 @@ pub fn entry_for(iseq: Iseq, resuming: bool) -> Option<usize> {
 
 /// Two words, returned in two registers.
 #[repr(C)]
-pub struct Pair<A, B>(A, B);
+pub struct Pair<A, B>(pub A, pub B);
+
+/// Runs the current frame, which is complete, to its end. Returns its result, or `UNDEF` if the interpreter must go on
+/// from the current frame, or with a nonzero second word what a throw made.
+///
+/// # Safety
+/// It may raise.
+pub unsafe fn run_frame(ec: Ec) -> Pair<Value, usize> {
+    type Run = extern "C" fn(Ec, ControlFrame) -> Pair<Value, usize>;
+    let frame = ec.frame();
+    if frame.is_c() {
+        // SAFETY: only a template's C frame is ever returned to.
+        return Pair(unsafe { iterators::resume(ec) }, 0);
+    }
+    // The frame may be older than our hooks.
+    if frame.env().has(ENV_ESCAPED) {
+        notify(Event::LocalsEscaped(frame.iseq()));
+    }
+    // SAFETY: the routine has this signature.
+    unsafe { std::mem::transmute::<usize, Run>(read(|jit| jit.space.routines.address(jit.space.routines.resume)))(ec, frame) }
+}
 
 /// `jit_exception` for every ISEQ. A raise or a throw has destroyed the native frames, so this runs each frame in turn
 /// and passes its result to the next, until one of them ends the VM's loop.
 pub extern "C" fn resume(ec: Ec, mut frame: ControlFrame) -> Value {
-    type Run = extern "C" fn(Ec, ControlFrame) -> Pair<Value, usize>;
-    // SAFETY: the routine has this signature.
-    let run =
-        unsafe { std::mem::transmute::<usize, Run>(read(|jit| jit.space.routines.address(jit.space.routines.resume))) };
     loop {
-        // The frame may be older than our hooks.
-        if frame.env().has(ENV_ESCAPED) {
-            notify(Event::LocalsEscaped(frame.iseq()));
-        }
         let is_last = frame.env().has(FRAME_FINISH);
-        let Pair(value, thrown) = run(ec, frame);
+        // SAFETY: nothing here is owned.
+        let Pair(value, thrown) = unsafe { run_frame(ec) };
         if value == Value::UNDEF || thrown != 0 || is_last {
             return value;
         }
         frame = ec.frame();
         // SAFETY: a caller has room for its callee's result.
         unsafe { frame.push(value) };
-        if Unit::of(frame.iseq()).is_none() {
+        if !frame.is_c() && Unit::of(frame.iseq()).is_none() {
             return Value::UNDEF;
         }
     }
@@ -58,24 +72,39 @@ pub extern "C" fn resume(ec: Ec, mut frame: ControlFrame) -> Value {
 
 /// The code for the current frame, which the VM has left complete, and the start of its operand stack.
 pub extern "C" fn locate(ec: Ec) -> Pair<usize, *mut Value> {
-    let frame = ec.frame();
+    Pair(code_for(ec.frame(), true), ec.frame().base())
+}
+
+/// Which copy of an iterator's code a frame that is under way was running.
+fn copy_of(frame: ControlFrame) -> u16 {
+    let is_iterator = frame.iseq().has_builtin_attribute(BUILTIN_INLINE_BLOCK) && frame.env().parent().is_none();
+    let block = is_iterator.then(|| frame.env().block_handler().as_literal()).flatten();
+    Unit::of(frame.iseq()).zip(block).map_or(0, |(unit, block)| unit.existing_copy_for(block.iseq()))
+}
+
+/// Where to go on with a complete frame: its code, or the routine that hands it to the interpreter.
+pub fn code_for(frame: ControlFrame, may_optimize: bool) -> usize {
     let (iseq, base) = (frame.iseq(), frame.base());
     let code = frame.pc().ok_or(Reason::Declined).and_then(|pc| {
-        if let Some(code) = Unit::of(iseq).and_then(|unit| unit.entry(pc)) {
+        let copy = if pc == Pc::START && may_optimize { 0 } else { copy_of(frame) };
+        let may_optimize = may_optimize || !Unit::of(iseq).is_some_and(|unit| tier2::is_anchor(iseq, unit, pc));
+        let entry = Entry { pc, copy, may_optimize };
+        if let Some(code) = Unit::of(iseq).and_then(|unit| unit.entry(entry)) {
             return Ok(code);
         }
         may_compile(iseq)?;
         // SAFETY: both point into the frame's stack.
         let depth = unsafe { frame.sp().offset_from(base) }.try_into().map_err(|_| Reason::Declined)?;
-        let context = Context { state: FrameState::unknown(depth), shared: true };
+        // Only a shared block counts its way into a region.
+        let context = Context { state: FrameState::unknown(depth), shared: may_optimize };
         // SAFETY: the state claims nothing but the depth.
         let live = unsafe { LiveFrame::new(frame, base, pc, &context.state, None) };
         write(|jit| {
-            let to = Destination { pc, copy: 0, context: jit.contexts.intern(&context) };
-            jit.provide(&live, to, Origin::Entry).inspect(|&code| jit.unit(iseq).add_entry(iseq, pc, code))
+            let to = Destination { pc, copy, context: jit.contexts.intern(&context) };
+            jit.provide(&live, to, Origin::Entry).inspect(|&code| jit.unit(iseq).add_entry(iseq, entry, code))
         })
     });
-    Pair(code.unwrap_or_else(take_exit), base)
+    code.unwrap_or_else(take_exit)
 }
 
 /// Needs no lock, so that code which keeps exiting does not keep stopping other Ractors.
@@ -115,6 +144,7 @@ pub unsafe extern "C" fn stub_hit(
         let (to, origin) = match jit.space.stub(call) {
             Some(stub @ Stub::Lazy { to, .. }) => (to, Ok(Origin::Stub(call, stub))),
             Some(Stub::Exit { to, reason }) => (to, Err(reason)),
+            Some(Stub::Hot(id)) => (jit.block(id).destination, Ok(Origin::Counter(id))),
             Some(Stub::Unused) => unreachable!("nothing leads to an unused stub"),
             None => {
                 let id = jit.block_at(call).expect("only a block starts with this call");
@@ -126,6 +156,9 @@ pub unsafe extern "C" fn stub_hit(
     let frame = ec.frame();
     // SAFETY: the code that led here was compiled for that state.
     let live = unsafe { LiveFrame::new(frame, base, to.pc, &state, Some((registers, spill_area))) };
+    if let Ok(Origin::Counter(id)) = origin {
+        return tier2::on_hot(frame, id, state.depth);
+    }
     let reason = match origin
         .and_then(|origin| may_compile(frame.iseq()).and_then(|()| write(|jit| jit.provide(&live, to, origin))))
     {
@@ -137,14 +170,23 @@ pub unsafe extern "C" fn stub_hit(
     let owes_event = state.after_c_method && reason == Reason::Tracing;
     drop(state);
     if owes_event {
-        // SAFETY: nothing has run since the C method's frame was popped, and its result is on top of the stack, where
-        // the VM puts it back. The hook may raise, and nothing here is owned any more.
-        unsafe {
-            let result = frame.peek(0);
-            frame.set_sp(frame.sp().sub(1));
-            ec.unpop_frame();
-            sys::rb_full_cfunc_return(ec, result);
-        }
+        // SAFETY: nothing here is owned any more.
+        unsafe { fire_owed_return(ec) };
     }
     take_exit(reason)
+}
+
+/// Fires the `c_return` event of a C method that has turned on a hook for it.
+///
+/// # Safety
+/// Nothing may have run since its frame was popped, and its result must be on top of the stack. The hook may raise.
+pub unsafe fn fire_owed_return(ec: Ec) {
+    let frame = ec.frame();
+    // SAFETY: the caller's promise. The VM puts the result back.
+    unsafe {
+        let result = frame.peek(0);
+        frame.set_sp(frame.sp().sub(1));
+        ec.unpop_frame();
+        sys::rb_full_cfunc_return(ec, result);
+    }
 }

@@ -30,6 +30,8 @@ pub enum Origin {
     Stub(CodeOffset, Stub),
     /// The start of a block that was invalidated or suspended.
     Block(BlockId),
+    /// The counter at the start of a block, which has run out.
+    Counter(BlockId),
 }
 
 /// A branch that is waiting for code.
@@ -55,7 +57,7 @@ impl Output {
 
 impl Jit {
     /// Its tables are emptied if all code has been invalidated since they were last used.
-    pub(super) fn unit<'a>(&self, iseq: Iseq) -> &'a Unit {
+    pub(crate) fn unit<'a>(&self, iseq: Iseq) -> &'a Unit {
         let epoch = self.assumptions.epoch();
         let unit = Unit::of(iseq).unwrap_or_else(|| {
             invalidate::notice(iseq);
@@ -68,12 +70,12 @@ impl Jit {
         unit
     }
 
-    pub(super) fn is_full(&self) -> bool {
+    pub(crate) fn is_full(&self) -> bool {
         self.space.size() + stats::alloc_size() >= self.options.memory_limit()
     }
 
     /// The address to go on at, or why the interpreter must. A panic leaves the rest of the ISEQ to the interpreter.
-    pub(super) fn provide(&mut self, live: &LiveFrame, to: Destination, origin: Origin) -> Result<usize, Reason> {
+    pub(crate) fn provide(&mut self, live: &LiveFrame, to: Destination, origin: Origin) -> Result<usize, Reason> {
         let started = Instant::now();
         let outcome = catch_unwind(AssertUnwindSafe(|| self.reach(live, to, origin)));
         live::release_held();
@@ -121,7 +123,7 @@ impl Jit {
         let code = output.end();
         let is_stable = unit.versions(pc, copy).iter().filter(|&&id| self.block(id).state != BlockState::Valid).count()
             < INVALIDATION_LIMIT;
-        let mut session = Session { jit: self, live, iseq, unit, copy, is_stable, dependencies: Vec::new() };
+        let mut session = Session { jit: self, live: Some(live), iseq, unit, copy, is_stable, dependencies: Vec::new() };
         let (Choice::Existing(_, version) | Choice::New(version)) = &choice;
         if !version::needs_no_glue(version, &state) {
             let glue = lower::adapt(&mut session, iseq, pc, &state, version);
@@ -135,7 +137,7 @@ impl Jit {
                 self.commit(origin, waiting, code, output)?;
             }
             Choice::New(state) => {
-                let start = session.compile_block(to, &state, &mut output)?;
+                let start = session.compile_block(to, &state, shared, &mut output)?;
                 let dependencies = session.dependencies;
                 self.commit(origin, waiting, code, output)?;
                 let destination = Destination { context: self.contexts.intern(&Context { state, shared }), ..to };
@@ -214,9 +216,21 @@ impl Session<'_> {
         &mut self,
         to: Destination,
         state: &FrameState<Place>,
+        is_shared: bool,
         output: &mut Output,
     ) -> io::Result<CodeOffset> {
         let (iseq, start) = (self.iseq, output.end());
+        if is_shared
+            && !state.after_c_method
+            && let Some(counter) = self.jit.counter_for(iseq, self.unit, to)
+        {
+            self.jit.space.reserve_stubs(1)?;
+            let hot = self.jit.space.add_stub(Stub::Hot(BlockId(self.jit.blocks.len() as u32)));
+            let mut asm = self.jit.space.assembler(start);
+            asm.count_down(counter);
+            asm.jump_if(machine::Condition::Less, Patchable(hot));
+            output.bytes.extend(asm.finish());
+        }
         let function = lower::lower_block(self, iseq, to.pc, state);
         self.assemble("block", &function, to, output)?;
         let mut padding = self.jit.space.assembler(output.end());

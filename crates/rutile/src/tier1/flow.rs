@@ -85,6 +85,16 @@ impl Flow {
         self.loops.iter().any(|range| range.contains(&pc))
     }
 
+    /// Whether a backward jump leads to `pc`.
+    pub fn starts_loop(&self, pc: Pc) -> bool {
+        self.loops.iter().any(|range| *range.start() == pc)
+    }
+
+    /// The start of the innermost loop that has `pc` in it, other than at its start.
+    pub fn loop_around(&self, pc: Pc) -> Option<Pc> {
+        self.loops.iter().filter(|range| range.contains(&pc) && *range.start() != pc).map(|range| *range.start()).max()
+    }
+
     /// Tells whether a slot may be read from `pc` on.
     pub fn liveness(&self, iseq: Iseq, mut pc: Pc) -> impl Fn(Slot) -> bool + use<> {
         let (mut live, mut undecided) = (0, Locals::MAX);

@@ -58,7 +58,7 @@ impl Assumptions {
         }
     }
 
-    pub(super) fn add(&mut self, dependency: Dependency, block: BlockId) {
+    pub(crate) fn add(&mut self, dependency: Dependency, block: BlockId) {
         space::grow(&mut self.links, 1);
         let previous = self.dependents.insert(dependency, self.links.len() as u32 + 1);
         self.links.push((block, previous.and_then(std::num::NonZeroU32::new)));
@@ -81,7 +81,7 @@ impl Assumptions {
         self.single_ractor
     }
 
-    pub(super) fn epoch(&self) -> BlockId {
+    pub(crate) fn epoch(&self) -> BlockId {
         self.epoch
     }
 
@@ -103,7 +103,7 @@ impl Event {
             Self::Ended(Dependency::Method(_)) => "method",
             Self::Ended(Dependency::Constant(_)) => "constant",
             Self::Ended(Dependency::NoSingleton(_)) => "singleton",
-            Self::LocalsEscaped(_) => "escape",
+            Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => "escape",
             Self::SiteLeftToVm(_) => "site",
             Self::OperatorRedefined => "operator",
             Self::RactorsInUse => "ractor",
@@ -113,7 +113,7 @@ impl Event {
 }
 
 /// For an ISEQ that is about to run for the first time. The VM has no hook for a move.
-pub(super) fn notice(iseq: Iseq) {
+pub(crate) fn notice(iseq: Iseq) {
     if iseq.sends_to_ractor() {
         notify(Event::RactorsInUse);
     }
@@ -128,13 +128,18 @@ pub fn notify(event: Event) {
     }
     if BUSY.load(Ordering::Relaxed) {
         POSTPONED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(event);
-    } else if read(|jit| jit.assumptions.cares_about(event)) {
+    } else if read(|jit| jit.assumptions.cares_about(event) || matches!(event, Event::Ended(ended) if jit.regions.depend_on(ended))) {
         write(|jit| jit.handle(event));
     }
 }
 
 impl Jit {
-    pub(super) fn handle(&mut self, event: Event) {
+    pub(crate) fn handle(&mut self, event: Event) {
+        let regions = match event {
+            Event::Ended(dependency) => self.drop_dependents(dependency),
+            Event::LocalsEscaped(iseq) | Event::SiteLeftToVm(iseq) => self.drop_dependents(Dependency::Code(iseq)),
+            Event::OperatorRedefined | Event::RactorsInUse | Event::TracingEnabled => self.drop_all_regions(),
+        };
         let result = match event {
             Event::Ended(dependency) => {
                 if let Dependency::NoSingleton(class) = dependency {
@@ -163,7 +168,7 @@ impl Jit {
             }
         };
         // The pages exist and need no memory to change. To go on would be to run wrong code.
-        result.expect("code that has been written can be overwritten");
+        regions.and(result).expect("code that has been written can be overwritten");
     }
 
     fn valid_blocks(&self) -> Vec<BlockId> {
@@ -173,7 +178,7 @@ impl Jit {
             .collect()
     }
 
-    fn overwrite(&mut self, starts: impl Iterator<Item = (BlockId, [u8; PATCH_SIZE])>) -> io::Result<()> {
+    pub(crate) fn overwrite(&mut self, starts: impl Iterator<Item = (BlockId, [u8; PATCH_SIZE])>) -> io::Result<()> {
         let starts: Vec<_> = starts.map(|(id, bytes)| (self.block(id).start, bytes)).collect();
         self.space.region.write(&starts.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>())
     }
@@ -211,7 +216,7 @@ impl Jit {
     }
 
     /// For when C calls are no longer traced.
-    pub(super) fn resume_suspended(&mut self) -> io::Result<()> {
+    pub(crate) fn resume_suspended(&mut self) -> io::Result<()> {
         let Some(mut starts) = self.assumptions.suspended.clone() else { return Ok(()) };
         starts.retain(|&(id, _)| self.block(id).state == BlockState::Valid);
         self.overwrite(starts.into_iter())?;

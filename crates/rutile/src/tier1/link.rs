@@ -1,5 +1,7 @@
 //! Tier 1's answers to the front end's questions, and to the back end's.
 
+use std::cell::RefCell;
+
 use super::context::Context;
 use super::live::{self, LiveFrame};
 use super::space::Stub;
@@ -8,14 +10,16 @@ use super::version::{self, Choice};
 use super::{Destination, Event, Jit, notify};
 use crate::backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use crate::ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
-use crate::lower::{Dependency, Oracle};
+use crate::lower::{Dependency, Oracle, Samples};
+use crate::profile::Profile;
 use crate::stats::Counter;
-use crate::vm::{CallData, Ec, Env, Iseq, Pc, Value};
+use crate::vm::{CallData, Ec, Env, Heap, Iseq, Pc, Value};
 
-/// The compilation of one block.
+/// The compilation of one block, or one region.
 pub struct Session<'a> {
     pub jit: &'a mut Jit,
-    pub live: &'a LiveFrame<'a>,
+    /// `None` for a region.
+    pub live: Option<&'a LiveFrame<'a>>,
     pub iseq: Iseq,
     pub unit: &'a Unit,
     pub copy: u16,
@@ -24,9 +28,9 @@ pub struct Session<'a> {
     pub dependencies: Vec<Dependency>,
 }
 
-impl Oracle for Session<'_> {
+impl Samples for LiveFrame<'_> {
     fn sample(&self, slot: Slot) -> Option<Value> {
-        self.live.value(slot).inspect(|&sample| live::hold(sample))
+        self.value(slot).inspect(|&sample| live::hold(sample))
     }
 
     fn local(&self, index: u32, level: u32) -> Value {
@@ -35,7 +39,26 @@ impl Oracle for Session<'_> {
     }
 
     fn env(&self) -> Env {
-        self.live.frame.env()
+        self.frame.env()
+    }
+
+    fn warm(&self, site: CallData, receiver: Value) {
+        // SAFETY: every native frame has room for a small one, and lowering has checked the method.
+        unsafe { site.warm(Ec::current(), receiver) }
+    }
+}
+
+impl Oracle for Session<'_> {
+    fn samples(&self) -> Option<&dyn Samples> {
+        self.live.map(|live| live as &dyn Samples)
+    }
+
+    fn profile(&self, iseq: Iseq) -> Option<&RefCell<Profile>> {
+        Unit::of(iseq).filter(|unit| self.jit.may_optimize() && !unit.is_declined.get()).map(|unit| &unit.profile)
+    }
+
+    fn copy(&self) -> u16 {
+        self.copy
     }
 
     fn hold(&mut self, sample: Value) {
@@ -55,41 +78,44 @@ impl Oracle for Session<'_> {
         holds
     }
 
-    fn has_private_locals(&self) -> bool {
-        self.unit.has_private_locals.get()
+    fn has_private_locals(&self, iseq: Iseq) -> bool {
+        Unit::of(iseq).is_some_and(|unit| unit.has_private_locals.get())
     }
 
     fn is_single_ractor(&self) -> bool {
         self.jit.assumptions.is_single_ractor()
     }
 
-    fn leave_to_vm(&mut self, pc: Pc) {
-        if !self.leaves_to_vm(pc) {
-            self.unit.add_dynamic_site(pc);
-            notify(Event::SiteLeftToVm(self.iseq));
+    fn leave_to_vm(&mut self, iseq: Iseq, pc: Pc) {
+        if !self.leaves_to_vm(iseq, pc) {
+            self.jit.unit(iseq).add_dynamic_site(pc);
+            notify(Event::SiteLeftToVm(iseq));
         }
     }
 
-    fn leaves_to_vm(&self, pc: Pc) -> bool {
-        self.unit.is_dynamic_site(pc)
+    fn leaves_to_vm(&self, iseq: Iseq, pc: Pc) -> bool {
+        Unit::of(iseq).is_some_and(|unit| unit.is_dynamic_site(pc))
     }
 
-    fn warm(&mut self, site: CallData, receiver: Value) {
-        // SAFETY: every native frame has room for a small one, and lowering has checked the method.
-        unsafe { site.warm(Ec::current(), receiver) }
-    }
-
-    /// A dump shows the code that users get.
+    /// A dump shows the code that users get, and in a region the checks would hinder the passes.
     fn checks_claims(&self) -> bool {
-        cfg!(debug_assertions) && !self.jit.options.dump_ir
+        cfg!(debug_assertions) && !self.jit.options.dump_ir && self.live.is_some()
     }
 
     fn instruction_counter(&self) -> Option<usize> {
         self.jit.options.stats.then(|| Counter::NativeInstructions.address())
     }
 
-    fn is_join(&self, pc: Pc) -> bool {
-        self.unit.flow.is_join(pc)
+    fn is_join(&self, iseq: Iseq, pc: Pc) -> bool {
+        Unit::of(iseq).is_some_and(|unit| unit.flow.is_join(pc))
+    }
+
+    fn is_live(&self, iseq: Iseq, pc: Pc, slot: Slot) -> bool {
+        Unit::of(iseq).is_none_or(|unit| unit.flow.liveness(iseq, pc)(slot))
+    }
+
+    fn is_warm(&self, iseq: Iseq) -> bool {
+        Unit::of(iseq).is_some_and(|unit| self.jit.is_warm(unit))
     }
 
     fn copy_for(&mut self, iterator: Iseq, block: Iseq) -> u16 {
@@ -115,6 +141,10 @@ impl Session<'_> {
 }
 
 impl Linker for Session<'_> {
+    fn heap(&self) -> Option<Heap> {
+        self.jit.heap.filter(|_| self.is_single_ractor())
+    }
+
     /// An exit needs only the values that are not in the frame.
     fn exit(&mut self, reason: Reason, edge: &Edge, mut state: FrameState<Place>) -> SideExit {
         state.slots.retain(|slot| slot.slot >= Slot::Stack(state.stored));
@@ -127,7 +157,7 @@ impl Linker for Session<'_> {
         let (iseq, copy) =
             if let EdgeKind::Call(callee, copy) = edge.kind { (callee, copy) } else { (self.iseq, self.copy) };
         let shared = matches!(edge.kind, EdgeKind::Join | EdgeKind::Call(..));
-        state.assumes_private_locals = !matches!(edge.kind, EdgeKind::Call(..)) && self.has_private_locals();
+        state.assumes_private_locals = !matches!(edge.kind, EdgeKind::Call(..)) && self.has_private_locals(self.iseq);
         if shared && let Some(code) = self.existing(iseq, edge.pc, copy, &state) {
             return Patchable(code);
         }

@@ -14,7 +14,10 @@ mod space;
 mod unit;
 mod version;
 
-pub use arrive::entry_for;
+pub use arrive::{Pair, entry_for};
+pub(crate) use arrive::{code_for, fire_owed_return, run_frame};
+pub(crate) use link::Session;
+pub(crate) use live::{hold, release_held};
 pub use invalidate::{Event, notify};
 pub use live::mark_held;
 pub use unit::Unit;
@@ -31,22 +34,23 @@ use crate::backend::{Callbacks, CodeOffset};
 use crate::options::Options;
 use crate::runtime::slow_paths;
 use crate::vm::sys::symbol;
-use crate::vm::{Pc, VmLock};
+use crate::tier2::{self, Regions};
+use crate::vm::{Heap, Pc, VmLock};
 
 /// Where in an ISEQ's code an edge leads, and what is known on the way. The frame says which ISEQ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Destination {
-    pc: Pc,
+pub struct Destination {
+    pub pc: Pc,
     /// Which copy of the ISEQ's code: an iterator has one for each block that it is called with.
-    copy: u16,
+    pub copy: u16,
     context: ContextId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct BlockId(u32);
+pub struct BlockId(u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum BlockState {
+pub enum BlockState {
     Valid,
     /// It starts with a call to the stub routine.
     Invalid,
@@ -57,21 +61,23 @@ enum BlockState {
 /// One version of a basic block. It ends at the first call that can run Ruby code, so invalidating it is overwriting
 /// its start: no frame can be waiting inside it.
 #[derive(Clone, Copy, Debug)]
-struct Block {
-    start: CodeOffset,
-    destination: Destination,
-    state: BlockState,
+pub struct Block {
+    pub start: CodeOffset,
+    pub destination: Destination,
+    pub state: BlockState,
 }
 
 const _: () = assert!(size_of::<Block>() == 16);
 
 pub struct Jit {
-    options: Options,
-    space: CodeSpace,
+    pub(crate) options: Options,
+    pub(crate) space: CodeSpace,
+    pub(crate) regions: Regions,
+    heap: Option<Heap>,
     contexts: Contexts,
     /// In order of address.
     blocks: Vec<Block>,
-    assumptions: Assumptions,
+    pub(crate) assumptions: Assumptions,
 }
 
 /// Data that changes only under the VM's lock, with every other Ractor stopped, and so can be read without it.
@@ -111,13 +117,16 @@ impl Jit {
         let callbacks = Callbacks {
             locate: arrive::locate as *const () as usize,
             stub_hit: arrive::stub_hit as *const () as usize,
+            deopt: tier2::deopt as *const () as usize,
+            allocate: slow_paths::allocate as *const () as usize,
             interpret: slow_paths::interpret as *const () as usize,
             write_barrier: symbol::rb_gc_writebarrier.address(),
             remember_env: slow_paths::remember_env as *const () as usize,
             box_float: slow_paths::box_float as *const () as usize,
         };
-        let space = CodeSpace::new(options.memory_limit(), callbacks)?;
-        Ok(Self { options, space, contexts: Contexts::default(), blocks: Vec::new(), assumptions: Assumptions::new() })
+        let heap = Heap::find();
+        let (space, regions) = (CodeSpace::new(options.memory_limit(), callbacks, heap)?, Regions::default());
+        Ok(Self { options, space, regions, heap, contexts: Contexts::default(), blocks: Vec::new(), assumptions: Assumptions::new() })
     }
 
     /// Code near the VM that jumps to `function`.
@@ -129,7 +138,7 @@ impl Jit {
         assert!(JIT.set(Shared::new(self)).is_ok(), "attached twice");
     }
 
-    fn block(&self, id: BlockId) -> &Block {
+    pub(crate) fn block(&self, id: BlockId) -> &Block {
         &self.blocks[id.0 as usize]
     }
 
@@ -139,11 +148,11 @@ impl Jit {
     }
 }
 
-fn read<R>(look: impl FnOnce(&Jit) -> R) -> R {
+pub(crate) fn read<R>(look: impl FnOnce(&Jit) -> R) -> R {
     JIT.get().expect("attached").read(look)
 }
 
-fn write<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
+pub(crate) fn write<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
     let _lock = VmLock::take();
     assert!(!BUSY.swap(true, Ordering::Relaxed));
     let result = JIT.get().expect("attached").write(|jit| {

@@ -5,12 +5,13 @@
 
 use std::io;
 
-use super::Destination;
+use super::{BlockId, Destination};
 use crate::backend::machine::{Assembler, PATCH_SIZE, Routines};
 use crate::backend::{Branch, Callbacks, CodeOffset};
 use crate::code::{PAGE, Region};
 use crate::ir::Reason;
 use crate::stats::Counter;
+use crate::vm::Heap;
 use crate::vm::sys::symbol;
 
 const STUBS_PER_PAGE: usize = PAGE / PATCH_SIZE;
@@ -29,6 +30,8 @@ pub enum Stub {
         to: Destination,
         reason: Reason,
     },
+    /// The counter at the start of this block has run out.
+    Hot(BlockId),
     Unused,
 }
 
@@ -52,10 +55,10 @@ pub struct CodeSpace {
 }
 
 impl CodeSpace {
-    pub fn new(limit: usize, callbacks: Callbacks) -> io::Result<Self> {
+    pub fn new(limit: usize, callbacks: Callbacks, heap: Option<Heap>) -> io::Result<Self> {
         let region = Region::reserve_near(symbol::rb_vm_exec.address(), limit + SLACK)?;
         let mut asm = Assembler::new(region.start(), CodeOffset(0));
-        let routines = Routines::generate(&mut asm, callbacks);
+        let routines = Routines::generate(&mut asm, callbacks, heap);
         let mut space =
             Self { region, routines, end: CodeOffset(0), stubs: Vec::new(), unused: Vec::new(), stub_pages: 0 };
         space.append(CodeOffset(0), &asm.finish(), None)?;

@@ -1,11 +1,14 @@
 //! What is kept for each ISEQ that has code. It hangs from the ISEQ's payload, and is freed with the ISEQ.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 
 use super::flow::Flow;
 use super::{BlockId, Shared};
 use crate::backend::{LAST_MARK_PAYLOAD, UNIT_START_CODE, UNIT_START_PC};
+use crate::insert;
+use crate::profile::Profile;
+use crate::tier2::Anchor;
 use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, sys};
 
 /// The payload of an ISEQ that has no unit, and whose environment has escaped.
@@ -16,18 +19,31 @@ const STACK_LIMIT: usize = 1024;
 const COPY_LIMIT: usize = 1000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Version {
+pub(crate) struct Version {
     pub pc: Pc,
     pub copy: u16,
     pub block: BlockId,
+}
+
+/// Where a complete frame goes on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Entry {
+    pub pc: Pc,
+    pub copy: u16,
+    /// False for a frame that has just left a region, and must not be led straight back into it.
+    pub may_optimize: bool,
+}
+
+impl Entry {
+    const START: Self = Self { pc: Pc::START, copy: 0, may_optimize: true };
 }
 
 #[derive(Default)]
 struct Tables {
     /// In order of pc and copy. Invalidated ones stay, as a record of how unstable their place is.
     versions: Vec<Version>,
-    /// The code for frames that the VM hands over at other places than the start.
-    entries: Vec<(Pc, usize)>,
+    /// The code for complete frames, but for those that the VM hands over at the start.
+    entries: Vec<(Entry, usize)>,
     /// In order. The code has their addresses in it, so they are kept alive and in place.
     objects: Vec<Value>,
     /// The blocks that have a copy of this ISEQ's code, by address.
@@ -42,12 +58,15 @@ pub struct Unit {
     start_pc: Cell<usize>,
     start_code: Cell<usize>,
     tables: Shared<Tables>,
-    pub(super) flow: Flow,
+    pub(crate) flow: Flow,
+    /// These two outlive block versions. They are used only under the VM's lock.
+    pub(crate) profile: RefCell<Profile>,
+    pub(crate) anchors: RefCell<Vec<Anchor>>,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
-    pub(super) epoch: Cell<BlockId>,
-    pub(super) has_private_locals: Cell<bool>,
+    pub(crate) epoch: Cell<BlockId>,
+    pub(crate) has_private_locals: Cell<bool>,
     /// The interpreter runs whatever of it has no code yet.
-    pub(super) is_declined: Cell<bool>,
+    pub(crate) is_declined: Cell<bool>,
 }
 
 const _: () = assert!(
@@ -79,13 +98,15 @@ impl Unit {
         (payload > LAST_MARK_PAYLOAD).then(|| unsafe { &*(payload as *const Self) })
     }
 
-    pub(super) fn create<'a>(iseq: Iseq, epoch: BlockId) -> &'a Self {
+    pub(crate) fn create<'a>(iseq: Iseq, epoch: BlockId) -> &'a Self {
         let code: Vec<_> = iseq.instructions().map(|(pc, decoded)| (pc, decoded.instruction)).collect();
         let unit = Box::leak(Box::new(Self {
             start_pc: Cell::new(0),
             start_code: Cell::new(0),
             tables: Shared::new(Tables::default()),
             flow: Flow::of(&code),
+            profile: RefCell::default(),
+            anchors: RefCell::default(),
             epoch: Cell::new(epoch),
             // A script's locals may be shared from the start, with a binding.
             has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
@@ -101,7 +122,7 @@ impl Unit {
     }
 
     /// Notes that the locals of an ISEQ without a unit have escaped, so that it is not compiled twice.
-    pub(super) fn note_early_escape(iseq: Iseq) {
+    pub(crate) fn note_early_escape(iseq: Iseq) {
         if iseq.payload() == 0 {
             // SAFETY: it is a mark.
             unsafe { iseq.set_payload(ESCAPED_MARK) };
@@ -127,7 +148,7 @@ impl Unit {
         self.tables.read(|tables| tables.objects.iter().for_each(|&object| unsafe { sys::rb_gc_mark(object) }));
     }
 
-    pub(super) fn keep(&self, iseq: Iseq, object: Value) {
+    pub(crate) fn keep(&self, iseq: Iseq, object: Value) {
         let add = |tables: &mut Tables| {
             let index = tables.objects.binary_search(&object).err()?;
             insert(&mut tables.objects, index, object);
@@ -138,7 +159,7 @@ impl Unit {
         }
     }
 
-    pub(super) fn versions(&self, pc: Pc, copy: u16) -> Vec<BlockId> {
+    pub(crate) fn versions(&self, pc: Pc, copy: u16) -> Vec<BlockId> {
         self.tables.read(|tables| {
             let from = tables.versions.partition_point(|version| (version.pc, version.copy) < (pc, copy));
             let here = tables.versions[from..].iter().take_while(|version| (version.pc, version.copy) == (pc, copy));
@@ -146,7 +167,7 @@ impl Unit {
         })
     }
 
-    pub(super) fn add_version(&self, new: Version) {
+    pub(crate) fn add_version(&self, new: Version) {
         self.tables.write(|tables| {
             let index = tables.versions.partition_point(|version| (version.pc, version.copy) <= (new.pc, new.copy));
             insert(&mut tables.versions, index, new);
@@ -154,7 +175,7 @@ impl Unit {
     }
 
     /// Forgets every block, and returns them.
-    pub(super) fn clear(&self) -> Vec<BlockId> {
+    pub(crate) fn clear(&self) -> Vec<BlockId> {
         self.start_pc.set(0);
         self.tables.write(|tables| {
             tables.entries = Vec::new();
@@ -162,45 +183,41 @@ impl Unit {
         })
     }
 
-    pub(super) fn entry(&self, pc: Pc) -> Option<usize> {
-        if pc == Pc::START {
+    pub(crate) fn entry(&self, at: Entry) -> Option<usize> {
+        if at == Entry::START {
             return (self.start_pc.get() != 0).then(|| self.start_code.get());
         }
-        self.tables.read(|tables| tables.entries.iter().find(|entry| entry.0 == pc).map(|entry| entry.1))
+        self.tables.read(|tables| tables.entries.iter().find(|entry| entry.0 == at).map(|entry| entry.1))
     }
 
-    pub(super) fn add_entry(&self, iseq: Iseq, pc: Pc, code: usize) {
-        if pc == Pc::START {
+    pub(crate) fn add_entry(&self, iseq: Iseq, at: Entry, code: usize) {
+        if at == Entry::START {
             self.start_code.set(code);
-            self.start_pc.set(iseq.address_of(pc));
+            self.start_pc.set(iseq.address_of(at.pc));
         } else {
-            self.tables.write(|tables| insert(&mut tables.entries, 0, (pc, code)));
+            self.tables.write(|tables| insert(&mut tables.entries, 0, (at, code)));
         }
     }
 
-    pub(super) fn is_dynamic_site(&self, pc: Pc) -> bool {
+    pub(crate) fn is_dynamic_site(&self, pc: Pc) -> bool {
         self.tables.read(|tables| tables.dynamic_sites.contains(&pc))
     }
 
-    pub(super) fn add_dynamic_site(&self, pc: Pc) {
+    pub(crate) fn add_dynamic_site(&self, pc: Pc) {
         self.tables.write(|tables| insert(&mut tables.dynamic_sites, 0, pc));
     }
 
+    pub(crate) fn existing_copy_for(&self, block: Iseq) -> u16 {
+        self.tables.read(|tables| tables.copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1))
+    }
+
     /// Copy zero serves every other block.
-    pub(super) fn copy_for(&self, block: Iseq) -> u16 {
+    pub(crate) fn copy_for(&self, block: Iseq) -> u16 {
         self.tables.write(|Tables { copies, .. }| {
             if !copies.contains(&block.address()) && copies.len() < COPY_LIMIT {
                 copies.push(block.address());
             }
-            copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1)
-        })
+        });
+        self.existing_copy_for(block)
     }
-}
-
-/// Most of these tables stay small, so they grow in small steps.
-fn insert<T>(table: &mut Vec<T>, index: usize, item: T) {
-    if table.len() == table.capacity() {
-        table.reserve_exact((table.len() / 4).max(3));
-    }
-    table.insert(index, item);
 }

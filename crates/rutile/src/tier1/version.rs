@@ -18,7 +18,7 @@ pub enum Choice {
 
 impl Jit {
     /// Drops what has stopped being sure since the state was recorded.
-    pub(super) fn refresh(&self, unit: &Unit, state: &mut State) {
+    pub(crate) fn refresh(&self, unit: &Unit, state: &mut State) {
         if state.assumes_private_locals && !unit.has_private_locals.get() {
             state.slots.retain(|state| !matches!(state.slot, Slot::Local(_)));
         }
@@ -36,7 +36,7 @@ impl Jit {
     }
 
     /// Where values are never calls for a new version, since glue can move them.
-    pub(super) fn choose(&self, iseq: Iseq, unit: &Unit, pc: Pc, copy: u16, state: &State) -> Choice {
+    pub(crate) fn choose(&self, iseq: Iseq, unit: &Unit, pc: Pc, copy: u16, state: &State) -> Choice {
         let wanted = shareable(iseq, unit, pc, state);
         let valid = unit.versions(pc, copy).into_iter().filter(|&id| self.block(id).state == BlockState::Valid);
         let contexts = valid.map(|id| (id, self.contexts.get(self.block(id).destination.context)));
@@ -96,6 +96,10 @@ fn shareable(iseq: Iseq, unit: &Unit, pc: Pc, state: &State) -> State {
         state.receiver_shape = None;
     }
 
+    // A region takes over only from a complete frame.
+    if unit.flow.starts_loop(pc) {
+        state.stored = state.depth;
+    }
     let mut taken = Vec::new();
     for slot in state.slots.iter_mut().rev() {
         slot.ty = boxed(slot.ty);

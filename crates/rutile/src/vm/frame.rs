@@ -43,6 +43,10 @@ impl Ec {
         self.get(EC_THREAD).address()
     }
 
+    pub(super) fn ractor(self) -> usize {
+        self.get(EC_THREAD).get(THREAD_RACTOR).address()
+    }
+
     /// Its Ractor's id, as it has it and as the Ractor does.
     pub fn ractor_ids(self) -> [u32; 2] {
         [self.get(EC_RACTOR_ID), self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_ID)]
@@ -74,6 +78,44 @@ impl Ec {
     /// Nothing may have overwritten that frame.
     pub unsafe fn unpop_frame(self) {
         self.set(EC_CFP, self.frame().callee());
+    }
+
+    /// Pushes a frame whose locals are nil and start at `locals`, without a check of the stack. A C frame has no ISEQ.
+    ///
+    /// # Safety
+    /// The stack must have room, and hold values up to `locals`. A frame with an ISEQ needs its pc set.
+    pub unsafe fn push_bare_frame(self, iseq: Option<Iseq>, receiver: Value, env: [u64; 3], locals: *mut Value) -> ControlFrame {
+        let (frame, count) = (self.frame().callee(), iseq.map_or(0, Iseq::local_count));
+        // SAFETY: the caller's promise.
+        unsafe {
+            (0..count).for_each(|index| locals.add(index).write(Value::NIL));
+            locals.add(count).cast::<[u64; 3]>().write(env);
+            let base = locals.add(count + ENV_WORDS as usize) as usize;
+            let words = [0, base, iseq.map_or(0, Iseq::address), receiver.bits() as usize, base - WORD as usize, 0, 1];
+            (frame.address() as *mut [usize; 7]).write(words);
+        }
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        self.set(EC_CFP, frame);
+        frame
+    }
+
+    /// Pops a C frame as the VM does, firing its `c_return` event. Whoever pops it again finds a frame that does not
+    /// end the VM's loop.
+    ///
+    /// # Safety
+    /// The current frame must be a C method's. A hook may raise.
+    pub unsafe fn return_from_c(self, result: Value) {
+        static PLAIN_FLAGS: u64 = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
+        let (frame, caller) = (self.frame(), self.frame().caller());
+        if !self.listens_for(EVENT_C_CALL_OR_RETURN) {
+            return self.set(EC_CFP, caller);
+        }
+        // SAFETY: the caller's promise. The VM pushes the result, which is taken back; the flags are only read.
+        unsafe {
+            sys::rb_full_cfunc_return(self, result);
+            caller.set_sp(caller.sp().sub(1));
+            frame.set(CFP_EP, Env::at(&raw const PLAIN_FLAGS as usize).unwrap_unchecked());
+        }
     }
 
     /// Pushes a frame whose first `argc` locals are on top of the stack. False if the stack is full.
@@ -115,6 +157,44 @@ impl ControlFrame {
     fn callee(self) -> Self {
         // SAFETY: the VM keeps room for one more frame.
         unsafe { Self::at(self.address() - CFP_SIZE as usize).unwrap_unchecked() }
+    }
+
+    pub fn caller(self) -> Self {
+        // SAFETY: a frame that runs any code has one below it.
+        unsafe { Self::at(self.address() + CFP_SIZE as usize).unwrap_unchecked() }
+    }
+
+    /// The nearest frame below that runs bytecode. A thread's or a fiber's first frame is none.
+    pub fn ruby_caller(self) -> Option<Self> {
+        let callers = std::iter::successors(Some(self.caller()), |frame| Some(frame.caller()));
+        let mut callers = callers.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY);
+        callers.find(|frame| !frame.is_c())
+    }
+
+    /// The frame that is `depth` calls deeper.
+    ///
+    /// # Safety
+    /// It must exist.
+    pub unsafe fn inner(self, depth: u8) -> Self {
+        (0..depth).fold(self, |frame, _| frame.callee())
+    }
+
+    pub fn is_c(self) -> bool {
+        self.env().has(FRAME_C)
+    }
+
+    /// Has the interpreter run this code if it returns to a C frame, or nothing if it is zero.
+    ///
+    /// # Safety
+    /// It must be from `private_call`.
+    pub unsafe fn set_private_pc(self, code: usize) {
+        self.set(CFP_PC, code);
+    }
+
+    /// # Safety
+    /// The frame's code must expect such a receiver.
+    pub unsafe fn set_receiver(self, receiver: Value) {
+        self.set(CFP_SELF, receiver);
     }
 
     pub fn iseq(self) -> Iseq {
@@ -229,9 +309,7 @@ impl Env {
 
     /// The running method, unless `$~` or a lexical scope has taken its place.
     pub fn method(self) -> Option<Method> {
-        let entry = self.get(ENV_METHOD);
-        // SAFETY: it is a method entry.
-        entry.is_internal(IMEMO_METHOD).then(|| unsafe { Method::at(entry.bits() as usize) })?
+        self.get(ENV_METHOD).as_method()
     }
 
     /// Has the collector look at an escaped environment again, so that plain stores to it are safe.
@@ -251,6 +329,10 @@ pub struct BlockHandler(u64);
 
 impl BlockHandler {
     pub const NONE: Self = Self(0);
+
+    pub fn bits(self) -> u64 {
+        self.0
+    }
 
     /// A Proc as a handler.
     pub fn of_proc(value: Value) -> Option<Self> {
@@ -275,6 +357,10 @@ impl BlockHandler {
 }
 
 impl Captured {
+    pub fn env(self) -> Env {
+        self.get(CAPTURED_EP)
+    }
+
     pub fn iseq(self) -> Iseq {
         self.get(CAPTURED_CODE)
     }

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::layout::*;
-use super::{CallData, Id, Iseq, Pc, Record, Value, c_text, handles, sys};
+use super::{CallData, Ec, Id, Iseq, Pc, Record, Value, c_text, handles, sys};
 
 handles! {
     /// The inline cache of a constant path.
@@ -210,6 +210,18 @@ pub fn learn_opcodes() -> Result<(), String> {
     let opcodes = (0..sys::rb_vm_instruction_size().into()).map(learn).collect::<Result<_, _>>()?;
     OPCODES.get_or_init(|| opcodes);
     Ok(())
+}
+
+/// The address of bytecode that belongs to no ISEQ: one instruction, which calls `function`, pops the frame and gives
+/// the caller the result. It is never freed.
+pub fn private_call(function: unsafe extern "C" fn(Ec) -> Value) -> usize {
+    let is_it = |&(form, traced): &(&Form, bool)| form.name == "opt_invokebuiltin_delegate_leave" && !traced;
+    let opcode = OPCODES.get().expect("attached").iter().position(is_it).expect("every instruction has been matched");
+    // SAFETY: the table has the address of the interpreter's code for each opcode.
+    let handler = unsafe { sys::rb_vm_get_insns_address_table().add(opcode).read() };
+    // A builtin is its function, and then a count of arguments.
+    let builtin = Box::leak(Box::new([function as usize, 0, 0]));
+    Box::leak(Box::new([handler, builtin.as_ptr() as usize, 0])).as_ptr() as usize
 }
 
 /// # Safety

@@ -143,6 +143,11 @@ impl Iseq {
         self.body().get(BODY_STACK_MAX) as usize
     }
 
+    /// The ISEQ that this one is written in.
+    pub fn parent(self) -> Option<Iseq> {
+        self.body().get(BODY_PARENT)
+    }
+
     /// The ISEQ whose environment holds the block handler, and how many levels out that is.
     pub fn home(self) -> (Iseq, u32) {
         match self.body().get(BODY_PARENT) {
@@ -152,6 +157,28 @@ impl Iseq {
             }
             _ => (self, 0),
         }
+    }
+
+    /// For each entry of the catch table: its kind, the address of its ISEQ, and where it goes on.
+    fn handlers(self) -> impl Iterator<Item = (u32, usize, u32)> {
+        let table = self.body().get(BODY_CATCH_TABLE);
+        // SAFETY: a table is a count, and then that many entries without padding before them.
+        let count = if table.is_null() { 0 } else { unsafe { table.read() } };
+        (0..count as usize).map(move |index| {
+            // SAFETY: likewise.
+            let words = unsafe { table.add(1).cast::<[u32; CATCH_ENTRY_WORDS]>().add(index).read() };
+            (words[0], words[2] as usize | (words[3] as usize) << 32, words[6])
+        })
+    }
+
+    pub fn has_ensure(self) -> bool {
+        self.handlers().any(|(kind, ..)| kind == CATCH_ENSURE)
+    }
+
+    /// Whether a `break` from `block` goes on at `pc`, and nowhere else.
+    pub fn resumes_break_at(self, block: Iseq, pc: Pc) -> bool {
+        let mut entries = self.handlers().filter(|&(kind, iseq, _)| kind == CATCH_BREAK && iseq == block.address()).peekable();
+        entries.peek().is_some() && entries.all(|(.., resume)| resume == pc.0.into())
     }
 
     pub fn has_builtin_attribute(self, attribute: u32) -> bool {
@@ -169,6 +196,11 @@ impl Iseq {
         let flags = self.body().get(BODY_PARAM_FLAGS) & !PARAM_USES_BLOCK;
         let plain = flags & !(PARAM_LEAD | PARAM_AMBIGUOUS_FIRST) == 0;
         plain.then(|| (self.body().get(BODY_LEAD) as usize, flags == PARAM_LEAD))
+    }
+
+    /// Whether a call can start at `pc`.
+    pub fn is_entry(self, pc: Pc) -> bool {
+        pc == Pc::START || (self.body().get(BODY_PARAM_FLAGS) & PARAM_OPTIONAL != 0 && self.params().optional_entries.contains(&pc))
     }
 
     pub fn params(self) -> Params {

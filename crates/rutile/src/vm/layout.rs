@@ -127,6 +127,8 @@ pub const FRAME_METHOD: u64 = 0x1111_0001;
 pub const FRAME_BLOCK: u64 = 0x2222_0001;
 pub const FRAME_CLASS: u64 = 0x3333_0001;
 pub const FRAME_CFUNC: u64 = 0x5555_0001;
+pub const FRAME_DUMMY: u64 = 0x7999_0001;
+pub const FRAME_KIND: u64 = 0x7fff_0001;
 pub const FRAME_FINISH: u64 = 0x0020;
 pub const FRAME_BMETHOD: u64 = 0x0040;
 pub const FRAME_C: u64 = 0x0080;
@@ -229,3 +231,30 @@ pub const SCOPE_IS_SINGLETON: u32 = 1 << 19;
 /// In the storage of a `once` instruction: its state, then its value.
 pub const ONCE_DONE: i64 = 1;
 pub const ONCE_VALUE: i32 = 8;
+
+/// A count, and then that many entries.
+pub const BODY_CATCH_TABLE: Field<Body, *const u32> = Field::at(160);
+pub const CATCH_ENTRY_WORDS: usize = 8;
+/// The kind that an entry starts with.
+pub const CATCH_ENSURE: u32 = 5;
+pub const CATCH_BREAK: u32 = 9;
+pub const THROW_RETURN: u32 = 1;
+pub const THROW_BREAK: u32 = 2;
+
+// The built-in collector. `Heap::find` tests these, and code does without them if they are wrong.
+pub const SLOT_SIZE: usize = 40;
+pub const SIZE_CLASSES: u8 = 5;
+pub const OLD_GENERATION: u32 = 1 << 5;
+pub const EVENT_NEW_OBJECT: u32 = 0x10_0000;
+pub const VM_OBJECT_SPACE: usize = 0x4e0;
+pub const OBJECT_SPACE_FLAGS: usize = 0x1c;
+pub const OBJECT_SPACE_SLOT_SIZE: usize = 0x28;
+pub const COLLECTOR_STRESSED: u32 = 1 << 8;
+pub const COLLECTOR_HOOKED: u32 = 1 << 9;
+pub const COLLECTOR_MARKING: u32 = 1 << 11;
+pub const RACTOR_ALLOCATION_CACHE: usize = 0x1c8;
+pub const ALLOCATION_CACHE_LISTS: usize = 8;
+/// A free list is its first slot, its page, and a count of the slots taken.
+pub const FREE_LIST_SIZE: usize = 24;
+pub const FREE_LIST_COUNT: i32 = 16;
+pub const FREE_SLOT_NEXT: i32 = 8;

@@ -49,6 +49,13 @@ pub struct CFunction {
     pub invoker: usize,
 }
 
+impl Value {
+    pub fn as_method(self) -> Option<Method> {
+        // SAFETY: it is a method entry.
+        self.is_internal(IMEMO_METHOD).then(|| unsafe { Method::at(self.bits() as usize) })?
+    }
+}
+
 impl Method {
     /// Looks through the VM's caches, which is what makes it report a change to the answer.
     pub fn find(class: Class, name: Id) -> Self {

@@ -6,6 +6,7 @@
 mod call;
 mod error;
 mod frame;
+mod heap;
 mod instruction;
 mod iseq;
 pub mod layout;
@@ -20,7 +21,8 @@ mod value;
 pub use call::{CallData, CallFlags, CallInfo};
 pub use error::{raise_stack_overflow, raise_type_error, warn};
 pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
-pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes};
+pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
+pub use instruction::{private_call, Builtin, ConstantCache, Decoded, Instruction, learn_opcodes};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
 pub use method::{CFunction, Method, MethodBody, Visibility};
 pub use scope::Scope;

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::layout::*;
-use super::{Id, Value, sys};
+use super::{Class, Id, sys};
 
 /// The shape of a plain object that keeps its instance variables in slots.
 ///
@@ -38,11 +38,11 @@ impl Shape {
         unsafe { sys::rb_shape_get_iv_index(self, name, &raw mut index) }.then_some(index)
     }
 
-    /// The shape that `object` takes on gaining `name`, if it has room for it.
-    pub fn adding(self, name: Id, object: Value) -> Option<Self> {
+    /// The shape that an instance of `class` takes on gaining `name`, if it has room for it.
+    pub fn adding(self, name: Id, class: Class) -> Option<Self> {
         assert!(!self.is_frozen() && self.index_of(name).is_none());
         // SAFETY: the shape is open and lacks the name.
-        let next = unsafe { sys::rb_shape_transition_add_ivar_no_warnings(sys::rb_obj_class(object), self, name) };
+        let next = unsafe { sys::rb_shape_transition_add_ivar_no_warnings(class, self, name) };
         Self::with_slots(next.bits())
             .filter(|&next| sys::rb_yjit_shape_capacity(next) == sys::rb_yjit_shape_capacity(self))
     }

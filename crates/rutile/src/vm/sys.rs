@@ -70,6 +70,7 @@ imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
+        rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
@@ -89,6 +90,9 @@ imports! {
 
     // The collector.
     unsafe fn rb_gc_stat(key: Value) -> usize;
+    safe fn rb_gc_modular_gc_loaded_p() -> bool;
+    unsafe fn rb_gc_obj_slot_size(object: Value) -> usize;
+    unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
     unsafe fn rb_gc_mark(object: Value);
     unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
     unsafe fn rb_gc_writebarrier_remember(object: Value);
@@ -106,7 +110,12 @@ imports! {
     unsafe fn rb_ary_store(array: Value, index: i64, item: Value);
     unsafe fn rb_ary_push(array: Value, item: Value) -> Value;
     safe fn rb_ary_new_capa(capacity: usize) -> Value;
-    unsafe fn rb_range_values(range: Value, first: *mut Value, last: *mut Value, exclusive: *mut c_int) -> c_int;
+    unsafe fn rb_range_new(first: Value, last: Value, exclusive: c_int) -> Value;
+    unsafe fn rb_int_plus(integer: Value, other: Value) -> Value;
+    unsafe fn rb_rational_plus(rational: Value, other: Value) -> Value;
+    unsafe fn rb_num2dbl(number: Value) -> f64;
+    unsafe fn rb_big2dbl(bignum: Value) -> f64;
+    unsafe fn rb_funcallv(receiver: Value, name: Id, count: c_int, arguments: *const Value) -> Value;
     unsafe fn rb_hash_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize);
     unsafe fn rb_to_hash_type(value: Value) -> Value;
     unsafe fn rb_hash_size_num(hash: Value) -> usize;
@@ -179,6 +188,7 @@ imports! {
 
     // Bytecode.
     safe fn rb_vm_instruction_size() -> u32;
+    safe fn rb_vm_get_insns_address_table() -> *const usize;
     unsafe fn rb_insn_name(opcode: u64) -> *const c_char;
     unsafe fn rb_insn_len(opcode: u64) -> c_int;
     unsafe fn rb_iseq_opcode_at_pc(iseq: Iseq, pc: *const u64) -> c_int;

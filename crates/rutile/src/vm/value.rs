@@ -25,6 +25,7 @@ impl BuiltinType {
     pub const HASH: Self = Self(0x08);
     pub const BIGNUM: Self = Self(0x0a);
     pub const DATA: Self = Self(0x0c);
+    pub const RATIONAL: Self = Self(0x0f);
     pub const SYMBOL: Self = Self(0x14);
     pub const INTERNAL: Self = Self(0x1a);
     pub const INCLUDED: Self = Self(0x1c);
@@ -126,6 +127,11 @@ impl Value {
             _ => return None,
         };
         Some(core.class())
+    }
+
+    /// What `Kernel#class` gives.
+    pub fn real_class(self) -> Class {
+        sys::rb_obj_class(self)
     }
 
     pub fn as_module(self) -> Option<Class> {

@@ -237,6 +237,24 @@ impl Assembler {
         self.put(NOPS[size]);
     }
 
+    /// Pads until the address is a multiple of `size`, if that takes at most three instructions.
+    pub fn align(&mut self, size: usize) {
+        let mut gap = (self.region + self.position().0 as usize).wrapping_neg() % size;
+        while (1..=15).contains(&gap) {
+            self.nop(gap.min(5));
+            gap -= gap.min(5);
+        }
+    }
+
+    /// Subtracts one from the 32 bits at an address near the code.
+    pub fn count_down(&mut self, address: usize) {
+        const SIZE: usize = 7;
+        let distance = address as i64 - (self.region + self.position().0 as usize + SIZE) as i64;
+        self.put(&[0x83, (Alu::Sub as u8) << 3 | 0b101]);
+        self.put(&i32::try_from(distance).expect("counters are near").to_le_bytes());
+        self.put(&[1]);
+    }
+
     fn encode_prefixed(&mut self, prefix: u8, size: Size, opcode: u8, reg: u8, rm: Rm) {
         self.put(&[prefix]);
         self.encode(size, &[0x0f, opcode], reg, rm);

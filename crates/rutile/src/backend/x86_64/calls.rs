@@ -13,7 +13,7 @@ impl Emitter<'_> {
     /// Puts the values in the registers, as if all at once.
     fn fill(&mut self, wanted: impl Iterator<Item = (Val, Reg)>) {
         let (from_registers, from_elsewhere): (Vec<_>, Vec<_>) =
-            wanted.partition(|&(value, _)| matches!(self.places.place(value), Some(Place::Register(_))));
+            wanted.partition(|&(value, _)| matches!(self.place(value), Some(Place::Register(_))));
         let from_registers = from_registers.into_iter().map(|(value, to)| (to, self.own(value))).collect();
         moves::sequence(from_registers, Rax, |to, from| self.asm.mov(to, from));
         from_elsewhere.into_iter().for_each(|(value, to)| self.copy(to, value));
@@ -35,13 +35,29 @@ impl Emitter<'_> {
         self.asm.call_address(address);
     }
 
-    pub fn switch_frame(&mut self, to_callee: bool) {
-        self.asm.alu_immediate(if to_callee { Alu::Sub } else { Alu::Add }, Qword, FRAME, CFP_SIZE);
-        self.asm.store(Qword, EC.at(EC_CFP.offset), FRAME);
+    pub fn show_frame(&mut self, depth: u8) {
+        if depth > 0 {
+            self.asm.lea(Qword, Rax, FRAME.at(-i32::from(depth) * CFP_SIZE));
+        }
+        self.asm.store(Qword, EC.at(EC_CFP.offset), if depth > 0 { Rax } else { FRAME });
+    }
+
+    /// A callee returns with its caller's frame in the register, which may be an inlined one.
+    fn return_to_root(&mut self, depth: u8) {
+        if depth > 0 {
+            self.asm.alu_immediate(Alu::Add, Qword, FRAME, i32::from(depth) * CFP_SIZE);
+        }
+    }
+
+    /// Pops the frame, and returns `rax`.
+    pub fn return_value(&mut self) {
+        self.return_to_root(1);
+        self.show_frame(0);
+        self.asm.ret();
     }
 
     /// The values of the entry's state go in the first registers, in order. So every caller agrees with the callee.
-    pub fn call_ruby(&mut self, result: Reg, base: i32, entry: EdgeId) {
+    pub fn call_ruby(&mut self, result: Reg, depth: u8, base: i32, entry: EdgeId) {
         let entry = &self.function[entry];
         let mut passed = Vec::new();
         let state = entry.state.map(|&value| {
@@ -50,16 +66,18 @@ impl Emitter<'_> {
             Some(place)
         });
         self.enter(passed.into_iter());
-        self.switch_frame(true);
+        self.asm.alu_immediate(Alu::Sub, Qword, FRAME, i32::from(depth + 1) * CFP_SIZE);
+        self.show_frame(0);
         self.asm.push(STACK);
         self.asm.alu_immediate(Alu::Add, Qword, STACK, base * WORD);
         let to = self.linker.link(entry, state);
         self.branch(Branch::Call { to });
         self.asm.pop(STACK);
+        self.return_to_root(depth);
         self.asm.mov(result, Rax);
     }
 
-    pub fn finish_call(&mut self, result: Reg, started: Val) {
+    pub fn finish_call(&mut self, result: Reg, started: Val, depth: u8) {
         let done = self.asm.near_label();
         self.copy(result, started);
         self.asm.alu_immediate(Alu::Cmp, Qword, result, QUNDEF as i32);
@@ -67,6 +85,7 @@ impl Emitter<'_> {
         self.asm.push(STACK);
         self.asm.call(self.routines.dispatch.0);
         self.asm.pop(STACK);
+        self.return_to_root(depth);
         self.asm.mov(result, Rax);
         self.asm.bind(done);
     }
@@ -76,7 +95,7 @@ impl Emitter<'_> {
         self.skip_unless_heap(child, known, done);
         self.copy(Rax, parent);
         self.asm.mov(Rcx, child);
-        self.asm.call(self.routines.write_barrier[usize::from(self.places.holds_doubles())].0);
+        self.asm.call(self.routines.write_barrier[usize::from(self.holds_doubles())].0);
         self.asm.bind(done);
     }
 
@@ -85,7 +104,7 @@ impl Emitter<'_> {
         self.test_bits(env.at(ENV_FLAGS.offset), ENV_NEEDS_BARRIER as u32);
         self.asm.jump_if(Equal, done);
         self.asm.mov(Rax, env);
-        self.asm.call(self.routines.remember_env[usize::from(self.places.holds_doubles())].0);
+        self.asm.call(self.routines.remember_env[usize::from(self.holds_doubles())].0);
         self.asm.bind(done);
     }
 }

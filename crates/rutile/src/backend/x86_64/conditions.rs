@@ -8,7 +8,7 @@ use super::routines::FRAME_MARGIN;
 use super::*;
 use crate::backend::{Branch, IfShape, JumpShape, Label, Patchable, SideExit};
 use crate::fault;
-use crate::ir::{Comparison, EdgeId, EdgeKind, Predicate, Terminator, Test, Type, Val};
+use crate::ir::{Comparison, EdgeId, EdgeKind, Exit, Predicate, Terminator, Test, Type, Val};
 use crate::vm::BuiltinType;
 use crate::vm::layout::*;
 
@@ -60,8 +60,21 @@ impl Emitter<'_> {
             Predicate::HasRoom(slots) => {
                 self.asm.lea(Qword, Rax, STACK.at(slots as i32 * WORD + CFP_SIZE + FRAME_MARGIN));
                 self.asm.alu(Alu::Add, Rax, RESERVE);
+                if self.is_region() {
+                    // Its spill slots take more of the machine's stack than the reserve allows for.
+                    self.asm.alu(Alu::Cmp, Reg::Rsp, MACHINE_STACK_LIMIT);
+                    self.asm.cmov(Below, Rax, FRAME);
+                }
                 self.asm.alu(Alu::Cmp, FRAME, Rax);
                 Above
+            }
+            Predicate::Overflows(op, a, b) => {
+                self.flag_overflow(op, Rax, a, b);
+                Condition::Overflow
+            }
+            Predicate::CountsDown(counter) => {
+                self.asm.count_down(counter);
+                Condition::Greater
             }
         };
         if test.expected { condition } else { !condition }
@@ -164,7 +177,7 @@ impl Emitter<'_> {
 
     fn target(&mut self, edge: EdgeId) -> Target {
         let edge = &self.function[edge];
-        let state = edge.state.map(|&value| self.places.place(value));
+        let state = edge.state.map(|&value| self.place(value));
         match edge.kind {
             EdgeKind::Exit(reason) => Target::Exit(self.linker.exit(reason, edge, state)),
             _ => Target::Code(self.linker.link(edge, state)),
@@ -176,7 +189,15 @@ impl Emitter<'_> {
         self.asm.branch(branch);
     }
 
-    pub fn leave_if(&mut self, condition: Condition, edge: EdgeId) {
+    pub fn leave_if(&mut self, condition: Condition, exit: Exit) {
+        let edge = match exit {
+            Exit::Edge(edge) => edge,
+            Exit::Deopt(snapshot) if fault::is_planted(self.function[snapshot].point.reason.name(), "deopt") => return,
+            Exit::Deopt(snapshot) => {
+                let label = self.deopt_label(snapshot);
+                return self.asm.jump_if(condition, label);
+            }
+        };
         if matches!(self.function[edge].kind, EdgeKind::Retry(reason) if fault::is_planted(reason.name(), "guard")) {
             return;
         }
@@ -205,15 +226,14 @@ impl Emitter<'_> {
             }
             Terminator::Switch(value, ref cases, default) => {
                 let (value, no_case) = (self.register(value, Rax), self.asm.far_label());
-                self.search(value, cases, no_case);
+                self.search(value, cases, no_case, &|emitter, edge| emitter.leave_if(Equal, Exit::Edge(edge)));
                 self.asm.bind(no_case);
                 self.leave(default);
             }
             Terminator::Enter(ref moves) => self.enter(moves.iter().copied()),
             Terminator::Return(value) => {
                 self.copy(Rax, value);
-                self.switch_frame(false);
-                self.asm.ret();
+                self.return_value();
             }
             Terminator::Throw(value) => {
                 self.copy(Rax, value);
@@ -222,17 +242,17 @@ impl Emitter<'_> {
         }
     }
 
-    /// A binary search. Without a match it falls through or jumps to `no_case`.
-    fn search(&mut self, value: Reg, cases: &[(i64, EdgeId)], no_case: Label) {
+    /// A binary search. Without a match it falls through or jumps to `no_case`. `take` jumps if the flags say equal.
+    pub fn search<T: Copy>(&mut self, value: Reg, cases: &[(i64, T)], no_case: Label, take: &dyn Fn(&mut Self, T)) {
         const LINEAR: usize = 3;
-        let compare = |emitter: &mut Self, (key, edge): (i64, EdgeId)| {
+        let compare = |emitter: &mut Self, (key, target): (i64, T)| {
             if let Ok(key) = key.try_into() {
                 emitter.asm.alu_immediate(Alu::Cmp, Qword, value, key);
             } else {
                 emitter.asm.mov_immediate(Rcx, key);
                 emitter.asm.alu(Alu::Cmp, value, Rcx);
             }
-            emitter.leave_if(Equal, edge);
+            take(emitter, target);
         };
         if cases.len() <= LINEAR {
             return cases.iter().for_each(|&case| compare(self, case));
@@ -240,9 +260,9 @@ impl Emitter<'_> {
         let (middle, greater) = (cases.len() / 2, self.asm.far_label());
         compare(self, cases[middle]);
         self.asm.jump_if(Condition::Greater, greater);
-        self.search(value, &cases[..middle], no_case);
+        self.search(value, &cases[..middle], no_case, take);
         self.asm.jump(no_case);
         self.asm.bind(greater);
-        self.search(value, &cases[middle + 1..], no_case);
+        self.search(value, &cases[middle + 1..], no_case, take);
     }
 }

@@ -4,55 +4,119 @@ use super::Condition::{Equal, Overflow};
 use super::Reg::{Rax, Rcx, Rdx};
 use super::Size::{Byte, Dword, Qword};
 use super::*;
+use super::region::RegionState;
 use crate::backend::allocate::Allocator;
-use crate::backend::{Assembled, Branch, CodeOffset, Linker};
-use crate::ir::{Address, Base, EdgeId, FixnumOp, FloatOp, Function, IntOp, Op, Place, Safepoint, Type, Val, Width};
+use crate::backend::registers::SCRATCH;
+use crate::backend::{Assembled, Branch, CodeOffset, Label, Linker};
+use crate::ir::{Address, Base, Exit, FixnumOp, FloatOp, Function, IntOp, Op, Place, Type, Val, Width};
 use crate::vm::layout::*;
 
-/// Assembles `function` to run at `origin`. Code for `Terminator::Enter` ends without a jump.
+/// Assembles a block version to run at `origin`. Code for `Terminator::Enter` ends without a jump.
 pub fn assemble(function: &Function, origin: CodeOffset, routines: &Routines, linker: &mut dyn Linker) -> Assembled {
-    let asm = Assembler::new(routines.region, origin);
-    let mut emitter =
-        Emitter { asm, function, places: Allocator::new(function), routines, linker, branches: Vec::new() };
+    let mut emitter = Emitter::new(function, Places::Block(Allocator::new(function)), origin, routines, linker);
     for (value, inst) in function.insts() {
-        if emitter.places.is_emitted(value) {
-            emitter.places.prepare(value);
+        if emitter.allocator().is_emitted(value) {
+            emitter.allocator().prepare(value);
             emitter.make_moves();
             emitter.op(value, &inst.op);
         }
     }
-    emitter.places.prepare_terminator();
+    emitter.allocator().prepare_terminator();
     emitter.make_moves();
     emitter.terminator(function.terminator());
-    Assembled { bytes: emitter.asm.finish(), branches: emitter.branches }
+    emitter.finish()
+}
+
+/// What knows where the current instruction's values are.
+pub(super) enum Places<'a> {
+    Block(Allocator<'a>),
+    Region(RegionState),
 }
 
 pub(super) struct Emitter<'a> {
     pub asm: Assembler,
     pub function: &'a Function,
-    pub places: Allocator<'a>,
+    pub places: Places<'a>,
     pub routines: &'a Routines,
     pub linker: &'a mut dyn Linker,
     pub branches: Vec<(CodeOffset, Branch)>,
 }
 
-impl Emitter<'_> {
+impl<'a> Emitter<'a> {
+    pub fn new(function: &'a Function, places: Places<'a>, origin: CodeOffset, routines: &'a Routines, linker: &'a mut dyn Linker) -> Self {
+        Self { asm: Assembler::new(routines.region, origin), function, places, routines, linker, branches: Vec::new() }
+    }
+
+    pub fn finish(self) -> Assembled {
+        Assembled { bytes: self.asm.finish(), branches: self.branches }
+    }
+
+    fn allocator(&mut self) -> &mut Allocator<'a> {
+        let Places::Block(allocator) = &mut self.places else { unreachable!("this is a block version") };
+        allocator
+    }
+
+    pub fn is_region(&self) -> bool {
+        matches!(self.places, Places::Region(_))
+    }
+
+    /// `None` for a value that was dropped, or a constant that is no Ruby value.
+    pub fn place(&self, value: Val) -> Option<Place> {
+        match &self.places {
+            Places::Block(allocator) => allocator.place(value),
+            Places::Region(state) => state.places.iter().find(|(other, _)| *other == value).map(|&(_, place)| place),
+        }
+    }
+
+    /// Whether a call that is hidden inside the current instruction must preserve float registers.
+    pub fn holds_doubles(&self) -> bool {
+        !matches!(&self.places, Places::Block(allocator) if !allocator.holds_doubles())
+    }
+
+    /// Block versions share the entry routine's slots. A region has its own, since it keeps values across calls.
+    fn spill_slot(&self, index: u8) -> Mem {
+        if self.is_region() { Reg::Rsp.at(WORD * i32::from(index)) } else { spill_slot(index) }
+    }
+
+    /// For `slow_path`.
+    pub fn slow_label(&mut self) -> Label {
+        if self.is_region() { self.asm.far_label() } else { self.asm.near_label() }
+    }
+
+    /// Code at `label` that then goes on here. A region has it after all its blocks.
+    pub fn slow_path(&mut self, label: Label, path: impl FnOnce(&mut Assembler) + 'static) {
+        let done = self.asm.near_label();
+        if self.is_region() {
+            self.region().slow_paths.push(Box::new(move |asm| {
+                asm.bind(label);
+                path(asm);
+                asm.jump(done);
+            }));
+        } else {
+            self.asm.jump(done);
+            self.asm.bind(label);
+            path(&mut self.asm);
+        }
+        self.asm.bind(done);
+    }
+
     fn make_moves(&mut self) {
-        for (to, from) in self.places.moves.drain(..) {
-            match (to, from) {
-                (Place::Register(to), Place::Register(from)) => self.asm.mov(value_register(to), value_register(from)),
-                (Place::Register(to), Place::Spill(from)) => self.asm.load(Qword, value_register(to), spill_slot(from)),
-                (Place::Spill(to), Place::Register(from)) => {
-                    self.asm.store(Qword, spill_slot(to), value_register(from))
-                }
-                (Place::FloatRegister(to), Place::Spill(from)) => {
-                    self.asm.sse(Sse::Load, float_register(to), spill_slot(from))
-                }
-                (Place::Spill(to), Place::FloatRegister(from)) => {
-                    self.asm.store_double(spill_slot(to), float_register(from))
-                }
-                _ => unreachable!("no move from {from:?} to {to:?}"),
-            }
+        for (to, from) in std::mem::take(&mut self.allocator().moves) {
+            self.move_between(to, from);
+        }
+    }
+
+    pub fn move_between(&mut self, to: Place, from: Place) {
+        let word = |index| if Place::Register(index) == SCRATCH[0] { Rax } else { value_register(index) };
+        let float = |index| if Place::FloatRegister(index) == SCRATCH[1] { Xmm(0) } else { float_register(index) };
+        match (to, from) {
+            (Place::Register(to), Place::Register(from)) => self.asm.mov(word(to), word(from)),
+            (Place::Register(to), Place::Spill(from)) => self.asm.load(Qword, word(to), self.spill_slot(from)),
+            (Place::Spill(to), Place::Register(from)) => self.asm.store(Qword, self.spill_slot(to), word(from)),
+            (Place::FloatRegister(to), Place::FloatRegister(from)) => self.asm.mov_double(float(to), float(from)),
+            (Place::FloatRegister(to), Place::Spill(from)) => self.asm.sse(Sse::Load, float(to), self.spill_slot(from)),
+            (Place::Spill(to), Place::FloatRegister(from)) => self.asm.store_double(self.spill_slot(to), float(from)),
+            _ => unreachable!("no move from {from:?} to {to:?}"),
         }
     }
 
@@ -62,14 +126,14 @@ impl Emitter<'_> {
 
     /// The register that the allocator gave `value`.
     pub fn own(&self, value: Val) -> Reg {
-        match self.places.place(value) {
+        match self.place(value) {
             Some(Place::Register(index)) => value_register(index),
             place => unreachable!("{value:?} is at {place:?}"),
         }
     }
 
     fn own_float(&self, value: Val) -> Xmm {
-        match self.places.place(value) {
+        match self.place(value) {
             Some(Place::FloatRegister(index)) => float_register(index),
             place => unreachable!("{value:?} is at {place:?}"),
         }
@@ -77,9 +141,9 @@ impl Emitter<'_> {
 
     /// A register that holds `value`: `scratch`, if it is a constant. Leaves the flags alone.
     pub fn register(&mut self, value: Val, scratch: Reg) -> Reg {
-        match (self.function.constant(value), self.places.place(value)) {
+        match (self.function.constant(value), self.place(value)) {
             (Some(constant), _) => self.asm.mov_immediate(scratch, constant.bits()),
-            (_, Some(Place::Spill(index))) => self.asm.load(Qword, scratch, spill_slot(index)),
+            (_, Some(Place::Spill(index))) => self.asm.load(Qword, scratch, self.spill_slot(index)),
             _ => return self.own(value),
         }
         scratch
@@ -92,12 +156,12 @@ impl Emitter<'_> {
 
     /// Likewise for a double. A constant passes through `rax`.
     pub fn float(&mut self, value: Val, scratch: Xmm) -> Xmm {
-        match (self.function.constant(value), self.places.place(value)) {
+        match (self.function.constant(value), self.place(value)) {
             (Some(constant), _) => {
                 self.asm.mov_immediate(Rax, constant.bits());
                 self.asm.bits_to_double(scratch, Rax);
             }
-            (_, Some(Place::Spill(index))) => self.asm.sse(Sse::Load, scratch, spill_slot(index)),
+            (_, Some(Place::Spill(index))) => self.asm.sse(Sse::Load, scratch, self.spill_slot(index)),
             _ => return self.own_float(value),
         }
         scratch
@@ -133,9 +197,21 @@ impl Emitter<'_> {
         }
     }
 
-    fn op(&mut self, result: Val, op: &Op) {
+    pub fn op(&mut self, result: Val, op: &Op) {
         match *op {
-            Op::Param(_) | Op::Const(_) => unreachable!("takes no code"),
+            Op::Param(_) | Op::Phi | Op::Const(_) | Op::LoopEntry(..) => unreachable!("takes no code"),
+            Op::Copy(constant) => self.place_constant(result, constant),
+            Op::Tag(word) => {
+                let word = self.register(word, Rax);
+                self.asm.lea(Qword, self.own(result), word.at(1).indexed(word, 1));
+            }
+            Op::BoxFlonum(a, exit) => self.box_flonum(self.own(result), a, exit),
+            Op::New(blank, safepoint) => self.new_object(self.own(result), blank, safepoint),
+            Op::Reshape(object, _, shape) => {
+                let object = self.register(object, Rax);
+                self.asm.store_immediate(Dword, object.at(OBJECT_SHAPE.offset), shape.bits() as i32);
+            }
+            Op::Checkpoint(exit) => self.checkpoint(exit),
             Op::Load(address, width) => {
                 let from = self.memory(address);
                 match self.function[result].ty {
@@ -211,7 +287,7 @@ impl Emitter<'_> {
             }
             Op::Pin(_) => {}
             Op::EnvBarrier(env) => self.env_barrier(env),
-            Op::SwitchFrame { to_callee } => self.switch_frame(to_callee),
+            Op::ShowFrame(depth) => self.show_frame(depth),
             Op::Call(callee, ref arguments) => {
                 self.call_c(callee.address, arguments);
                 match self.function[result].ty {
@@ -220,8 +296,20 @@ impl Emitter<'_> {
                     _ => self.asm.mov(self.own(result), Rax),
                 }
             }
-            Op::CallRuby { base, entry } => self.call_ruby(self.own(result), base, entry),
-            Op::FinishCall(started) => self.finish_call(self.own(result), started),
+            Op::CallRuby { depth, base, entry } => self.call_ruby(self.own(result), depth, base, entry),
+            Op::FinishCall(started, depth) => self.finish_call(self.own(result), started, depth),
+        }
+    }
+
+    fn place_constant(&mut self, result: Val, constant: Val) {
+        match (self.place(result), self.immediate(constant)) {
+            (Some(Place::Spill(index)), Some(immediate)) => self.asm.store_immediate(Qword, self.spill_slot(index), immediate),
+            (Some(Place::Spill(index)), None) => {
+                self.copy(Rax, constant);
+                self.asm.store(Qword, self.spill_slot(index), Rax);
+            }
+            (Some(Place::FloatRegister(index)), _) => self.copy_float(float_register(index), constant),
+            _ => self.copy(self.own(result), constant),
         }
     }
 
@@ -281,61 +369,43 @@ impl Emitter<'_> {
     }
 
     /// A fixnum is twice its number plus one, so the machine's overflow is the fixnum's.
-    fn fixnum(&mut self, op: FixnumOp, to: Reg, a: Val, b: Val, overflow: EdgeId) {
+    fn fixnum(&mut self, op: FixnumOp, to: Reg, a: Val, b: Val, overflow: Option<Exit>) {
+        let step = self.immediate(b).and_then(|tagged| if op == FixnumOp::Add { Some(tagged - 1) } else { 1_i32.checked_sub(tagged) });
+        match (op, overflow, step) {
+            (FixnumOp::Add | FixnumOp::Sub, None, Some(step)) => {
+                let a = self.register(a, Rax);
+                self.asm.lea(Qword, to, a.at(step));
+            }
+            (FixnumOp::Add, None, None) => {
+                let (a, b) = (self.register(a, Rax), self.register(b, Rcx));
+                self.asm.lea(Qword, to, a.at(-1).indexed(b, 1));
+            }
+            _ => {
+                self.flag_overflow(op, to, a, b);
+                overflow.into_iter().for_each(|exit| self.leave_if(Overflow, exit));
+                if op == FixnumOp::Mul {
+                    self.asm.alu_immediate(Alu::Or, Qword, to, 1);
+                }
+            }
+        }
+    }
+
+    /// Leaves a product without its tag. `to` may be either operand's register.
+    pub fn flag_overflow(&mut self, op: FixnumOp, to: Reg, a: Val, b: Val) {
         let alu = if op == FixnumOp::Add { Alu::Add } else { Alu::Sub };
-        self.copy(to, a);
         if let (FixnumOp::Add | FixnumOp::Sub, Some(tagged)) = (op, self.immediate(b)) {
-            self.asm.alu_immediate(alu, Qword, to, tagged - 1);
-            return self.leave_if(Overflow, overflow);
+            self.copy(to, a);
+            return self.asm.alu_immediate(alu, Qword, to, tagged - 1);
         }
         let b = self.register(b, Rcx);
         self.asm.lea(Qword, Rcx, b.at(-1));
+        self.copy(to, a);
         if op == FixnumOp::Mul {
             self.asm.shift(Shift::Sar, to, 1);
             self.asm.imul(to, Rcx);
-            self.leave_if(Overflow, overflow);
-            self.asm.alu_immediate(Alu::Or, Qword, to, 1);
         } else {
             self.asm.alu(alu, to, Rcx);
-            self.leave_if(Overflow, overflow);
         }
-    }
-
-    /// A flonum is a double rotated left by three, with the tag over two exponent bits that the third implies.
-    fn unbox_flonum(&mut self, to: Xmm, flonum: Val) {
-        const ZERO_DECODED: i64 = (FLONUM_ZERO - 1).rotate_right(3) as i64;
-        self.copy(Rax, flonum);
-        self.asm.bit_test(Rax, 63);
-        self.asm.alu_immediate(Alu::Sbb, Qword, Rax, 0);
-        self.asm.shift(Shift::Ror, Rax, 3);
-        self.asm.mov_immediate(Rcx, ZERO_DECODED);
-        self.asm.alu(Alu::Xor, Rcx, Rax);
-        self.asm.cmov(Equal, Rax, Rcx);
-        self.asm.bits_to_double(to, Rax);
-    }
-
-    /// A double is a flonum if its exponent starts with 011 or 100, but for the one pattern that stands for zero.
-    fn box_float(&mut self, to: Reg, double: Val, safepoint: Safepoint) {
-        let [rare, flonum, done] = [(); 3].map(|()| self.asm.near_label());
-        let double = self.float(double, Xmm(0));
-        self.asm.double_to_bits(to, double);
-        self.asm.shift(Shift::Rol, to, 4);
-        self.asm.alu_immediate(Alu::Sub, Qword, to, 0b011);
-        self.asm.jump_if(Equal, rare);
-        self.asm.test_immediate(Byte, to, 0b110);
-        self.asm.jump_if(Equal, flonum);
-
-        self.asm.bind(rare);
-        self.asm.double_to_bits(Rax, double);
-        self.asm.mov_immediate(Rcx, i64::from(safepoint.pc.0) << 16 | i64::from(safepoint.stored));
-        self.asm.call(self.routines.box_float.0);
-        self.asm.mov(to, Rax);
-        self.asm.jump(done);
-
-        self.asm.bind(flonum);
-        self.asm.alu_immediate(Alu::Xor, Qword, to, 0b101);
-        self.asm.shift(Shift::Ror, to, 1);
-        self.asm.bind(done);
     }
 }
 

@@ -9,7 +9,7 @@
 //! | the rest | values |
 //!
 //! A native Ruby frame is the caller's `rbx` and a return address, so `rsp` is aligned throughout a block and any
-//! block can be called.
+//! block can be called. A region adds its spill slots to that.
 
 mod assembler;
 mod calls;
@@ -17,7 +17,9 @@ mod conditions;
 mod disassemble;
 mod emit;
 mod jumps;
+mod objects;
 mod operand;
+mod region;
 mod routines;
 
 pub use assembler::{Alu, Assembler, Shift, Sse};
@@ -25,6 +27,7 @@ pub use disassemble::disassemble;
 pub use emit::assemble;
 pub use jumps::{Condition, PATCH_SIZE, jump_between};
 pub use operand::{Mem, Reg, Rm, Size, Xmm};
+pub use region::{Exits, assemble_region};
 pub use routines::{Routines, SavedRegisters};
 
 const EC: Reg = Reg::R12;
@@ -38,13 +41,16 @@ const C_ARGUMENTS: [Reg; 6] = [Reg::Rdi, Reg::Rsi, Reg::Rdx, Reg::Rcx, Reg::R8, 
 
 pub const REGISTERS: usize = VALUE_REGISTERS.len();
 pub const PRESERVED_REGISTERS: usize = 2;
-pub const FLOAT_REGISTERS: usize = 6;
-/// All the native frames under one entry share them, since no value is kept across a call to Ruby code.
+pub const FLOAT_REGISTERS: usize = 14;
+/// All the block versions under one entry share them, since they keep no value across a call to Ruby code.
 pub const SPILL_SLOTS: usize = 32;
 
 /// How much of the VM's stack to leave unused, so that the machine's stack cannot fill first.
 const RESERVE: Mem = Reg::Rbp.at(-48);
 const SPILL_START: i32 = -48 - 8 * SPILL_SLOTS as i32;
+
+/// The lowest that `rsp` may be on entering a region.
+const MACHINE_STACK_LIMIT: Mem = Reg::Rbp.at(SPILL_START - 8);
 
 fn value_register(index: u8) -> Reg {
     VALUE_REGISTERS[usize::from(index)]

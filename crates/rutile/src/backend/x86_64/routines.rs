@@ -4,8 +4,9 @@ use super::Condition::{Above, BelowOrEqual, Equal, NotEqual};
 use super::Reg::{R14, R15, Rax, Rbp, Rcx, Rdi, Rdx, Rsi, Rsp};
 use super::Size::Qword;
 use super::*;
-use crate::backend::{Callbacks, Fixed, LAST_MARK_PAYLOAD, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
+use crate::backend::{Callbacks, Fixed, Location, LAST_MARK_PAYLOAD, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
 use crate::ir::Place;
+use crate::vm::Heap;
 use crate::vm::layout::*;
 
 /// What C expects a function to preserve, besides `rbp`.
@@ -29,12 +30,15 @@ pub struct Routines {
     pub interpret: Fixed,
     /// Drops the native frames, and has the interpreter finish them all.
     pub unwind: Fixed,
-    pub(super) throw: Fixed,
+    pub throw: Fixed,
+    /// A region's exits call this, which saves the registers and goes where `Callbacks::deopt` says.
+    pub(super) deopt: Fixed,
     /// Runs `ec->cfp`, which the VM has pushed.
     pub(super) dispatch: Fixed,
     /// These take `rax` and `rcx`, and preserve the value registers: the second of each pair, the float ones too.
     pub(super) write_barrier: [Fixed; 2],
     pub(super) remember_env: [Fixed; 2],
+    pub(super) allocate: [Fixed; 2],
     pub(super) box_float: Fixed,
 }
 
@@ -48,6 +52,16 @@ pub struct SavedRegisters {
 }
 
 impl SavedRegisters {
+    /// The bits of a value at a region's exit. Its spill slots follow the saved registers.
+    pub fn locate(&self, location: Location, spill_slots: &[u64], constants: &[u64]) -> u64 {
+        match location {
+            Location::Register(index) => self.values[usize::from(index)],
+            Location::FloatRegister(index) => self.floats[usize::from(index)],
+            Location::Spill(index) => spill_slots[usize::from(index)],
+            Location::Constant(index) => constants[usize::from(index)],
+        }
+    }
+
     /// The bits of the value at `place`.
     pub fn read(&self, place: Place, spill_area: &[u64; SPILL_SLOTS]) -> u64 {
         match place {
@@ -60,7 +74,7 @@ impl SavedRegisters {
 }
 
 impl Routines {
-    pub fn generate(asm: &mut Assembler, callbacks: Callbacks) -> Self {
+    pub fn generate(asm: &mut Assembler, callbacks: Callbacks, heap: Option<Heap>) -> Self {
         let (leave, throw, unwind) = asm.ways_out();
         let dispatch = asm.dispatch(unwind, callbacks.locate);
         let (enter, resume) = asm.ways_in(dispatch, leave);
@@ -73,7 +87,9 @@ impl Routines {
             unwind,
             throw,
             dispatch,
-            write_barrier: [false, true].map(|floats| asm.preserving(floats, callbacks.write_barrier)),
+            deopt: asm.deopt(callbacks.deopt),
+            write_barrier: [false, true].map(|floats| asm.write_barrier(floats, callbacks.write_barrier, heap)),
+            allocate: [false, true].map(|floats| asm.preserving(floats, callbacks.allocate)),
             remember_env: [false, true].map(|floats| asm.preserving(floats, callbacks.remember_env)),
             box_float: asm.box_rare_float(callbacks.box_float),
         }
@@ -112,6 +128,8 @@ impl Assembler {
         self.mov(Rbp, Rsp);
         PRESERVED.into_iter().for_each(|register| self.push(register));
         self.mov(EC, Rdi);
+        self.mov(Rdx, Rbp);
+        self.alu(Alu::Sub, Rdx, Rax);
 
         // A native call takes over four times as much of the VM's stack as of the machine's. So by reserving what
         // exceeds that, one check at each call guards both stacks.
@@ -123,6 +141,7 @@ impl Assembler {
         self.push(Rsi);
 
         self.lea(Qword, Rsp, Rbp.at(OUTERMOST_FRAME + 8));
+        self.store(Qword, MACHINE_STACK_LIMIT, Rdx);
         self.call(dispatch.0);
         self.mov_immediate(Rdx, 0);
         self.jump(leave);
@@ -189,22 +208,24 @@ impl Assembler {
         start
     }
 
-    /// Runs `body` with these registers on the machine stack, where the collector sees them. After a call, an odd
-    /// number of them leaves the stack aligned.
-    fn saving(&mut self, registers: &[Reg], floats: bool, body: impl FnOnce(&mut Self)) {
+    /// Puts these registers on the machine stack, where the collector sees them. After a call, an odd number of them
+    /// leaves the stack aligned.
+    fn save(&mut self, registers: &[Reg], floats: bool) {
         assert!(registers.len() % 2 == 1 && FLOAT_REGISTERS.is_multiple_of(2));
-        let floats = 0..if floats { FLOAT_REGISTERS as u8 } else { 0 };
-        let adjust = |asm: &mut Self, op| {
-            if !floats.is_empty() {
-                asm.alu_immediate(op, Qword, Rsp, 8 * floats.len() as i32);
-            }
-        };
         registers.iter().rev().for_each(|&register| self.push(register));
-        adjust(self, Alu::Sub);
-        floats.clone().for_each(|index| self.store_double(Rsp.at(8 * i32::from(index)), float_register(index)));
+        if floats {
+            self.alu_immediate(Alu::Sub, Qword, Rsp, 8 * FLOAT_REGISTERS as i32);
+            (0..FLOAT_REGISTERS as u8).for_each(|index| self.store_double(Rsp.at(8 * i32::from(index)), float_register(index)));
+        }
+    }
+
+    fn saving(&mut self, registers: &[Reg], floats: bool, body: impl FnOnce(&mut Self)) {
+        self.save(registers, floats);
         body(self);
-        floats.clone().for_each(|index| self.sse(Sse::Load, float_register(index), Rsp.at(8 * i32::from(index))));
-        adjust(self, Alu::Add);
+        if floats {
+            (0..FLOAT_REGISTERS as u8).for_each(|index| self.sse(Sse::Load, float_register(index), Rsp.at(8 * i32::from(index))));
+            self.alu_immediate(Alu::Add, Qword, Rsp, 8 * FLOAT_REGISTERS as i32);
+        }
         registers.iter().for_each(|&register| self.pop(register));
     }
 
@@ -218,6 +239,38 @@ impl Assembler {
             asm.call_address(stub_hit);
             asm.store(Qword, Rsp.at(std::mem::offset_of!(SavedRegisters, return_address) as i32), Rax);
         });
+        self.ret();
+        start
+    }
+
+    /// The callback returns a value and where to go with it, and replaces the return address with the new `rsp`.
+    fn deopt(&mut self, deopt: usize) -> Fixed {
+        let start = self.here();
+        self.save(&VALUE_REGISTERS, true);
+        for (to, from) in C_ARGUMENTS.into_iter().zip([EC, STACK, Rsp, FRAME]) {
+            self.mov(to, from);
+        }
+        self.call_address(deopt);
+        self.load(Qword, Rsp, Rsp.at(std::mem::offset_of!(SavedRegisters, return_address) as i32));
+        self.jump_through(Rdx);
+        start
+    }
+
+    /// Outside incremental marking, the collector cares only if the parent, in `rax`, is old and the child is not.
+    fn write_barrier(&mut self, floats: bool, barrier: usize, heap: Option<Heap>) -> Fixed {
+        let call = self.preserving(floats, barrier);
+        let Some(heap) = heap else { return call };
+        let (start, done) = (self.here(), self.near_label());
+        self.push(Rax);
+        self.mov_immediate(Rax, heap.flags as i64);
+        self.test_immediate(Size::Dword, Rax.at(0), COLLECTOR_MARKING as i32);
+        self.pop(Rax);
+        self.jump_if(NotEqual, call);
+        self.test_immediate(Size::Byte, Rax.at(OBJECT_FLAGS.offset), OLD_GENERATION as i32);
+        self.jump_if(Equal, done);
+        self.test_immediate(Size::Byte, Rcx.at(OBJECT_FLAGS.offset), OLD_GENERATION as i32);
+        self.jump_if(Equal, call);
+        self.bind(done);
         self.ret();
         start
     }

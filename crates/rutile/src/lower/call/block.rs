@@ -1,59 +1,115 @@
 //! `yield`, `Proc#call` and methods made by `define_method`.
 
-use super::frame::NewFrame;
+use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity};
 use super::ruby;
 use super::site::{Block, Site};
-use crate::ir::{Address, IntOp, Predicate, Reason, Test, Type, Val};
+use crate::ir::{IntOp, Predicate, Reason, Test, Type, Val, Variable};
 use crate::lower::builder::Builder;
-use crate::lower::{OrGeneral, Try, need, require};
+use crate::lower::{OrGeneral, Stop, Try, need, require};
+use crate::profile::{Answer, Handler};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, CallData, Captured, Core, Iseq, Method, Value};
+use crate::vm::{BasicOp, CallData, Core, Iseq, Method, Value};
+
+/// Where a block's `self` and environment are.
+#[derive(Clone, Copy)]
+enum Closure {
+    /// They are those of a region's frame.
+    Frame(u8),
+    /// In the block that a region's root was given.
+    Given,
+    /// At this address, and in this Proc if there is one.
+    Captured(Val, Option<Val>),
+}
 
 /// A block that is about to be called.
 struct Callable {
-    /// The address of its captured `self`, environment and code.
-    captured: Val,
+    closure: Closure,
     iseq: Iseq,
     is_lambda: bool,
 }
 
+fn as_code(answer: Answer) -> Option<(Iseq, bool)> {
+    if let Answer::Code(iseq, is_lambda) = answer { Some((iseq, is_lambda)) } else { None }
+}
+
+/// Whether the captured block has this code.
+pub fn has_code(b: &mut Builder, captured: Val, iseq: Iseq) -> Test {
+    let (code, expected) = (b.load(captured.at(CAPTURED_CODE.offset), Type::ANY), b.constant(iseq.value()));
+    b.identical(code, expected)
+}
+
 impl Callable {
-    fn field(&self, offset: i32) -> Address {
-        self.captured.at(offset)
-    }
-
-    /// Guards that the block at `captured` has the code of the one seen.
-    fn expect(b: &mut Builder, captured: Val, seen: Captured, is_lambda: bool) -> Try<Self> {
-        let (code, expected) = (b.load(captured.at(CAPTURED_CODE.offset), Type::ANY), b.constant(seen.iseq().value()));
-        let same = b.identical(code, expected);
-        b.expect(same, Reason::Identity)?;
-        Ok(Self { captured, iseq: seen.iseq(), is_lambda })
-    }
-
     fn of_proc(b: &mut Builder, value: Val) -> Try<Self> {
-        let seen = need(b.sample(value)?.as_proc())?;
-        let literal = need(seen.literal())?;
-        b.class_of(value)?;
+        b.insist_on_proc(value)?;
+        let look = |b: &mut Builder| {
+            let seen = need(b.sample(value)?.as_proc())?;
+            Ok(Answer::Code(need(seen.literal())?.iseq(), seen.is_lambda()))
+        };
+        let (iseq, is_lambda) = b.ask(Some(value), look, as_code)?;
         let data = b.load(value.at(DATA_POINTER.offset), Type::WORD);
+        let same = has_code(b, data, iseq);
+        b.expect(same, Reason::Identity)?;
         let predicate = Predicate::AnyBitAt(data.at(PROC_FLAGS.offset), PROC_IS_LAMBDA);
-        b.expect(Test { predicate, expected: seen.is_lambda() }, Reason::Identity)?;
-        Self::expect(b, data, literal, seen.is_lambda())
+        b.expect(Test { predicate, expected: is_lambda }, Reason::Identity)?;
+        Ok(Self { closure: Closure::Captured(data, Some(value)), iseq, is_lambda })
     }
 
     /// The block given to the enclosing method.
     fn given(b: &mut Builder) -> Try<Self> {
-        let (handler, seen) = b.block_handler()?;
-        let Some(literal) = seen.as_literal() else {
-            require(seen.as_object().is_some())?;
+        let literal = |closure, iseq| Ok(Self { closure, iseq, is_lambda: false });
+        let (handler, level) = match b.given_block()? {
+            (Block::None, _) => return Err(Stop::Decline),
+            (Block::Literal(depth, iseq), _) => return literal(Closure::Frame(depth), iseq),
+            (Block::Handler(handler), level) => (handler, level),
+        };
+        if let Some(iseq) = b.block_of_root(level) {
+            return literal(Closure::Given, iseq);
+        }
+        // A Proc's class is the guard for its kind.
+        let look = |b: &mut Builder| match b.samples().env().outer(level).block_handler().as_literal() {
+            Some(literal) => Ok(Answer::Literal(literal.iseq())),
+            None => Ok(Answer::Handler(b.handler_seen(level))),
+        };
+        let take = |answer| match answer {
+            Answer::Literal(iseq) => Some(Some(iseq)),
+            Answer::Handler(Handler::Proc) => Some(None),
+            _ => None,
+        };
+        let Some(iseq) = b.ask(None, look, take)? else {
+            let object = !b.is_test(handler, Type::FIXNUM);
+            b.expect(object, Reason::Identity)?;
             return Self::of_proc(b, handler);
         };
         let tagged = b.is_test(handler, Type::FIXNUM);
         b.expect(tagged, Reason::Identity)?;
         let captured = b.int_with(IntOp::And, handler, !POINTER_TAG_MASK as i64, Type::WORD);
-        Self::expect(b, captured, literal, false)
+        let same = has_code(b, captured, iseq);
+        b.expect(same, Reason::Identity)?;
+        b.consider_block_of_root(level, iseq);
+        literal(Closure::Captured(captured, None), iseq)
+    }
+
+    fn frame(&self, b: &mut Builder) -> NewFrame {
+        let captured = |b: &mut Builder, captured: Val| {
+            let parent = b.load(captured.at(CAPTURED_EP.offset), Type::WORD);
+            (b.load(captured.at(CAPTURED_SELF.offset), Type::ANY), b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD))
+        };
+        let (receiver, link) = match self.closure {
+            Closure::Frame(depth) => (b.read_variable(Variable::Receiver(depth)), Link::Parent(depth)),
+            Closure::Given => {
+                let (receiver, parent) = b.parts_of_given_block();
+                (receiver, Link::Given(b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD)))
+            }
+            Closure::Captured(address, owner) => {
+                let (receiver, parent) = captured(b, address);
+                (receiver, Link::Environment(parent, owner))
+            }
+        };
+        let flags = FRAME_BLOCK | if self.is_lambda { FRAME_LAMBDA } else { 0 };
+        NewFrame { iseq: Some(self.iseq), receiver, method: Value::FALSE, link, flags }
     }
 
     fn call(self, b: &mut Builder, mut site: Site) -> Try {
@@ -70,16 +126,7 @@ impl Callable {
         let plan = ruby::plan_call(&site, self.iseq, arity)?;
         b.count(Path::BlockCall);
         site.receiver = None;
-        ruby::enter(b, site, self.iseq, plan, |b, _| {
-            let parent = b.load(self.field(CAPTURED_EP.offset), Type::WORD);
-            NewFrame {
-                iseq: Some(self.iseq),
-                receiver: b.load(self.field(CAPTURED_SELF.offset), Type::ANY),
-                method: Value::FALSE,
-                special: b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD),
-                flags: FRAME_BLOCK | if self.is_lambda { FRAME_LAMBDA } else { 0 },
-            }
-        });
+        ruby::enter(b, site, self.iseq, plan, |b, _| self.frame(b));
         Ok(())
     }
 }
@@ -103,7 +150,9 @@ pub fn call_proc(b: &mut Builder, site: Site) -> Try {
     // The Proc leaves the stack, and its data must outlive any allocation for the parameters.
     let params = block.iseq.params();
     require(!params.rest && !params.keyword_rest && (site.keywords.is_empty() || params.keywords.is_some()))?;
-    b.store_stack();
+    if !b.is_region() {
+        b.store_stack();
+    }
     block.call(b, site)
 }
 
@@ -129,7 +178,7 @@ pub fn call_as_method(b: &mut Builder, site: Site, method: Method, body: Value) 
             iseq: Some(iseq),
             receiver: site.receiver(),
             method: method.value(),
-            special: b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD),
+            link: Link::Environment(b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD), None),
             flags: FRAME_BLOCK | FRAME_BMETHOD | FRAME_LAMBDA,
         }
     });

@@ -1,7 +1,7 @@
 //! The C primitives behind core methods that are written in Ruby.
 
 use super::site::{Block, Site};
-use crate::ir::{Callee, Effect, Slot, Terminator, Type, Val};
+use crate::ir::{Callee, Effect, Slot, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Stop, Try, control, require};
 use crate::runtime::helper;
@@ -22,14 +22,14 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
 pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
     require(site.arguments.is_empty() && site.block == Block::None && !iseq.is_traced())?;
-    if site.as_written && !site.is_super {
+    if site.as_written && !site.is_super && !b.is_region() {
         let receiver = match b.type_of(site.receiver()) {
             Type::FIXNUM => Value::fixnum(0),
             ty if ty.is(Type::FLOAT.or(Type::DOUBLE)) => Value::ZERO_FLOAT,
             _ => b.sample(site.receiver())?,
         };
         require(receiver.class() == Some(b.class_of(site.receiver())?))?;
-        b.oracle.warm(site.data, receiver);
+        b.samples().warm(site.data, receiver);
     }
     Ok(())
 }
@@ -52,6 +52,8 @@ fn call(
     argument: impl Fn(&mut Builder, usize) -> Val,
     argv: impl FnOnce(&mut Builder) -> Val,
 ) -> Val {
+    // A primitive can read its caller's locals.
+    b.store_locals();
     let mut arguments = vec![b.ec(), b.read(Slot::Receiver)];
     let result = if builtin.arity() <= REGISTER_ARGUMENTS {
         arguments.extend((0..builtin.arity()).map(|index| argument(b, index)));
@@ -61,7 +63,7 @@ fn call(
         let arguments = [arguments[0], arguments[1], b.pointer(builtin.address(), "builtin"), argv(b)];
         b.call(helper::call_builtin, arguments)
     };
-    // A primitive can write its caller's locals.
+    // It can write them too.
     b.forget_locals();
     result
 }
@@ -88,8 +90,13 @@ pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
     if b.iseq.decode(b.next).traced || !b.may_bet() {
         return delegate(b, builtin, first);
     }
-    control::poll(b);
+    if b.frame.level() == 0 {
+        control::poll(b);
+    }
     delegate(b, builtin, first);
     let result = b.pop();
-    b.terminate(Terminator::Return(result));
+    match b.frame.level().checked_sub(1) {
+        Some(caller) => b.return_to(caller, result),
+        None => control::return_from_root(b, result),
+    }
 }

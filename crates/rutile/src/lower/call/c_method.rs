@@ -1,11 +1,10 @@
 //! Calls to methods that are written in C, under a frame of their own.
 
-use super::frame::NewFrame;
-use super::iterator;
+use super::frame::{Link, NewFrame};
+use super::{iterator, template};
 use super::site::{Block, Site};
 use crate::ir::{Callee, Effect, Op, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::frame::stack_slot;
 use crate::lower::{OrGeneral, Try, literal, require};
 use crate::stats::Path;
 use crate::vm::layout::*;
@@ -19,7 +18,10 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     let has_keywords = !site.keywords.is_empty();
     let argc = site.positional() + usize::from(has_keywords);
     require(function.arity < 0 || function.arity as usize == argc)?;
-    let stand_in = iterator::stand_in(b, &site, method, function).map(Some).or_general(|| Ok(None))?;
+    let iteration = iterator::recognise(b, &site, method).map(Some).or_general(|| Ok(None))?;
+    if iteration.as_ref().is_some_and(|iteration| template::enter(b, &site, method, iteration).is_ok()) {
+        return Ok(());
+    }
     b.count(Path::CCall);
 
     if has_keywords {
@@ -29,19 +31,21 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     }
     let first = site.commit(b);
     let receiver = site.receiver();
+    let stand_in = iterator::stand_in(b, &site, method, function, iteration);
     let (callee, arguments) = stand_in.unwrap_or_else(|| by_arity(b, &site, first, function));
 
     let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL | if has_keywords { FRAME_C_KEYWORDS } else { 0 };
-    NewFrame { iseq: None, receiver, method: method.value(), special: site.block.handler(b), flags }
+    NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags }
         .write(b, first + argc);
     b.discard(site.operands);
-    b.emit(Op::SwitchFrame { to_callee: true }, Type::NOTHING);
+    b.show_everything();
+    b.emit(Op::ShowFrame(b.frame.level() + 1), Type::NOTHING);
     let result = b.call_function(callee, &arguments, Type::ANY);
-    b.emit(Op::SwitchFrame { to_callee: false }, Type::NOTHING);
+    b.emit(Op::ShowFrame(b.frame.level()), Type::NOTHING);
     b.emit(Op::PrefetchNextSlots(result, Type::ANY), Type::NOTHING);
     b.push(result);
     b.frame.after_c_method = true;
-    if matches!(site.block, Block::Literal(_)) {
+    if matches!(site.block, Block::Literal(..)) {
         b.forget_locals();
     }
     Ok(())
@@ -50,7 +54,7 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
 /// How to call `function` with the site's arguments, which are stored from slot `first` on.
 fn by_arity(b: &mut Builder, site: &Site, first: usize, function: CFunction) -> (Callee, Vec<Val>) {
     let argc = site.arguments.len();
-    let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(stack_slot(first)));
+    let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(b.stack_slot(first)));
     let (address, arguments) = match function.arity {
         -2 => (function.address, vec![receiver, literal::array_from(b, argv, argc)]),
         -1 => (function.address, vec![count, argv, receiver]),

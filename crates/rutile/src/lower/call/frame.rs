@@ -1,9 +1,8 @@
 //! Writes a callee's frame, as the VM would.
 
 use super::site::Block;
-use crate::ir::{Base, IntOp, Type, Val};
+use crate::ir::{Address, Base, IntOp, Op, Scope, Type, Val, Width};
 use crate::lower::builder::Builder;
-use crate::lower::frame::stack_slot;
 use crate::vm::layout::*;
 use crate::vm::{Iseq, Value};
 
@@ -13,50 +12,78 @@ pub struct NewFrame {
     pub receiver: Val,
     /// The method entry, or `false` for a block.
     pub method: Value,
-    /// A method's block handler, or a block's tagged parent environment.
-    pub special: Val,
+    pub link: Link,
     pub flags: u64,
 }
 
-impl Block {
-    pub fn handler(self, b: &mut Builder) -> Val {
+/// A method's block, or a block's parent environment.
+#[derive(Clone, Copy)]
+pub enum Link {
+    Block(Block),
+    /// That of a region's frame at this depth.
+    Parent(u8),
+    /// That of the block that a region's root was given, tagged.
+    Given(Val),
+    /// Any other, tagged, and the Proc that keeps it alive.
+    Environment(Val, Option<Val>),
+}
+
+/// Nothing can see these stores until the frame is pushed.
+fn set(b: &mut Builder, address: Address, value: Val) {
+    b.append(Op::Store(address, Width::Word, value), Type::NOTHING);
+}
+
+impl Link {
+    fn word(self, b: &mut Builder) -> Val {
         match self {
-            Self::None => b.constant(Value::FALSE),
-            Self::Handler(handler) => handler,
-            Self::Literal(iseq) => {
+            Self::Block(Block::None) => b.constant(Value::FALSE),
+            Self::Block(Block::Handler(word)) | Self::Given(word) | Self::Environment(word, _) => word,
+            Self::Block(Block::Literal(depth, iseq)) => {
                 let code = b.constant(iseq.value());
-                b.store(Base::Frame.at(CFP_BLOCK_CODE.offset), code);
-                b.address_of(Base::Frame.at(CFP_SELF.offset + POINTER_TAG as i32))
+                set(b, b.frame_field(depth, CFP_BLOCK_CODE.offset), code);
+                b.address_of(b.frame_field(depth, CFP_SELF.offset + POINTER_TAG as i32))
+            }
+            Self::Parent(depth) => {
+                let env = b.scope_address(Scope::Frame(depth));
+                b.address_of(env.plus(POINTER_TAG as i32))
             }
         }
     }
 }
 
 impl NewFrame {
-    /// Ends the environment, whose locals end at stack slot `locals_end`, and fills in the control frame. Returns the
-    /// slot where the callee's operand stack starts.
+    /// For a call from the current frame, whose locals end at its stack slot `locals_end`. Returns the slot where the
+    /// callee's operand stack starts.
+    pub fn write(self, b: &mut Builder, locals_end: usize) -> usize {
+        let base = locals_end + ENV_WORDS as usize;
+        self.write_at(b, b.frame.level() + 1, b.frame.current().base + base, 0);
+        base
+    }
+
+    /// Ends the environment and fills in the control frame. `base` is from the root's, and `c_pc` is for a C frame.
     ///
     /// Ruby code sets its own `pc` and `sp` before anything reads them. Until then a nonzero `jit_return` tells a
     /// sampling profiler not to.
-    pub fn write(self, b: &mut Builder, locals_end: usize) -> usize {
-        let base = locals_end + ENV_WORDS as usize;
-        let env = [b.constant(self.method), self.special, b.word(self.flags)];
-        (locals_end..).zip(env).for_each(|(slot, value)| b.store(stack_slot(slot), value));
-
-        let set = |b: &mut Builder, offset: i32, value| b.store(Base::Frame.at(offset - CFP_SIZE), value);
+    pub fn write_at(self, b: &mut Builder, depth: u8, base: usize, c_pc: usize) {
+        let env = Base::Stack.at((base as i32 - 1) * WORD);
+        let words = [b.constant(self.method), self.link.word(b), b.word(self.flags)];
+        for (offset, word) in [ENV_METHOD.offset, ENV_SPECIAL.offset, ENV_FLAGS.offset].into_iter().zip(words) {
+            set(b, env.plus(offset), word);
+        }
+        let field = |b: &mut Builder, offset: i32, value| set(b, b.frame_field(depth, offset), value);
         let (null, iseq) = (b.word(0), b.constant(self.iseq.map_or(Value::FALSE, Iseq::value)));
-        set(b, CFP_ISEQ.offset, iseq);
-        set(b, CFP_SELF.offset, self.receiver);
-        let ep = b.address_of(stack_slot(base - 1));
-        set(b, CFP_EP.offset, ep);
-        set(b, CFP_BLOCK_CODE.offset, null);
+        field(b, CFP_ISEQ.offset, iseq);
+        field(b, CFP_SELF.offset, self.receiver);
+        let ep = b.address_of(env);
+        field(b, CFP_EP.offset, ep);
+        field(b, CFP_BLOCK_CODE.offset, null);
         if self.iseq.is_some() {
-            set(b, CFP_JIT_RETURN.offset, ep);
+            field(b, CFP_JIT_RETURN.offset, ep);
         } else {
             let sp = b.int_with(IntOp::Add, ep, WORD.into(), Type::WORD);
-            set(b, CFP_SP.offset, sp);
-            set(b, CFP_PC.offset, null);
+            field(b, CFP_SP.offset, sp);
+            let pc = if c_pc == 0 { null } else { b.pointer(c_pc, "continuation") };
+            field(b, CFP_PC.offset, pc);
         }
-        base
     }
 }

@@ -1,56 +1,133 @@
-//! Which C iterators have a stand-in in `runtime::iterators`.
+//! Recognises a call of one of the C iterators in `runtime::iterators`, and works out the state that it starts in.
 
 use super::site::{Block, Site};
-use crate::ir::{Callee, Type, Val};
+use crate::ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::{Stop, Try, core, require};
-use crate::runtime::helper::{self, Helper};
+use crate::lower::core::array;
+use crate::lower::{Stop, Try, core, need, require};
+use crate::runtime::helper;
+use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
 use crate::stats::Path;
-use crate::vm::{CFunction, Core, Method};
+use crate::vm::layout::*;
+use crate::vm::{BasicOp, CFunction, Core, Id, Method, MethodBody, Value};
 
-#[derive(Clone, Copy)]
-enum StandIn {
-    /// Takes the receiver.
-    Always(Helper<2>),
-    /// Takes the receiver and the C function, which it calls for receivers and blocks that it does not cover.
-    Sometimes(Helper<3>),
-    /// Takes the receiver and one argument, both fixnums.
-    Counting(Helper<3>),
+/// `Array.new` raises for far more items than this.
+const LENGTH_LIMIT: i64 = 1 << 32;
+
+/// The numbers are fixnums.
+pub struct Iteration {
+    /// Its index in the table.
+    pub recipe: usize,
+    pub position: Val,
+    pub limit: Val,
+    pub step: Val,
+    /// What the sink starts with, unless that is a new array.
+    pub total: Val,
+    /// The C method that does the looping, if the one that was called calls another.
+    pub inner: Option<Method>,
 }
 
-const STAND_INS: &[(Core, &[&str], StandIn)] = &[
-    (Core::Array, &["each"], StandIn::Always(helper::array_each)),
-    (Core::Array, &["each_index"], StandIn::Always(helper::array_each_index)),
-    (Core::Array, &["map", "collect"], StandIn::Always(helper::array_map)),
-    (Core::Array, &["select", "filter"], StandIn::Always(helper::array_select)),
-    (Core::Array, &["reject"], StandIn::Always(helper::array_reject)),
-    (Core::Array, &["find", "detect"], StandIn::Always(helper::array_find)),
-    (Core::Array, &["find_index", "index"], StandIn::Always(helper::array_find_index)),
-    (Core::Array, &["any?"], StandIn::Always(helper::array_any)),
-    (Core::Array, &["all?"], StandIn::Always(helper::array_all)),
-    (Core::Hash, &["each", "each_pair"], StandIn::Sometimes(helper::hash_each)),
-    (Core::Range, &["each"], StandIn::Sometimes(helper::range_each)),
-    (Core::Integer, &["upto"], StandIn::Counting(helper::integer_upto)),
-    (Core::Integer, &["downto"], StandIn::Counting(helper::integer_downto)),
-];
+fn number(b: &mut Builder, number: i64) -> Val {
+    b.constant(Value::fixnum(number))
+}
 
-/// The function to call in place of the method's own, and its arguments.
-pub fn stand_in(b: &mut Builder, site: &Site, method: Method, original: CFunction) -> Try<(Callee, Vec<Val>)> {
-    require(matches!(site.block, Block::Literal(_)) && site.keywords.is_empty())?;
-    let row = STAND_INS.iter().find(|(owner, names, _)| names.iter().any(|name| core::is(method, *owner, name)));
-    let (ec, receiver) = (b.ec(), site.receiver());
-    let call = match (row.map(|row| row.2), &site.arguments[..]) {
-        (Some(StandIn::Always(helper)), []) => (helper.callee(), vec![ec, receiver]),
-        (Some(StandIn::Sometimes(helper)), []) => {
-            (helper.callee(), vec![ec, receiver, b.pointer(original.address, "function")])
+/// The method that the VM defined as `owner#name`, if that is still what `class` has.
+fn basic(b: &mut Builder, owner: Core, name: &str) -> Try<Method> {
+    let method = b.find_method(owner.class(), Id::named(name))?;
+    require(matches!(method.body(), MethodBody::C(_)) && core::is(method, owner, name)).map(|()| method)
+}
+
+fn applies(recipe: &Recipe, site: &Site, method: Method, class: crate::vm::Class) -> bool {
+    let is_named = || match recipe.source {
+        Source::Fresh => method.is_basic() && class.attached() == Some(Core::Array.class().value()) && method.owner() == Some(class) && method.original_name() == Id::named("new"),
+        _ => recipe.names.iter().any(|name| core::is(method, recipe.owner, name)),
+    };
+    let receiver = if recipe.source == Source::Span { Core::Range } else { Core::Array };
+    recipe.arguments == site.arguments.len() && (recipe.owner != Core::Enumerable || class == receiver.class()) && is_named()
+}
+
+pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration> {
+    require(matches!(site.block, Block::Literal(..)) && site.keywords.is_empty() && method.is_basic())?;
+    let receiver = site.receiver();
+    let class = b.class_of(receiver)?;
+    let index = need(RECIPES.iter().position(|recipe| applies(recipe, site, method, class)))?;
+    let recipe = &RECIPES[index];
+    let inner = match recipe.source {
+        Source::Fresh => Some(basic(b, Core::Array, "initialize")?),
+        _ if recipe.owner != Core::Enumerable => None,
+        Source::Span => Some(basic(b, Core::Range, "each")?),
+        _ => Some(basic(b, Core::Array, "each")?),
+    };
+    let [mut position, limit, step] = start(b, recipe.source, receiver, &site.arguments)?;
+    let total = match (recipe.sink, &site.arguments[..]) {
+        (Sink::Inject, []) => {
+            let first = match recipe.source {
+                Source::Items => array::place_of(b, receiver, position).map(|address| b.load(address, Type::ANY))?,
+                _ => b.bet(Test::compare(position, Comparison::LessOrEqual, limit), Reason::Range).map(|()| position)?,
+            };
+            position = b.fixnum(FixnumOp::Add, position, step)?;
+            first
         }
-        (Some(StandIn::Counting(helper)), &[limit]) => {
-            b.insist(receiver, Type::FIXNUM)?;
-            b.insist(limit, Type::FIXNUM)?;
-            (helper.callee(), vec![ec, receiver, limit])
-        }
-        _ => return Err(Stop::Decline),
+        (Sink::Inject | Sink::WithObject, &[given]) => given,
+        _ => number(b, 0),
     };
     b.count(Path::Iterator);
-    Ok(call)
+    Ok(Iteration { recipe: index, position, limit, step, total, inner })
+}
+
+/// The position, the limit and the step.
+fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> Try<[Val; 3]> {
+    let (zero, one, back) = (number(b, 0), number(b, 1), number(b, -1));
+    let fixnums = |b: &mut Builder| [receiver].iter().chain(arguments).try_for_each(|&value| b.insist(value, Type::FIXNUM));
+    Ok(match (source, arguments) {
+        (Source::Items | Source::Indices, _) => [zero, zero, one],
+        (Source::Backwards, _) => {
+            let size = array::size(b, receiver);
+            [b.fixnum(FixnumOp::Sub, size, one)?, zero, back]
+        }
+        (Source::Up, &[limit]) => fixnums(b).map(|()| [receiver, limit, one])?,
+        (Source::Down, &[limit]) => fixnums(b).map(|()| [receiver, limit, back])?,
+        (Source::Stepping, &[limit, ref step @ ..]) => {
+            fixnums(b)?;
+            // The C method compares the step with zero, by calls if these have been redefined.
+            require(b.is_intact(BasicOp::Equal, Core::Integer))?;
+            basic(b, Core::Integer, "<")?;
+            let step = step.first().copied().unwrap_or(one);
+            b.bet(!Test::compare(step, Comparison::Equal, zero), Reason::Range)?;
+            [receiver, limit, step]
+        }
+        (Source::Span, _) => {
+            require(b.class_of(receiver)? == Core::Range.class())?;
+            let [first, last, exclusive] = [0, 1, 2].map(|index| {
+                b.load(receiver.at(STRUCT_EMBEDDED_ITEMS.offset + index * WORD).within(Area::Field), Type::ANY)
+            });
+            for end in [first, last] {
+                let is_fixnum = b.is_test(end, Type::FIXNUM);
+                b.bet(is_fixnum, Reason::Class)?;
+            }
+            let is_exclusive = b.truthy(exclusive);
+            let left_out = b.select(is_exclusive, one, zero);
+            [first, b.fixnum(FixnumOp::Sub, last, left_out)?, one]
+        }
+        (Source::Fresh, &[length]) => {
+            b.insist(length, Type::FIXNUM)?;
+            let most = number(b, LENGTH_LIMIT);
+            b.bet(Test::compare(length, Comparison::Below, most), Reason::Range)?;
+            [zero, b.fixnum(FixnumOp::Sub, length, one)?, one]
+        }
+        _ => return Err(Stop::Decline),
+    })
+}
+
+/// The function to call in place of the method's own, under its frame, and its arguments.
+pub fn stand_in(b: &mut Builder, site: &Site, method: Method, original: CFunction, iteration: Option<Iteration>) -> Option<(Callee, Vec<Val>)> {
+    if let Some(Iteration { recipe, position, limit, step, total, inner }) = iteration {
+        let inner = b.constant(inner.map_or(Value::FALSE, Method::value));
+        return Some((helper::iterate.callee(), vec![b.word(recipe), position, limit, step, total, inner]));
+    }
+    let is_each = matches!(site.block, Block::Literal(..)) && site.arguments.is_empty() && ["each", "each_pair"].iter().any(|name| core::is(method, Core::Hash, name));
+    is_each.then(|| {
+        b.count(Path::Iterator);
+        (helper::hash_each.callee(), vec![b.ec(), site.receiver(), b.pointer(original.address, "function")])
+    })
 }

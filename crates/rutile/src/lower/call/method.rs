@@ -2,7 +2,7 @@
 
 use super::site::{Block, Site};
 use super::{block, builtin, c_method, ruby};
-use crate::ir::{Base, Op, Predicate, Reason, Slot, Test, Type, Val, Width};
+use crate::ir::{Area, Base, Op, Predicate, Reason, Slot, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
 use crate::runtime::helper;
@@ -15,7 +15,7 @@ pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
     let method = b.find_method(class, name)?;
     match method.body() {
         MethodBody::Undefined if site.as_written => return call_missing(b, site, class, name),
-        MethodBody::Refined => b.oracle.leave_to_vm(b.pc),
+        MethodBody::Refined => b.oracle.leave_to_vm(b.iseq, b.pc),
         _ => {}
     }
     match method.visibility() {
@@ -124,21 +124,21 @@ fn write_attribute(b: &mut Builder, object: Val, name: Id, value: Val) -> Try<Va
 fn members(b: &mut Builder, record: Val) -> Try<Val> {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
     let inside = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
-    let outside = b.load(record.at(STRUCT_HEAP_ITEMS.offset), Type::WORD);
+    let outside = b.load(record.at(STRUCT_HEAP_ITEMS.offset).within(Area::Storage), Type::WORD);
     b.count(Path::StructMember);
-    Ok(b.select(Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset), STRUCT_EMBEDDED)), inside, outside))
+    Ok(b.select(Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Storage), STRUCT_EMBEDDED)), inside, outside))
 }
 
 fn read_member(b: &mut Builder, record: Val, index: u32) -> Try<Val> {
     let members = members(b, record)?;
-    Ok(b.load(members.at(index as i32 * WORD), Type::ANY))
+    Ok(b.load(members.at(index as i32 * WORD).within(Area::Field), Type::ANY))
 }
 
 fn write_member(b: &mut Builder, record: Val, index: u32, value: Val) -> Try<Val> {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
-    b.bet(!Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset), FROZEN)), Reason::ReadOnly)?;
+    b.bet(!Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Flags), FROZEN)), Reason::ReadOnly)?;
     let value = b.boxed(value);
     let members = members(b, record)?;
-    b.store_in(record, members.at(index as i32 * WORD), value);
+    b.store_in(record, members.at(index as i32 * WORD).within(Area::Field), value);
     Ok(value)
 }

@@ -12,23 +12,27 @@ mod method;
 mod plan;
 mod ruby;
 mod site;
+pub mod template;
 
-pub use block::yield_to_block;
+pub use block::{has_code, yield_to_block};
+pub use frame::{Link, NewFrame};
+pub use site::Block;
 
 use super::builder::Builder;
 use super::questions::may_keep;
-use super::{OrGeneral, Try, control, need, require};
-use crate::ir::{EdgeKind, Op, Reason, Slot, Type, Val};
+use super::{OrGeneral, Try, control, literal, need, require};
+use crate::profile::Answer;
+use crate::ir::{Op, Reason, Slot, Type, Val};
 use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::sys::symbol;
-use crate::vm::{CallData, Iseq, IseqKind, MethodBody, Pc, Value};
-use site::{Block, Site};
+use crate::vm::{Blank, CallData, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use site::Site;
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
-        require(!b.oracle.leaves_to_vm(b.pc))?;
+        require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
         let class = b.class_of(receiver)?;
         let site = Site::read(b, data, Some(receiver), block)?;
@@ -42,7 +46,7 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
 
 pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
-        require(block.is_none() && !b.oracle.leaves_to_vm(b.pc))?;
+        require(block.is_none() && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
         let class = b.class_of(receiver)?;
         let site = Site::forwarding(b, data, receiver)?;
@@ -69,9 +73,12 @@ pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
 /// Calls a helper that takes `operands` off the stack, and returns a result or pushes a frame.
 pub fn start_in_vm<const N: usize>(b: &mut Builder, start: Helper<N>, arguments: [Val; N], operands: usize) {
     b.count(Path::DynamicCall);
+    if b.is_region() {
+        b.need_room(1);
+    }
     let started = b.call(start, arguments);
     b.discard(operands);
-    let result = b.emit(Op::FinishCall(started), Type::ANY);
+    let result = b.emit(Op::FinishCall(started, b.frame.level()), Type::ANY);
     b.push(result);
 }
 
@@ -102,20 +109,27 @@ pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
 /// also checks `self`.
 fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     require(b.iseq.kind() == IseqKind::Method)?;
-    let (current, object) = (need(b.oracle.env().method())?, b.read(Slot::Receiver));
-    // A method entry keeps alive the class that it was found in.
-    require(b.sample(object)?.class().is_some_and(may_keep))?;
+    let look = |b: &mut Builder| {
+        let object = b.read(Slot::Receiver);
+        // A method entry keeps alive the class that it was found in.
+        require(b.sample(object)?.class().is_some_and(may_keep))?;
+        need(b.samples().env().method()).map(|method| Answer::Object(method.value()))
+    };
+    let as_method = |answer| if let Answer::Object(entry) = answer { entry.as_method() } else { None };
+    let inlined = (b.frame.level() > 0).then(|| b.activation_at(b.frame.level()).method.as_method()).flatten();
+    let current = inlined.map_or_else(|| b.ask(None, look, as_method), Ok)?;
     let superclass = need(current.defined_class().next_ancestor())?;
     // A change to the ancestors invalidates the running method, provided that lookups still find it.
     require(
         b.find_method(current.defined_class(), current.name())? == current && current.name() == current.original_name(),
     )?;
 
-    let address = b.env_field(0, ENV_METHOD.offset);
-    let (running, expected) = (b.load(address, Type::ANY), b.constant(current.value()));
-    let same = b.identical(running, expected);
-    b.expect(same, Reason::Identity)?;
-
+    if inlined.is_none() {
+        let address = b.env_field(0, ENV_METHOD.offset);
+        let (running, expected) = (b.load(address, Type::ANY), b.constant(current.value()));
+        let same = b.identical(running, expected);
+        b.expect(same, Reason::Identity)?;
+    }
     let receiver = b.peek(data.info().operands() - 1);
     let mut site = Site::read(b, data, Some(receiver), block)?;
     if site.operands == 1 + data.info().argc() && block.is_none() {
@@ -143,8 +157,10 @@ pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
             return Ok(Some(b.call(helper::rb_obj_alloc, [receiver])));
         }
         b.count(Path::Allocation);
-        let allocate = helper::rb_class_allocate_instance;
-        Ok(Some(b.call_function(allocate.callee(), &[receiver], Type::OTHER_HEAP.with_class(Some(class)))))
+        let blank = Blank::object(class);
+        let object = literal::blank(b, blank, Type::OTHER_HEAP);
+        b.facts_mut(object).shape = Shape::with_slots(blank.shape);
+        Ok(Some(object))
     };
     match specialise(b) {
         Ok(None) => control::go(b, overridden),
@@ -155,8 +171,7 @@ pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
             b.discard(argc + 2);
             b.push_stored(argc + 2);
             let test = !b.truthy(allocated);
-            let then = control::narrowed(b, test, EdgeKind::Join, overridden);
-            control::split(b, test, then);
+            control::fork(b, test, overridden);
             Ok(())
         })?,
     }

@@ -1,11 +1,10 @@
 //! Native calls to methods and blocks that are written in Ruby.
 
-use super::frame::NewFrame;
+use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity, Plan, Source};
 use super::site::{Block, Site};
 use crate::ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::frame::stack_slot;
 use crate::lower::{Try, ivar, literal, need, require};
 use crate::stats::Path;
 use crate::vm::layout::*;
@@ -35,11 +34,11 @@ pub fn call_method(b: &mut Builder, site: Site, method: Method, iseq: Iseq) -> T
         return Ok(());
     }
     b.count(Path::RubyCall);
-    enter(b, site, iseq, plan, |b, site| NewFrame {
+    enter(b, site, iseq, plan, |_, site| NewFrame {
         iseq: Some(iseq),
         receiver: site.receiver(),
         method: method.value(),
-        special: site.block.handler(b),
+        link: Link::Block(site.block),
         flags: FRAME_METHOD | ENV_LOCAL,
     });
     Ok(())
@@ -73,31 +72,41 @@ pub fn enter(
     plan: Plan,
     describe: impl FnOnce(&mut Builder, &Site) -> NewFrame,
 ) {
+    let copy = match site.block {
+        Block::Literal(_, block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
+        _ => 0,
+    };
+    if b.is_region() && b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..))) && fits_inline(&plan) {
+        let params: Vec<Val> = plan.params.iter().map(|source| evaluate_inline(b, &site, source)).collect();
+        let frame = describe(b, &site);
+        b.discard(site.operands);
+        return b.inline(frame, copy, plan.entry, &params);
+    }
     let bottom = b.depth() - site.operands;
     let needed = bottom + 1 + plan.forwarded + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max();
-    b.exit_unless(Test::that(Predicate::HasRoom(needed as u32)), Reason::StackLimit);
+    if b.is_region() {
+        b.need_room(needed);
+    } else {
+        b.exit_unless(Test::that(Predicate::HasRoom(needed as u32)), Reason::StackLimit);
+    }
 
     let first = site.commit(b) + plan.forwarded;
     let in_place = |index: usize| plan.params.get(index) == Some(&Source::Argument(index));
     let params: Vec<Val> = plan.params.iter().map(|source| evaluate(b, &site, first, source)).collect();
     for (index, &value) in params.iter().enumerate().filter(|&(index, _)| !in_place(index)) {
-        b.store(stack_slot(first + index), value);
+        b.store(b.stack_slot(first + index), value);
     }
     let nil = b.constant(Value::NIL);
-    (params.len()..iseq.local_count()).for_each(|index| b.store(stack_slot(first + index), nil));
+    (params.len()..iseq.local_count()).for_each(|index| b.store(b.stack_slot(first + index), nil));
 
     let frame = describe(b, &site);
     let state = entry_state(b, iseq, frame.receiver, &params);
     let base = frame.write(b, first + iseq.local_count());
-    let copy = match site.block {
-        Block::Literal(block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
-        _ => 0,
-    };
     let entry = b.edge(EdgeKind::Call(iseq, copy), plan.entry, state);
     b.discard(site.operands);
-    let result = b.emit(Op::CallRuby { base: base as i32, entry }, Type::ANY);
+    let result = b.emit(Op::CallRuby { depth: b.frame.level(), base: (b.frame.current().base + base) as i32, entry }, Type::ANY);
     b.push(result);
-    if matches!(site.block, Block::Literal(_)) {
+    if matches!(site.block, Block::Literal(..)) {
         b.forget_locals();
     }
 }
@@ -107,10 +116,22 @@ fn evaluate(b: &mut Builder, site: &Site, first: usize, source: &Source) -> Val 
         Source::Argument(index) => site.arguments[*index],
         Source::Constant(value) => b.constant(*value),
         Source::Array(arguments) => {
-            let start = b.address_of(stack_slot(first + arguments.start));
+            let start = b.address_of(b.stack_slot(first + arguments.start));
             literal::array_from(b, start, arguments.len())
         }
         Source::Hash(keywords) => site.keyword_hash(b, keywords.iter().copied()),
+    }
+}
+
+pub fn fits_inline(plan: &Plan) -> bool {
+    plan.params.iter().all(|source| !matches!(source, Source::Array(items) if items.len() > literal::INLINE_ITEMS))
+}
+
+/// The arguments of an inlined call are not on the stack.
+fn evaluate_inline(b: &mut Builder, site: &Site, source: &Source) -> Val {
+    match source {
+        Source::Array(items) => literal::new_array(b, &site.arguments[items.clone()]).expect("the plan fits"),
+        _ => evaluate(b, site, 0, source),
     }
 }
 

@@ -4,18 +4,20 @@ use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::core::{self, array};
 use crate::lower::{Try, need, require};
+use crate::profile::{Answer, Handler};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{BlockHandler, CallData, CallFlags, Core, Id, Iseq, IseqKind, Value};
+use crate::vm::{CallData, CallFlags, Core, Id, Iseq, IseqKind, Value};
 
 /// A call with more arguments goes through the VM.
 const ARGUMENT_LIMIT: usize = 12;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Block {
     None,
-    Literal(Iseq),
+    /// Written in the frame at this depth.
+    Literal(u8, Iseq),
     /// A handler, which may turn out to be none.
     Handler(Val),
 }
@@ -23,12 +25,14 @@ pub enum Block {
 impl Block {
     /// The block given to the enclosing method.
     pub fn given(b: &mut Builder) -> Try<Self> {
-        let (handler, seen) = b.block_handler()?;
-        if seen != BlockHandler::NONE {
-            return Ok(Self::Handler(handler));
-        }
-        let none = b.is_test(handler, Type::FALSE);
-        Ok(b.expect(none, Reason::Identity).map_or(Self::Handler(handler), |()| Self::None))
+        let (block, level) = b.given_block()?;
+        let Self::Handler(handler) = block else { return Ok(block) };
+        let is_none = |b: &mut Builder| {
+            require(b.ask_handler(level)? == Handler::None)?;
+            let none = b.is_test(handler, Type::FALSE);
+            b.expect(none, Reason::Identity)
+        };
+        Ok(is_none(b).map_or(block, |()| Self::None))
     }
 }
 
@@ -59,7 +63,7 @@ impl Site {
             receiver,
             arguments: (above..above + info.argc()).rev().map(|distance| b.peek(distance)).collect(),
             keywords: info.keywords(),
-            block: if above == 1 { block_argument(b)? } else { literal.map_or(Block::None, Block::Literal) },
+            block: if above == 1 { block_argument(b)? } else { literal.map_or(Block::None, |iseq| Block::Literal(b.frame.level(), iseq)) },
             may_call_private: info.has(CallFlags::FUNCTION),
             is_super: false,
             as_written: true,
@@ -104,7 +108,8 @@ impl Site {
         // A Hash that `ruby2_keywords` has marked would be keywords.
         if let Some(last) = self.spread(b, self.arguments.len() - 1)? {
             let plain = !b.is_test(last, Type::HASH);
-            require(b.sample(last).map_or(true, |seen| Type::kind_of(seen) != Type::HASH))?;
+            let is_hash = b.sample(last).is_ok_and(|seen| Type::kind_of(seen) == Type::HASH);
+            require(!b.has_seen(last, Answer::Keywords, is_hash))?;
             b.bet(plain, Reason::Class)?;
         }
         b.count(Path::Splat);
@@ -123,7 +128,8 @@ impl Site {
     pub fn spread(&mut self, b: &mut Builder, index: usize) -> Try<Option<Val>> {
         let source = self.arguments[index];
         b.insist(source, Type::ARRAY)?;
-        let count = need(b.sample(source)?.items())?.len();
+        let look = |b: &mut Builder| need(b.sample(source)?.items().map(|items| Answer::Length(items.len())));
+        let count = b.ask(Some(source), look, |answer| if let Answer::Length(count) = answer { Some(count) } else { None })?;
         require(self.arguments.len() + count <= ARGUMENT_LIMIT)?;
         let length = b.emit(Op::ArrayLength(source), Type::WORD);
         let same = b.compare_with(length, Comparison::Equal, count as i64);
@@ -139,6 +145,7 @@ impl Site {
     /// Rewrites the call's operands as the receiver and then the arguments, all stored. Returns the index of the first
     /// argument's slot. After this the call cannot decline.
     pub fn commit(&mut self, b: &mut Builder) -> usize {
+        b.store_locals();
         b.store_stack_up_to(b.depth() - self.operands);
         for value in self.receiver.iter_mut().chain(&mut self.arguments) {
             *value = b.boxed(*value);
@@ -180,6 +187,7 @@ fn block_argument(b: &mut Builder) -> Try<Block> {
         let to_proc = b.find_method(class, Id::named("to_proc"))?;
         require(core::is(to_proc, Core::Symbol, "to_proc"))?;
         // Where refinements are active, the VM wraps the symbol so that they apply.
+        b.show_frames();
         let scope = b.call(helper::rb_vm_cref, []);
         let refinements = b.load(scope.at(SCOPE_REFINEMENTS.offset), Type::ANY);
         b.bet(Test::that(Predicate::Is(refinements, Type::ANY, Type::NIL)), Reason::Identity)?;

@@ -1,7 +1,8 @@
 //! Array.
 
 use super::Row;
-use crate::ir::{Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use crate::profile::Answer;
+use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, require};
 use crate::runtime::helper;
@@ -24,7 +25,7 @@ fn length(b: &mut Builder, array: Val) -> Val {
     b.emit(Op::ArrayLength(array), Type::WORD)
 }
 
-fn size(b: &mut Builder, array: Val) -> Val {
+pub fn size(b: &mut Builder, array: Val) -> Val {
     let length = length(b, array);
     b.tag(length)
 }
@@ -46,31 +47,35 @@ fn sample_item(b: &mut Builder, item: Val, array: Val, index: Option<i64>) {
 pub fn first_items(b: &mut Builder, array: Val, count: usize) -> Vec<Val> {
     let items = b.emit(Op::ArrayItems(array), Type::WORD);
     let load = |index: usize| {
-        let item = b.load(items.at(index as i32 * WORD), Type::ANY);
+        let item = b.load(items.at(index as i32 * WORD).within(Area::Item), Type::ANY);
         sample_item(b, item, array, Some(index as i64));
         item
     };
     (0..count).map(load).collect()
 }
 
-/// Bets that a fixnum index is within the array, and counts from the end only if it is seen to. Returns its position.
-fn position(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
-    let (length, mut position) = (length(b, array), b.untag(index));
-    if b.sample(index).is_ok_and(|seen| seen.as_fixnum() < Some(0)) {
-        let (negative, wrapped) =
-            (b.compare_with(position, Comparison::Less, 0), b.int(IntOp::Add, length, position, Type::WORD));
-        position = b.select(negative, wrapped, position);
+/// The address of the item at a fixnum index that is within the array.
+pub fn item_address(b: &mut Builder, array: Val, index: Val) -> Address {
+    const HALF: i32 = WORD / 2;
+    b.emit(Op::ArrayItems(array), Type::WORD).at(-HALF).indexed(index, HALF as u8).within(Area::Item)
+}
+
+/// Bets that a fixnum index is within the array, and counts from the end only if it is seen to.
+pub fn place_of(b: &mut Builder, array: Val, index: Val) -> Try<Address> {
+    let (size, mut position) = (size(b, array), index);
+    let is_negative = b.sample(index).is_ok_and(|seen| seen.as_fixnum() < Some(0));
+    if b.has_seen(index, Answer::NegativeIndex, is_negative) {
+        let (negative, doubled) = (b.compare_with(index, Comparison::Less, 0), b.int_with(IntOp::Sub, index, 1, Type::WORD));
+        let wrapped = b.int(IntOp::Add, size, doubled, Type::FIXNUM);
+        position = b.select(negative, wrapped, index);
     }
-    b.bet(Test::compare(position, Comparison::Below, length), Reason::Range)?;
-    Ok(position)
+    b.bet(Test::compare(position, Comparison::Below, size), Reason::Range)?;
+    Ok(item_address(b, array, position))
 }
 
 fn get(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
     require(b.exact_type(index)? == Type::FIXNUM)?;
-    let within = position(b, array, index).map(|position| {
-        let items = b.emit(Op::ArrayItems(array), Type::WORD);
-        b.load(items.at(0).indexed(position, WORD as u8), Type::ANY)
-    });
+    let within = place_of(b, array, index).map(|address| b.load(address, Type::ANY));
     let item = within.or_general(|| {
         let index = b.untag(index);
         Ok(b.call(helper::rb_ary_entry, [array, index]))
@@ -81,16 +86,15 @@ fn get(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
 }
 
 fn bet_writable(b: &mut Builder, array: Val, obstacles: u32) -> Try {
-    b.bet(!Test::that(Predicate::AnyBitAt(array.at(OBJECT_FLAGS.offset), obstacles)), Reason::ReadOnly)
+    b.bet(!Test::that(Predicate::AnyBitAt(array.at(OBJECT_FLAGS.offset).within(Area::Flags), obstacles)), Reason::ReadOnly)
 }
 
 fn set(b: &mut Builder, array: Val, index: Val, item: Val) -> Try<Val> {
     require(b.exact_type(index)? == Type::FIXNUM)?;
     let item = b.boxed(item);
     bet_writable(b, array, FROZEN | ARRAY_SHARED)?;
-    let position = position(b, array, index)?;
-    let items = b.emit(Op::ArrayItems(array), Type::WORD);
-    b.store_in(array, items.at(0).indexed(position, WORD as u8), item);
+    let address = place_of(b, array, index)?;
+    b.store_in(array, address, item);
     Ok(item)
 }
 

@@ -63,8 +63,7 @@ fn arithmetic(
 fn checked(b: &mut Builder, op: FixnumOp, x: Val, y: Val) -> Try<Val> {
     // The back end takes a constant best on the right.
     let (x, y) = if op != FixnumOp::Sub && b.as_constant(x).is_some() { (y, x) } else { (x, y) };
-    let overflow = b.bet_edge(Reason::Overflow)?;
-    let result = b.emit(Op::Fixnum(op, x, y, overflow), Type::FIXNUM);
+    let result = b.fixnum(op, x, y)?;
 
     // A sample of an index lets the block go on past the item that it picks.
     let [x, y] = [x, y].map(|operand| b.sample(operand).ok().and_then(Value::as_fixnum));

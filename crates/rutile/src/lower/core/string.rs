@@ -1,7 +1,7 @@
 //! String.
 
 use super::Row;
-use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val, Width};
+use crate::ir::{Area, Comparison, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
@@ -22,7 +22,7 @@ pub const ROWS: &[Row] = &[
 ];
 
 fn byte_length(b: &mut Builder, string: Val) -> Val {
-    b.load(string.at(STRING_LENGTH.offset), Type::WORD)
+    b.load(string.at(STRING_LENGTH.offset).within(Area::Length), Type::WORD)
 }
 
 fn byte_size(b: &mut Builder, string: Val) -> Val {
@@ -53,11 +53,11 @@ fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
     b.insist(index, Type::FIXNUM)?;
     let (index, length) = (b.untag(index), byte_length(b, string));
     b.bet(Test::compare(index, Comparison::Below, length), Reason::Range)?;
-    let field = string.at(STRING_BYTES.offset);
+    let field = string.at(STRING_BYTES.offset).within(Area::Storage);
     let (outside, inside) = (b.load(field, Type::WORD), b.address_of(field));
     let bytes =
-        b.select(Test::that(Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset), STRING_ON_HEAP)), outside, inside);
-    let byte = b.emit(Op::Load(bytes.at(0).indexed(index, 1), Width::Byte), Type::WORD);
+        b.select(Test::that(Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset).within(Area::Storage), STRING_ON_HEAP)), outside, inside);
+    let byte = b.emit(Op::Load(bytes.at(0).indexed(index, 1).within(Area::Bytes), Width::Byte), Type::WORD);
     Ok(b.tag(byte))
 }
 

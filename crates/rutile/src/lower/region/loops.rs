@@ -1,0 +1,176 @@
+//! Loop headers. One starts out assuming that the loop changes nothing, and learns better from its back edges.
+
+use rustc_hash::FxHashMap;
+
+use super::Key;
+use super::merge::{Form, Holding, Layout, Passing, UNBOXABLE, boxed};
+use crate::ir::{BlockId, End, Exit, Op, Reason, Scope, Slot, Type, Variable};
+use crate::lower::builder::Builder;
+use crate::lower::control;
+use crate::stats::Path;
+
+/// What back edges have brought for one variable.
+#[derive(Clone, Copy)]
+struct Carried {
+    ty: Type,
+    varies: bool,
+    is_unstored: bool,
+    loses_shape: bool,
+}
+
+impl Default for Carried {
+    fn default() -> Self {
+        Self { ty: Type::NOTHING, varies: false, is_unstored: false, loses_shape: false }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct LoopPlan {
+    carried: FxHashMap<Variable, Carried>,
+    /// Each turn calls Ruby code, so the frames are best completed once, before the loop.
+    shows_frames: bool,
+}
+
+pub struct Header {
+    block: BlockId,
+    layout: Layout,
+    calls: u32,
+}
+
+/// Whether a back edge can be brought to the header's form.
+fn accepts(variable: Variable, header: Form, edge: Form) -> bool {
+    let has_type = match (header.holding, header.passing(variable)) {
+        (Holding::Varies, Passing::Double) => edge.ty.is(UNBOXABLE),
+        (Holding::Varies, Passing::Either) => true,
+        (Holding::InFrame, _) => boxed(edge.ty).is(boxed(header.ty)),
+        _ => edge.ty.is(header.ty),
+    };
+    has_type && !changes(header, edge) && (edge.is_stored || !header.is_stored) && header.shape.is_none_or(|_| header.shape == edge.shape)
+}
+
+fn changes(header: Form, edge: Form) -> bool {
+    match header.holding {
+        Holding::Varies => false,
+        Holding::InFrame => !edge.is_stored,
+        same => edge.holding != same,
+    }
+}
+
+impl Builder<'_> {
+    pub(super) fn open_loop(&mut self, key: Key) {
+        let plan = self.region().plans.loops.get(&key).cloned().unwrap_or_default();
+        if plan.shows_frames {
+            self.store_locals();
+            self.store_stack();
+        }
+        for &variable in plan.carried.keys() {
+            if let Variable::Local(Scope::Outer(_) | Scope::Given(_), _) = variable {
+                self.frame.cell(variable);
+            }
+        }
+        let carried = |variable| plan.carried.get(&variable).copied().unwrap_or_default();
+        self.frame.variables().into_iter().for_each(|variable| self.guess_type(variable, carried(variable)));
+        let pushed = self.frame.pushed;
+        let forms = self.header_forms(carried);
+        self.prepare_to_meet(&forms, pushed);
+        let layout = Layout { pushed, forms: self.header_forms(carried) };
+
+        let (block, values) = (self.graph.add_block(), self.conform(&layout));
+        let exit @ Exit::Deopt(_) = self.deopt(Reason::Hoisted) else { unreachable!("this is a region") };
+        if self.failures(Reason::Hoisted) < 2 {
+            // After one failure, only the guards that every turn passes are moved.
+            let is_cautious = self.failures(Reason::Hoisted) > 0;
+            self.append(Op::LoopEntry(exit, is_cautious), Type::NOTHING);
+        }
+        self.end_block(End::Goto(block, values));
+        self.open_block(block, &layout);
+        let is_unboxed = |&(variable, form): &(Variable, Form)| form.holding == Holding::Varies && form.passing(variable) == Passing::Double;
+        if layout.forms.iter().any(is_unboxed) {
+            self.count(Path::UnboxedLoopValue);
+        }
+        let calls = self.frame.calls;
+        self.region().headers.insert(key, Header { block, layout, calls });
+    }
+
+    /// Bets that a number which the loop reads and writes starts out as the kind that it ends up as.
+    fn guess_type(&mut self, variable: Variable, carried: Carried) {
+        let guess = match carried.ty {
+            Type::FIXNUM => Type::FIXNUM,
+            ty if ty.is(UNBOXABLE) && ty.may_be(Type::DOUBLE) => Type::FLONUM,
+            _ => return,
+        };
+        let is_live = match variable {
+            Variable::Local(Scope::Frame(depth), index) if depth == self.frame.level() => {
+                self.oracle.is_live(self.iseq, self.pc, Slot::Local(index))
+            }
+            _ => true,
+        };
+        let known = self.form_of(variable).ty;
+        if carried.varies && is_live && known.may_be(guess) && !known.is(guess.or(Type::DOUBLE)) && self.failures(Reason::Hoisted) == 0 {
+            let value = self.read_variable(variable);
+            let test = self.is_test(value, guess);
+            self.exit_unless(test, Reason::Hoisted);
+        }
+    }
+
+    fn header_forms(&mut self, carried: impl Fn(Variable) -> Carried) -> Vec<(Variable, Form)> {
+        // A stack is stored from the bottom up.
+        let mut unstored_stack = None;
+        let mut widen = |variable, entry: Form| {
+            let carried = carried(variable);
+            let mut is_stored = entry.is_stored && !carried.is_unstored;
+            if let Variable::Stack(depth, _) = variable {
+                is_stored &= unstored_stack != Some(depth);
+                unstored_stack = (!is_stored).then_some(depth);
+            }
+            let holding = match entry.holding {
+                Holding::InFrame if is_stored => Holding::InFrame,
+                Holding::InFrame => Holding::Varies,
+                same if !carried.varies => same,
+                _ if is_stored => Holding::InFrame,
+                _ => Holding::Varies,
+            };
+            let keeps_value = matches!(holding, Holding::Same(_) | Holding::SameEither(..));
+            // One value has one representation, but may lose its class.
+            let ty = if keeps_value { entry.ty.with_class(entry.ty.join(carried.ty).heap_class()) } else { entry.ty.join(carried.ty) };
+            let shape = entry.shape.filter(|_| !carried.loses_shape && holding != Holding::InFrame);
+            Form { holding, ty, shape, class_is_old: true, is_stored }
+        };
+        self.frame.variables().into_iter().map(|variable| (variable, widen(variable, self.form_of(variable)))).collect()
+    }
+
+    pub(super) fn close_loop(&mut self, key: &Key) {
+        let header = self.region().headers.remove(key).expect("the loop is open");
+        control::poll(self);
+        self.prepare_to_meet(&header.layout.forms, header.layout.pushed);
+
+        let mut plan = self.region().plans.loops.remove(key).unwrap_or_default();
+        let must_show = self.frame.calls > header.calls || (self.frame.pushed > header.layout.pushed && self.failures(Reason::Frame) > 0);
+        let mut fits = plan.shows_frames || !must_show;
+        plan.shows_frames |= must_show;
+        let unknown = Form { holding: Holding::InFrame, ty: Type::ANY, shape: None, class_is_old: true, is_stored: true };
+        let expected: FxHashMap<Variable, Form> = header.layout.forms.iter().copied().collect();
+        header.layout.forms.iter().for_each(|&(variable, _)| _ = self.frame.cell(variable));
+        for variable in self.frame.variables() {
+            let (form, edge) = (expected.get(&variable).copied().unwrap_or(unknown), self.form_of(variable));
+            let carried = plan.carried.entry(variable).or_default();
+            carried.ty = carried.ty.join(edge.ty);
+            if !accepts(variable, form, edge) {
+                fits = false;
+                carried.varies |= changes(form, edge);
+                carried.is_unstored |= !edge.is_stored;
+                carried.loses_shape |= form.shape.is_some() && form.shape != edge.shape;
+            }
+        }
+
+        if fits {
+            let values = self.conform(&header.layout);
+            self.end_block(End::Goto(header.block, values));
+        } else {
+            self.region().is_unsettled = true;
+            self.end_with_deopt(Reason::Unreached);
+        }
+        self.region().plans.loops.insert(key.clone(), plan);
+        self.region().headers.insert(key.clone(), header);
+    }
+}

@@ -1,0 +1,238 @@
+//! Joining paths: the form that each variable takes where they meet, and bringing each path to it.
+
+use super::paths::Parked;
+use crate::ir::{BlockId, Comparison, End, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
+use crate::lower::builder::{Builder, Facts};
+use crate::lower::frame::{Cell, Frames};
+use crate::vm::layout::*;
+use crate::vm::{Shape, Value};
+
+pub const UNBOXABLE: Type = Type::DOUBLE.or(Type::FLONUM);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holding {
+    InFrame,
+    /// Every path has this value.
+    Same(Val),
+    SameEither(Val, Val),
+    /// It becomes a parameter of the block.
+    Varies,
+}
+
+/// What is known of a variable on one path, or on all that meet.
+#[derive(Clone, Copy, Debug)]
+pub struct Form {
+    pub holding: Holding,
+    /// It has `DOUBLE` if some path holds an unboxed Float.
+    pub ty: Type,
+    pub shape: Option<Shape>,
+    pub class_is_old: bool,
+    pub is_stored: bool,
+}
+
+/// How a variable that varies is passed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Passing {
+    Boxed,
+    Double,
+    Either,
+}
+
+/// Once it is in memory, a double has been boxed.
+pub fn boxed(ty: Type) -> Type {
+    if ty.may_be(Type::DOUBLE) { ty.without(Type::DOUBLE).or(Type::FLOAT) } else { ty }
+}
+
+impl Form {
+    fn join(self, other: Self) -> Self {
+        let is_stored = self.is_stored && other.is_stored;
+        let holding = match (self.holding, other.holding) {
+            (Holding::InFrame, _) | (_, Holding::InFrame) if is_stored => Holding::InFrame,
+            (mine, theirs) if mine == theirs => mine,
+            _ => Holding::Varies,
+        };
+        let shape = self.shape.filter(|_| self.shape == other.shape);
+        let class_is_old = self.class_is_old || other.class_is_old;
+        Self { holding, ty: self.ty.join(other.ty), shape, class_is_old, is_stored }
+    }
+
+    /// Only a flonum can be unboxed and boxed again unnoticed: any other Float is an object.
+    pub fn passing(self, variable: Variable) -> Passing {
+        match variable {
+            _ if !self.ty.may_be(Type::DOUBLE) => Passing::Boxed,
+            _ if self.ty.is(UNBOXABLE) => Passing::Double,
+            Variable::Local(..) => Passing::Either,
+            _ => Passing::Boxed,
+        }
+    }
+}
+
+/// The frames where paths meet.
+pub struct Layout {
+    pub pushed: usize,
+    pub forms: Vec<(Variable, Form)>,
+}
+
+impl Builder<'_> {
+    pub(super) fn form_of(&mut self, variable: Variable) -> Form {
+        let (holding, facts) = match *self.frame.cell(variable) {
+            Cell::InFrame(facts) => (Holding::InFrame, Facts { shape: None, ..facts }),
+            Cell::Either(double, other) => (Holding::SameEither(double, other), Facts::of(Type::ANY.or(Type::DOUBLE))),
+            Cell::Held(value) => match *self.definition(value) {
+                Op::BoxFlonum(double, _) => (Holding::Same(double), Facts::of(Type::DOUBLE)),
+                _ => (Holding::Same(value), *self.facts(value)),
+            },
+        };
+        let Facts { ty, shape, class_is_old, .. } = facts;
+        Form { holding, ty, shape, class_is_old, is_stored: self.frame.is_stored(variable) }
+    }
+
+    /// Runs `visit` on a parked path.
+    fn visiting<T>(&mut self, path: Parked, visit: impl FnOnce(&mut Self) -> T) -> (Parked, T) {
+        self.resume(path);
+        let result = visit(self);
+        (self.park(), result)
+    }
+
+    fn survey(&mut self, paths: Vec<Parked>, variables: &[Variable], mut prepare: impl FnMut(&mut Self)) -> (Vec<Parked>, Vec<Vec<Form>>) {
+        let look = |b: &mut Self| variables.iter().map(|&variable| b.form_of(variable)).collect::<Vec<_>>();
+        paths.into_iter().map(|path| self.visiting(path, |b| { prepare(b); look(b) })).unzip()
+    }
+
+    /// Goes on from the meeting of these paths.
+    pub(super) fn merge(&mut self, paths: Vec<Parked>) {
+        let mut variables = paths[0].frame.variables();
+        for outside in paths.iter().filter(|path| !path.frame.outside.is_empty()).flat_map(|path| path.frame.variables()) {
+            if matches!(outside, Variable::Local(Scope::Outer(_) | Scope::Given(_), _)) && !variables.contains(&outside) {
+                variables.push(outside);
+            }
+        }
+        let join = |all: &[Vec<Form>]| -> Vec<(Variable, Form)> {
+            let joined = |index: usize| all.iter().map(|forms| forms[index]).reduce(Form::join).expect("paths meet");
+            variables.iter().enumerate().map(|(index, &variable)| (variable, joined(index))).collect()
+        };
+        let calls = paths.iter().map(|path| path.frame.calls).min().unwrap_or(0);
+        let mut pushed = paths.iter().map(|path| path.frame.pushed).min().unwrap_or(1);
+        let shows_frames = self.failures(Reason::Frame) > 0;
+        if shows_frames {
+            pushed = self.frame.list.len();
+        }
+
+        let (paths, all) = self.survey(paths, &variables, |b| if shows_frames { b.show_frames() });
+        let mut wanted = join(&all);
+        for (index, (_, form)) in wanted.iter_mut().enumerate() {
+            form.shape = all.iter().find_map(|forms| forms[index].shape);
+        }
+        let (paths, all) = self.survey(paths, &variables, |b| b.prepare_to_meet(&wanted, pushed));
+
+        let (block, layout) = (self.graph.add_block(), Layout { pushed, forms: join(&all) });
+        for path in paths {
+            self.resume(path);
+            let values = self.conform(&layout);
+            self.end_block(End::Goto(block, values));
+        }
+        self.frame.calls = calls;
+        self.open_block(block, &layout);
+    }
+
+    /// Everything that can deoptimize, or change what is known, comes before the forms are fixed.
+    pub(super) fn prepare_to_meet(&mut self, wanted: &[(Variable, Form)], pushed: usize) {
+        self.check_frames_unchanged(pushed);
+        let may_recheck = self.failures(Reason::Hoisted) == 0;
+        let doubles: Vec<Val> = (wanted.iter())
+            .filter_map(|&(variable, _)| if let Cell::Held(value) = *self.frame.cell(variable) { Some(value) } else { None })
+            .filter(|&value| self.graph.code[value].ty == Type::DOUBLE)
+            .collect();
+        for &(variable, form) in wanted {
+            let Cell::Held(value) = *self.frame.cell(variable) else { continue };
+            let facts = *self.facts(value);
+            // A call seldom changes a shape. Checking on its path keeps the knowledge for the others.
+            if let Some(shape) = facts.old_shape.filter(|&shape| may_recheck && facts.shape.is_none() && form.shape == Some(shape)) {
+                self.exit_unless(Test::that(Predicate::HasShape(value, facts.ty, shape)), Reason::Hoisted);
+            }
+            // Two variables with one Float must have one object, if it needs an object.
+            if form.holding == Holding::Varies && doubles.iter().filter(|&&other| other == value).count() > 1 {
+                let float = self.boxed(value);
+                self.append(Op::Pin(float), Type::NOTHING);
+            }
+        }
+    }
+
+    /// Frames that become virtual again will be written anew, so they must be as they were first written.
+    fn check_frames_unchanged(&mut self, pushed: usize) {
+        for depth in pushed as u8..self.frame.pushed as u8 {
+            let activation = *self.activation_at(depth);
+            let Some(iseq) = activation.iseq.filter(|_| u64::from(activation.flags) & ENV_LOCAL != 0) else { continue };
+            let (env, method) = (self.scope_address(Scope::Frame(depth)), self.constant(activation.method));
+            let flags = iseq.params().block.then(|| (ENV_FLAGS.offset, self.word(activation.flags)));
+            for (offset, expected) in [(ENV_METHOD.offset, method)].into_iter().chain(flags) {
+                let word = self.load(env.plus(offset).within(crate::ir::Area::Untracked), Type::WORD);
+                self.exit_unless(Test::compare(word, Comparison::Equal, expected), Reason::Frame);
+            }
+        }
+    }
+
+    fn unboxed(&mut self, float: Val) -> Val {
+        if self.type_of(float) == Type::DOUBLE {
+            return float;
+        }
+        match *self.definition(float) {
+            Op::BoxFlonum(double, _) => double,
+            _ => self.double_of(float).expect("it is a flonum"),
+        }
+    }
+
+    /// Brings this path to the layout, and returns the values for the block's parameters.
+    pub(super) fn conform(&mut self, layout: &Layout) -> Vec<Val> {
+        let mut values = Vec::new();
+        for &(variable, form) in layout.forms.iter().filter(|(_, form)| form.holding == Holding::Varies) {
+            if let Cell::Either(double, other) = *self.frame.cell(variable) {
+                values.extend([double, other]);
+                continue;
+            }
+            let is_double = self.form_of(variable).ty == Type::DOUBLE;
+            let value = self.read_variable(variable);
+            match form.passing(variable) {
+                Passing::Boxed => values.push(self.boxed(value)),
+                Passing::Double => values.push(self.unboxed(value)),
+                Passing::Either if is_double => values.extend([self.unboxed(value), self.constant(Value::UNDEF)]),
+                Passing::Either => values.extend([self.double(0.0), value]),
+            }
+        }
+        if self.frame.pushed > layout.pushed {
+            self.append(Op::ShowFrame(layout.pushed as u8 - 1), Type::NOTHING);
+        }
+        values
+    }
+
+    /// Gives the block its parameters, and goes on in it.
+    pub(super) fn open_block(&mut self, block: BlockId, layout: &Layout) {
+        self.region().block = Some(block);
+        self.reset_facts(&[]);
+        let Frames { pushed, published, .. } = &mut self.frame;
+        (*pushed, *published) = (layout.pushed, (None, None));
+        for &(variable, form) in &layout.forms {
+            let facts = Facts { shape: form.shape, class_is_old: form.class_is_old, ..Facts::of(form.ty) };
+            let held = |b: &mut Self, value, facts| {
+                *b.facts_mut(value) = facts;
+                Cell::Held(value)
+            };
+            *self.frame.cell(variable) = match (form.holding, form.passing(variable)) {
+                (Holding::InFrame, _) => Cell::InFrame(Facts { ty: boxed(form.ty), shape: None, ..facts }),
+                (Holding::Same(value), _) => held(self, value, facts),
+                (Holding::SameEither(double, other), _) => Cell::Either(double, other),
+                (Holding::Varies, Passing::Double) => Cell::Held(self.append(Op::Phi, Type::DOUBLE)),
+                (Holding::Varies, Passing::Either) => {
+                    Cell::Either(self.append(Op::Phi, Type::DOUBLE), self.append(Op::Phi, Type::ANY))
+                }
+                (Holding::Varies, Passing::Boxed) => {
+                    let value = self.append(Op::Phi, boxed(form.ty));
+                    held(self, value, Facts { ty: boxed(form.ty), ..facts })
+                }
+            };
+            if !form.is_stored {
+                self.frame.unstore(variable);
+            }
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Finding environments, and the block that a method was given.
+
+use super::builder::Builder;
+use super::call::Block;
+use super::frame::Memory;
+use super::{Try, require};
+use crate::ir::{Address, Area, Base, Comparison, IntOp, Scope, Slot, Special, Test, Type, Val, Variable};
+use crate::profile::{Answer, Handler};
+use crate::vm::layout::*;
+use crate::vm::{BlockHandler, Core, IseqKind};
+
+/// How to reach an environment.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reach {
+    Known(Scope),
+    /// This many levels out from the parent of the block at this depth. It may be any environment that has escaped.
+    Foreign(u8, u32),
+}
+
+fn untagged(env: Val) -> Address {
+    env.at(-(POINTER_TAG as i32)).within(Area::Local)
+}
+
+impl Builder<'_> {
+    /// For the environment `level` blocks out.
+    pub(super) fn reach(&self, level: u32) -> Reach {
+        let mut depth = self.frame.level();
+        for left in (0..level).rev() {
+            match if depth == 0 { None } else { Some(self.activation_at(depth).special) } {
+                Some(Special::Parent(parent)) => depth = parent,
+                None => return Reach::Known(Scope::Outer((left + 1).try_into().expect("blocks nest less deeply"))),
+                Some(Special::Given) => return Reach::Known(Scope::Given(left as u8)),
+                Some(_) => return Reach::Foreign(depth, left),
+            }
+        }
+        Reach::Known(Scope::Frame(depth))
+    }
+
+    /// Whether code other than this can reach its locals, so that it may have escaped.
+    pub fn is_shared(&self, scope: Scope) -> bool {
+        match scope {
+            Scope::Frame(0) => !self.iseq_at(0).is_some_and(|root| self.oracle.has_private_locals(root)),
+            Scope::Frame(_) => false,
+            Scope::Outer(_) | Scope::Given(_) => true,
+        }
+    }
+
+    fn outwards(&mut self, env: Address, levels: u32) -> Address {
+        (0..levels).fold(env, |env, _| untagged(self.load(env.plus(ENV_SPECIAL.offset).within(Area::Link), Type::WORD)))
+    }
+
+    pub fn scope_address(&mut self, scope: Scope) -> Address {
+        match scope {
+            Scope::Frame(depth) if !self.is_shared(scope) => {
+                Base::Stack.at((self.frame.list[usize::from(depth)].base as i32 - 1) * WORD)
+            }
+            Scope::Frame(_) => {
+                let env = self.frame.recall(Memory::Env(0));
+                let env = env.unwrap_or_else(|| self.load(Base::Frame.at(CFP_EP.offset).within(Area::Link), Type::WORD));
+                self.remember(Memory::Env(0), env);
+                env.at(0).within(Area::Local)
+            }
+            Scope::Outer(level) => {
+                let env = self.frame.recall(Memory::Env(level.into())).unwrap_or_else(|| {
+                    let inner = self.scope_address(if level == 1 { Scope::Frame(0) } else { Scope::Outer(level - 1) });
+                    self.load(inner.plus(ENV_SPECIAL.offset).within(Area::Link), Type::WORD)
+                });
+                self.remember(Memory::Env(level.into()), env);
+                untagged(env)
+            }
+            Scope::Given(level) => {
+                let (_, parent) = self.parts_of_given_block();
+                self.outwards(parent.at(0).within(Area::Local), level.into())
+            }
+        }
+    }
+
+    /// The address of the block that the root was given, which a region has checked to be a literal.
+    pub fn captured_by_root(&mut self, handler: Val) -> Val {
+        self.int_with(IntOp::And, handler, !POINTER_TAG_MASK as i64, Type::WORD)
+    }
+
+    pub fn handler_of_root(&mut self) -> Val {
+        let env = self.scope_address(Scope::Frame(0));
+        self.load(env.plus(ENV_SPECIAL.offset).within(Area::Link), Type::ANY)
+    }
+
+    /// That block's `self`, and its parent environment.
+    pub fn parts_of_given_block(&mut self) -> (Val, Val) {
+        let handler = self.handler_of_root();
+        let captured = self.captured_by_root(handler);
+        let mut field = |offset, ty| self.load(captured.at(offset).within(Area::Link), ty);
+        (field(CAPTURED_SELF.offset, Type::ANY), field(CAPTURED_EP.offset, Type::WORD))
+    }
+
+    /// The address of the environment `level` blocks out, unless its frame is virtual.
+    pub fn real_env(&mut self, level: u32) -> Option<Address> {
+        match self.reach(level) {
+            Reach::Known(Scope::Frame(depth)) if usize::from(depth) >= self.frame.pushed => None,
+            Reach::Known(scope) => Some(self.scope_address(scope)),
+            Reach::Foreign(depth, levels) => {
+                let parent = self.read_variable(Variable::Special(depth));
+                Some(self.outwards(untagged(parent), levels))
+            }
+        }
+    }
+
+    pub fn env(&mut self, level: u32) -> Address {
+        self.real_env(level).unwrap_or_else(|| {
+            self.show_frames();
+            self.env(level)
+        })
+    }
+
+    pub fn env_field(&mut self, level: u32, offset: i32) -> Address {
+        self.env(level).plus(offset)
+    }
+
+    /// For a helper, which may follow it to other environments.
+    pub fn env_pointer(&mut self, level: u32) -> Val {
+        self.show_frames();
+        let env = self.env(level);
+        self.address_of(env)
+    }
+
+    /// What tracks a local, which bytecode names by its distance from the end of its environment.
+    pub fn local_variable(&self, index: u32, level: u32) -> Option<Variable> {
+        let from_last = index as usize - ENV_WORDS as usize;
+        let Reach::Known(scope) = self.reach(level) else { return None };
+        (from_last < Slot::TRACKED && (level == 0 || self.is_region())).then_some(Variable::Local(scope, from_last as u8))
+    }
+
+    pub fn local_address(&mut self, index: u32, level: u32) -> Address {
+        // It may be one of those that the region holds, by another name.
+        if let Reach::Foreign(..) = self.reach(level) {
+            self.store_shared_locals();
+            self.forget_shared_locals();
+        }
+        self.env_field(level, -(index as i32) * WORD)
+    }
+
+    /// The block given to the enclosing method, and how many levels out that is.
+    pub fn given_block(&mut self) -> Try<(Block, u32)> {
+        let (home, level) = self.iseq.home();
+        require(home.kind() == IseqKind::Method).map(|()| (self.block_at(level), level))
+    }
+
+    /// A handler passes for a Ruby value: none is `false`, and a captured block is a fixnum.
+    pub fn block_at(&mut self, level: u32) -> Block {
+        if let Reach::Known(Scope::Frame(depth @ 1..)) = self.reach(level) {
+            return match self.activation_at(depth).special {
+                Special::NoBlock => Block::None,
+                Special::Literal(owner, iseq) => Block::Literal(owner, iseq),
+                _ => Block::Handler(self.read_variable(Variable::Special(depth))),
+            };
+        }
+        let address = self.env_field(level, ENV_SPECIAL.offset).within(Area::Link);
+        let handler = self.load(address, Type::ANY);
+        let seen = self.oracle.samples().and_then(|samples| samples.env().outer(level).block_handler().as_object());
+        self.set_sample(handler, seen);
+        Block::Handler(handler)
+    }
+
+    pub fn handler_seen(&self, level: u32) -> Handler {
+        let handler = self.samples().env().outer(level).block_handler();
+        match handler.as_object() {
+            Some(object) if object.as_proc().is_some() => Handler::Proc,
+            Some(_) => Handler::Symbol,
+            None if handler == BlockHandler::NONE => Handler::None,
+            None if handler.as_literal().is_some() => Handler::Literal,
+            None => Handler::Function,
+        }
+    }
+
+    pub fn ask_handler(&mut self, level: u32) -> Try<Handler> {
+        self.ask(None, |b| Ok(Answer::Handler(b.handler_seen(level))), Answer::as_handler)
+    }
+
+    pub fn insist_on_proc(&mut self, value: Val) -> Try {
+        require(self.class_of(value)?.inherits(Core::Proc.class()))
+    }
+
+    pub fn block_given(&mut self) -> Try<Test> {
+        let handler = match self.given_block()?.0 {
+            Block::Handler(handler) => handler,
+            block => self.word(block != Block::None),
+        };
+        Ok(!self.compare_with(handler, Comparison::Equal, 0))
+    }
+}

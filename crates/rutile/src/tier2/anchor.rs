@@ -1,0 +1,138 @@
+//! Where regions can start, and when one is worth making.
+
+use std::sync::LazyLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::{RegionId, State};
+use crate::tier1::{self, BlockId, Destination, Jit, Unit};
+use crate::vm::layout::BUILTIN_INLINE_BLOCK;
+use crate::vm::{self, ControlFrame, Iseq, IseqKind, Pc};
+
+/// By default, code is hot if it runs this often within this many milliseconds. Whatever runs at all in a server would
+/// reach any count in the end.
+const THRESHOLD: u32 = 2000;
+const WINDOW: u32 = 100;
+/// An anchor gets at most this many regions. Each waits longer than the last, and is dropped less readily.
+const ATTEMPT_LIMIT: u8 = 16;
+/// How far up the stack to look for the frame that a block is written in.
+const FRAMES_SEARCHED: usize = 4;
+
+/// The start of a method, a block or a loop.
+#[derive(Clone, Copy)]
+pub struct Anchor {
+    pub(super) pc: Pc,
+    pub(super) copy: u16,
+    pub(super) counter: u32,
+    region: Option<RegionId>,
+    /// When the counter was last set.
+    since: u32,
+    pub(super) attempts: u8,
+    has_run_out: bool,
+    /// It has been found hot, or something hot is inside it.
+    is_hot: bool,
+}
+
+fn milliseconds() -> u32 {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    START.elapsed().as_millis() as u32
+}
+
+pub fn is_anchor(iseq: Iseq, unit: &Unit, pc: Pc) -> bool {
+    unit.flow.starts_loop(pc) || (iseq.kind() != IseqKind::Script && iseq.is_entry(pc))
+}
+
+fn update(unit: &Unit, pc: Pc, copy: u16, change: impl FnOnce(&mut Anchor)) -> Option<Anchor> {
+    let mut anchors = unit.anchors.borrow_mut();
+    let anchor = anchors.iter_mut().find(|anchor| (anchor.pc, anchor.copy) == (pc, copy))?;
+    change(anchor);
+    Some(*anchor)
+}
+
+/// For a block whose counter has run out, in a frame that is complete. Returns where to go on.
+pub fn on_hot(frame: ControlFrame, block: BlockId, depth: u16) -> usize {
+    let (start, Destination { pc, copy, .. }) = tier1::read(|jit| (jit.space.region.address(jit.block(block).start), jit.block(block).destination));
+    tier1::write(|jit| {
+        let Some(anchor) = update(jit.unit(frame.iseq()), pc, copy, |anchor| anchor.has_run_out = true) else { return };
+        let wait = jit.consider(frame, block, anchor, depth);
+        jit.space.region.counter(anchor.counter).store(wait, Relaxed);
+    });
+    start
+}
+
+impl Jit {
+    pub(super) fn threshold(&self) -> i32 {
+        self.options.opt_threshold.unwrap_or(THRESHOLD) as i32
+    }
+
+    /// The address of the counter for a block that starts here, if it should count.
+    pub(crate) fn counter_for(&mut self, iseq: Iseq, unit: &Unit, Destination { pc, copy, .. }: Destination) -> Option<usize> {
+        (self.may_optimize() && is_anchor(iseq, unit, pc)).then_some(())?;
+        let anchor = update(unit, pc, copy, |_| {}).or_else(|| {
+            let counter = self.regions.new_counter(1)?;
+            self.space.region.counter(counter).store(self.threshold(), Relaxed);
+            let anchor = Anchor { pc, copy, counter, region: None, since: milliseconds(), attempts: 0, has_run_out: false, is_hot: false };
+            crate::insert(&mut unit.anchors.borrow_mut(), 0, anchor);
+            Some(anchor)
+        })?;
+        Some(self.space.region.counter(anchor.counter).as_ptr() as usize)
+    }
+
+    pub(crate) fn is_warm(&self, unit: &Unit) -> bool {
+        let runs = |anchor: &Anchor| self.threshold() - self.space.region.counter(anchor.counter).load(Relaxed);
+        unit.anchors.borrow().iter().any(|anchor| anchor.has_run_out || runs(anchor) > self.threshold() / 8)
+    }
+
+    /// Takes the next step towards a region. Returns what the counter should be set to.
+    fn consider(&mut self, frame: ControlFrame, block: BlockId, anchor: Anchor, depth: u16) -> i32 {
+        let (iseq, threshold) = (frame.iseq(), self.threshold());
+        let (unit, soon) = (self.unit(iseq), (threshold / 4).max(1));
+        let is_busy = !self.finish_job();
+        let mut region = anchor.region.filter(|&id| self.regions[id].state != State::Dropped);
+        if region.is_none() {
+            if !self.may_optimize() || anchor.attempts == ATTEMPT_LIMIT || unit.is_declined.get() || self.is_full() {
+                return i32::MAX;
+            }
+            let now = milliseconds();
+            let is_hot = anchor.is_hot || self.options.opt_threshold.is_some() || now.wrapping_sub(anchor.since) <= WINDOW;
+            update(unit, anchor.pc, anchor.copy, |anchor| (anchor.since, anchor.is_hot) = (now, is_hot));
+            if !is_hot || vm::c_calls_are_traced() {
+                return threshold;
+            }
+            if is_busy {
+                return soon;
+            }
+            self.warm_surroundings(frame, anchor);
+            region = self.start_region(iseq, anchor, depth);
+            update(unit, anchor.pc, anchor.copy, |anchor| (anchor.region, anchor.attempts) = (region, anchor.attempts + 1));
+        }
+        match region.map(|id| (id, self.regions[id].state)) {
+            Some((_, State::Pending)) => soon,
+            // Other versions of the block come here at once, and are led there too.
+            Some((id, State::Installed(_))) if self.open_gate(block, id).is_ok() => 0,
+            Some((id, _)) => self.regions[id].rearm,
+            None => i32::MAX,
+        }
+    }
+
+    /// The code around a hot loop or block counts few turns of its own, but a region of it would inline them.
+    fn warm_surroundings(&mut self, frame: ControlFrame, anchor: Anchor) {
+        let iseq = frame.iseq();
+        let callers = std::iter::successors(Some(frame), |frame| frame.ruby_caller()).skip(1);
+        let is_loop = self.unit(iseq).flow.starts_loop(anchor.pc);
+        let around = match iseq.kind() {
+            _ if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => frame.ruby_caller().and_then(|caller| Some((caller.iseq(), caller.pc()?))),
+            _ if is_loop => Some((iseq, anchor.pc)),
+            IseqKind::Block => {
+                let home = callers.take(FRAMES_SEARCHED).find(|caller| Some(caller.iseq()) == iseq.parent());
+                home.and_then(|home| Some((home.iseq(), home.pc()?)))
+            }
+            _ => None,
+        };
+        let Some((unit, pc)) = around.and_then(|(iseq, pc)| Some((Unit::of(iseq)?, pc))) else { return };
+        let start = unit.flow.loop_around(pc).unwrap_or(Pc::START);
+        if let Some(outer) = update(unit, start, 0, |outer| outer.is_hot = true).filter(|outer| outer.attempts == 0) {
+            self.space.region.counter(outer.counter).fetch_min(self.threshold() / 256 + 1, Relaxed);
+        }
+    }
+}

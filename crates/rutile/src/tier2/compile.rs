@@ -1,0 +1,94 @@
+//! A region's way from a hot anchor to installed code. Only the middle part runs off the VM's lock.
+
+use std::io;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
+
+use super::job::{Job, Optimized, Task};
+use super::{Anchor, Region, RegionId, State};
+use crate::backend::machine::{self, Exits};
+use crate::lower::{self, Request};
+use crate::stats::{self, Counter, Path};
+use crate::tier1::{self, Jit, Session};
+use crate::vm::Iseq;
+
+/// How many lost bets an anchor's first region puts up with.
+const PATIENCE: usize = 16;
+
+impl Jit {
+    fn session(&mut self, iseq: Iseq, copy: u16) -> Session<'_> {
+        Session { unit: self.unit(iseq), jit: self, live: None, iseq, copy, is_stable: true, dependencies: Vec::new() }
+    }
+
+    /// Builds a region, and has it optimized. `None` if there can be none at this anchor.
+    pub(super) fn start_region(&mut self, iseq: Iseq, anchor: Anchor, depth: u16) -> Option<RegionId> {
+        let started = Instant::now();
+        let heat = self.options.max_regions.and_then(|_| self.regions.new_counter(2));
+        let entries = self.options.stats.then(|| Counter::OptimizedEntries.address());
+        let counters: Vec<usize> = heat.map(|heat| self.space.region.counter(heat).as_ptr() as usize).into_iter().chain(entries).collect();
+        let mut session = self.session(iseq, anchor.copy);
+        let request = Request { iseq, pc: anchor.pc, depth, counters: &counters };
+        let built = catch_unwind(AssertUnwindSafe(|| lower::lower_region(&mut session, request)));
+        let (dependencies, is_loop) = (session.dependencies, session.unit.flow.starts_loop(anchor.pc));
+        tier1::release_held();
+        Counter::CompileTime.add(started.elapsed().as_nanos() as u64);
+        let (graph, mut paths) = built.ok()??;
+        paths.extend(is_loop.then_some(Path::LoopRegion));
+
+        // From here on, the end of an assumption drops the region, even while it has no code.
+        let id = RegionId(self.regions.all.len() as u32);
+        let rearm = (i64::from((self.threshold() / 4).max(1)) << anchor.attempts).try_into().unwrap_or(i32::MAX);
+        let patience = PATIENCE.min(self.threshold() as usize) << anchor.attempts;
+        let (exits, activations, gates, losing_exits) = (Exits::default(), Vec::new(), Vec::new(), Vec::new());
+        self.regions.all.push(Region { state: State::Pending, exits, activations, gates, counter: anchor.counter, rearm, heat, lost: 0, losing_exits, patience });
+        dependencies.into_iter().for_each(|dependency| self.regions.dependents.entry(dependency).or_default().push(id));
+
+        let options = self.options;
+        let title = (options.dump_ir || options.dump_disasm).then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
+        let failing = options.fail_guards.map(|_| self.space.region.counter(0).as_ptr() as usize);
+        let task = Task { graph, paths, failing, dump: title.clone().filter(|_| options.dump_ir) };
+        self.regions.job = Some(Job::start(task, id, iseq, anchor.copy, title, options.sync || options.dump_ir));
+        self.finish_job();
+        Some(id)
+    }
+
+    /// Installs the region that was being optimized, if it is ready. Returns whether another can be started.
+    pub(super) fn finish_job(&mut self) -> bool {
+        let Some(job) = self.regions.job.take_if(|job| job.is_done()) else { return self.regions.job.is_none() };
+        let (started, id) = (Instant::now(), job.region);
+        let (iseq, copy, title) = (job.iseq, job.copy, job.title.clone());
+        let installed = job.finish().filter(|_| self.regions[id].state == State::Pending).and_then(|optimized| {
+            catch_unwind(AssertUnwindSafe(|| self.install_region(id, iseq, copy, optimized, title))).ok()?.ok()
+        });
+        if installed.is_none() {
+            // It has no code, so nothing is written.
+            _ = self.drop_region(id);
+        }
+        Counter::CompileTime.add(started.elapsed().as_nanos() as u64);
+        true
+    }
+
+    fn install_region(&mut self, id: RegionId, iseq: Iseq, copy: u16, Optimized { code, paths }: Optimized, title: Option<String>) -> io::Result<()> {
+        self.make_room()?;
+        self.space.reserve_stubs(code.graph.code.edge_count())?;
+        let (start, routines) = (self.space.end, self.space.routines);
+        let (assembled, exits) = machine::assemble_region(&code, start, &routines, &mut self.session(iseq, copy));
+        self.space.append(start, &assembled.bytes, None)?;
+        assembled.branches.into_iter().for_each(|(at, branch)| self.space.note_branch(at, branch));
+        if let Some(title) = title.filter(|_| self.options.dump_disasm) {
+            let text = machine::disassemble(&assembled.bytes, self.space.region.address(start));
+            crate::report(format_args!("region {title}\n{text}"));
+        }
+
+        Counter::OptimizedRegions.add(1);
+        paths.into_iter().for_each(stats::count_path);
+        self.regions.by_exits.push((exits.start, id));
+        self.regions.installed.push(id);
+        let region = &mut self.regions[id];
+        (region.state, region.exits, region.activations) = (State::Installed(start), exits, code.graph.activations);
+        region.activations.shrink_to_fit();
+        self.space.region.counter(region.counter).store(0, Relaxed);
+        Ok(())
+    }
+}

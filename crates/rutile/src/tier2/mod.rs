@@ -1,0 +1,169 @@
+//! Tier 2: regions, optimized as a whole.
+//!
+//! Tier 1 counts calls and turns of loops (`anchor`). Where a counter runs out, a region is built from tier 1's profile
+//! (`compile`), optimized on another thread (`job`), and entered by a jump over the start of the block that counted. It
+//! leaves through `deopt`, and is dropped when it has left too often or an assumption ends.
+
+mod anchor;
+mod compile;
+mod deopt;
+mod job;
+
+pub use anchor::{Anchor, is_anchor, on_hot};
+pub use deopt::deopt;
+pub use job::mark_job;
+
+use std::io;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashMap;
+
+use crate::backend::machine::{Exits, PATCH_SIZE};
+use crate::backend::{CodeOffset, Patchable};
+use crate::code::COUNTERS;
+use crate::ir::Activation;
+use crate::lower::Dependency;
+use crate::stats::Counter;
+use crate::tier1::{BlockId, BlockState, Jit};
+use job::Job;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RegionId(u32);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// It is being optimized.
+    Pending,
+    /// With the start of its code.
+    Installed(CodeOffset),
+    /// Frames may still be waiting in its code, and will leave at their next checkpoint.
+    Dropped,
+}
+
+pub struct Region {
+    state: State,
+    exits: Exits,
+    activations: Vec<Activation>,
+    /// The blocks that jump to it, and what they started with before.
+    gates: Vec<(BlockId, [u8; PATCH_SIZE])>,
+    /// Its anchor's counter, and what that is set to once the region is dropped.
+    counter: u32,
+    rearm: i32,
+    /// Counts its entries, if regions compete for room.
+    heat: Option<u32>,
+    /// How often it has left because a bet was lost, by which exits, and how often it may.
+    lost: usize,
+    losing_exits: Vec<u32>,
+    patience: usize,
+}
+
+#[derive(Default)]
+pub struct Regions {
+    all: Vec<Region>,
+    /// In order of address, by where their exits start.
+    by_exits: Vec<(u32, RegionId)>,
+    installed: Vec<RegionId>,
+    dependents: FxHashMap<Dependency, Vec<RegionId>>,
+    job: Option<Job>,
+    /// How many counters are in use, besides the first, which is for `--fail-guards`.
+    counters: u32,
+}
+
+impl Regions {
+    pub fn depend_on(&self, dependency: Dependency) -> bool {
+        self.dependents.contains_key(&dependency)
+    }
+
+    /// The index of a new counter. One that is to count in 64 bits takes two.
+    fn new_counter(&mut self, width: u32) -> Option<u32> {
+        let index = (self.counters + 1).next_multiple_of(width);
+        (((index + width) as usize) < COUNTERS).then(|| {
+            self.counters = index + width - 1;
+            index
+        })
+    }
+}
+
+impl std::ops::Index<RegionId> for Regions {
+    type Output = Region;
+
+    fn index(&self, id: RegionId) -> &Region {
+        &self.all[id.0 as usize]
+    }
+}
+
+impl std::ops::IndexMut<RegionId> for Regions {
+    fn index_mut(&mut self, id: RegionId) -> &mut Region {
+        &mut self.all[id.0 as usize]
+    }
+}
+
+impl Jit {
+    /// Regions rest on there being one Ractor.
+    pub(crate) fn may_optimize(&self) -> bool {
+        self.options.max_tier > 1 && self.assumptions.is_single_ractor()
+    }
+
+    pub(crate) fn drop_dependents(&mut self, dependency: Dependency) -> io::Result<()> {
+        let dependents = self.regions.dependents.remove(&dependency).unwrap_or_default();
+        dependents.into_iter().try_for_each(|id| self.drop_region(id))
+    }
+
+    pub(crate) fn drop_all_regions(&mut self) -> io::Result<()> {
+        self.regions.dependents = FxHashMap::default();
+        let pending = self.regions.job.as_ref().map(|job| job.region);
+        self.regions.installed.clone().into_iter().chain(pending).try_for_each(|id| self.drop_region(id))
+    }
+
+    /// Closes the ways in, and turns each checkpoint into an exit. It needs no new code memory.
+    fn drop_region(&mut self, id: RegionId) -> io::Result<()> {
+        let region = &mut self.regions[id];
+        if std::mem::replace(&mut region.state, State::Dropped) == State::Dropped {
+            return Ok(());
+        }
+        Counter::DroppedRegions.add(1);
+        self.space.region.counter(region.counter).store(region.rearm, Relaxed);
+        let (mut gates, checkpoints) = (std::mem::take(&mut region.gates), std::mem::take(&mut region.exits.checkpoints));
+        let first = CodeOffset(region.exits.start);
+        let jump = |&(at, number): &(CodeOffset, u32)| {
+            let mut asm = self.space.assembler(at);
+            asm.jump(Patchable(first + number as usize * PATCH_SIZE));
+            (at, asm.finish())
+        };
+        let jumps: Vec<_> = checkpoints.iter().map(jump).collect();
+        self.space.region.write(&jumps.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>())?;
+        self.regions.installed.retain(|&other| other != id);
+        gates.retain(|&(block, _)| self.block(block).state == BlockState::Valid);
+        self.overwrite(gates.into_iter())
+    }
+
+    /// Has a block that has counted its way to a region jump there from now on.
+    fn open_gate(&mut self, block: BlockId, id: RegionId) -> io::Result<()> {
+        let (State::Installed(code), start) = (self.regions[id].state, self.block(block).start) else { return Ok(()) };
+        if self.block(block).state != BlockState::Valid {
+            return Ok(());
+        }
+        let mut asm = self.space.assembler(start);
+        asm.jump(Patchable(code));
+        let before = self.space.region.read(start);
+        self.space.region.write(&[(start, &asm.finish())])?;
+        self.regions[id].gates.push((block, before));
+        Ok(())
+    }
+
+    /// Drops the regions that have been entered least of late, until there is room for one more.
+    fn make_room(&mut self) -> io::Result<()> {
+        while self.options.max_regions.is_some_and(|most| self.regions.installed.len() >= most as usize) {
+            let heats = self.regions.installed.iter().filter_map(|&id| Some((id, self.space.region.counter(self.regions[id].heat?))));
+            let cool = |(id, heat): (RegionId, &std::sync::atomic::AtomicI32)| {
+                let entries = heat.load(Relaxed) as u32;
+                heat.store((entries / 2) as i32, Relaxed);
+                (entries, id.0)
+            };
+            let coldest = heats.map(cool).min().map_or(self.regions.installed[0], |(_, id)| RegionId(id));
+            Counter::EvictedRegions.add(1);
+            self.drop_region(coldest)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,157 @@
+//! What code needs to allocate an object, or to skip a write barrier, without calling the collector.
+
+use std::sync::OnceLock;
+
+use super::layout::*;
+use super::state::read_global;
+use super::sys::{self, symbol};
+use super::{BuiltinType, Class, Core, Ec, Record, Shape, Value};
+
+/// A new object, but for the words that follow its header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Blank {
+    pub class: Class,
+    pub flags: u32,
+    pub shape: u32,
+    /// Slots of size class `n` have `SLOT_SIZE << n` bytes.
+    pub size_class: u8,
+}
+
+fn size_class(words: usize) -> Option<u8> {
+    (0..SIZE_CLASSES).find(|class| OBJECT_FIELDS.offset as usize + words * WORD as usize <= SLOT_SIZE << class)
+}
+
+impl Blank {
+    /// An instance of a class that makes plain objects.
+    pub fn object(class: Class) -> Self {
+        let size_class = size_class(class.get(CLASS_FIELD_COUNT).into()).unwrap_or(0);
+        let shape = u32::from(size_class + 1) << SHAPE_SIZE_CLASS.trailing_zeros();
+        Self { class, flags: BuiltinType::OBJECT.0, shape, size_class }
+    }
+
+    /// `None` if the items do not fit in a slot.
+    pub fn array(length: usize) -> Option<Self> {
+        let flags = BuiltinType::ARRAY.0 | ARRAY_EMBEDDED | (length as u32) << ARRAY_EMBEDDED_LENGTH_SHIFT;
+        Some(Self { class: Core::Array.class(), flags, shape: 0, size_class: size_class(length)? })
+    }
+
+    /// Its words are the two ends, and whether the second is left out.
+    pub fn range() -> Option<Self> {
+        static RANGE: OnceLock<Option<Blank>> = OnceLock::new();
+        *RANGE.get_or_init(|| {
+            // SAFETY: two fixnums make a range without calling Ruby.
+            let sample = unsafe { sys::rb_range_new(Value::fixnum(0), Value::fixnum(1), 0) };
+            let (class, shape) = (Core::Range.class(), sample.get(OBJECT_SHAPE));
+            // SAFETY: it is a heap object.
+            let is_plain = unsafe { sys::rb_gc_obj_slot_size(sample) } == SLOT_SIZE && sample.flags() & STRUCT_EMBEDDED != 0;
+            is_plain.then_some(Self { class, flags: sample.flags(), shape, size_class: 0 })
+        })
+    }
+
+    pub fn builtin_type(self) -> BuiltinType {
+        BuiltinType(self.flags & TYPE_MASK)
+    }
+
+    pub fn length(self) -> u32 {
+        self.flags >> ARRAY_EMBEDDED_LENGTH_SHIFT & ARRAY_EMBEDDED_LENGTH_MASK
+    }
+
+    pub fn with_shape(self, shape: Shape) -> Self {
+        Self { shape: shape.bits(), ..self }
+    }
+
+    pub fn header(self) -> u64 {
+        u64::from(self.shape) << 32 | u64::from(self.flags)
+    }
+
+    /// The class and the size class in one word, from which `unpack` gives a blank of that kind and size.
+    pub fn pack(self) -> u64 {
+        self.class.address() as u64 | u64::from(self.size_class)
+    }
+
+    /// # Safety
+    /// The word must be from `pack`, and its class alive.
+    pub unsafe fn unpack(word: u64) -> Self {
+        // SAFETY: the caller's promise.
+        let (class, size_class) = (unsafe { Class::at(word as usize & !7).unwrap_unchecked() }, word as u8 & 7);
+        let blank = if class == Core::Array.class() {
+            Self::array(0)
+        } else {
+            (class == Core::Range.class()).then(Self::range).flatten()
+        };
+        Self { size_class, ..blank.unwrap_or_else(|| Self::object(class)) }
+    }
+
+    /// # Safety
+    /// The words that the header speaks of must be filled before the collector next runs.
+    pub unsafe fn allocate(self) -> Value {
+        let size = SLOT_SIZE << self.size_class;
+        // SAFETY: the header is one that the VM itself gives such an object.
+        unsafe { sys::rb_wb_protected_newobj_of(Ec::current(), self.class, self.flags.into(), self.shape, size) }
+    }
+}
+
+impl Value {
+    /// Sets one of the words that follow the header.
+    ///
+    /// # Safety
+    /// The object must be from `Blank::allocate`, and have room for that word.
+    pub unsafe fn fill(self, index: usize, value: Value) {
+        // SAFETY: the caller's promise.
+        unsafe { ((self.bits() as usize + OBJECT_FIELDS.offset as usize) as *mut Value).add(index).write(value) };
+        self.note_reference(value);
+    }
+}
+
+/// Addresses in the built-in collector.
+#[derive(Clone, Copy, Debug)]
+pub struct Heap {
+    /// Has the `COLLECTOR_` flags.
+    pub flags: usize,
+    /// The main Ractor's.
+    free_lists: usize,
+}
+
+/// Reads a word at an address that may be no address at all.
+fn peek(address: usize) -> Option<usize> {
+    let mut word = 0_usize;
+    let span = |start: usize| libc::iovec { iov_base: start as *mut _, iov_len: size_of::<usize>() };
+    let (to, from) = (span(&raw mut word as usize), span(address));
+    // SAFETY: the kernel checks the source, and the destination is `word`.
+    (unsafe { libc::process_vm_readv(libc::getpid(), &raw const to, 1, &raw const from, 1, 0) } > 0).then_some(word)
+}
+
+impl Heap {
+    /// `None` under another collector, or one that does not behave as the layout says. It allocates a few objects.
+    pub fn find() -> Option<Self> {
+        if sys::rb_gc_modular_gc_loaded_p() || super::is_multi_ractor() {
+            return None;
+        }
+        let space = peek(read_global::<usize>(&symbol::ruby_current_vm_ptr) + VM_OBJECT_SPACE)?;
+        let free_lists = peek(Ec::current().ractor() + RACTOR_ALLOCATION_CACHE)? + ALLOCATION_CACHE_LISTS;
+        let heap = Self { flags: space + OBJECT_SPACE_FLAGS, free_lists };
+        let list = heap.free_list(0);
+        let predicts = |_| {
+            let slot = peek(list)?;
+            let next = peek(slot + FREE_SLOT_NEXT as usize)?;
+            (sys::rb_float_new(f64::MAX).bits() as usize == slot && peek(list)? == next).then_some(())
+        };
+        (peek(space + OBJECT_SPACE_SLOT_SIZE)? == SLOT_SIZE).then_some(())?;
+        // The list may be empty at first.
+        sys::rb_float_new(f64::MAX);
+        (0..3).find_map(predicts).map(|()| heap)
+    }
+
+    pub fn free_list(self, size_class: u8) -> usize {
+        self.free_lists + usize::from(size_class) * FREE_LIST_SIZE
+    }
+}
+
+/// The address of the kinds of event that any hook listens for.
+pub fn event_flags_address() -> usize {
+    symbol::ruby_vm_event_flags.address()
+}
+
+pub fn allocations_are_traced() -> bool {
+    read_global::<u32>(&symbol::ruby_vm_event_flags) & EVENT_NEW_OBJECT != 0
+}
