@@ -15,6 +15,8 @@ class RutileTest < Minitest::Test
   CLEAN_ENV = %w[RUBYOPT RUBYLIB RUTILE_OPTS RUBY_YJIT_ENABLE RUBY_ZJIT_ENABLE].to_h { |name| [name, nil] }.freeze
   # A child that is stuck in a loop fails its test instead of hanging the suite.
   LIMITS = { rlimit_cpu: 30, rlimit_core: 0 }.freeze
+  # What `--stats` prints as a process exits.
+  PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*/
 
   Run = Struct.new(:out, :err, :status)
 
@@ -29,13 +31,20 @@ class RutileTest < Minitest::Test
       env = { "RUTILE_OPTS" => "--call-threshold=1 #{options}" }
       actual = succeed("-rrutile/enable", "-r", PRELUDE, "-e", program, env:, 3 => reports)
       assert_same_text expected.out, actual.out
-      assert_same_text expected.err, actual.err
+      assert_same_text expected.err, actual.err.b.gsub(PRINTED_STATS, "")
       Counters.new(self, File.readlines(reports.path))
     end
   end
 
-  def ruby(*arguments, env: {}, gems: false, **redirections)
-    command = [RbConfig.ruby, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
+  # `same_as_interpreter` with tier 2 at work after ten calls or iterations. The prelude enters optimized code of its
+  # own, so only a new region shows that the program was optimized.
+  def optimized(program, options = "")
+    counters = same_as_interpreter(program, "--opt-threshold=10 --sync --stats #{options}")
+    counters.counted(:optimized_region_count, :optimized_entry_count)
+  end
+
+  def ruby(*arguments, env: {}, gems: false, launcher: [], **redirections)
+    command = [*launcher, RbConfig.ruby, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
     Run.new(*Open3.capture3(CLEAN_ENV.merge(env), *command, **LIMITS, **redirections))
   end
 
