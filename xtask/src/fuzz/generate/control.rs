@@ -34,6 +34,19 @@ pub const BRANCHES: Theme = Theme {
     ..Theme::EMPTY
 };
 
+/// Puts the other themes' statements in loops and in blocks that can be inlined.
+pub const LOOPS: Theme = Theme {
+    statements: &[
+        "`j` = 0; while (`j` += 1) < 6\n  `body`\n  tick if `j` > 3\nend",
+        "`j` = 0; begin\n  `body`\nend until (`j` += 1) > 4",
+        "`t` = `factor` + (`j` = 0; while (`j` += 1) < 6\n  `body`\nend; `num`)",
+        "`j` = 0; loop do\n  break if (`j` += 1) > 4\n  `body`\nend",
+        "y = `Array.new(5) (1..5).map [1,2,3].reverse_each [1,2.5].sum [1,2,3].count [1,2,3].index` do |e|\n  `body`\n  e\nend",
+        "y = [a, b, n].`inject(0) each_with_index each_with_object(1)` do |e, f|\n  `body`\n  f\nend",
+    ],
+    ..Theme::EMPTY
+};
+
 pub const EXCEPTIONS: Theme = Theme {
     definitions: &["class Trouble < StandardError
 end

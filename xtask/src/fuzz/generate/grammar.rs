@@ -1,19 +1,22 @@
 //! Expands templates, which are Ruby with holes between backticks.
 //!
-//! A hole with spaces is a choice of one of its words. Any other hole names a rule, in `values.rs` or in
-//! [`Generator::hole`]. A hole that gives several lines must be alone on its own.
+//! A hole with spaces is a choice of one of its words. Any other hole names a [`Rule`], or is filled by
+//! [`Generator::hole`] or [`kernels::hole`]. A hole that gives several lines must be alone on its own.
+
+use std::ops::RangeInclusive;
 
 use fastrand::Rng;
 
 use super::calls::Signature;
-use super::{calls, control, values};
+use super::kernels::{self, Nest};
+use super::{calls, control, rounds, values};
 
 /// A family of features, with the changes that code using them must notice. Every field holds templates.
 pub struct Theme {
     /// All of these come before the hot body.
     pub definitions: &'static [&'static str],
     pub statements: &'static [&'static str],
-    /// Run by `tick`, under the hot body. They reach its objects through `$me`, `$o`, `$s`, `$v` and `$h`.
+    /// Run by `tick`, under the hot body. They reach its objects through `$me`, `$o`, `$s`, `$v` and the like.
     pub changes: &'static [&'static str],
     /// Run between rounds, to give the body other arguments.
     pub inputs: &'static [&'static str],
@@ -38,6 +41,7 @@ pub struct Generator {
     pub locals: usize,
     /// Those of `f0`, `f1`, … as first defined.
     pub signatures: Vec<Signature>,
+    pub nest: Nest,
     depth: u32,
     nesting: u32,
 }
@@ -46,7 +50,7 @@ impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let locals = if rng.u32(..12) == 0 { rng.usize(8..40) } else { rng.usize(2..5) };
-        Self { rng, themes: Vec::new(), locals, signatures: Vec::new(), depth: 0, nesting: 0 }
+        Self { rng, themes: Vec::new(), locals, signatures: Vec::new(), nest: Nest::default(), depth: 0, nesting: 0 }
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -55,6 +59,18 @@ impl Generator {
 
     pub fn one_in(&mut self, odds: u32) -> bool {
         self.rng.u32(..odds) == 0
+    }
+
+    /// Draws the program's themes, and returns their definitions.
+    pub fn choose_themes(&mut self, choices: &[&'static Theme], draws: RangeInclusive<usize>) -> Vec<String> {
+        for _ in 0..self.rng.usize(draws) {
+            let theme = self.pick(choices);
+            if !self.themes.iter().any(|known| std::ptr::eq(*known, theme)) {
+                self.themes.push(theme);
+            }
+        }
+        let definitions: Vec<_> = self.themes.iter().flat_map(|theme| theme.definitions).collect();
+        definitions.into_iter().map(|definition| self.expand(definition)).collect()
     }
 
     pub fn theme(&mut self) -> &'static Theme {
@@ -97,14 +113,14 @@ impl Generator {
             "t" => format!("t{}", self.rng.usize(..self.locals)),
             // A counter that no enclosing statement uses.
             "j" => format!("j{}", self.nesting),
-            "round" => super::round(self).to_string(),
+            "round" => rounds::round(self).to_string(),
             "body" => self.body(),
             "callee" => calls::define(self),
             "new_callee" => calls::redefine(self),
             "call" => calls::call(self),
             "bare_call" => calls::call_without_block(self),
             "block_parameters" => calls::block_parameters(self),
-            _ => self.rule(name),
+            _ => kernels::hole(self, name).unwrap_or_else(|| self.rule(name)),
         }
     }
 
@@ -117,7 +133,7 @@ impl Generator {
     }
 
     fn rule(&mut self, name: &str) -> String {
-        let mut rules = values::RULES.iter().chain(calls::RULES);
+        let mut rules = values::RULES.iter().chain(calls::RULES).chain(kernels::RULES);
         let &(_, leaves, branches) = rules.find(|rule| rule.0 == name).unwrap_or_else(|| panic!("no rule `{name}`"));
         if branches.is_empty() || self.rng.u32(..=MAX_EXPRESSION_DEPTH) <= self.depth {
             return self.expand_any(leaves);
