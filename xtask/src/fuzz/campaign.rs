@@ -4,6 +4,7 @@ use std::fs;
 use std::mem::discriminant;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
@@ -12,7 +13,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::judge::{Difference, Engine, Judge, Setup};
 use super::seeds::Seeds;
-use super::server::Ending;
+use super::server::{Ending, Run};
+use super::tally::Tally;
 use super::{Options, generate, shrink};
 use crate::project;
 
@@ -20,15 +22,19 @@ const PROGRESS_EVERY: u64 = 2000;
 
 pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
     let start = Instant::now();
-    let [programs, failures, blocks] = [0; 3].map(AtomicU64::new);
+    let [programs, failures] = [0; 2].map(AtomicU64::new);
+    let tally = Mutex::new(Tally::default());
     seeds.each(setup, |judge, seed| {
         match check(judge, options, seed)? {
-            Verdict::Agrees { compiled_blocks } => blocks.fetch_add(compiled_blocks, Relaxed),
+            Verdict::Agrees(runs) => {
+                let mut tally = tally.lock().expect("no worker panics while it holds the tally");
+                runs.iter().for_each(|(set, run)| tally.add(set, run));
+            }
             Verdict::Fails(report) => {
                 println!("seed {seed}: {report}\n");
-                failures.fetch_add(1, Relaxed)
+                failures.fetch_add(1, Relaxed);
             }
-        };
+        }
         let done = programs.fetch_add(1, Relaxed) + 1;
         if done.is_multiple_of(PROGRESS_EVERY) {
             eprintln!("{done} of {} programs, {} s", options.count, start.elapsed().as_secs());
@@ -37,11 +43,16 @@ pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
         Ok(if enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
 
-    let [programs, failures, blocks] = [programs, failures, blocks].map(AtomicU64::into_inner);
+    let [programs, failures] = [programs, failures].map(AtomicU64::into_inner);
+    let tally = tally.into_inner().expect("no worker panicked");
+    let blocks = tally.compiled_blocks;
     let (agreed, seconds) = (programs - failures, start.elapsed().as_secs_f64());
     println!("{agreed} of {programs} programs agree with the interpreter ({blocks} blocks compiled, {seconds:.1} s)");
+    if let Some(summary) = tally.optimized_summary() {
+        println!("{summary}");
+    }
     ensure!(failures == 0, "{failures} failed; `cargo xtask fuzz --seed S --count 1` runs one again");
-    Ok(())
+    options.min_optimized.map_or(Ok(()), |percent| tally.require_optimized(percent))
 }
 
 pub fn replay(setup: &Setup, options: &Options, program: &str) -> Result<()> {
@@ -61,12 +72,13 @@ pub fn replay(setup: &Setup, options: &Options, program: &str) -> Result<()> {
     Ok(())
 }
 
-enum Verdict {
-    Agrees { compiled_blocks: u64 },
+enum Verdict<'a> {
+    /// Each option set, and the run under it.
+    Agrees(Vec<(&'a str, Run)>),
     Fails(String),
 }
 
-fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<Verdict> {
+fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<Verdict<'a>> {
     let program = generate::program(seed);
     let fails = |problem: &str| {
         let path = save(&format!("{seed}.rb"), &program)?;
@@ -79,7 +91,7 @@ fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<V
             expected.ending
         ));
     }
-    let mut compiled_blocks = 0;
+    let mut runs = Vec::new();
     for set in options.sets_for(seed) {
         let engine = Engine { options: set, fault: None };
         let actual = judge.run(&program, Some(engine))?;
@@ -93,9 +105,9 @@ fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<V
         if actual.compiled_blocks == 0 {
             return fails(&format!("RUTILE_OPTS={set:?}: Rutile compiled nothing"));
         }
-        compiled_blocks += actual.compiled_blocks;
+        runs.push((set, actual));
     }
-    Ok(Verdict::Agrees { compiled_blocks })
+    Ok(Verdict::Agrees(runs))
 }
 
 /// A smaller program with the same kind of difference, and that difference.

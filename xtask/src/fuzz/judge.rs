@@ -107,7 +107,9 @@ impl<'a> Judge<'a> {
     /// A program that crashes or hangs the interpreter itself shows no difference.
     pub fn compare(&mut self, program: &str, engine: Engine<'a>) -> Result<Option<Difference>> {
         let expected = self.run(program, None)?;
-        if !matches!(expected.ending, Ending::Exit(_)) {
+        // `--stats` adds the counters to the output of a program that ends with an exception.
+        let prints_stats = engine.options.contains("--stats") && expected.ending != Ending::Exit(0);
+        if prints_stats || !matches!(expected.ending, Ending::Exit(_)) {
             return Ok(None);
         }
         Ok(Difference::between(&expected, &self.run(program, Some(engine))?))
@@ -119,7 +121,12 @@ mod tests {
     use super::*;
 
     fn difference(ending: Ending, output: &str) -> Option<String> {
-        let run = |ending, output: &str| Run { ending, output: output.into(), compiled_blocks: 0 };
+        let run = |ending, output: &str| Run {
+            ending,
+            output: output.into(),
+            compiled_blocks: 0,
+            optimized: Default::default(),
+        };
         Difference::between(&run(Ending::Exit(0), "1\n2\n"), &run(ending, output)).map(|found| found.to_string())
     }
 

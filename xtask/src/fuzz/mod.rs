@@ -7,6 +7,7 @@ mod judge;
 mod seeds;
 mod server;
 mod shrink;
+mod tally;
 
 use std::fs;
 use std::io::{self, Write};
@@ -50,6 +51,9 @@ pub struct Options {
     /// [default: one of several sets, by the seed]
     #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
     options: Vec<String>,
+    /// Fail unless this share of the runs with --opt-threshold ran optimized code
+    #[arg(long, value_name = "PERCENT", conflicts_with_all = ["file", "faults"], value_parser = clap::value_parser!(u8).range(..=100))]
+    min_optimized: Option<u8>,
     /// Plant each of these faults in turn in the checking build, and fail unless it is found [default: all]
     #[arg(long, value_name = "NAME", num_args = 0.., value_parser = clap::builder::PossibleValuesParser::new(faults::NAMES))]
     faults: Option<Vec<String>>,

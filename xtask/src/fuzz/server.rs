@@ -10,6 +10,18 @@ use anyhow::{Context, Result, bail};
 
 use crate::project;
 
+/// Ends every program, and leaves the optimizing tier's counters in a file. The program's hooks and operators may still
+/// print. `Rutile.stats` is written in Ruby, so calling it here could itself be what gets optimized.
+const EPILOGUE: &str = r#"
+$stdout.reopen(File::NULL)
+if defined?(Rutile)
+  module Rutile
+    stats = Native.stats
+    File.write("optimized", format("%d %d", stats[:optimized_region_count] || 0, stats[:optimized_entry_count] || 0))
+  end
+end
+"#;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
     Exit(u8),
@@ -23,6 +35,15 @@ pub struct Run {
     pub output: String,
     /// Zero unless the program ran to its end.
     pub compiled_blocks: u64,
+    pub optimized: Optimized,
+}
+
+/// Zero unless the program ran to its end.
+#[derive(Default)]
+pub struct Optimized {
+    pub regions: u64,
+    /// Counted only with `--stats`.
+    pub entries: u64,
 }
 
 pub struct Server {
@@ -43,7 +64,8 @@ impl Server {
     pub fn run(&mut self, program: &str, limit: Duration) -> Result<Run> {
         // New files each time: some file systems write a truncated file to disk as soon as it is closed.
         let (source, output) = (self.directory.join("program.rb"), self.directory.join("output"));
-        fs::write(&source, program).with_context(|| format!("cannot write {}", source.display()))?;
+        fs::write(&source, format!("{program}{EPILOGUE}"))
+            .with_context(|| format!("cannot write {}", source.display()))?;
         let answer = self.ask(limit).context("the fuzzer's Ruby server has ended")?;
         let (ending, compiled_blocks) = match answer.split_whitespace().collect::<Vec<_>>()[..] {
             ["exit", status, blocks] => (Ending::Exit(status.parse()?), blocks.parse()?),
@@ -54,7 +76,16 @@ impl Server {
         };
         let printed = fs::read(&output).with_context(|| format!("cannot read {}", output.display()))?;
         fs::remove_file(source).and_then(|()| fs::remove_file(output))?;
-        Ok(Run { ending, output: mask_addresses(&String::from_utf8_lossy(&printed)), compiled_blocks })
+        let output = mask_addresses(&String::from_utf8_lossy(&printed));
+        Ok(Run { ending, output, compiled_blocks, optimized: self.take_optimized()? })
+    }
+
+    fn take_optimized(&self) -> Result<Optimized> {
+        let path = self.directory.join("optimized");
+        let Ok(counts) = fs::read_to_string(&path) else { return Ok(Optimized::default()) };
+        fs::remove_file(path)?;
+        let Some((regions, entries)) = counts.split_once(' ') else { return Ok(Optimized::default()) };
+        Ok(Optimized { regions: regions.parse()?, entries: entries.parse()? })
     }
 
     fn ask(&mut self, limit: Duration) -> Result<String> {
