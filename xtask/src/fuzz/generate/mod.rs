@@ -56,6 +56,6 @@ mod tests {
             assert!(first.output == second.output, "seed {seed} is not deterministic");
         }
         let clean = first.iter().filter(|run| run.output.matches("Error\n").count() < ROUNDS as usize / 2).count();
-        assert!(clean > first.len() / 2, "only {clean} programs get through most rounds without an error");
+        assert!(clean > first.len() * 3 / 4, "only {clean} programs get through most rounds without an error");
     }
 }

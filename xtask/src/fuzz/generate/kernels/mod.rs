@@ -123,7 +123,8 @@ const CHANGES: &[&str] = &[
 ];
 
 pub fn program(g: &mut Generator) -> Vec<String> {
-    let mut parts = vec![DEFINITIONS.to_owned()];
+    // A method with a loop is compiled at once, so something is even if every kernel ends early.
+    let mut parts = vec![DEFINITIONS.to_owned(), "repeat(0) { }".to_owned()];
     parts.extend(g.choose_themes(THEMES, 2..=4));
     let count = g.rng.usize(1..=3);
     parts.push(changes(g, count));
@@ -145,7 +146,8 @@ fn changes(g: &mut Generator, kernels: usize) -> String {
 
 fn kernel(g: &mut Generator, index: usize) -> String {
     let at_top_level = g.one_in(4);
-    let length = g.rng.u32(5..=60);
+    // The first is hot before its surprises, at any threshold that the campaign uses.
+    let length = g.rng.u32(if index == 0 { 36..=60 } else { 5..=60 });
     g.nest = Nest::new(length, !at_top_level);
     let mut lines = vec![g.expand(SETUP)];
     let body = body(g);
