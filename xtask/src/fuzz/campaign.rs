@@ -51,7 +51,7 @@ pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
     if let Some(summary) = tally.optimized_summary() {
         println!("{summary}");
     }
-    ensure!(failures == 0, "{failures} failed; `cargo xtask fuzz --seed S --count 1` runs one again");
+    ensure!(failures == 0, "{failures} failed; `--seed S --count 1` with the same other flags runs one again");
     options.min_optimized.map_or(Ok(()), |percent| tally.require_optimized(percent))
 }
 

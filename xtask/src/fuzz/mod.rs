@@ -4,6 +4,7 @@ mod campaign;
 mod faults;
 mod generate;
 mod judge;
+mod modes;
 mod seeds;
 mod server;
 mod shrink;
@@ -20,16 +21,8 @@ use anyhow::{Context, Result};
 use crate::library::{Choice, Library};
 use crate::ruby::Ruby;
 use judge::Setup;
+use modes::Mode;
 use seeds::Seeds;
-
-/// Each program runs under one of these, by its seed.
-const OPTION_SETS: &[&str] = &[
-    "",
-    "--call-threshold=1",
-    "--call-threshold=2 --max-versions=1",
-    "--call-threshold=5 --max-versions=2 --max-tier=1",
-    "--call-threshold=12 --max-versions=16",
-];
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -47,9 +40,17 @@ pub struct Options {
     jobs: NonZeroUsize,
     #[command(flatten)]
     build: Choice,
+    /// The families of option sets that the seeds take turns among
+    #[arg(
+        long = "mode",
+        value_name = "MODE",
+        value_delimiter = ',',
+        default_value = "baseline,forced,thresholds,failing-guards"
+    )]
+    modes: Vec<Mode>,
     /// Rutile's options for every program, such as --options="--call-threshold=1"; repeat for more sets
-    /// [default: one of several sets, by the seed]
-    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true)]
+    /// [default: one of --mode's sets, by the seed]
+    #[arg(long, value_name = "OPTIONS", allow_hyphen_values = true, conflicts_with = "modes")]
     options: Vec<String>,
     /// Fail unless this share of the runs with --opt-threshold ran optimized code
     #[arg(long, value_name = "PERCENT", conflicts_with_all = ["file", "faults"], value_parser = clap::value_parser!(u8).range(..=100))]
@@ -73,12 +74,15 @@ pub struct Options {
 
 impl Options {
     fn all_sets(&self) -> Vec<&str> {
-        if self.options.is_empty() { OPTION_SETS.to_vec() } else { self.options.iter().map(String::as_str).collect() }
+        if self.options.is_empty() {
+            self.modes.iter().flat_map(|mode| mode.sets()).copied().collect()
+        } else {
+            self.options.iter().map(String::as_str).collect()
+        }
     }
 
     fn sets_for(&self, seed: u64) -> Vec<&str> {
-        let by_seed = OPTION_SETS[(seed % OPTION_SETS.len() as u64) as usize];
-        if self.options.is_empty() { vec![by_seed] } else { self.all_sets() }
+        if self.options.is_empty() { vec![modes::set_for(&self.modes, seed)] } else { self.all_sets() }
     }
 }
 
