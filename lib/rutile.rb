@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "rutile/installation"
 require_relative "rutile/version"
 
 # A JIT compiler for stock CRuby 4.0.
@@ -14,10 +15,12 @@ module Rutile
   private_constant :Witness
 
   begin
-    require_relative "rutile/rutile_native"
-    private_constant :Native
+    unless (@load_problem = Installation.platform_problem)
+      require_relative "rutile/rutile_native"
+      private_constant :Native
+    end
   rescue LoadError => e
-    @load_problem = "its native library did not load (#{e.message[/.*/]}); build it, on x86-64 Linux"
+    @load_problem = Installation.load_problem(e)
   end
 
   class << self
@@ -26,7 +29,7 @@ module Rutile
     #
     # If Rutile cannot start, it says why on standard error, once, and the program goes on without it.
     def enable(**options)
-      check(words_for(options)) unless options.empty? || @load_problem
+      check(words_for(options)) unless options.empty?
       return @enabled if @enabled || @declined
 
       problem = @load_problem || rival || attach(options)
@@ -49,13 +52,15 @@ module Rutile
       options.map { |name, value| [true, false, nil].include?(value) ? flag(name) : "#{flag(name)}=#{value}" }
     end
 
-    # Raises ArgumentError unless these are valid options.
+    # Raises ArgumentError unless these are valid options. Without the native library, any will do.
     def check(words)
+      return if @load_problem
+
       result = Native.check(words.join("\n"))
       raise ArgumentError, result unless result == true
     end
 
-    def help = Native.help
+    def help = @load_problem ? "      (none, because #{@load_problem})" : Native.help
 
     def rival
       if defined?(RubyVM::ZJIT) && RubyVM::ZJIT.enabled?
