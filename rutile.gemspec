@@ -13,9 +13,13 @@ Gem::Specification.new do |spec|
   spec.required_ruby_version = ">= 3.2"
 
   spec.files = Dir.glob(
-    %w[lib/**/*.rb lib/rutile/rutile_native.so exe/* sig/rutile.rbs LICENSE README.md docs/**/*.md],
+    %w[
+      lib/**/*.rb exe/* sig/rutile.rbs LICENSE README.md docs/{installing,options}.md
+      ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,build.rs,src/**/*.*}
+    ],
     base: __dir__
   )
+  spec.extensions = ["ext/rutile/extconf.rb"]
   spec.bindir = "exe"
   spec.executables = ["rutile"]
 end
