@@ -8,6 +8,7 @@ mod fuzz;
 mod library;
 mod lint;
 mod native;
+mod package;
 mod process;
 mod project;
 mod ruby;
@@ -53,6 +54,8 @@ enum Task {
     Conformance(conformance::Options),
     /// Run rustfmt, clippy, RuboCop and `rbs validate`
     Lint,
+    /// Build the precompiled gem, in target/package/
+    Package,
     /// Compare engines on benchmarks
     Bench(bench::Options),
 }
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Conformance(options) => conformance::run(&options),
         Task::Lint => lint::run(),
+        Task::Package => package::run(),
         Task::Bench(options) => bench::run(&options),
     };
     if let Err(error) = outcome {

@@ -1,0 +1,31 @@
+# frozen_string_literal: true
+
+# Writes the precompiled gem, for `cargo xtask package`. The arguments are the native library and a folder for the gem.
+
+require "fileutils"
+require "rubygems/package"
+require "tmpdir"
+
+ROOT = File.expand_path("..", __dir__)
+LIBRARY = "lib/rutile/rutile_native.so"
+
+library, destination = ARGV.map { |path| File.expand_path(path) }
+
+spec = Gem::Specification.load(File.join(ROOT, "rutile.gemspec"))
+spec.platform = "x86_64-linux"
+spec.extensions = []
+sources = spec.files.grep_v(%r{\A(Cargo\.|crates/|ext/)}).to_h { |file| [file, File.join(ROOT, file)] }
+sources[LIBRARY] = library
+spec.files = sources.keys
+
+gem = File.join(destination, spec.file_name)
+FileUtils.mkdir_p(destination)
+Dir.mktmpdir do |stage|
+  Dir.chdir(stage) do
+    sources.each do |file, source|
+      FileUtils.mkdir_p(File.dirname(file))
+      FileUtils.cp(source, file)
+    end
+    Gem::Package.build(spec, false, false, gem)
+  end
+end
