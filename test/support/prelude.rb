@@ -22,6 +22,9 @@ module Prelude
   # Writes the names and values of the counters to descriptor 3, as a line of JSON.
   def self.report = REPORTS.puts(NATIVE.stats.merge(NATIVE.paths).transform_keys(&:name).flatten.inspect)
 
+  # For a forked child, whose counters would be mixed up with its parent's.
+  def self.silence = (REPORTS.reopen(File::NULL, "w") if defined?(Rutile))
+
   # Forgets what has been counted so far.
   def self.recount = (report if defined?(Rutile))
 

@@ -57,7 +57,7 @@ class Tier2BackgroundTest < RutileTest
       3.times do |n|
         flood
         code = fresh(n)
-        Process.wait(fork { p settle { code.call }; exit!(0) if n == 0 })
+        Process.wait(fork { p settle { code.call }; n == 0 ? exit!(0) : Prelude.silence })
         p $?.success?
       end
       code = fresh(9)

@@ -14,7 +14,7 @@ class Tier2InliningTest < RutileTest
   end
 
   def test_a_polymorphic_site_meets_a_stranger
-    optimized(<<~RUBY).counted(:polymorphic_site, :inlined_frame)
+    optimized(<<~RUBY).counted(:polymorphic_site, :inlined_method)
       class Square; def area = 4; end
       class Circle; def area = 3.14; end
       class Hidden < Square; private :area; end
@@ -37,7 +37,7 @@ class Tier2InliningTest < RutileTest
   end
 
   def test_a_yield_meets_other_kinds_of_block
-    optimized(<<~RUBY).counted(:inlined_block)
+    optimized(<<~RUBY).counted(:inlined_frame)
       def give(item) = block_given? ? yield(item) : :none
       def spread(item) = give(item) { |a, (b, c), d = 4| [a, b, c, d] }
       def run(item, &) = give(item, &)
@@ -50,7 +50,7 @@ class Tier2InliningTest < RutileTest
   end
 
   def test_closures_of_one_block_have_their_own_variables_and_self
-    optimized(<<~RUBY).counted(:inlined_frame)
+    optimized(<<~RUBY).counted(:inlined_block)
       class Counter
         def initialize(step) = @step = step
         def closure(n = 0) = -> { n += @step }

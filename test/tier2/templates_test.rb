@@ -58,8 +58,10 @@ class Tier2TemplatesTest < RutileTest
       RUBY
     end
 
+    # A continuation does not restore these iterators' state, so they are left to C once there can be one.
+    shares_state = name.match?(/inject|with_index|array_new/)
     define_method(:"test_#{name}_is_observed_from_its_block") do
-      optimized(program(call, OBSERVERS, "observe(name, at, log)", <<~RUBY)).counted(*paths)
+      optimized(program(call, OBSERVERS, "observe(name, at, log)", <<~RUBY)).counted(*(paths unless shares_state))
         $VERBOSE = nil
         require "continuation"
         TRACE = TracePoint.new(:c_return, :b_return, :return) { $log << [it.event, it.method_id, it.lineno] }

@@ -153,7 +153,11 @@ impl Profile {
     }
 
     pub fn answers(&self, site: Site, subject: Subject) -> Vec<Answer> {
-        self.notes[self.span(site)].iter().filter(|note| note.subject.overlaps(subject)).map(|note| note.answer).collect()
+        self.notes[self.span(site)]
+            .iter()
+            .filter(|note| note.subject.overlaps(subject))
+            .map(|note| note.answer)
+            .collect()
     }
 
     pub fn failures(&self, site: Site, reason: Reason) -> usize {

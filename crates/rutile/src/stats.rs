@@ -130,7 +130,10 @@ pub fn count_core_method(owner: Core, name: &'static str) {
 /// What `Rutile.stats` returns: the totals, then the exits that have been taken, by reason.
 pub fn snapshot() -> Vec<(String, u64)> {
     let by_reason = |prefix: &'static str, counts: &'static [AtomicU64]| {
-        let all = Reason::ALL.iter().zip(counts).map(move |(reason, count)| (format!("{prefix}_{}", reason.name()), count.load(Relaxed)));
+        let all = Reason::ALL
+            .iter()
+            .zip(counts)
+            .map(move |(reason, count)| (format!("{prefix}_{}", reason.name()), count.load(Relaxed)));
         all.filter(|(_, count)| *count > 0)
     };
     let totals = Counter::all().chain([("alloc_size".into(), alloc_size() as u64)]);

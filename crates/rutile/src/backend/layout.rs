@@ -5,7 +5,8 @@ use crate::ir::{BlockId, Cfg, Effect, End, Graph};
 /// Marks the blocks that are expected to run seldom, or to cost so much that a jump does not matter.
 pub fn mark_cold(graph: &mut Graph, cfg: &Cfg) {
     let is_slow = |graph: &Graph, block: BlockId| {
-        matches!(graph[block].end, End::Deopt(_)) || graph[block].insts.iter().any(|&value| graph.code[value].op.effect() == Effect::RunsRuby)
+        matches!(graph[block].end, End::Deopt(_))
+            || graph[block].insts.iter().any(|&value| graph.code[value].op.effect() == Effect::RunsRuby)
     };
     for &block in &cfg.order {
         let forward = cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block));
@@ -13,8 +14,10 @@ pub fn mark_cold(graph: &mut Graph, cfg: &Cfg) {
         graph[block].is_cold |= follows_cold || matches!(graph[block].end, End::Deopt(_)) && block != BlockId::ENTRY;
         if let End::If(_, [then, otherwise]) = graph[block].end {
             for (side, other) in [(then, otherwise), (otherwise, then)] {
-                let rejoins = matches!(graph[other].end, End::Goto(..)) && cfg.loop_depth(side) == cfg.loop_depth(other);
-                graph[side].is_cold |= rejoins && is_slow(graph, side) && !is_slow(graph, other) && !graph[other].is_cold;
+                let rejoins =
+                    matches!(graph[other].end, End::Goto(..)) && cfg.loop_depth(side) == cfg.loop_depth(other);
+                graph[side].is_cold |=
+                    rejoins && is_slow(graph, side) && !is_slow(graph, other) && !graph[other].is_cold;
             }
         }
     }

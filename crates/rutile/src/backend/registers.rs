@@ -80,9 +80,17 @@ pub const SCRATCH: [Place; 2] = [Place::Register(REGISTERS as u8), Place::FloatR
 fn environment() -> MachineEnv {
     let none = PRegSet::empty();
     MachineEnv {
-        preferred_regs_by_class: [registers(RegClass::Int, 0..REGISTERS - PRESERVED_REGISTERS), registers(RegClass::Float, 0..FLOAT_REGISTERS), none],
+        preferred_regs_by_class: [
+            registers(RegClass::Int, 0..REGISTERS - PRESERVED_REGISTERS),
+            registers(RegClass::Float, 0..FLOAT_REGISTERS),
+            none,
+        ],
         non_preferred_regs_by_class: [preserved(), none, none],
-        scratch_by_class: [Some(PReg::new(REGISTERS, RegClass::Int)), Some(PReg::new(FLOAT_REGISTERS, RegClass::Float)), None],
+        scratch_by_class: [
+            Some(PReg::new(REGISTERS, RegClass::Int)),
+            Some(PReg::new(FLOAT_REGISTERS, RegClass::Float)),
+            None,
+        ],
         fixed_stack_slots: Vec::new(),
     }
 }
@@ -116,7 +124,11 @@ impl Program {
             _ => PRegSet::empty(),
         };
         let is_call = clobbers != PRegSet::empty();
-        self.read(graph, &op.operands(), if is_call || matches!(op, Op::Pin(_)) { Operand::any_use } else { Operand::reg_use });
+        self.read(
+            graph,
+            &op.operands(),
+            if is_call || matches!(op, Op::Pin(_)) { Operand::any_use } else { Operand::reg_use },
+        );
         op.exit().into_iter().for_each(|exit| self.read(graph, &graph.code.kept_by(exit), Operand::any_use));
         if graph.code[value].ty != Type::NOTHING {
             let result = self.name(graph, value).expect("it is no constant");
@@ -125,12 +137,21 @@ impl Program {
             self.operands.push(match *op {
                 _ if is_call => Operand::reg_fixed_def(result, first),
                 Op::Copy(_) => Operand::any_def(result),
-                Op::Int(_, a, _) | Op::Float(_, a, _) if graph.code.constant(a).is_none() => Operand::reg_reuse_def(result, 0),
-                Op::Load(..) | Op::AddressOf(_) | Op::Tag(_) | Op::Fixnum(.., None) | Op::SquareRoot(_) => Operand::reg_def(result),
+                Op::Int(_, a, _) | Op::Float(_, a, _) if graph.code.constant(a).is_none() => {
+                    Operand::reg_reuse_def(result, 0)
+                }
+                Op::Load(..) | Op::AddressOf(_) | Op::Tag(_) | Op::Fixnum(.., None) | Op::SquareRoot(_) => {
+                    Operand::reg_def(result)
+                }
                 _ => Operand::reg_def_at_start(result),
             });
         }
-        self.insts.push(Instruction { value: Some(value), operands: start..self.operands.len(), clobbers, is_exit: false });
+        self.insts.push(Instruction {
+            value: Some(value),
+            operands: start..self.operands.len(),
+            clobbers,
+            is_exit: false,
+        });
     }
 
     fn of(graph: &Graph, cfg: &Cfg) -> Self {
@@ -208,12 +229,15 @@ impl Allocated {
             InstOrEdit::Edit(&Edit::Move { from, to }) => Step::Move(place(to), place(from)),
             InstOrEdit::Inst(inst) => {
                 let Instruction { value, ref operands, .. } = self.program.insts[inst.index()];
-                let values = self.program.operands[operands.clone()].iter().map(|operand| self.program.values[operand.vreg().vreg()]);
+                let values = self.program.operands[operands.clone()]
+                    .iter()
+                    .map(|operand| self.program.values[operand.vreg().vreg()]);
                 Step::Run(value, values.zip(self.output.inst_allocs(inst).iter().copied().map(place)).collect())
             }
         };
         let steps = |number| self.output.block_insts_and_edits(&self.program, Block::new(number)).map(step).collect();
-        let mut blocks: Vec<_> = self.program.order.iter().enumerate().map(|(number, &block)| (block, steps(number))).collect();
+        let mut blocks: Vec<_> =
+            self.program.order.iter().enumerate().map(|(number, &block)| (block, steps(number))).collect();
         blocks.sort_by_key(|&(block, _)| self.graph[block].is_cold);
         blocks
     }

@@ -33,7 +33,8 @@ struct Node {
 impl Cfg {
     /// `None` if a loop can be entered other than through its header.
     pub fn of(graph: &Graph) -> Option<Self> {
-        let mut cfg = Self { order: graph.reachable(), loops: Vec::new(), nodes: vec![Node::default(); graph.block_count()] };
+        let mut cfg =
+            Self { order: graph.reachable(), loops: Vec::new(), nodes: vec![Node::default(); graph.block_count()] };
         for (rank, &block) in cfg.order.iter().enumerate() {
             cfg.nodes[block.index()].rank = rank;
             graph[block].end.successors().iter().for_each(|to| cfg.nodes[to.index()].predecessors.push(block));

@@ -1,6 +1,6 @@
 //! A unit of IR.
 
-use super::{Area, Exit, Arguments, Constant, Edge, EdgeId, Op, Place, Snapshot, SnapshotId, Test, Type};
+use super::{Area, Arguments, Constant, Edge, EdgeId, Exit, Op, Place, Snapshot, SnapshotId, Test, Type};
 use crate::vm::Pc;
 
 /// The result of an instruction, by the instruction's index.

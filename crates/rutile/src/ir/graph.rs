@@ -70,7 +70,12 @@ impl Graph {
     /// An empty block, which loops until it is given an end.
     pub fn add_block(&mut self) -> BlockId {
         let id = BlockId(self.blocks.len() as u32);
-        self.blocks.push(BasicBlock { params: Vec::new(), insts: Vec::new(), end: End::Goto(id, Vec::new()), is_cold: false });
+        self.blocks.push(BasicBlock {
+            params: Vec::new(),
+            insts: Vec::new(),
+            end: End::Goto(id, Vec::new()),
+            is_cold: false,
+        });
         id
     }
 

@@ -78,7 +78,12 @@ impl Areas {
 
 impl Base {
     pub fn at(self, offset: i32) -> Address {
-        Address { base: self, index: None, offset, area: if self == Self::Stack { Area::Local } else { Area::Untracked } }
+        Address {
+            base: self,
+            index: None,
+            offset,
+            area: if self == Self::Stack { Area::Local } else { Area::Untracked },
+        }
     }
 }
 

@@ -23,7 +23,9 @@ pub use function::{Function, Inst, Terminator, Val};
 pub use graph::{BasicBlock, BlockId, End, Graph};
 pub use memory::{Address, Area, Areas, Base, Width};
 pub use op::{Arguments, Callee, Constant, Effect, Exit, FixnumOp, FloatOp, IntOp, Op, Safepoint};
-pub use snapshot::{Activation, ActivationId, Kept, Point, Rebuilt, Scope, Snapshot, SnapshotId, Special, Variable, site_of};
+pub use snapshot::{
+    Activation, ActivationId, Kept, Point, Rebuilt, Scope, Snapshot, SnapshotId, Special, Variable, site_of,
+};
 pub use test::{Comparison, Predicate, Test};
 pub use types::Type;
 pub use verify::{verify, verify_graph};

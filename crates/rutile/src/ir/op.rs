@@ -104,7 +104,9 @@ impl Op {
     pub fn effect(&self) -> Effect {
         use Op::*;
         match self {
-            Param(_) | Phi | Const(_) | Copy(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => Effect::None,
+            Param(_) | Phi | Const(_) | Copy(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => {
+                Effect::None
+            }
             Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) => Effect::None,
             Float(..) | SquareRoot(_) | WordToDouble(_) | DoubleToWord(_) => Effect::None,
             UnboxFlonum(_) | BoxFlonum(..) | BoxFloat(..) => Effect::None,
@@ -179,7 +181,9 @@ impl Op {
     pub fn exit(&self) -> Option<Exit> {
         match *self {
             Self::Fixnum(.., exit) => exit,
-            Self::Guard(_, exit) | Self::BoxFlonum(_, exit) | Self::Checkpoint(exit) | Self::LoopEntry(exit, _) => Some(exit),
+            Self::Guard(_, exit) | Self::BoxFlonum(_, exit) | Self::Checkpoint(exit) | Self::LoopEntry(exit, _) => {
+                Some(exit)
+            }
             Self::CallRuby { entry, .. } => Some(Exit::Edge(entry)),
             _ => None,
         }
@@ -283,4 +287,3 @@ pub struct Callee {
     pub address: usize,
     pub effect: Effect,
 }
-

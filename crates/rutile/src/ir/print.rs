@@ -39,7 +39,11 @@ impl Display for Graph {
                     format!("if {} then b{} else b{}", code.test(*test), then.index(), otherwise.index())
                 }
                 End::Switch(value, _, targets) => {
-                    format!("switch {} to {}", code.val(*value), joined(targets.iter().map(|to| format!("b{}", to.index()))))
+                    format!(
+                        "switch {} to {}",
+                        code.val(*value),
+                        joined(targets.iter().map(|to| format!("b{}", to.index())))
+                    )
                 }
                 End::Deopt(snapshot) => code.snapshot(*snapshot),
                 End::Leave(terminator) => code.ending(terminator),
@@ -150,7 +154,9 @@ impl Function {
                 Predicate::Is(value, _, ty) => write!(f, "{} is {ty:?}", self.val(value)),
                 Predicate::HasShape(value, ..) => write!(f, "{} has its shape", self.val(value)),
                 Predicate::HasRoom(slots) => write!(f, "room for {slots}"),
-                Predicate::Overflows(op, a, b) => write!(f, "{} {}, {} overflows", lower_case(op), self.val(a), self.val(b)),
+                Predicate::Overflows(op, a, b) => {
+                    write!(f, "{} {}, {} overflows", lower_case(op), self.val(a), self.val(b))
+                }
                 Predicate::CountsDown(_) => f.write_str("counts down"),
             }
         })

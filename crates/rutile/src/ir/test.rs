@@ -87,7 +87,10 @@ impl Test {
             Predicate::HasShape(..) => Some(Area::Shape),
             Predicate::AnyBitAt(address, _) => Some(address.area),
             Predicate::HasRoom(_) | Predicate::CountsDown(_) => Some(Area::Untracked),
-            Predicate::Compare(..) | Predicate::CompareDoubles(..) | Predicate::AnyBit(..) | Predicate::Overflows(..) => None,
+            Predicate::Compare(..)
+            | Predicate::CompareDoubles(..)
+            | Predicate::AnyBit(..)
+            | Predicate::Overflows(..) => None,
         }
     }
 
@@ -106,9 +109,9 @@ impl Test {
                     (comparison == Comparison::Equal && a.or(b).is(Type::ANY) && !a.may_be(b)).then_some(false)
                 }
             },
-            Predicate::CompareDoubles(comparison, a, b) => bits(a)
-                .zip(bits(b))
-                .map(|(a, b)| comparison.holds(f64::from_bits(a as u64), f64::from_bits(b as u64))),
+            Predicate::CompareDoubles(comparison, a, b) => {
+                bits(a).zip(bits(b)).map(|(a, b)| comparison.holds(f64::from_bits(a as u64), f64::from_bits(b as u64)))
+            }
             Predicate::AnyBit(value, mask) => bits(value).map(|bits| bits as u32 & mask != 0),
             _ => None,
         };

@@ -1,7 +1,10 @@
 //! Checks a function against the IR's rules. The checking build runs it on every block, and on a region after
 //! each pass.
 
-use super::{BlockId, Cfg, End, Graph, Address, Base, EdgeId, EdgeKind, Effect, Function, Op, Predicate, Slot, Terminator, Test, Type, Val};
+use super::{
+    Address, Base, BlockId, Cfg, EdgeId, EdgeKind, Effect, End, Function, Graph, Op, Predicate, Slot, Terminator, Test,
+    Type, Val,
+};
 
 /// Anything that fits an integer register.
 const BITS: Type = Type::ANY.or(Type::WORD);
@@ -89,7 +92,7 @@ impl Verifier<'_> {
             Op::Phi | Op::Copy(_) | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) => {
                 Err("only a region has this operation".into())
             }
-            Op::Reshape(..) => self.expect_all(operands, Type::OTHER_HEAP),
+            Op::Reshape(..) => self.expect_all(operands, Type::HEAP),
             Op::Load(address, _) | Op::AddressOf(address) => self.address(address),
             Op::Store(address, _, value) => self.address(address).and(self.expect(value, BITS)),
             Op::Int(..) => self.expect_all(operands, BITS),

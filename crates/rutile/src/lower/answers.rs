@@ -49,7 +49,8 @@ impl Builder<'_> {
 
     /// A region will see a literal as this block version does, so that needs no note.
     pub fn note(&mut self, about: Option<Val>, answer: Answer) {
-        let is_literal = |value| matches!(self.definition(value), Op::Const(_)) && self.type_of(value).only_value().is_none();
+        let is_literal =
+            |value| matches!(self.definition(value), Op::Const(_)) && self.type_of(value).only_value().is_none();
         if !self.is_region()
             && let Some(profile) = self.oracle.profile(self.iseq)
             && !about.is_some_and(is_literal)
@@ -104,12 +105,15 @@ impl Builder<'_> {
         let (subject, known) = (self.subject(about), about.map_or(Type::ANY, |value| self.type_of(value)));
         let mut open = self.answers(subject);
         let was_never_asked = open.is_empty() && self.attempt == Attempt::default();
-        open.retain(|&answer| !self.is_ruled_out(subject, answer) && answer.as_type().is_none_or(|ty| ty.may_be(known)));
+        open.retain(|&answer| {
+            !self.is_ruled_out(subject, answer) && answer.as_type().is_none_or(|ty| ty.may_be(known))
+        });
         let Some((answer, taken)) = open.iter().find_map(|&answer| Some((answer, take(answer)?))) else {
             // Tier 1 knew the answer without asking. It will ask if it is sent here knowing nothing.
             return Err(if was_never_asked && self.failures(Reason::Class) == 0 { Stop::Defer } else { Stop::Decline });
         };
-        let is_rival = |&other: &Answer| other == Answer::Many || (other.rivals(answer) && take(other).as_ref() != Some(&taken));
+        let is_rival =
+            |&other: &Answer| other == Answer::Many || (other.rivals(answer) && take(other).as_ref() != Some(&taken));
         let has_rivals = open.iter().any(is_rival) || self.was_noted(None, Answer::Many);
         self.choose(Some(Choice { subject, answer, has_rivals }));
         Ok(taken)

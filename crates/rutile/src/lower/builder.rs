@@ -224,6 +224,7 @@ impl<'a> Builder<'a> {
         if effect == Effect::RunsRuby {
             self.phase = Phase::RanRuby;
             self.frame.calls += 1;
+            self.forget_published();
             let result = *self.facts(value);
             self.forget_what_ruby_can_change();
             *self.facts_mut(value) = result;

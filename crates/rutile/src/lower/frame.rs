@@ -148,7 +148,8 @@ impl Frames {
 
     /// Frame by frame, and each in the order of `Slot`.
     pub fn variables(&self) -> Vec<Variable> {
-        let locals = |scope, locals: &Locals| (0..locals.cells.len() as u8).map(move |index| Variable::Local(scope, index));
+        let locals =
+            |scope, locals: &Locals| (0..locals.cells.len() as u8).map(move |index| Variable::Local(scope, index));
         let mut variables = Vec::with_capacity(16);
         for (frame, depth) in self.list.iter().zip(0..) {
             variables.push(Variable::Receiver(depth));
@@ -162,7 +163,11 @@ impl Frames {
 
     pub fn cells(&mut self) -> impl Iterator<Item = &mut Cell> {
         let inside = self.list.iter_mut().flat_map(|frame| {
-            [&mut frame.receiver].into_iter().chain(&mut frame.special).chain(&mut frame.locals.cells).chain(&mut frame.stack)
+            [&mut frame.receiver]
+                .into_iter()
+                .chain(&mut frame.special)
+                .chain(&mut frame.locals.cells)
+                .chain(&mut frame.stack)
         });
         inside.chain(self.outside.iter_mut().flat_map(|(_, locals)| &mut locals.cells))
     }

@@ -3,9 +3,9 @@
 use super::builder::Builder;
 use super::{OrGeneral, Try, call, need, require};
 use crate::ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
+use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::runtime::helper::{self, Helper};
 use crate::vm::{BasicOp, Blank, CallData, Core, Value};
 
 /// A region makes arrays of up to this many items by itself, and so can do without them.

@@ -37,7 +37,11 @@ pub fn set(b: &mut Builder, index: u32, level: u32) {
     let value = b.peek(0);
     if let Some(variable) = b.local_variable(index, level) {
         *b.frame.cell(variable) = Cell::Held(value);
-        if b.is_region() { b.frame.unstore(variable) } else { b.store_variable(variable) }
+        if b.is_region() {
+            b.frame.unstore(variable)
+        } else {
+            b.store_variable(variable)
+        }
         return b.discard(1);
     }
     let value = b.boxed(value);
@@ -81,7 +85,9 @@ fn read_block_param(b: &mut Builder, index: u32, level: u32, proxy: bool) -> Try
     let flags = b.real_env(level).map(|env| env.plus(ENV_FLAGS.offset));
     let assigned = flags.map(|flags| Test::that(Predicate::AnyBitAt(flags, FRAME_MODIFIED_BLOCK_PARAM as u32)));
     match (assigned, block) {
-        (Some(assigned), Block::Handler(_)) => b.expect(Test { expected: seen == Handler::Replaced, ..assigned }, Reason::Identity)?,
+        (Some(assigned), Block::Handler(_)) => {
+            b.expect(Test { expected: seen == Handler::Replaced, ..assigned }, Reason::Identity)?
+        }
         (Some(assigned), _) => b.bet(!assigned, Reason::Frame)?,
         (None, _) => require(seen != Handler::Replaced)?,
     }

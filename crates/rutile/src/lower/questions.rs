@@ -92,7 +92,9 @@ impl Builder<'_> {
 
     /// Whether a region should have code for losing a bet here.
     fn expects_to_lose(&mut self, reason: Reason) -> bool {
-        self.is_region() && !self.is_in_template() && (self.was_noted(None, Answer::LostBet) || self.failures(reason) > 0)
+        self.is_region()
+            && !self.is_in_template()
+            && (self.was_noted(None, Answer::LostBet) || self.failures(reason) > 0)
     }
 
     /// Guards on the common case. Another attempt will make no bets.
@@ -233,7 +235,8 @@ impl Builder<'_> {
         }
         require(self.attempt.misses < CHAIN_LIMIT)?;
         let look = |b: &mut Self| b.sample(value).map(Answer::Object);
-        let seen = self.ask(Some(value), look, |answer| if let Answer::Object(seen) = answer { Some(seen) } else { None })?;
+        let seen =
+            self.ask(Some(value), look, |answer| if let Answer::Object(seen) = answer { Some(seen) } else { None })?;
         let constant = self.constant(seen);
         let test = self.identical(value, constant);
         self.expect(test, Reason::Identity)?;
@@ -248,7 +251,8 @@ impl Builder<'_> {
         }
         require(self.type_of(object).may_be(Type::OTHER_HEAP) && self.attempt.misses < SHAPE_CHAIN_LIMIT)?;
         let look = |b: &mut Self| need(b.sample(object)?.shape()).map(Answer::Shape);
-        let shape = self.ask(Some(object), look, |answer| if let Answer::Shape(seen) = answer { Some(seen) } else { None })?;
+        let shape =
+            self.ask(Some(object), look, |answer| if let Answer::Shape(seen) = answer { Some(seen) } else { None })?;
         let test = Test::that(Predicate::HasShape(object, self.type_of(object), shape));
         self.expect_within(SHAPE_CHAIN_LIMIT, test, Reason::Shape).map(|()| shape)
     }

@@ -56,7 +56,8 @@ impl Builder<'_> {
             }
             Scope::Frame(_) => {
                 let env = self.frame.recall(Memory::Env(0));
-                let env = env.unwrap_or_else(|| self.load(Base::Frame.at(CFP_EP.offset).within(Area::Link), Type::WORD));
+                let env =
+                    env.unwrap_or_else(|| self.load(Base::Frame.at(CFP_EP.offset).within(Area::Link), Type::WORD));
                 self.remember(Memory::Env(0), env);
                 env.at(0).within(Area::Local)
             }
@@ -127,7 +128,8 @@ impl Builder<'_> {
     pub fn local_variable(&self, index: u32, level: u32) -> Option<Variable> {
         let from_last = index as usize - ENV_WORDS as usize;
         let Reach::Known(scope) = self.reach(level) else { return None };
-        (from_last < Slot::TRACKED && (level == 0 || self.is_region())).then_some(Variable::Local(scope, from_last as u8))
+        (from_last < Slot::TRACKED && (level == 0 || self.is_region()))
+            .then_some(Variable::Local(scope, from_last as u8))
     }
 
     pub fn local_address(&mut self, index: u32, level: u32) -> Address {

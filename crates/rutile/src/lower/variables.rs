@@ -107,7 +107,11 @@ impl Builder<'_> {
     }
 
     pub(super) fn forget_what_ruby_can_change(&mut self) {
-        if self.is_region() && self.passes_own_block() { self.forget_locals() } else { self.forget_shared_locals() }
+        if self.is_region() && self.passes_own_block() {
+            self.forget_locals()
+        } else {
+            self.forget_shared_locals()
+        }
         // An environment moves when it escapes.
         self.frame.list.iter_mut().filter_map(|frame| frame.special.as_mut()).for_each(|cell| *cell = Cell::UNKNOWN);
         self.revise_facts(|facts| {

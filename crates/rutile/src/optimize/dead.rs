@@ -20,7 +20,9 @@ pub fn run(Work { graph, cfg, .. }: Work) {
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut is_live[value.index()], true) {
             pending.extend(graph.code.uses(value));
-            params[value.index()].into_iter().for_each(|(block, index)| pending.extend(arguments(graph, cfg, block, index)));
+            params[value.index()]
+                .into_iter()
+                .for_each(|(block, index)| pending.extend(arguments(graph, cfg, block, index)));
         }
     }
 

@@ -41,20 +41,25 @@ impl Writes {
     /// As seen from values that are defined before the loop, which no object that it makes can be.
     pub fn of_loop(graph: &Graph, body: &Loop) -> Self {
         let insts = || body.blocks.iter().flat_map(|&block| &graph[block].insts).copied();
-        let made_here: rustc_hash::FxHashSet<Val> = insts().filter(|&value| matches!(graph.code[value].op, Op::New(..))).collect();
+        let made_here: rustc_hash::FxHashSet<Val> =
+            insts().filter(|&value| matches!(graph.code[value].op, Op::New(..))).collect();
         let mut all = Self::default();
         for op in insts().map(|value| &graph.code[value].op) {
             all.areas = all.areas.or(op.clobbers());
             match *op {
-                Op::Store(address, ..) if new_object(&graph.code, address).is_some_and(|new| made_here.contains(&new)) => {}
+                Op::Store(address, ..)
+                    if new_object(&graph.code, address).is_some_and(|new| made_here.contains(&new)) => {}
                 Op::Store(address, ..) if all.areas.has(address.area) => {}
                 Op::Store(address, ..) if address.area == Area::Field || address.base == Base::Stack => {
                     // Which object has the field no longer matters.
-                    let address = if address.area == Area::Field { Address { base: Base::Ec, ..address } } else { address };
+                    let address =
+                        if address.area == Area::Field { Address { base: Base::Ec, ..address } } else { address };
                     all.addresses.extend(Some(address).filter(|address| !all.addresses.contains(address)));
                 }
                 Op::Store(address, ..) => all.areas = all.areas.with(address.area),
-                Op::Reshape(object, from, _) if !made_here.contains(&object) && !all.shapes.contains(&from) => all.shapes.push(from),
+                Op::Reshape(object, from, _) if !made_here.contains(&object) && !all.shapes.contains(&from) => {
+                    all.shapes.push(from)
+                }
                 _ => {}
             }
         }
@@ -72,7 +77,9 @@ impl Writes {
             self.addresses.iter().any(|&written| written.may_be(read) && !is_apart(written))
         };
         let changes = |test: Test| match test.predicate {
-            Predicate::HasShape(.., shape) => !self.shapes.is_empty() && (!test.expected || self.shapes.contains(&shape)),
+            Predicate::HasShape(.., shape) => {
+                !self.shapes.is_empty() && (!test.expected || self.shapes.contains(&shape))
+            }
             Predicate::AnyBitAt(address, _) => overwrites(address),
             _ => false,
         };

@@ -9,7 +9,8 @@ use super::Work;
 use super::fold::word;
 use super::rewrite::{Edit, Rewriter};
 use crate::ir::{
-    Address, Base, BlockId, End, Function, Graph, Kept, Op, Predicate, Rebuilt, Snapshot, SnapshotId, Test, Type, Val, Width,
+    Address, Base, BlockId, End, Function, Graph, Kept, Op, Predicate, Rebuilt, Snapshot, SnapshotId, Test, Type, Val,
+    Width,
 };
 use crate::stats::Path;
 use crate::vm::Blank;
@@ -68,8 +69,7 @@ impl Objects {
     }
 
     /// Follows one instruction. `None` if it has nothing to do with the objects.
-    fn follow(&mut self, code: &Function, block: BlockId, value: Val) -> Option<Outcome> {
-        let op = &code[value].op;
+    fn follow(&mut self, code: &Function, block: BlockId, value: Val, op: &Op) -> Option<Outcome> {
         if let Op::New(blank, _) = *op {
             self.objects.insert(value, Object { blank, home: block, fields: Vec::new() });
             self.pointers.insert(value, (value, 0));
@@ -83,21 +83,29 @@ impl Objects {
         let outcome = match *op {
             Op::AddressOf(address) => self.locate(address).map(|to| point(self, to)),
             Op::ArrayItems(array) => Some(point(self, (array, OBJECT_FIELDS.offset))),
-            Op::ArrayLength(array) => self.objects.get(&array).map(|array| Outcome::IsWord(array.blank.length().into())),
-            Op::Load(address, Width::Word) => self.field(address).and_then(|(object, index)| object.fields.get(index).copied()).map(Outcome::Is),
+            Op::ArrayLength(array) => {
+                self.objects.get(&array).map(|array| Outcome::IsWord(array.blank.length().into()))
+            }
+            Op::Load(address, Width::Word) => {
+                self.field(address).and_then(|(object, index)| object.fields.get(index).copied()).map(Outcome::Is)
+            }
             Op::Store(address, Width::Word, stored) => {
-                let target = self.field(address).filter(|(object, index)| object.home == block && *index <= object.fields.len());
+                let target = self.field(address).filter(|(object, _)| object.home == block);
                 target.map(|(object, index)| {
+                    // A word that is skipped is written before anything can read it.
                     object.fields.resize(object.fields.len().max(index + 1), stored);
                     object.fields[index] = stored;
                     Outcome::Gone
                 })
             }
-            Op::Reshape(object, _, shape) => self.objects.get_mut(&object).filter(|object| object.home == block).map(|object| {
-                object.blank = object.blank.with_shape(shape);
-                Outcome::Gone
-            }),
-            Op::WriteBarrier(parent, ..) => self.owner(parent).map(|_| Outcome::Gone),
+            Op::Reshape(object, _, shape) => {
+                self.objects.get_mut(&object).filter(|object| object.home == block).map(|object| {
+                    object.blank = object.blank.with_shape(shape);
+                    Outcome::Gone
+                })
+            }
+            // If only the child is one of them, the store before has made it real.
+            Op::WriteBarrier(..) => Some(Outcome::Gone),
             Op::Guard(test, _) => (self.decide(code, test) == Some(true)).then_some(Outcome::Gone),
             Op::Select(test, a, b) if self.owner(a).or(self.owner(b)).is_none() => {
                 self.decide(code, test).map(|passes| Outcome::Is(if passes { a } else { b }))
@@ -107,21 +115,20 @@ impl Objects {
         Some(outcome.unwrap_or(Outcome::Escapes))
     }
 
-    /// Has a snapshot make the objects that it names.
+    /// Has a snapshot make the objects that it names, and those that they hold.
     fn describe(&self, code: &mut Function, id: SnapshotId) {
-        let mut named: Vec<Val> = code[id].operands().filter(|value| self.objects.contains_key(value)).collect();
-        named.sort_unstable();
-        named.dedup();
-        for value in named {
+        let mut described = FxHashMap::default();
+        while let Some((value, object)) = code[id].operands().find_map(|value| Some((value, self.objects.get(&value)?)))
+        {
             let mut snapshot = code[id].clone();
-            let object = &self.objects[&value];
             let fields = object.fields.iter().map(|&field| match code[field].op {
                 Op::BoxFlonum(double, _) => add(&mut snapshot, Rebuilt::Float(double)),
-                _ => Kept::Value(field),
+                _ => described.get(&field).copied().unwrap_or(Kept::Value(field)),
             });
             let rebuilt = Rebuilt::Object(Box::new(object.blank), fields.collect());
             snapshot.objects.push(rebuilt);
             let index = Kept::Rebuilt(snapshot.objects.len() as u16 - 1);
+            described.insert(value, index);
             snapshot.slots().filter(|kept| **kept == Kept::Value(value)).for_each(|kept| *kept = index);
             code[id] = snapshot;
         }
@@ -138,32 +145,51 @@ fn add(snapshot: &mut Snapshot<Val>, float: Rebuilt<Val>) -> Kept<Val> {
 }
 
 pub fn has_work(graph: &Graph) -> bool {
-    graph.reachable().into_iter().flat_map(|block| &graph[block].insts).any(|&value| matches!(graph.code[value].op, Op::New(..)))
+    graph
+        .reachable()
+        .into_iter()
+        .flat_map(|block| &graph[block].insts)
+        .any(|&value| matches!(graph.code[value].op, Op::New(..)))
 }
 
-/// The objects that must be real, in this round at least.
+/// The objects that must be real, by value.
 fn find_escaping(graph: &Graph, order: &[BlockId]) -> Vec<bool> {
-    let (code, mut objects) = (&graph.code, Objects::default());
-    let mut escapes = vec![false; code.size()];
+    let (code, mut objects, mut loaded) = (&graph.code, Objects::default(), Rewriter::default());
     let alternatives = |snapshot: SnapshotId| {
-        code[snapshot].objects.iter().filter_map(|object| if let Rebuilt::Either(_, other) = *object { Some(other) } else { None })
+        code[snapshot]
+            .objects
+            .iter()
+            .filter_map(|object| if let Rebuilt::Either(_, other) = *object { Some(other) } else { None })
     };
+    let (mut real, mut contents) = (Vec::new(), FxHashMap::<Val, Vec<Val>>::default());
     for &block in order {
         for &value in &graph[block].insts {
-            let op = &code[value].op;
-            let mut real: Vec<Val> = match (objects.follow(code, block, value), op) {
-                (Some(Outcome::Escapes), _) => op.operands().to_vec(),
-                (_, &Op::Store(.., stored)) => vec![stored],
-                _ => op.edge().map(|_| code.uses(value).collect()).unwrap_or_default(),
-            };
+            let mut op = code[value].op.clone();
+            op.rename(&mut |operand| *operand = loaded.find(*operand));
+            match (objects.follow(code, block, value, &op), &op) {
+                (Some(Outcome::Escapes), _) => real.extend(op.operands()),
+                (Some(Outcome::Is(known)), _) => loaded.replace(value, known),
+                (_, &Op::Store(address, _, stored)) => {
+                    objects
+                        .locate(address)
+                        .into_iter()
+                        .for_each(|(object, _)| contents.entry(object).or_default().push(stored));
+                }
+                _ => real.extend(op.edge().into_iter().flat_map(|_| code.uses(value))),
+            }
             real.extend(op.snapshot().into_iter().flat_map(alternatives));
-            real.into_iter().filter_map(|value| objects.owner(value)).for_each(|object| escapes[object.index()] = true);
         }
-        let real = match graph[block].end {
-            End::Deopt(snapshot) => alternatives(snapshot).collect(),
-            ref end => end.uses(code),
-        };
-        real.into_iter().filter_map(|value| objects.owner(value)).for_each(|object| escapes[object.index()] = true);
+        match graph[block].end {
+            End::Deopt(snapshot) => real.extend(alternatives(snapshot)),
+            ref end => real.extend(end.uses(code)),
+        }
+    }
+    let mut escapes = vec![false; code.size()];
+    while let Some(value) = real.pop() {
+        if let Some(object) = objects.owner(loaded.find(value)) {
+            escapes[object.index()] = true;
+            real.extend(contents.remove(&object).unwrap_or_default());
+        }
     }
     escapes
 }
@@ -174,7 +200,7 @@ pub fn run(Work { graph, cfg, paths }: Work) {
     for &block in &cfg.order {
         rewriter.block(graph, block, |graph, value| {
             let is_real = matches!(graph.code[value].op, Op::New(..)) && escapes[value.index()];
-            match if is_real { None } else { objects.follow(&graph.code, block, value) } {
+            match if is_real { None } else { objects.follow(&graph.code, block, value, &graph.code[value].op) } {
                 Some(Outcome::Gone) => Edit::Remove,
                 Some(Outcome::Is(known)) => Edit::Replace(known),
                 Some(Outcome::IsWord(number)) => Edit::Replace(word(graph, number, Type::WORD)),

@@ -78,7 +78,9 @@ fn fold_test(graph: &mut Graph, test: Test) -> Result<bool, Test> {
         Predicate::Is(value, known, wanted) => {
             let Op::Select(choice, a, b) = graph.code[value].op else { return Err(test) };
             match [a, b].map(|value| decide(graph, Test { predicate: Predicate::Is(value, known, wanted), ..test })) {
-                [Some(a), Some(b)] if a != b && choice.reads().is_none() => fold_test(graph, if a { choice } else { !choice }),
+                [Some(a), Some(b)] if a != b && choice.reads().is_none() => {
+                    fold_test(graph, if a { choice } else { !choice })
+                }
                 _ => Err(test),
             }
         }
@@ -141,7 +143,9 @@ fn fold(graph: &mut Graph, value: Val) -> Edit {
         Op::WordToDouble(a) => bits(graph, a).map(|number| float(graph, number as f64)),
         Op::UnboxFlonum(a) => match graph.code[a].op {
             Op::BoxFlonum(double, _) => Some(double),
-            Op::Const(Constant::Value(flonum)) if flonum.is_flonum() => flonum.as_float().map(|number| float(graph, number)),
+            Op::Const(Constant::Value(flonum)) if flonum.is_flonum() => {
+                flonum.as_float().map(|number| float(graph, number))
+            }
             _ => None,
         },
         Op::BoxFlonum(a, _) => match graph.code[a].op {

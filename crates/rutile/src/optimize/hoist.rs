@@ -64,7 +64,8 @@ impl Hoister {
             && !matches!(inst.op, Op::AddressOf(address) if !matches!(address.base, Base::Value(_)))
             && graph.code.reads(value).is_none_or(|area| !writes.spoils(&graph.code, &Meaning::of(&inst.op), area))
             && (self.blocked.is_empty()
-                || !has_borrowed_type && Self::subjects_of(graph, &operands).iter().all(|subject| !self.blocked.contains(subject)))
+                || !has_borrowed_type
+                    && Self::subjects_of(graph, &operands).iter().all(|subject| !self.blocked.contains(subject)))
     }
 }
 

@@ -6,7 +6,10 @@ use crate::ir::{Exit, Graph, Op, Predicate, Reason, Test, Type};
 pub fn fail_guards(graph: &mut Graph, counter: usize) {
     for block in graph.reachable() {
         for value in std::mem::take(&mut graph[block].insts) {
-            let Some(snapshot) = graph.code[value].op.snapshot() else {
+            // The exit to a path that never ran is right only if that path is taken.
+            let Some(snapshot) =
+                graph.code[value].op.snapshot().filter(|&id| graph.code[id].point.reason != Reason::Unreached)
+            else {
                 graph[block].insts.push(value);
                 continue;
             };

@@ -2,10 +2,10 @@
 
 use rustc_hash::FxHashMap;
 
+use super::Work;
 use super::effects::Writes;
 use super::fold::word;
 use super::rewrite::{Edit, Meaning, Rewriter, bare, settle_branch, test_on_entry};
-use super::Work;
 use crate::ir::{Area, Areas, Base, BlockId, Effect, Graph, Op, Predicate, Test, Type, Val, Width};
 use crate::stats::Path;
 use crate::vm::{Blank, BuiltinType, Shape};
@@ -64,7 +64,9 @@ impl Facts {
         self.add(is_young(object), Area::Storage, None);
         self.add_test(Test::that(Predicate::Is(object, Type::ANY, graph.code[object].ty)));
         match blank.builtin_type() {
-            BuiltinType::OBJECT => Shape::with_slots(blank.shape).into_iter().for_each(|shape| self.add_shape(object, shape)),
+            BuiltinType::OBJECT => {
+                Shape::with_slots(blank.shape).into_iter().for_each(|shape| self.add_shape(object, shape))
+            }
             BuiltinType::ARRAY => {
                 let length = word(graph, blank.length().into(), Type::WORD);
                 self.add(Meaning::Result(Op::ArrayLength(object)), Area::Length, Some(length));
@@ -89,7 +91,8 @@ impl Facts {
         match op {
             // A stack slot that code no longer holds can have been missed by the collector, so it is stored again.
             Op::Store(address, Width::Word, stored)
-                if address.area != Area::Local && self.find(&Meaning::Result(Op::Load(address, Width::Word))) == Some(Some(stored)) =>
+                if address.area != Area::Local
+                    && self.find(&Meaning::Result(Op::Load(address, Width::Word))) == Some(Some(stored)) =>
             {
                 return Edit::Remove;
             }
@@ -97,7 +100,9 @@ impl Facts {
             _ => self.forget(graph, &Writes::of(&op)),
         }
         match op {
-            Op::Store(address, Width::Word, stored) if address.area != Area::Local || graph.code[stored].ty.is(Type::ANY) => {
+            Op::Store(address, Width::Word, stored)
+                if address.area != Area::Local || graph.code[stored].ty.is(Type::ANY) =>
+            {
                 self.add(Meaning::Result(Op::Load(address, Width::Word)), address.area, Some(stored));
             }
             Op::Reshape(object, _, shape) => {
@@ -120,14 +125,19 @@ impl Facts {
 }
 
 pub fn run(Work { graph, cfg, paths }: Work) {
-    let loops: FxHashMap<BlockId, Writes> = cfg.loops.iter().map(|body| (body.blocks[0], Writes::of_loop(graph, body))).collect();
+    let loops: FxHashMap<BlockId, Writes> =
+        cfg.loops.iter().map(|body| (body.blocks[0], Writes::of_loop(graph, body))).collect();
     let (mut rewriter, mut at_end) = (Rewriter::default(), vec![Facts::default(); graph.block_count()]);
     let mut readers: Vec<usize> = vec![0; graph.block_count()];
     cfg.order.iter().for_each(|&block| readers[block.index()] = graph[block].end.successors().len());
     for &block in &cfg.order {
         let mut inherit = |from: BlockId| {
             readers[from.index()] -= 1;
-            if readers[from.index()] == 0 { std::mem::take(&mut at_end[from.index()]) } else { at_end[from.index()].clone() }
+            if readers[from.index()] == 0 {
+                std::mem::take(&mut at_end[from.index()])
+            } else {
+                at_end[from.index()].clone()
+            }
         };
         let forward = cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block));
         let common = |mut facts: Facts, other: Facts| {
@@ -153,15 +163,21 @@ fn drop_overwritten(graph: &mut Graph, block: BlockId) {
         let replaces = |later: &Op| match (op, later) {
             (Op::Store(address, Width::Word, _), Op::Store(other, Width::Word, _)) => address == other,
             // Other passes need to know the shape that an older object leaves.
-            (Op::Reshape(object, ..), Op::Reshape(other, ..)) => object == other && matches!(graph.code[*object].op, Op::New(..)),
+            (Op::Reshape(object, ..), Op::Reshape(other, ..)) => {
+                object == other && matches!(graph.code[*object].op, Op::New(..))
+            }
             _ => false,
         };
         match op {
             _ if later.iter().any(replaces) => continue,
-            Op::Store(address, ..) if matches!(address.area, Area::Field | Area::Item) && later.len() < FACT_LIMIT => later.push(op.clone()),
+            Op::Store(address, ..) if matches!(address.area, Area::Field | Area::Item) && later.len() < FACT_LIMIT => {
+                later.push(op.clone())
+            }
             Op::Reshape(..) if later.len() < FACT_LIMIT => later.push(op.clone()),
             Op::Store(..) | Op::Reshape(..) => {}
-            _ if op.exit().is_some() || op.clobbers() != Areas::NONE || graph.code.reads(value).is_some() => later.clear(),
+            _ if op.exit().is_some() || op.clobbers() != Areas::NONE || graph.code.reads(value).is_some() => {
+                later.clear()
+            }
             _ => {}
         }
         kept.push(value);

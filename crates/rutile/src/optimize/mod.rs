@@ -52,9 +52,6 @@ passes! {
     DEAD "dead" dead::run;
 }
 
-/// Each round can remove the objects that only those of the round before held.
-const ESCAPE_ROUNDS: usize = 3;
-
 impl Pass {
     /// `None` if a loop has two ways in, which no pass handles.
     pub fn apply(self, graph: &mut Graph, paths: &mut Vec<Path>) -> Option<()> {
@@ -73,16 +70,8 @@ pub fn optimize(graph: &mut Graph, paths: &mut Vec<Path>, show: &mut dyn FnMut(&
         passes.iter().try_for_each(|pass| pass.apply(graph, paths).map(|()| show(pass.name, graph)))
     };
     run(graph, paths, &[SIMPLIFY, FOLD, NUMBER, MEMORY, TYPES, FOLD, NUMBER])?;
-    for _ in 0..ESCAPE_ROUNDS {
-        if !escape::has_work(graph) {
-            break;
-        }
-        let before = paths.len();
-        run(graph, paths, &[SIMPLIFY, ESCAPE])?;
-        if paths.len() == before {
-            break;
-        }
-        run(graph, paths, &[FOLD, NUMBER, FOLD])?;
+    if escape::has_work(graph) {
+        run(graph, paths, &[SIMPLIFY, ESCAPE, FOLD, NUMBER, FOLD])?;
     }
     run(graph, paths, &[SIMPLIFY, HOIST, MEMORY, FOLD, NUMBER, RANGES, FOLD, SIMPLIFY, DEAD])
 }

@@ -75,7 +75,13 @@ impl Known<'_> {
 
 pub fn run(Work { graph, cfg, .. }: Work) {
     let mut rewriter = Rewriter::default();
-    let mut known = Known { cfg, block: BlockId::ENTRY, values: Scoped::default(), passed: Scoped::default(), kinds: Scoped::default() };
+    let mut known = Known {
+        cfg,
+        block: BlockId::ENTRY,
+        values: Scoped::default(),
+        passed: Scoped::default(),
+        kinds: Scoped::default(),
+    };
     for &block in &cfg.order {
         known.block = block;
         test_on_entry(graph, cfg, block).into_iter().for_each(|test| known.learn(graph, test));

@@ -25,7 +25,12 @@ impl Range {
 
     /// For an operation that is monotonic in each operand. `None` if it can overflow.
     fn combine(self, other: Self, op: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        let corners = [op(self.low, other.low)?, op(self.low, other.high)?, op(self.high, other.low)?, op(self.high, other.high)?];
+        let corners = [
+            op(self.low, other.low)?,
+            op(self.low, other.high)?,
+            op(self.high, other.low)?,
+            op(self.high, other.high)?,
+        ];
         Some(Self { low: *corners.iter().min()?, high: *corners.iter().max()? })
     }
 
@@ -39,12 +44,17 @@ impl Range {
         match op {
             IntOp::Add => a.combine(b, i64::checked_add),
             IntOp::Sub => a.combine(b, i64::checked_sub),
-            IntOp::And => [a, b].into_iter().filter(|range| range.low >= 0).map(|range| range.high).min().and_then(from_zero),
-            IntOp::Or | IntOp::Xor if a.low >= 0 && b.low >= 0 => from_zero(i64::MAX >> ((a.high | b.high | 1).leading_zeros() - 1)),
+            IntOp::And => {
+                [a, b].into_iter().filter(|range| range.low >= 0).map(|range| range.high).min().and_then(from_zero)
+            }
+            IntOp::Or | IntOp::Xor if a.low >= 0 && b.low >= 0 => {
+                from_zero(i64::MAX >> ((a.high | b.high | 1).leading_zeros() - 1))
+            }
             IntOp::Or if b == (Self { low: 1, high: 1 }) => Some(Self { low: a.low, high: a.high | 1 }),
             IntOp::ShiftLeft if is_count => a.combine(b, |a, count| a.checked_mul(1 << count)),
             IntOp::ShiftRight if is_count => a.combine(b, |a, count| Some(a >> count)),
-            IntOp::Divide => Some(a.union(Self { low: -1, high: 0 })).map(|range| Self { low: if a.low < 0 { range.low } else { 0 }, ..range }),
+            IntOp::Divide => Some(a.union(Self { low: -1, high: 0 }))
+                .map(|range| Self { low: if a.low < 0 { range.low } else { 0 }, ..range }),
             IntOp::Modulo => from_zero(b.high.max(1) - 1),
             _ => None,
         }
@@ -117,8 +127,12 @@ impl Known<'_> {
                     || (!is_strict && range(a).high == range(b).low)
                     || self.less.get(self.cfg, self.block, &(a, b)).is_some()
             }
-            (Predicate::Compare(Comparison::Below, a, b), true, _) => range(a).low >= 0 && self.passes(graph, Test::compare(a, Comparison::Less, b)),
-            (Predicate::Compare(Comparison::Equal, a, b), false, _) => range(a).high < range(b).low || range(b).high < range(a).low,
+            (Predicate::Compare(Comparison::Below, a, b), true, _) => {
+                range(a).low >= 0 && self.passes(graph, Test::compare(a, Comparison::Less, b))
+            }
+            (Predicate::Compare(Comparison::Equal, a, b), false, _) => {
+                range(a).high < range(b).low || range(b).high < range(a).low
+            }
             (Predicate::Overflows(op, a, b), false, _) => Range::of_fixnum(op, range(a), range(b)).is_some(),
             _ => false,
         }
@@ -130,11 +144,13 @@ impl Known<'_> {
         let of_argument = |(&from, value): (&BlockId, Val)| match graph.code[value].op {
             _ if !self.cfg.is_back_edge(from, self.block) => Some(self.range_in(graph, from, value)),
             _ if value == param => None,
-            Op::Fixnum(op @ (FixnumOp::Add | FixnumOp::Sub), from, step, _) if from == param => Some(match graph.code.constant(step) {
-                Some(step) if (step.bits() > 0) == (op == FixnumOp::Add) => Range { low: i64::MAX, high: i64::MAX },
-                Some(_) => Range { low: i64::MIN, high: i64::MIN },
-                None => Range::FULL,
-            }),
+            Op::Fixnum(op @ (FixnumOp::Add | FixnumOp::Sub), from, step, _) if from == param => {
+                Some(match graph.code.constant(step) {
+                    Some(step) if (step.bits() > 0) == (op == FixnumOp::Add) => Range { low: i64::MAX, high: i64::MAX },
+                    Some(_) => Range { low: i64::MIN, high: i64::MIN },
+                    None => Range::FULL,
+                })
+            }
             _ => Some(Range::FULL),
         };
         let ranges = predecessors.iter().zip(arguments(graph, self.cfg, self.block, index)).filter_map(of_argument);
@@ -145,7 +161,10 @@ impl Known<'_> {
         let of = |value| self.range(graph, value);
         let range = match graph.code[value].op {
             Op::Guard(test, _) if self.passes(graph, test) => {
-                paths.extend(matches!(test.predicate, Predicate::Compare(Comparison::Below, ..)).then_some(Path::RemovedBoundsCheck));
+                paths.extend(
+                    matches!(test.predicate, Predicate::Compare(Comparison::Below, ..))
+                        .then_some(Path::RemovedBoundsCheck),
+                );
                 return Edit::Remove;
             }
             Op::Guard(test, _) => {
@@ -198,7 +217,12 @@ pub fn run(Work { graph, cfg, paths }: Work) {
         }
         rewriter.block(graph, block, |graph, value| known.visit(graph, value, paths));
         if let crate::ir::End::If(test, _) = graph[block].end {
-            settled.extend([(test, true), (!test, false)].into_iter().find(|&(test, _)| known.passes(graph, test)).map(|(_, passes)| (block, passes)));
+            settled.extend(
+                [(test, true), (!test, false)]
+                    .into_iter()
+                    .find(|&(test, _)| known.passes(graph, test))
+                    .map(|(_, passes)| (block, passes)),
+            );
         }
     }
     settled.into_iter().for_each(|(block, passes)| settle_branch(graph, block, |_, _| Some(passes)));

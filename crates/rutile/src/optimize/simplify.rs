@@ -44,7 +44,8 @@ fn drop_trivial_params(graph: &mut Graph, cfg: &Cfg, block: BlockId, rewriter: &
     let before = graph[block].params.len();
     for index in (0..before).rev() {
         let param = graph[block].params[index];
-        let mut others = arguments(graph, cfg, block, index).map(|value| rewriter.find(value)).filter(|&value| value != param);
+        let mut others =
+            arguments(graph, cfg, block, index).map(|value| rewriter.find(value)).filter(|&value| value != param);
         let only = others.next().filter(|&first| others.all(|other| other == first));
         drop(others);
         if let Some(only) = only {

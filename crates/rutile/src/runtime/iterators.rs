@@ -159,7 +159,14 @@ fn numbers(fixnums: [Value; 3]) -> [i64; 3] {
 ///
 /// # Safety
 /// The method's frame must be current, and the arguments those that `lower::call::iterator` works out.
-pub unsafe extern "C" fn iterate(recipe: usize, position: Value, limit: Value, step: Value, mut total: Value, inner: Option<Method>) -> Value {
+pub unsafe extern "C" fn iterate(
+    recipe: usize,
+    position: Value,
+    limit: Value,
+    step: Value,
+    mut total: Value,
+    inner: Option<Method>,
+) -> Value {
     let (ec, recipe, [position, limit, step]) = (Ec::current(), &RECIPES[recipe], numbers([position, limit, step]));
     let frame = ec.frame();
     let mut receiver = frame.receiver();
@@ -177,7 +184,8 @@ pub unsafe extern "C" fn iterate(recipe: usize, position: Value, limit: Value, s
             let env = [inner.value().bits(), frame.env().block_handler().bits(), FRAME_CFUNC | FRAME_C | ENV_LOCAL];
             ec.push_bare_frame(None, receiver, env, frame.sp());
         }
-        let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total) }.finish(ec, None);
+        let (result, of_inner) =
+            Iteration { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total) }.finish(ec, None);
         if inner.is_some() {
             ec.return_from_c(of_inner);
         }
@@ -208,12 +216,13 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
                 let ([position, limit, step], receiver) = (numbers([position, limit, step]), frame.receiver());
                 let sum = match total.as_float().zip(error.as_float()) {
                     Some((total, error)) if position > 0 => Sum::Float { total, error },
-                    Some(_) => Sum::Exact(Value::fixnum(0)),
+                    Some(_) => Sum::Exact(Value::fixnum(limit)),
                     None => Sum::Exact(total),
                 };
                 let recipe = &RECIPES[recipe.as_fixnum().unwrap_unchecked() as usize];
                 let turn = if let [item, result] = *turn { Some((item, result)) } else { None };
-                let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum }.finish(ec, turn);
+                let (result, of_inner) =
+                    Iteration { recipe, receiver, position, limit, step, total, sum }.finish(ec, turn);
                 (result, if recipe.is_wrapped() { of_inner } else { result })
             }
             _ => unreachable!("a template keeps {} slots", State::Error as usize + 1),

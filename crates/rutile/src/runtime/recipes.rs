@@ -45,6 +45,7 @@ pub enum Sink {
 pub enum State {
     Recipe,
     Position,
+    /// A sum has no use for one, and keeps its first total here.
     Limit,
     Step,
     Total,
@@ -105,6 +106,7 @@ recipes! {
     Array "reject"/0: Items => Reject;
     Array "count"/0: Items => Count;
     Array "sum"/0: Items => Sum;
+    Array "sum"/1: Items => Sum;
     Array "find" | "detect"/0: Items => Find;
     Array "find_index" | "index"/0: Items => FindIndex;
     Array "any?"/0: Items => Any;

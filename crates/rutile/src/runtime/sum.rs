@@ -6,7 +6,10 @@ use crate::vm::{BuiltinType, Id, Value, sys};
 pub enum Sum {
     /// An Integer or a Rational.
     Exact(Value),
-    Float { total: f64, error: f64 },
+    Float {
+        total: f64,
+        error: f64,
+    },
     Other(Value),
 }
 
@@ -20,7 +23,9 @@ fn add_floats(total: f64, error: f64, term: f64) -> Sum {
         _ if term.is_infinite() && total == -term => (f64::NAN, None),
         _ if !term.is_finite() => (term, None),
         _ if total.is_infinite() => (total, None),
-        (larger, smaller, sum) | (smaller, larger, sum) if larger.abs() >= smaller.abs() => (sum, Some(larger - sum + smaller)),
+        (larger, smaller, sum) | (smaller, larger, sum) if larger.abs() >= smaller.abs() => {
+            (sum, Some(larger - sum + smaller))
+        }
         _ => unreachable!("one of two finite numbers is the larger"),
     };
     Sum::Float { total, error: lost.map_or(error, |lost| error + lost) }
@@ -42,8 +47,13 @@ impl Sum {
                 }
                 (Self::Exact(total), Some(term)) => return add_floats(sys::rb_num2dbl(total), 0.0, term),
                 (Self::Float { total, error }, float) if float.is_some() || is_exact(term) => {
-                    let exact = || if term.is(BuiltinType::BIGNUM) { sys::rb_big2dbl(term) } else { sys::rb_num2dbl(term) };
-                    return add_floats(total, error, float.or(term.as_fixnum().map(|n| n as f64)).unwrap_or_else(exact));
+                    let exact =
+                        || if term.is(BuiltinType::BIGNUM) { sys::rb_big2dbl(term) } else { sys::rb_num2dbl(term) };
+                    return add_floats(
+                        total,
+                        error,
+                        float.or(term.as_fixnum().map(|n| n as f64)).unwrap_or_else(exact),
+                    );
                 }
                 (Self::Float { total, .. }, _) => sys::rb_float_new(total),
                 (Self::Exact(total) | Self::Other(total), _) => total,

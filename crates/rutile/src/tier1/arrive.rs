@@ -9,9 +9,9 @@ use super::{Destination, Event, invalidate, notify, read, write};
 use crate::backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
 use crate::ir::{FrameState, Reason};
 use crate::runtime::iterators;
-use crate::{stats, tier2};
 use crate::vm::layout::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
 use crate::vm::{self, ControlFrame, Ec, Iseq, Pc, Value, sys};
+use crate::{stats, tier2};
 
 /// What the VM should call to run frames of `iseq`, or `None` if it is not hot yet. One with a loop is hot at once:
 /// its first call may be its only one, and only the blocks that run are compiled.
@@ -48,7 +48,9 @@ pub unsafe fn run_frame(ec: Ec) -> Pair<Value, usize> {
         notify(Event::LocalsEscaped(frame.iseq()));
     }
     // SAFETY: the routine has this signature.
-    unsafe { std::mem::transmute::<usize, Run>(read(|jit| jit.space.routines.address(jit.space.routines.resume)))(ec, frame) }
+    unsafe {
+        std::mem::transmute::<usize, Run>(read(|jit| jit.space.routines.address(jit.space.routines.resume)))(ec, frame)
+    }
 }
 
 /// `jit_exception` for every ISEQ. A raise or a throw has destroyed the native frames, so this runs each frame in turn

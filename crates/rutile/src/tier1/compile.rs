@@ -123,7 +123,8 @@ impl Jit {
         let code = output.end();
         let is_stable = unit.versions(pc, copy).iter().filter(|&&id| self.block(id).state != BlockState::Valid).count()
             < INVALIDATION_LIMIT;
-        let mut session = Session { jit: self, live: Some(live), iseq, unit, copy, is_stable, dependencies: Vec::new() };
+        let mut session =
+            Session { jit: self, live: Some(live), iseq, unit, copy, is_stable, dependencies: Vec::new() };
         let (Choice::Existing(_, version) | Choice::New(version)) = &choice;
         if !version::needs_no_glue(version, &state) {
             let glue = lower::adapt(&mut session, iseq, pc, &state, version);

@@ -128,7 +128,9 @@ pub fn notify(event: Event) {
     }
     if BUSY.load(Ordering::Relaxed) {
         POSTPONED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(event);
-    } else if read(|jit| jit.assumptions.cares_about(event) || matches!(event, Event::Ended(ended) if jit.regions.depend_on(ended))) {
+    } else if read(|jit| {
+        jit.assumptions.cares_about(event) || matches!(event, Event::Ended(ended) if jit.regions.depend_on(ended))
+    }) {
         write(|jit| jit.handle(event));
     }
 }

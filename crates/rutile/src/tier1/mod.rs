@@ -16,10 +16,10 @@ mod version;
 
 pub use arrive::{Pair, entry_for};
 pub(crate) use arrive::{code_for, fire_owed_return, run_frame};
-pub(crate) use link::Session;
-pub(crate) use live::{hold, release_held};
 pub use invalidate::{Event, notify};
+pub(crate) use link::Session;
 pub use live::mark_held;
+pub(crate) use live::{hold, release_held};
 pub use unit::Unit;
 
 use std::cell::UnsafeCell;
@@ -33,8 +33,8 @@ use space::CodeSpace;
 use crate::backend::{Callbacks, CodeOffset};
 use crate::options::Options;
 use crate::runtime::slow_paths;
-use crate::vm::sys::symbol;
 use crate::tier2::{self, Regions};
+use crate::vm::sys::symbol;
 use crate::vm::{Heap, Pc, VmLock};
 
 /// Where in an ISEQ's code an edge leads, and what is known on the way. The frame says which ISEQ.
@@ -126,7 +126,15 @@ impl Jit {
         };
         let heap = Heap::find();
         let (space, regions) = (CodeSpace::new(options.memory_limit(), callbacks, heap)?, Regions::default());
-        Ok(Self { options, space, regions, heap, contexts: Contexts::default(), blocks: Vec::new(), assumptions: Assumptions::new() })
+        Ok(Self {
+            options,
+            space,
+            regions,
+            heap,
+            contexts: Contexts::default(),
+            blocks: Vec::new(),
+            assumptions: Assumptions::new(),
+        })
     }
 
     /// Code near the VM that jumps to `function`.

@@ -208,7 +208,9 @@ impl Unit {
     }
 
     pub(crate) fn existing_copy_for(&self, block: Iseq) -> u16 {
-        self.tables.read(|tables| tables.copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1))
+        self.tables.read(|tables| {
+            tables.copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1)
+        })
     }
 
     /// Copy zero serves every other block.

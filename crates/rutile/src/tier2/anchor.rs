@@ -51,7 +51,8 @@ fn update(unit: &Unit, pc: Pc, copy: u16, change: impl FnOnce(&mut Anchor)) -> O
 
 /// For a block whose counter has run out, in a frame that is complete. Returns where to go on.
 pub fn on_hot(frame: ControlFrame, block: BlockId, depth: u16) -> usize {
-    let (start, Destination { pc, copy, .. }) = tier1::read(|jit| (jit.space.region.address(jit.block(block).start), jit.block(block).destination));
+    let (start, Destination { pc, copy, .. }) =
+        tier1::read(|jit| (jit.space.region.address(jit.block(block).start), jit.block(block).destination));
     tier1::write(|jit| {
         let Some(anchor) = update(jit.unit(frame.iseq()), pc, copy, |anchor| anchor.has_run_out = true) else { return };
         let wait = jit.consider(frame, block, anchor, depth);
@@ -66,12 +67,26 @@ impl Jit {
     }
 
     /// The address of the counter for a block that starts here, if it should count.
-    pub(crate) fn counter_for(&mut self, iseq: Iseq, unit: &Unit, Destination { pc, copy, .. }: Destination) -> Option<usize> {
+    pub(crate) fn counter_for(
+        &mut self,
+        iseq: Iseq,
+        unit: &Unit,
+        Destination { pc, copy, .. }: Destination,
+    ) -> Option<usize> {
         (self.may_optimize() && is_anchor(iseq, unit, pc)).then_some(())?;
         let anchor = update(unit, pc, copy, |_| {}).or_else(|| {
             let counter = self.regions.new_counter(1)?;
             self.space.region.counter(counter).store(self.threshold(), Relaxed);
-            let anchor = Anchor { pc, copy, counter, region: None, since: milliseconds(), attempts: 0, has_run_out: false, is_hot: false };
+            let anchor = Anchor {
+                pc,
+                copy,
+                counter,
+                region: None,
+                since: milliseconds(),
+                attempts: 0,
+                has_run_out: false,
+                is_hot: false,
+            };
             crate::insert(&mut unit.anchors.borrow_mut(), 0, anchor);
             Some(anchor)
         })?;
@@ -94,7 +109,8 @@ impl Jit {
                 return i32::MAX;
             }
             let now = milliseconds();
-            let is_hot = anchor.is_hot || self.options.opt_threshold.is_some() || now.wrapping_sub(anchor.since) <= WINDOW;
+            let is_hot =
+                anchor.is_hot || self.options.opt_threshold.is_some() || now.wrapping_sub(anchor.since) <= WINDOW;
             update(unit, anchor.pc, anchor.copy, |anchor| (anchor.since, anchor.is_hot) = (now, is_hot));
             if !is_hot || vm::c_calls_are_traced() {
                 return threshold;
@@ -104,7 +120,9 @@ impl Jit {
             }
             self.warm_surroundings(frame, anchor);
             region = self.start_region(iseq, anchor, depth);
-            update(unit, anchor.pc, anchor.copy, |anchor| (anchor.region, anchor.attempts) = (region, anchor.attempts + 1));
+            update(unit, anchor.pc, anchor.copy, |anchor| {
+                (anchor.region, anchor.attempts) = (region, anchor.attempts + 1)
+            });
         }
         match region.map(|id| (id, self.regions[id].state)) {
             Some((_, State::Pending)) => soon,
@@ -121,7 +139,9 @@ impl Jit {
         let callers = std::iter::successors(Some(frame), |frame| frame.ruby_caller()).skip(1);
         let is_loop = self.unit(iseq).flow.starts_loop(anchor.pc);
         let around = match iseq.kind() {
-            _ if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => frame.ruby_caller().and_then(|caller| Some((caller.iseq(), caller.pc()?))),
+            _ if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => {
+                frame.ruby_caller().and_then(|caller| Some((caller.iseq(), caller.pc()?)))
+            }
             _ if is_loop => Some((iseq, anchor.pc)),
             IseqKind::Block => {
                 let home = callers.take(FRAMES_SEARCHED).find(|caller| Some(caller.iseq()) == iseq.parent());

@@ -26,7 +26,8 @@ impl Jit {
         let started = Instant::now();
         let heat = self.options.max_regions.and_then(|_| self.regions.new_counter(2));
         let entries = self.options.stats.then(|| Counter::OptimizedEntries.address());
-        let counters: Vec<usize> = heat.map(|heat| self.space.region.counter(heat).as_ptr() as usize).into_iter().chain(entries).collect();
+        let counters: Vec<usize> =
+            heat.map(|heat| self.space.region.counter(heat).as_ptr() as usize).into_iter().chain(entries).collect();
         let mut session = self.session(iseq, anchor.copy);
         let request = Request { iseq, pc: anchor.pc, depth, counters: &counters };
         let built = catch_unwind(AssertUnwindSafe(|| lower::lower_region(&mut session, request)));
@@ -41,11 +42,23 @@ impl Jit {
         let rearm = (i64::from((self.threshold() / 4).max(1)) << anchor.attempts).try_into().unwrap_or(i32::MAX);
         let patience = PATIENCE.min(self.threshold() as usize) << anchor.attempts;
         let (exits, activations, gates, losing_exits) = (Exits::default(), Vec::new(), Vec::new(), Vec::new());
-        self.regions.all.push(Region { state: State::Pending, exits, activations, gates, counter: anchor.counter, rearm, heat, lost: 0, losing_exits, patience });
+        self.regions.all.push(Region {
+            state: State::Pending,
+            exits,
+            activations,
+            gates,
+            counter: anchor.counter,
+            rearm,
+            heat,
+            lost: 0,
+            losing_exits,
+            patience,
+        });
         dependencies.into_iter().for_each(|dependency| self.regions.dependents.entry(dependency).or_default().push(id));
 
         let options = self.options;
-        let title = (options.dump_ir || options.dump_disasm).then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
+        let title = (options.dump_ir || options.dump_disasm)
+            .then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = options.fail_guards.map(|_| self.space.region.counter(0).as_ptr() as usize);
         let task = Task { graph, paths, failing, dump: title.clone().filter(|_| options.dump_ir) };
         self.regions.job = Some(Job::start(task, id, iseq, anchor.copy, title, options.sync || options.dump_ir));
@@ -69,7 +82,14 @@ impl Jit {
         true
     }
 
-    fn install_region(&mut self, id: RegionId, iseq: Iseq, copy: u16, Optimized { code, paths }: Optimized, title: Option<String>) -> io::Result<()> {
+    fn install_region(
+        &mut self,
+        id: RegionId,
+        iseq: Iseq,
+        copy: u16,
+        Optimized { code, paths }: Optimized,
+        title: Option<String>,
+    ) -> io::Result<()> {
         self.make_room()?;
         self.space.reserve_stubs(code.graph.code.edge_count())?;
         let (start, routines) = (self.space.end, self.space.routines);

@@ -28,17 +28,25 @@ struct Frames {
 ///
 /// # Safety
 /// Only the deopt routine may call this.
-pub unsafe extern "C" fn deopt(ec: Ec, base: *mut Value, registers: *mut SavedRegisters, root: ControlFrame) -> Pair<Value, usize> {
+pub unsafe extern "C" fn deopt(
+    ec: Ec,
+    base: *mut Value,
+    registers: *mut SavedRegisters,
+    root: ControlFrame,
+) -> Pair<Value, usize> {
     // SAFETY: the region's spill slots follow the saved registers, and its exit describes the frames.
     let (point, inlined) = unsafe {
         let (id, number, frame_size, frames) = tier1::read(|jit| {
             let call = jit.space.region.offset((*registers).return_address - PATCH_SIZE).0;
-            let (start, id) = jit.regions.by_exits[jit.regions.by_exits.partition_point(|&(start, _)| start <= call) - 1];
+            let (start, id) =
+                jit.regions.by_exits[jit.regions.by_exits.partition_point(|&(start, _)| start <= call) - 1];
             let (region, number) = (&jit.regions[id], (call - start) / PATCH_SIZE as u32);
-            let spill_slots = std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
+            let spill_slots =
+                std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
             let read = |location: Location| (*registers).locate(location, spill_slots, &region.exits.constants);
             let snapshot = region.exits.snapshots[number as usize].map(read);
-            let callers = |&id: &ActivationId| (id != ActivationId::ROOT).then(|| region.activations[id.index()].caller);
+            let callers =
+                |&id: &ActivationId| (id != ActivationId::ROOT).then(|| region.activations[id.index()].caller);
             let ids = std::iter::successors(Some(snapshot.point.activation), callers);
             let mut chain: Vec<Activation> = ids.map(|id| region.activations[id.index()]).collect();
             chain.reverse();
@@ -80,7 +88,11 @@ impl Frames {
                 }
                 let (pc, depth) = self.chain.get(level + 1).map_or((pc, depth), |callee| (callee.resume, callee.below));
                 let frame = self.root.inner(level as u8);
-                if activation.iseq.is_some() { frame.set_pc(pc) } else { frame.set_private_pc(iterators::continuation()) }
+                if activation.iseq.is_some() {
+                    frame.set_pc(pc)
+                } else {
+                    frame.set_private_pc(iterators::continuation())
+                }
                 frame.set_sp(self.base.add(usize::from(activation.base + depth)));
             }
             self.write_all(|kept| if let Kept::Value(bits) = kept { Value::from_bits(bits) } else { Value::NIL });
@@ -99,14 +111,21 @@ impl Frames {
                 Special::NoBlock => 0,
                 Special::Literal(owner, iseq) => self.root.inner(owner).capture(iseq).bits(),
                 Special::Parent(parent) => self.root.inner(parent).env().address() as u64 | POINTER_TAG,
-                Special::Given | Special::Unknown => match self.snapshot.values.iter().find(|entry| entry.0 == Variable::Special(level)) {
-                    Some(&(_, Kept::Value(bits))) => bits,
-                    _ => unreachable!("a snapshot has all of a virtual frame"),
-                },
+                Special::Given | Special::Unknown => {
+                    match self.snapshot.values.iter().find(|entry| entry.0 == Variable::Special(level)) {
+                        Some(&(_, Kept::Value(bits))) => bits,
+                        _ => unreachable!("a snapshot has all of a virtual frame"),
+                    }
+                }
             };
             let count = activation.iseq.map_or(0, |iseq| iseq.local_count()) + ENV_WORDS as usize;
             let env = [activation.method.bits(), special, activation.flags.into()];
-            self.ec.push_bare_frame(activation.iseq, Value::NIL, env, self.base.add(usize::from(activation.base) - count));
+            self.ec.push_bare_frame(
+                activation.iseq,
+                Value::NIL,
+                env,
+                self.base.add(usize::from(activation.base) - count),
+            );
         }
     }
 
@@ -115,7 +134,9 @@ impl Frames {
             // SAFETY: every frame has been pushed.
             Scope::Frame(level) => unsafe { self.root.inner(level) }.env(),
             Scope::Outer(level) => self.root.env().outer(level.into()),
-            Scope::Given(level) => self.root.env().block_handler().as_literal().expect("the entry checked").env().outer(level.into()),
+            Scope::Given(level) => {
+                self.root.env().block_handler().as_literal().expect("the entry checked").env().outer(level.into())
+            }
         }
     }
 
@@ -126,8 +147,12 @@ impl Frames {
             unsafe {
                 match variable {
                     Variable::Special(_) => {}
-                    Variable::Stack(level, index) => self.base.add(usize::from(self.chain[usize::from(level)].base + index)).write(value),
-                    Variable::Local(scope, index) => sys::rb_vm_env_write(self.env(scope), -(i32::from(index) + ENV_WORDS), value),
+                    Variable::Stack(level, index) => {
+                        self.base.add(usize::from(self.chain[usize::from(level)].base + index)).write(value)
+                    }
+                    Variable::Local(scope, index) => {
+                        sys::rb_vm_env_write(self.env(scope), -(i32::from(index) + ENV_WORDS), value)
+                    }
                     Variable::Receiver(level) => {
                         let frame = self.root.inner(level);
                         frame.set_receiver(value);
@@ -155,7 +180,8 @@ impl Frames {
                     object
                 }
             };
-            let objects: Vec<Value> = self.snapshot.objects.iter().map(make).inspect(|&object| tier1::hold(object)).collect();
+            let objects: Vec<Value> =
+                self.snapshot.objects.iter().map(make).inspect(|&object| tier1::hold(object)).collect();
             for (object, &made) in self.snapshot.objects.iter().zip(&objects) {
                 if let Rebuilt::Object(_, fields) = object {
                     fields.iter().enumerate().for_each(|(index, &field)| made.fill(index, resolve(field, &objects)));
@@ -209,7 +235,8 @@ impl Jit {
         for exit in std::mem::take(&mut region.losing_exits) {
             let point = region.exits.snapshots[exit as usize].point;
             let failure = (site_of(&region.activations, point.activation, point.pc), point.reason);
-            failures.extend(Some(failure).filter(|failure| failure.1 != Reason::Unreached && !failures.contains(failure)));
+            failures
+                .extend(Some(failure).filter(|failure| failure.1 != Reason::Unreached && !failures.contains(failure)));
         }
         for (site, reason) in failures {
             Unit::of(site.iseq).inspect(|unit| unit.profile.borrow_mut().note_failure(site, reason));

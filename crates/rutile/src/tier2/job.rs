@@ -88,7 +88,8 @@ impl Job {
         let progress = if at_once || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
         } else {
-            spawn_deaf(task).map_or(Progress::Done(None), |thread| Progress::Running { thread, process: std::process::id() })
+            spawn_deaf(task)
+                .map_or(Progress::Done(None), |thread| Progress::Running { thread, process: std::process::id() })
         };
         Self { region, iseq, copy, title, progress }
     }

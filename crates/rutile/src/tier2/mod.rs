@@ -123,7 +123,8 @@ impl Jit {
         }
         Counter::DroppedRegions.add(1);
         self.space.region.counter(region.counter).store(region.rearm, Relaxed);
-        let (mut gates, checkpoints) = (std::mem::take(&mut region.gates), std::mem::take(&mut region.exits.checkpoints));
+        let (mut gates, checkpoints) =
+            (std::mem::take(&mut region.gates), std::mem::take(&mut region.exits.checkpoints));
         let first = CodeOffset(region.exits.start);
         let jump = |&(at, number): &(CodeOffset, u32)| {
             let mut asm = self.space.assembler(at);
@@ -154,7 +155,11 @@ impl Jit {
     /// Drops the regions that have been entered least of late, until there is room for one more.
     fn make_room(&mut self) -> io::Result<()> {
         while self.options.max_regions.is_some_and(|most| self.regions.installed.len() >= most as usize) {
-            let heats = self.regions.installed.iter().filter_map(|&id| Some((id, self.space.region.counter(self.regions[id].heat?))));
+            let heats = self
+                .regions
+                .installed
+                .iter()
+                .filter_map(|&id| Some((id, self.space.region.counter(self.regions[id].heat?))));
             let cool = |(id, heat): (RegionId, &std::sync::atomic::AtomicI32)| {
                 let entries = heat.load(Relaxed) as u32;
                 heat.store((entries / 2) as i32, Relaxed);

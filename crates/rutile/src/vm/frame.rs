@@ -84,7 +84,13 @@ impl Ec {
     ///
     /// # Safety
     /// The stack must have room, and hold values up to `locals`. A frame with an ISEQ needs its pc set.
-    pub unsafe fn push_bare_frame(self, iseq: Option<Iseq>, receiver: Value, env: [u64; 3], locals: *mut Value) -> ControlFrame {
+    pub unsafe fn push_bare_frame(
+        self,
+        iseq: Option<Iseq>,
+        receiver: Value,
+        env: [u64; 3],
+        locals: *mut Value,
+    ) -> ControlFrame {
         let (frame, count) = (self.frame().callee(), iseq.map_or(0, Iseq::local_count));
         // SAFETY: the caller's promise.
         unsafe {

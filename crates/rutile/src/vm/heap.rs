@@ -43,7 +43,8 @@ impl Blank {
             let sample = unsafe { sys::rb_range_new(Value::fixnum(0), Value::fixnum(1), 0) };
             let (class, shape) = (Core::Range.class(), sample.get(OBJECT_SHAPE));
             // SAFETY: it is a heap object.
-            let is_plain = unsafe { sys::rb_gc_obj_slot_size(sample) } == SLOT_SIZE && sample.flags() & STRUCT_EMBEDDED != 0;
+            let is_plain =
+                unsafe { sys::rb_gc_obj_slot_size(sample) } == SLOT_SIZE && sample.flags() & STRUCT_EMBEDDED != 0;
             is_plain.then_some(Self { class, flags: sample.flags(), shape, size_class: 0 })
         })
     }

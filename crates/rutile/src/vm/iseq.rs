@@ -177,7 +177,8 @@ impl Iseq {
 
     /// Whether a `break` from `block` goes on at `pc`, and nowhere else.
     pub fn resumes_break_at(self, block: Iseq, pc: Pc) -> bool {
-        let mut entries = self.handlers().filter(|&(kind, iseq, _)| kind == CATCH_BREAK && iseq == block.address()).peekable();
+        let mut entries =
+            self.handlers().filter(|&(kind, iseq, _)| kind == CATCH_BREAK && iseq == block.address()).peekable();
         entries.peek().is_some() && entries.all(|(.., resume)| resume == pc.0.into())
     }
 
@@ -200,7 +201,8 @@ impl Iseq {
 
     /// Whether a call can start at `pc`.
     pub fn is_entry(self, pc: Pc) -> bool {
-        pc == Pc::START || (self.body().get(BODY_PARAM_FLAGS) & PARAM_OPTIONAL != 0 && self.params().optional_entries.contains(&pc))
+        pc == Pc::START
+            || (self.body().get(BODY_PARAM_FLAGS) & PARAM_OPTIONAL != 0 && self.params().optional_entries.contains(&pc))
     }
 
     pub fn params(self) -> Params {

@@ -22,7 +22,7 @@ pub use call::{CallData, CallFlags, CallInfo};
 pub use error::{raise_stack_overflow, raise_type_error, warn};
 pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
 pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
-pub use instruction::{private_call, Builtin, ConstantCache, Decoded, Instruction, learn_opcodes};
+pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes, private_call};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
 pub use method::{CFunction, Method, MethodBody, Visibility};
 pub use scope::Scope;

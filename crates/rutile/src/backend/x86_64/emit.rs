@@ -3,8 +3,8 @@
 use super::Condition::{Equal, Overflow};
 use super::Reg::{Rax, Rcx, Rdx};
 use super::Size::{Byte, Dword, Qword};
-use super::*;
 use super::region::RegionState;
+use super::*;
 use crate::backend::allocate::Allocator;
 use crate::backend::registers::SCRATCH;
 use crate::backend::{Assembled, Branch, CodeOffset, Label, Linker};
@@ -43,7 +43,13 @@ pub(super) struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(function: &'a Function, places: Places<'a>, origin: CodeOffset, routines: &'a Routines, linker: &'a mut dyn Linker) -> Self {
+    pub fn new(
+        function: &'a Function,
+        places: Places<'a>,
+        origin: CodeOffset,
+        routines: &'a Routines,
+        linker: &'a mut dyn Linker,
+    ) -> Self {
         Self { asm: Assembler::new(routines.region, origin), function, places, routines, linker, branches: Vec::new() }
     }
 
@@ -303,7 +309,9 @@ impl<'a> Emitter<'a> {
 
     fn place_constant(&mut self, result: Val, constant: Val) {
         match (self.place(result), self.immediate(constant)) {
-            (Some(Place::Spill(index)), Some(immediate)) => self.asm.store_immediate(Qword, self.spill_slot(index), immediate),
+            (Some(Place::Spill(index)), Some(immediate)) => {
+                self.asm.store_immediate(Qword, self.spill_slot(index), immediate)
+            }
             (Some(Place::Spill(index)), None) => {
                 self.copy(Rax, constant);
                 self.asm.store(Qword, self.spill_slot(index), Rax);
@@ -370,7 +378,9 @@ impl<'a> Emitter<'a> {
 
     /// A fixnum is twice its number plus one, so the machine's overflow is the fixnum's.
     fn fixnum(&mut self, op: FixnumOp, to: Reg, a: Val, b: Val, overflow: Option<Exit>) {
-        let step = self.immediate(b).and_then(|tagged| if op == FixnumOp::Add { Some(tagged - 1) } else { 1_i32.checked_sub(tagged) });
+        let step = self
+            .immediate(b)
+            .and_then(|tagged| if op == FixnumOp::Add { Some(tagged - 1) } else { 1_i32.checked_sub(tagged) });
         match (op, overflow, step) {
             (FixnumOp::Add | FixnumOp::Sub, None, Some(step)) => {
                 let a = self.register(a, Rax);

@@ -100,7 +100,9 @@ impl Emitter<'_> {
         } else {
             ask_collector(&mut self.asm);
         }
-        for (offset, word) in [(OBJECT_FLAGS.offset, blank.header()), (OBJECT_CLASS.offset, blank.class.address() as u64)] {
+        for (offset, word) in
+            [(OBJECT_FLAGS.offset, blank.header()), (OBJECT_CLASS.offset, blank.class.address() as u64)]
+        {
             self.asm.mov_immediate(Rax, word as i64);
             self.asm.store(Qword, to.at(offset), Rax);
         }

@@ -32,7 +32,12 @@ pub(super) struct RegionState {
     pub slow_paths: Vec<Box<dyn FnOnce(&mut Assembler)>>,
 }
 
-pub fn assemble_region(region: &Allocated, origin: CodeOffset, routines: &Routines, linker: &mut dyn Linker) -> (Assembled, Exits) {
+pub fn assemble_region(
+    region: &Allocated,
+    origin: CodeOffset,
+    routines: &Routines,
+    linker: &mut dyn Linker,
+) -> (Assembled, Exits) {
     let (graph, blocks) = (&region.graph, region.blocks());
     let frame_size = (region.spill_slots() * WORD as usize).next_multiple_of(16);
     let state = RegionState { exits: Exits { frame_size, ..Exits::default() }, ..RegionState::default() };
@@ -41,7 +46,9 @@ pub fn assemble_region(region: &Allocated, origin: CodeOffset, routines: &Routin
 
     // A block that only jumps on needs no code.
     let mut shortcuts: Vec<Option<BlockId>> = vec![None; graph.block_count()];
-    for (block, steps) in blocks.iter().skip(1).filter(|(block, steps)| steps.len() == 1 && !region.cfg.is_header(*block)) {
+    for (block, steps) in
+        blocks.iter().skip(1).filter(|(block, steps)| steps.len() == 1 && !region.cfg.is_header(*block))
+    {
         if let (End::Goto(to, _), [_]) = (&graph[*block].end, &steps[..]) {
             shortcuts[block.index()] = Some(*to);
         }
@@ -103,7 +110,9 @@ impl Emitter<'_> {
             (Some(constant), _) => {
                 let known = constants.iter().rev().take(64).position(|&bits| bits == constant.bits() as u64);
                 constants.extend(known.is_none().then_some(constant.bits() as u64));
-                Location::Constant((constants.len() - 1 - known.unwrap_or(0)).try_into().expect("a region has fewer constants"))
+                Location::Constant(
+                    (constants.len() - 1 - known.unwrap_or(0)).try_into().expect("a region has fewer constants"),
+                )
             }
             (_, Some(Place::Register(number))) => Location::Register(number),
             (_, Some(Place::FloatRegister(number))) => Location::FloatRegister(number),
@@ -141,14 +150,17 @@ impl Emitter<'_> {
         match *end {
             End::Goto(to, _) => go(self, to),
             End::If(test, [then, otherwise]) => {
-                let (test, taken, other) = if Some(label(then)) == next { (!test, otherwise, then) } else { (test, then, otherwise) };
+                let (test, taken, other) =
+                    if Some(label(then)) == next { (!test, otherwise, then) } else { (test, then, otherwise) };
                 let condition = self.condition(test);
                 self.asm.jump_if(condition, label(taken));
                 go(self, other);
             }
             End::Switch(value, ref cases, ref targets) => {
                 let (value, default) = (self.register(value, Reg::Rax), targets[targets.len() - 1]);
-                self.search(value, cases, label(default), &|emitter, index| emitter.asm.jump_if(Condition::Equal, label(targets[index])));
+                self.search(value, cases, label(default), &|emitter, index| {
+                    emitter.asm.jump_if(Condition::Equal, label(targets[index]))
+                });
                 go(self, default);
             }
             End::Deopt(snapshot) => {

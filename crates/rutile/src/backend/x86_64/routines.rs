@@ -4,7 +4,7 @@ use super::Condition::{Above, BelowOrEqual, Equal, NotEqual};
 use super::Reg::{R14, R15, Rax, Rbp, Rcx, Rdi, Rdx, Rsi, Rsp};
 use super::Size::Qword;
 use super::*;
-use crate::backend::{Callbacks, Fixed, Location, LAST_MARK_PAYLOAD, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
+use crate::backend::{Callbacks, Fixed, LAST_MARK_PAYLOAD, Location, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
 use crate::ir::Place;
 use crate::vm::Heap;
 use crate::vm::layout::*;
@@ -215,7 +215,8 @@ impl Assembler {
         registers.iter().rev().for_each(|&register| self.push(register));
         if floats {
             self.alu_immediate(Alu::Sub, Qword, Rsp, 8 * FLOAT_REGISTERS as i32);
-            (0..FLOAT_REGISTERS as u8).for_each(|index| self.store_double(Rsp.at(8 * i32::from(index)), float_register(index)));
+            (0..FLOAT_REGISTERS as u8)
+                .for_each(|index| self.store_double(Rsp.at(8 * i32::from(index)), float_register(index)));
         }
     }
 
@@ -223,7 +224,8 @@ impl Assembler {
         self.save(registers, floats);
         body(self);
         if floats {
-            (0..FLOAT_REGISTERS as u8).for_each(|index| self.sse(Sse::Load, float_register(index), Rsp.at(8 * i32::from(index))));
+            (0..FLOAT_REGISTERS as u8)
+                .for_each(|index| self.sse(Sse::Load, float_register(index), Rsp.at(8 * i32::from(index))));
             self.alu_immediate(Alu::Add, Qword, Rsp, 8 * FLOAT_REGISTERS as i32);
         }
         registers.iter().for_each(|&register| self.pop(register));

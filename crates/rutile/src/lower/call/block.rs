@@ -95,7 +95,10 @@ impl Callable {
     fn frame(&self, b: &mut Builder) -> NewFrame {
         let captured = |b: &mut Builder, captured: Val| {
             let parent = b.load(captured.at(CAPTURED_EP.offset), Type::WORD);
-            (b.load(captured.at(CAPTURED_SELF.offset), Type::ANY), b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD))
+            (
+                b.load(captured.at(CAPTURED_SELF.offset), Type::ANY),
+                b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD),
+            )
         };
         let (receiver, link) = match self.closure {
             Closure::Frame(depth) => (b.read_variable(Variable::Receiver(depth)), Link::Parent(depth)),

@@ -1,8 +1,8 @@
 //! Calls to methods that are written in C, under a frame of their own.
 
 use super::frame::{Link, NewFrame};
-use super::{iterator, template};
 use super::site::{Block, Site};
+use super::{iterator, template};
 use crate::ir::{Callee, Effect, Op, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, require};

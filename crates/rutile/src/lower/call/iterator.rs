@@ -39,11 +39,18 @@ fn basic(b: &mut Builder, owner: Core, name: &str) -> Try<Method> {
 
 fn applies(recipe: &Recipe, site: &Site, method: Method, class: crate::vm::Class) -> bool {
     let is_named = || match recipe.source {
-        Source::Fresh => method.is_basic() && class.attached() == Some(Core::Array.class().value()) && method.owner() == Some(class) && method.original_name() == Id::named("new"),
+        Source::Fresh => {
+            method.is_basic()
+                && class.attached() == Some(Core::Array.class().value())
+                && method.owner() == Some(class)
+                && method.original_name() == Id::named("new")
+        }
         _ => recipe.names.iter().any(|name| core::is(method, recipe.owner, name)),
     };
     let receiver = if recipe.source == Source::Span { Core::Range } else { Core::Array };
-    recipe.arguments == site.arguments.len() && (recipe.owner != Core::Enumerable || class == receiver.class()) && is_named()
+    recipe.arguments == site.arguments.len()
+        && (recipe.owner != Core::Enumerable || class == receiver.class())
+        && is_named()
 }
 
 pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration> {
@@ -52,23 +59,33 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
     let class = b.class_of(receiver)?;
     let index = need(RECIPES.iter().position(|recipe| applies(recipe, site, method, class)))?;
     let recipe = &RECIPES[index];
+    // These keep state where a continuation does not restore it.
+    if matches!(recipe.sink, Sink::WithIndex | Sink::Inject) || recipe.source == Source::Fresh {
+        require(matches!(b.find_method(Core::Object.class(), Id::named("callcc"))?.body(), MethodBody::Undefined))?;
+    }
     let inner = match recipe.source {
         Source::Fresh => Some(basic(b, Core::Array, "initialize")?),
         _ if recipe.owner != Core::Enumerable => None,
         Source::Span => Some(basic(b, Core::Range, "each")?),
         _ => Some(basic(b, Core::Array, "each")?),
     };
-    let [mut position, limit, step] = start(b, recipe.source, receiver, &site.arguments)?;
+    let [mut position, mut limit, step] = start(b, recipe.source, receiver, &site.arguments)?;
     let total = match (recipe.sink, &site.arguments[..]) {
         (Sink::Inject, []) => {
             let first = match recipe.source {
                 Source::Items => array::place_of(b, receiver, position).map(|address| b.load(address, Type::ANY))?,
-                _ => b.bet(Test::compare(position, Comparison::LessOrEqual, limit), Reason::Range).map(|()| position)?,
+                _ => {
+                    b.bet(Test::compare(position, Comparison::LessOrEqual, limit), Reason::Range).map(|()| position)?
+                }
             };
             position = b.fixnum(FixnumOp::Add, position, step)?;
             first
         }
         (Sink::Inject | Sink::WithObject, &[given]) => given,
+        (Sink::Sum, &[first]) => {
+            limit = first;
+            b.insist(first, Type::FIXNUM).map(|()| first)?
+        }
         _ => number(b, 0),
     };
     b.count(Path::Iterator);
@@ -78,7 +95,8 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
 /// The position, the limit and the step.
 fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> Try<[Val; 3]> {
     let (zero, one, back) = (number(b, 0), number(b, 1), number(b, -1));
-    let fixnums = |b: &mut Builder| [receiver].iter().chain(arguments).try_for_each(|&value| b.insist(value, Type::FIXNUM));
+    let fixnums =
+        |b: &mut Builder| [receiver].iter().chain(arguments).try_for_each(|&value| b.insist(value, Type::FIXNUM));
     Ok(match (source, arguments) {
         (Source::Items | Source::Indices, _) => [zero, zero, one],
         (Source::Backwards, _) => {
@@ -120,12 +138,20 @@ fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> T
 }
 
 /// The function to call in place of the method's own, under its frame, and its arguments.
-pub fn stand_in(b: &mut Builder, site: &Site, method: Method, original: CFunction, iteration: Option<Iteration>) -> Option<(Callee, Vec<Val>)> {
+pub fn stand_in(
+    b: &mut Builder,
+    site: &Site,
+    method: Method,
+    original: CFunction,
+    iteration: Option<Iteration>,
+) -> Option<(Callee, Vec<Val>)> {
     if let Some(Iteration { recipe, position, limit, step, total, inner }) = iteration {
         let inner = b.constant(inner.map_or(Value::FALSE, Method::value));
         return Some((helper::iterate.callee(), vec![b.word(recipe), position, limit, step, total, inner]));
     }
-    let is_each = matches!(site.block, Block::Literal(..)) && site.arguments.is_empty() && ["each", "each_pair"].iter().any(|name| core::is(method, Core::Hash, name));
+    let is_each = matches!(site.block, Block::Literal(..))
+        && site.arguments.is_empty()
+        && ["each", "each_pair"].iter().any(|name| core::is(method, Core::Hash, name));
     is_each.then(|| {
         b.count(Path::Iterator);
         (helper::hash_each.callee(), vec![b.ec(), site.receiver(), b.pointer(original.address, "function")])

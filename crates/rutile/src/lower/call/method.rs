@@ -126,7 +126,11 @@ fn members(b: &mut Builder, record: Val) -> Try<Val> {
     let inside = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
     let outside = b.load(record.at(STRUCT_HEAP_ITEMS.offset).within(Area::Storage), Type::WORD);
     b.count(Path::StructMember);
-    Ok(b.select(Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Storage), STRUCT_EMBEDDED)), inside, outside))
+    Ok(b.select(
+        Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Storage), STRUCT_EMBEDDED)),
+        inside,
+        outside,
+    ))
 }
 
 fn read_member(b: &mut Builder, record: Val, index: u32) -> Try<Val> {
@@ -136,7 +140,10 @@ fn read_member(b: &mut Builder, record: Val, index: u32) -> Try<Val> {
 
 fn write_member(b: &mut Builder, record: Val, index: u32, value: Val) -> Try<Val> {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
-    b.bet(!Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Flags), FROZEN)), Reason::ReadOnly)?;
+    b.bet(
+        !Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Flags), FROZEN)),
+        Reason::ReadOnly,
+    )?;
     let value = b.boxed(value);
     let members = members(b, record)?;
     b.store_in(record, members.at(index as i32 * WORD).within(Area::Field), value);

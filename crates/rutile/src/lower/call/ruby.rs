@@ -76,7 +76,10 @@ pub fn enter(
         Block::Literal(_, block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
         _ => 0,
     };
-    if b.is_region() && b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..))) && fits_inline(&plan) {
+    if b.is_region()
+        && b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..)))
+        && fits_inline(&plan)
+    {
         let params: Vec<Val> = plan.params.iter().map(|source| evaluate_inline(b, &site, source)).collect();
         let frame = describe(b, &site);
         b.discard(site.operands);
@@ -104,7 +107,8 @@ pub fn enter(
     let base = frame.write(b, first + iseq.local_count());
     let entry = b.edge(EdgeKind::Call(iseq, copy), plan.entry, state);
     b.discard(site.operands);
-    let result = b.emit(Op::CallRuby { depth: b.frame.level(), base: (b.frame.current().base + base) as i32, entry }, Type::ANY);
+    let result =
+        b.emit(Op::CallRuby { depth: b.frame.level(), base: (b.frame.current().base + base) as i32, entry }, Type::ANY);
     b.push(result);
     if matches!(site.block, Block::Literal(..)) {
         b.forget_locals();

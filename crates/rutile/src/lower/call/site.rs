@@ -63,7 +63,11 @@ impl Site {
             receiver,
             arguments: (above..above + info.argc()).rev().map(|distance| b.peek(distance)).collect(),
             keywords: info.keywords(),
-            block: if above == 1 { block_argument(b)? } else { literal.map_or(Block::None, |iseq| Block::Literal(b.frame.level(), iseq)) },
+            block: if above == 1 {
+                block_argument(b)?
+            } else {
+                literal.map_or(Block::None, |iseq| Block::Literal(b.frame.level(), iseq))
+            },
             may_call_private: info.has(CallFlags::FUNCTION),
             is_super: false,
             as_written: true,
@@ -129,7 +133,8 @@ impl Site {
         let source = self.arguments[index];
         b.insist(source, Type::ARRAY)?;
         let look = |b: &mut Builder| need(b.sample(source)?.items().map(|items| Answer::Length(items.len())));
-        let count = b.ask(Some(source), look, |answer| if let Answer::Length(count) = answer { Some(count) } else { None })?;
+        let count =
+            b.ask(Some(source), look, |answer| if let Answer::Length(count) = answer { Some(count) } else { None })?;
         require(self.arguments.len() + count <= ARGUMENT_LIMIT)?;
         let length = b.emit(Op::ArrayLength(source), Type::WORD);
         let same = b.compare_with(length, Comparison::Equal, count as i64);

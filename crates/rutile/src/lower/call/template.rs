@@ -54,16 +54,24 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
     }
     b.count(Path::Template);
     b.discard(site.operands);
-    let inner = iteration.inner.map(|inner| (inner, if recipe.source == Source::Fresh { total } else { site.receiver() }));
+    let inner =
+        iteration.inner.map(|inner| (inner, if recipe.source == Source::Fresh { total } else { site.receiver() }));
     for (method, receiver) in [(method, site.receiver())].into_iter().chain(inner) {
         let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
-        b.inline(NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags }, 0, CALL, &[]);
+        b.inline(
+            NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags },
+            0,
+            CALL,
+            &[],
+        );
     }
     let (index, mut error) = (b.constant(Value::fixnum(iteration.recipe as i64)), b.constant(Value::NIL));
     if recipe.sink == Sink::Sum && (b.sums_floats(false) || b.failures(Reason::Iterator) > 0) {
-        (total, error) = (b.double(0.0), b.double(0.0));
+        (total, error) = (b.double_of(total).expect("it is a fixnum"), b.double(0.0));
     }
-    [index, iteration.position, iteration.limit, iteration.step, total, error].into_iter().for_each(|value| b.push(value));
+    [index, iteration.position, iteration.limit, iteration.step, total, error]
+        .into_iter()
+        .for_each(|value| b.push(value));
     Ok(())
 }
 
@@ -78,10 +86,13 @@ fn finish(b: &mut Builder, recipe: &Recipe, result: Val) {
 }
 
 fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
-    let (receiver, [position, limit, step]) = (b.read(Slot::Receiver), [State::Position, State::Limit, State::Step].map(|part| get(b, part)));
+    let (receiver, [position, limit, step]) =
+        (b.read(Slot::Receiver), [State::Position, State::Limit, State::Step].map(|part| get(b, part)));
     let is_over = match recipe.source {
         Source::Items | Source::Indices => !Test::compare(position, Comparison::Below, array::size(b, receiver)),
-        _ if b.as_constant(step).and_then(Value::as_fixnum).is_some_and(|step| step < 0) => Test::compare(position, Comparison::Less, limit),
+        _ if b.as_constant(step).and_then(Value::as_fixnum).is_some_and(|step| step < 0) => {
+            Test::compare(position, Comparison::Less, limit)
+        }
         _ => Test::compare(position, Comparison::Greater, limit),
     };
     if !b.aside(is_over, |b| finish_normally(b, recipe)) {
@@ -102,12 +113,19 @@ fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
         _ => vec![item],
     };
     let plan = need(plan::plan(&block.params(), arguments.len(), &[], Arity::Lenient))?;
-    let parameter = |source: &Parameter| if let Parameter::Argument(index) = source { arguments[*index] } else { b.constant(Value::NIL) };
+    let parameter = |source: &Parameter| {
+        if let Parameter::Argument(index) = source { arguments[*index] } else { b.constant(Value::NIL) }
+    };
     let params: Vec<Val> = plan.params.iter().map(parameter).collect();
     let receiver = b.read_variable(Variable::Receiver(owner));
     b.push(item);
     b.next = TAKE;
-    b.inline(NewFrame { iseq: Some(block), receiver, method: Value::FALSE, link: Link::Parent(owner), flags: FRAME_BLOCK }, 0, Pc::START, &params);
+    b.inline(
+        NewFrame { iseq: Some(block), receiver, method: Value::FALSE, link: Link::Parent(owner), flags: FRAME_BLOCK },
+        0,
+        Pc::START,
+        &params,
+    );
     Ok(())
 }
 
@@ -168,7 +186,9 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
         _ => b.truthy(result),
     };
     let chosen = match (recipe.sink, recipe.source) {
-        (Sink::Select, Source::Items) => array::place_of(b, receiver, position).map(|address| b.load(address, Type::ANY))?,
+        (Sink::Select, Source::Items) => {
+            array::place_of(b, receiver, position).map(|address| b.load(address, Type::ANY))?
+        }
         (Sink::Count, _) => b.fixnum(FixnumOp::Add, total, one)?,
         (Sink::FindIndex, _) => position,
         (Sink::Any, _) => b.constant(Value::TRUE),

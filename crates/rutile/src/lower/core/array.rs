@@ -1,10 +1,10 @@
 //! Array.
 
 use super::Row;
-use crate::profile::Answer;
 use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, require};
+use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::vm::Value;
 use crate::vm::layout::*;
@@ -65,7 +65,8 @@ pub fn place_of(b: &mut Builder, array: Val, index: Val) -> Try<Address> {
     let (size, mut position) = (size(b, array), index);
     let is_negative = b.sample(index).is_ok_and(|seen| seen.as_fixnum() < Some(0));
     if b.has_seen(index, Answer::NegativeIndex, is_negative) {
-        let (negative, doubled) = (b.compare_with(index, Comparison::Less, 0), b.int_with(IntOp::Sub, index, 1, Type::WORD));
+        let (negative, doubled) =
+            (b.compare_with(index, Comparison::Less, 0), b.int_with(IntOp::Sub, index, 1, Type::WORD));
         let wrapped = b.int(IntOp::Add, size, doubled, Type::FIXNUM);
         position = b.select(negative, wrapped, index);
     }
@@ -86,7 +87,10 @@ fn get(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
 }
 
 fn bet_writable(b: &mut Builder, array: Val, obstacles: u32) -> Try {
-    b.bet(!Test::that(Predicate::AnyBitAt(array.at(OBJECT_FLAGS.offset).within(Area::Flags), obstacles)), Reason::ReadOnly)
+    b.bet(
+        !Test::that(Predicate::AnyBitAt(array.at(OBJECT_FLAGS.offset).within(Area::Flags), obstacles)),
+        Reason::ReadOnly,
+    )
 }
 
 fn set(b: &mut Builder, array: Val, index: Val, item: Val) -> Try<Val> {

@@ -55,8 +55,11 @@ fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
     b.bet(Test::compare(index, Comparison::Below, length), Reason::Range)?;
     let field = string.at(STRING_BYTES.offset).within(Area::Storage);
     let (outside, inside) = (b.load(field, Type::WORD), b.address_of(field));
-    let bytes =
-        b.select(Test::that(Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset).within(Area::Storage), STRING_ON_HEAP)), outside, inside);
+    let bytes = b.select(
+        Test::that(Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset).within(Area::Storage), STRING_ON_HEAP)),
+        outside,
+        inside,
+    );
     let byte = b.emit(Op::Load(bytes.at(0).indexed(index, 1).within(Area::Bytes), Width::Byte), Type::WORD);
     Ok(b.tag(byte))
 }

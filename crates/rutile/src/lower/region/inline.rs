@@ -32,7 +32,9 @@ const STACK_LIMIT: usize = 4096;
 impl Builder<'_> {
     /// `passes_block` is for a call whose block can be inlined only if the callee is.
     pub fn wants_to_inline(&mut self, iseq: Iseq, entry: Pc, passes_block: bool) -> bool {
-        let Some((size, has_run)) = self.oracle.profile(iseq).map(|profile| profile.borrow()).map(|it| (it.size(), it.has_run(entry))) else {
+        let Some((size, has_run)) =
+            self.oracle.profile(iseq).map(|profile| profile.borrow()).map(|it| (it.size(), it.has_run(entry)))
+        else {
             return false;
         };
         let is_possible = has_run
@@ -148,7 +150,9 @@ impl Builder<'_> {
     /// A `break` or a `return` in a block is a jump, if its target is in the region and no `ensure` is in between.
     pub fn throw_directly(&mut self, state: u32) -> Try {
         let parent = |b: &Self, depth: u8| match *b.activation_at(depth) {
-            Activation { special: Special::Parent(parent), flags, .. } if u64::from(flags) & FRAME_LAMBDA == 0 => Ok(parent),
+            Activation { special: Special::Parent(parent), flags, .. } if u64::from(flags) & FRAME_LAMBDA == 0 => {
+                Ok(parent)
+            }
             _ => Err(Stop::Decline),
         };
         let level = self.frame.level();
@@ -167,7 +171,8 @@ impl Builder<'_> {
             }
             _ => return Err(Stop::Decline),
         };
-        let is_plain = |depth| !self.iseq_at(depth).is_some_and(Iseq::has_ensure) && !self.inlining_at(depth).order.is_traced;
+        let is_plain =
+            |depth| !self.iseq_at(depth).is_some_and(Iseq::has_ensure) && !self.inlining_at(depth).order.is_traced;
         require((first_dropped..=level).all(is_plain))?;
         self.count(Path::DirectBreak);
         let value = self.peek(0);
@@ -196,7 +201,11 @@ impl Builder<'_> {
             return;
         }
         let Activation { iseq: Some(iseq), copy, call: pc, .. } = *self.activation_at(0) else { return };
-        if self.oracle.profile(iseq).is_some_and(|profile| profile.borrow().failures(Site { iseq, copy, pc }, Reason::Iterator) == 0) {
+        if self
+            .oracle
+            .profile(iseq)
+            .is_some_and(|profile| profile.borrow().failures(Site { iseq, copy, pc }, Reason::Iterator) == 0)
+        {
             (self.region().plans.given, self.region().is_unsettled) = (Some(block), true);
         }
     }

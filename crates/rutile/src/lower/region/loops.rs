@@ -45,7 +45,10 @@ fn accepts(variable: Variable, header: Form, edge: Form) -> bool {
         (Holding::InFrame, _) => boxed(edge.ty).is(boxed(header.ty)),
         _ => edge.ty.is(header.ty),
     };
-    has_type && !changes(header, edge) && (edge.is_stored || !header.is_stored) && header.shape.is_none_or(|_| header.shape == edge.shape)
+    has_type
+        && !changes(header, edge)
+        && (edge.is_stored || !header.is_stored)
+        && header.shape.is_none_or(|_| header.shape == edge.shape)
 }
 
 fn changes(header: Form, edge: Form) -> bool {
@@ -84,7 +87,9 @@ impl Builder<'_> {
         }
         self.end_block(End::Goto(block, values));
         self.open_block(block, &layout);
-        let is_unboxed = |&(variable, form): &(Variable, Form)| form.holding == Holding::Varies && form.passing(variable) == Passing::Double;
+        let is_unboxed = |&(variable, form): &(Variable, Form)| {
+            form.holding == Holding::Varies && form.passing(variable) == Passing::Double
+        };
         if layout.forms.iter().any(is_unboxed) {
             self.count(Path::UnboxedLoopValue);
         }
@@ -106,7 +111,12 @@ impl Builder<'_> {
             _ => true,
         };
         let known = self.form_of(variable).ty;
-        if carried.varies && is_live && known.may_be(guess) && !known.is(guess.or(Type::DOUBLE)) && self.failures(Reason::Hoisted) == 0 {
+        if carried.varies
+            && is_live
+            && known.may_be(guess)
+            && !known.is(guess.or(Type::DOUBLE))
+            && self.failures(Reason::Hoisted) == 0
+        {
             let value = self.read_variable(variable);
             let test = self.is_test(value, guess);
             self.exit_unless(test, Reason::Hoisted);
@@ -132,7 +142,11 @@ impl Builder<'_> {
             };
             let keeps_value = matches!(holding, Holding::Same(_) | Holding::SameEither(..));
             // One value has one representation, but may lose its class.
-            let ty = if keeps_value { entry.ty.with_class(entry.ty.join(carried.ty).heap_class()) } else { entry.ty.join(carried.ty) };
+            let ty = if keeps_value {
+                entry.ty.with_class(entry.ty.join(carried.ty).heap_class())
+            } else {
+                entry.ty.join(carried.ty)
+            };
             let shape = entry.shape.filter(|_| !carried.loses_shape && holding != Holding::InFrame);
             Form { holding, ty, shape, class_is_old: true, is_stored }
         };
@@ -145,10 +159,12 @@ impl Builder<'_> {
         self.prepare_to_meet(&header.layout.forms, header.layout.pushed);
 
         let mut plan = self.region().plans.loops.remove(key).unwrap_or_default();
-        let must_show = self.frame.calls > header.calls || (self.frame.pushed > header.layout.pushed && self.failures(Reason::Frame) > 0);
+        let must_show = self.frame.calls > header.calls
+            || (self.frame.pushed > header.layout.pushed && self.failures(Reason::Frame) > 0);
         let mut fits = plan.shows_frames || !must_show;
         plan.shows_frames |= must_show;
-        let unknown = Form { holding: Holding::InFrame, ty: Type::ANY, shape: None, class_is_old: true, is_stored: true };
+        let unknown =
+            Form { holding: Holding::InFrame, ty: Type::ANY, shape: None, class_is_old: true, is_stored: true };
         let expected: FxHashMap<Variable, Form> = header.layout.forms.iter().copied().collect();
         header.layout.forms.iter().for_each(|&(variable, _)| _ = self.frame.cell(variable));
         for variable in self.frame.variables() {

@@ -94,16 +94,32 @@ impl Builder<'_> {
         (self.park(), result)
     }
 
-    fn survey(&mut self, paths: Vec<Parked>, variables: &[Variable], mut prepare: impl FnMut(&mut Self)) -> (Vec<Parked>, Vec<Vec<Form>>) {
+    fn survey(
+        &mut self,
+        paths: Vec<Parked>,
+        variables: &[Variable],
+        mut prepare: impl FnMut(&mut Self),
+    ) -> (Vec<Parked>, Vec<Vec<Form>>) {
         let look = |b: &mut Self| variables.iter().map(|&variable| b.form_of(variable)).collect::<Vec<_>>();
-        paths.into_iter().map(|path| self.visiting(path, |b| { prepare(b); look(b) })).unzip()
+        paths
+            .into_iter()
+            .map(|path| {
+                self.visiting(path, |b| {
+                    prepare(b);
+                    look(b)
+                })
+            })
+            .unzip()
     }
 
     /// Goes on from the meeting of these paths.
     pub(super) fn merge(&mut self, paths: Vec<Parked>) {
         let mut variables = paths[0].frame.variables();
-        for outside in paths.iter().filter(|path| !path.frame.outside.is_empty()).flat_map(|path| path.frame.variables()) {
-            if matches!(outside, Variable::Local(Scope::Outer(_) | Scope::Given(_), _)) && !variables.contains(&outside) {
+        for outside in
+            paths.iter().filter(|path| !path.frame.outside.is_empty()).flat_map(|path| path.frame.variables())
+        {
+            if matches!(outside, Variable::Local(Scope::Outer(_) | Scope::Given(_), _)) && !variables.contains(&outside)
+            {
                 variables.push(outside);
             }
         }
@@ -118,7 +134,11 @@ impl Builder<'_> {
             pushed = self.frame.list.len();
         }
 
-        let (paths, all) = self.survey(paths, &variables, |b| if shows_frames { b.show_frames() });
+        let (paths, all) = self.survey(paths, &variables, |b| {
+            if shows_frames {
+                b.show_frames()
+            }
+        });
         let mut wanted = join(&all);
         for (index, (_, form)) in wanted.iter_mut().enumerate() {
             form.shape = all.iter().find_map(|forms| forms[index].shape);
@@ -140,14 +160,18 @@ impl Builder<'_> {
         self.check_frames_unchanged(pushed);
         let may_recheck = self.failures(Reason::Hoisted) == 0;
         let doubles: Vec<Val> = (wanted.iter())
-            .filter_map(|&(variable, _)| if let Cell::Held(value) = *self.frame.cell(variable) { Some(value) } else { None })
+            .filter_map(
+                |&(variable, _)| if let Cell::Held(value) = *self.frame.cell(variable) { Some(value) } else { None },
+            )
             .filter(|&value| self.graph.code[value].ty == Type::DOUBLE)
             .collect();
         for &(variable, form) in wanted {
             let Cell::Held(value) = *self.frame.cell(variable) else { continue };
             let facts = *self.facts(value);
             // A call seldom changes a shape. Checking on its path keeps the knowledge for the others.
-            if let Some(shape) = facts.old_shape.filter(|&shape| may_recheck && facts.shape.is_none() && form.shape == Some(shape)) {
+            if let Some(shape) =
+                facts.old_shape.filter(|&shape| may_recheck && facts.shape.is_none() && form.shape == Some(shape))
+            {
                 self.exit_unless(Test::that(Predicate::HasShape(value, facts.ty, shape)), Reason::Hoisted);
             }
             // Two variables with one Float must have one object, if it needs an object.

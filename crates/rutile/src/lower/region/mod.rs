@@ -130,7 +130,8 @@ impl Builder<'_> {
     }
 
     fn inlining_at(&self, depth: u8) -> &Inlining {
-        &self.region.as_ref().expect("this is a region").inlinings[self.frame.list[usize::from(depth)].activation.index()]
+        &self.region.as_ref().expect("this is a region").inlinings
+            [self.frame.list[usize::from(depth)].activation.index()]
     }
 
     pub fn activation_at(&self, depth: u8) -> &Activation {
@@ -207,7 +208,8 @@ impl Builder<'_> {
     /// Lowers one instruction, or one step of a template.
     fn step(&mut self) {
         (self.phase, self.region().choice, self.region().is_unwatched) = (Phase::Asking, None, false);
-        let outcome = if self.is_in_template() { template::step(self) } else { lower_decoded(self, self.iseq.decode(self.pc)) };
+        let outcome =
+            if self.is_in_template() { template::step(self) } else { lower_decoded(self, self.iseq.decode(self.pc)) };
         match outcome {
             Ok(()) => {}
             Err(stop) if stop == Stop::Defer || self.is_in_template() => self.end_with_deopt(Reason::Class),

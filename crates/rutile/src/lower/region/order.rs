@@ -18,10 +18,12 @@ impl Order {
     /// For what can be reached from `entry` without going back before it.
     pub fn of(iseq: Iseq, entry: Pc) -> Self {
         let size = iseq.end().map_or(0, |end| end.0 - entry.0);
-        let mut order = Self { entry, ranks: vec![UNSEEN; size.into()], headers: Vec::new(), is_traced: iseq.is_traced() };
+        let mut order =
+            Self { entry, ranks: vec![UNSEEN; size.into()], headers: Vec::new(), is_traced: iseq.is_traced() };
         let (mut rank, mut stack) = (u32::from(size), vec![(entry, false)]);
         while let Some((pc, is_done)) = stack.pop() {
-            let Some(state) = pc.0.checked_sub(entry.0).and_then(|index| order.ranks.get_mut(usize::from(index))) else {
+            let Some(state) = pc.0.checked_sub(entry.0).and_then(|index| order.ranks.get_mut(usize::from(index)))
+            else {
                 continue;
             };
             match *state {
@@ -33,7 +35,8 @@ impl Order {
                 UNSEEN => {
                     *state = OPEN;
                     let decoded = iseq.decode(pc);
-                    let mut next = [decoded.instruction.target(), decoded.instruction.falls_through().then_some(decoded.next)];
+                    let mut next =
+                        [decoded.instruction.target(), decoded.instruction.falls_through().then_some(decoded.next)];
                     // What is visited last comes first.
                     next.sort_unstable();
                     stack.push((pc, true));

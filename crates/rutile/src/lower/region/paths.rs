@@ -48,7 +48,8 @@ impl Builder<'_> {
     }
 
     pub(super) fn resume(&mut self, path: Parked) {
-        (self.frame, self.pc, self.next, self.phase, self.attempt) = (path.frame, path.pc, path.next, path.phase, path.attempt);
+        (self.frame, self.pc, self.next, self.phase, self.attempt) =
+            (path.frame, path.pc, path.next, path.phase, path.attempt);
         self.reset_facts(&path.facts);
         (self.region().block, self.region().ruled_out) = (Some(path.block), path.ruled_out);
         self.find_iseq();
@@ -189,7 +190,8 @@ impl Builder<'_> {
             self.close_loop(&key);
         } else {
             let region = self.region();
-            let is_first = region.arrivals.is_empty() && region.waiting.first_key_value().is_none_or(|(other, _)| *other > key);
+            let is_first =
+                region.arrivals.is_empty() && region.waiting.first_key_value().is_none_or(|(other, _)| *other > key);
             if is_first && !is_header {
                 return true;
             }

@@ -1,8 +1,8 @@
 //! Making virtual frames real: by stores, before something could see them, or by a snapshot, on the way out.
 
 use crate::ir::{
-    Area, Exit, Kept, Op, Point, Predicate, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Test, Type, Val,
-    Variable, Width, Base,
+    Area, Base, Exit, Kept, Op, Point, Predicate, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Test, Type,
+    Val, Variable, Width,
 };
 use crate::lower::builder::Builder;
 use crate::lower::call::{Block, Link, NewFrame};
@@ -15,9 +15,14 @@ impl Builder<'_> {
     /// An exit to the start of the current instruction.
     pub fn deopt(&mut self, reason: Reason) -> Exit {
         assert!(self.is_asking(), "an instruction cannot start over once it has acted");
-        let keeps_reason = matches!(reason, Reason::Float | Reason::Interrupt | Reason::Hoisted | Reason::Frame | Reason::Tracing);
+        let keeps_reason =
+            matches!(reason, Reason::Float | Reason::Interrupt | Reason::Hoisted | Reason::Frame | Reason::Tracing);
         let point = Point {
-            reason: if self.is_in_template() && !keeps_reason && reason != Reason::Invalidated { Reason::Iterator } else { reason },
+            reason: if self.is_in_template() && !keeps_reason && reason != Reason::Invalidated {
+                Reason::Iterator
+            } else {
+                reason
+            },
             activation: self.frame.current().activation,
             pc: self.pc,
             depth: self.depth() as u16,
@@ -102,7 +107,13 @@ impl Builder<'_> {
             Special::Parent(parent) => Link::Parent(parent),
             Special::Given | Special::Unknown => Link::Environment(self.read_variable(Variable::Special(depth)), None),
         };
-        let frame = NewFrame { iseq: activation.iseq, receiver, method: activation.method, link, flags: activation.flags.into() };
+        let frame = NewFrame {
+            iseq: activation.iseq,
+            receiver,
+            method: activation.method,
+            link,
+            flags: activation.flags.into(),
+        };
         frame.write_at(self, depth, activation.base.into(), iterators::continuation());
     }
 
@@ -121,7 +132,8 @@ impl Builder<'_> {
 
     pub fn store_shared_locals(&mut self) {
         if self.is_region() {
-            let shared = self.box_unstored(|b, variable| matches!(variable, Variable::Local(scope, _) if b.is_shared(scope)));
+            let shared =
+                self.box_unstored(|b, variable| matches!(variable, Variable::Local(scope, _) if b.is_shared(scope)));
             shared.into_iter().for_each(|variable| self.store_variable(variable));
         }
     }
