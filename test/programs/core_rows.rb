@@ -11,6 +11,7 @@ end
 
 class List < Array; end
 class Text < String; end
+class Table < Hash; def default(*) = :own; end
 PLAIN = Plain.new
 
 INTEGERS = %w[7 -7 0 1 2 -1 62 64 9007199254740993 4611686018427387903 -4611686018427387904 4611686018427387904]
@@ -26,7 +27,10 @@ OPERANDS = {
   "Float" => [FLOATS, NUMBERS],
   "Math" => [%w[Math], NUMBERS],
   "Array" => [%w[[1,2,3] [] [*1..99] [*1..99][1..] [1,2].freeze List[1,2]], %w[0 1 3 -1 -4 1.5 nil 0..1 2**64]],
-  "Hash" => [%w[{a:1} {} Hash.new(5) (1..20).zip(1..20).to_h {a:1}.freeze], %w[:a :b 1 1.0 nil "abc"]],
+  "Hash" => [%w[{a:1} {} Hash.new(5) (1..20).zip(1..20).to_h {a:1}.freeze Hash.new{7} {a:1,b:2,1=>3}.except(:b)
+                {"abc"=>1} {Text.new("abc")=>1} {"abc"=>1,a:2}.compare_by_identity Table["abc",1]
+                (1..12).zip(1..12).to_h.tap{it.delete(1)} ("aaa".."abz").zip(1..).to_h],
+             %w[:a :b 1 1.0 nil "abc" "abc".b Text.new("abc") "made".succ.to_sym]],
   "String" => [STRINGS, STRINGS + %w[0 2 3 -1 -9 255 1.5 nil :abc]],
   "Symbol" => [%w[:size :other "made".succ.to_sym], OBJECTS],
   "Nil" => [%w[nil], OBJECTS],

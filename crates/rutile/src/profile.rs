@@ -54,6 +54,8 @@ pub enum Answer {
     /// The class of an object that gained a variable.
     Grown(Class),
     NegativeIndex,
+    /// A key that a Hash compares by calling Ruby.
+    ComplexKey,
     /// A splat ended with a Hash.
     Keywords,
     /// There were more answers than are recorded.

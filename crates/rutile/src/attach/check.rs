@@ -63,6 +63,7 @@ pub fn layout(image: &Image, witnesses: Witnesses) -> Result<(), String> {
     vm::learn_opcodes()?;
     execution_context()?;
     objects(witnesses.object)?;
+    hashes()?;
     methods()?;
     block(witnesses.lambda)
 }
@@ -141,6 +142,23 @@ fn objects(object: Value) -> Result<(), String> {
         // SAFETY: there are that many numbers.
         let array = unsafe { sys::rb_ary_new_from_values(length as i64, numbers.as_ptr()) };
         expect(array.items() == Some(&numbers[..length]), "Array")
+    })
+}
+
+/// Of each size, with its second key deleted.
+fn hashes() -> Result<(), String> {
+    [3, 12, 40].into_iter().try_for_each(|size| {
+        let (hash, keys) = (sys::rb_hash_new(), (0..size).map(Value::fixnum));
+        // SAFETY: a new Hash takes fixnums without calling Ruby.
+        unsafe {
+            keys.clone().for_each(|key| _ = sys::rb_hash_aset(hash, key, key));
+            sys::rb_hash_delete(hash, Value::fixnum(1));
+        }
+        let agrees = |key| match hash.look_up_plainly(key) {
+            vm::Lookup::Found(value) => hash.lookup(key) == Some(value),
+            _ => hash.lookup(key).is_none(),
+        };
+        expect(keys.clone().all(agrees) && hash.default_value() == Some(Value::NIL), "Hash")
     })
 }
 

@@ -2,7 +2,7 @@
 
 use crate::lower::Dependency;
 use crate::tier1::{self, Event, Unit, notify};
-use crate::vm::{BuiltinType, Class, Ec, Id, Iseq, Method, Value};
+use crate::vm::{self, BuiltinType, Class, Ec, Id, Iseq, Method, Value};
 use crate::{api, stats, tier2};
 
 pub struct Hook {
@@ -33,7 +33,8 @@ pub fn all() -> Vec<Hook> {
         rb_yjit_iseq_free => free_iseq,
         rb_yjit_get_stats => yjit_stats,
         // What code refers to is pinned, so compaction has nothing to update.
-        rb_yjit_root_update_references | rb_yjit_iseq_update_references => nothing,
+        rb_yjit_iseq_update_references => nothing,
+        rb_yjit_root_update_references => objects_moved,
         rb_yjit_mark_all_writeable | rb_yjit_mark_all_executable => nothing,
         rb_yjit_constant_ic_update | rb_yjit_lazy_push_frame | rb_yjit_incr_counter => nothing,
         rb_yjit_code_gc | rb_yjit_insns_compiled => nothing,
@@ -88,7 +89,12 @@ extern "C" fn tracing_enabled() {
     notify(Event::TracingEnabled);
 }
 
+extern "C" fn objects_moved() {
+    vm::forget_call_caches();
+}
+
 extern "C" fn mark_roots() {
+    vm::forget_call_caches();
     // SAFETY: the collector calls this hook as it marks its roots.
     unsafe {
         tier1::mark_held();

@@ -271,6 +271,9 @@ pub enum FloatOp {
     Sub,
     Mul,
     Div,
+    /// These two work on the bits.
+    And,
+    Xor,
 }
 
 /// The pc to show in the VM's current frame, and how many stack slots hold values.

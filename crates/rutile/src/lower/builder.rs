@@ -2,7 +2,7 @@
 
 use super::frame::{Cell, Frames};
 use super::region::Region;
-use super::{Oracle, Samples};
+use super::{Oracle, Samples, Try, require};
 use crate::ir::{
     Address, Attempt, Base, Callee, Comparison, Constant, Effect, Graph, IntOp, Op, Predicate, Reason, Safepoint, Slot,
     Terminator, Test, Type, Val, Width,
@@ -454,12 +454,14 @@ impl<'a> Builder<'a> {
         self.call_function(helper.callee(), &arguments, helper.result())
     }
 
-    /// For a helper that changes nothing, though it may allocate. The instruction can still start over.
-    pub fn try_call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Val {
+    /// For a helper that changes nothing, though it may allocate. Bets that it does not give up, by returning `undef`.
+    pub fn try_leaf<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
         assert!(helper.callee().effect <= Effect::Allocates);
+        require(self.may_bet())?;
         let (phase, result) = (self.phase, self.call(helper, arguments));
         self.phase = phase;
-        result
+        let gave_up = self.compare_with(result, Comparison::Equal, QUNDEF as i64);
+        self.bet(!gave_up, Reason::Range).map(|()| result)
     }
 
     /// Replaces the top of the stack with what the helper makes of it.

@@ -71,14 +71,16 @@ pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
     Ok(())
 }
 
+/// For any object. A class's variables raise in other Ractors.
+pub fn read_through_cache(b: &mut Builder, object: Val, name: Id, cache: usize) -> Val {
+    let arguments = [b.constant(b.iseq.value()), object, b.word(name.bits()), b.pointer(cache, "cache")];
+    let helper = helper::rb_vm_getinstancevariable;
+    b.call(if b.oracle.is_single_ractor() { helper.that_only_reads() } else { helper }, arguments)
+}
+
 pub fn get_own(b: &mut Builder, name: Id, cache: usize) -> Try {
     let object = b.read(Slot::Receiver);
-    let value = read(b, object, name).or_general(|| {
-        let arguments = [b.constant(b.iseq.value()), object, b.word(name.bits()), b.pointer(cache, "cache")];
-        // A class's variables raise in other Ractors.
-        let helper = helper::rb_vm_getinstancevariable;
-        Ok(b.call(if b.oracle.is_single_ractor() { helper.that_cannot_raise() } else { helper }, arguments))
-    })?;
+    let value = read(b, object, name).or_general(|| Ok(read_through_cache(b, object, name, cache)))?;
     b.push(value);
     Ok(())
 }

@@ -42,6 +42,8 @@ pub trait Oracle {
     fn hold(&mut self, sample: Value);
     /// Keeps an object alive and in place for as long as the code. Every object enters code through here.
     fn keep(&mut self, object: Value);
+    /// The address of two words of zeros, which last as long as the code.
+    fn new_cache(&mut self) -> usize;
     /// Has the code invalidated when the fact ends. False if the code may not rest on it.
     fn depend(&mut self, dependency: Dependency) -> bool;
 

@@ -136,6 +136,8 @@ fn fold(graph: &mut Graph, value: Val) -> Edit {
                 FloatOp::Sub => a - b,
                 FloatOp::Mul => a * b,
                 FloatOp::Div => a / b,
+                FloatOp::And => f64::from_bits(a.to_bits() & b.to_bits()),
+                FloatOp::Xor => f64::from_bits(a.to_bits() ^ b.to_bits()),
             };
             // Which NaN it is is the machine's business.
             (!result.is_nan()).then(|| float(graph, result))

@@ -1,7 +1,7 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
 #![allow(non_upper_case_globals)]
 
-use super::{claims, definitions, dispatch, instructions, iterators};
+use super::{claims, definitions, dispatch, instructions, iterators, leaves};
 use crate::ir::{Callee, Effect, Type};
 use crate::vm::Core;
 use crate::vm::sys::Symbol;
@@ -24,6 +24,11 @@ impl<const N: usize> Helper<N> {
 
     pub fn result(self) -> Type {
         self.result.with_class(self.class.map(Core::class))
+    }
+
+    /// For a caller that has ruled out the cases in which it does more than read.
+    pub fn that_only_reads(self) -> Self {
+        Self { effect: Effect::None, ..self }
     }
 
     /// For a caller that has ruled out the arguments for which it raises or calls Ruby.
@@ -88,7 +93,6 @@ vm_helpers! {
     rb_hash_aref/2 RunsRuby ANY;
     rb_hash_aset/3 RunsRuby ANY;
     rb_hash_bulk_insert/3 RunsRuby NOTHING;
-    rb_hash_lookup2/3 RunsRuby ANY;
     rb_hash_new/0 Allocates HASH = Hash;
     rb_hash_new_with_size/1 Allocates HASH = Hash;
     rb_hash_resurrect/1 Allocates HASH = Hash;
@@ -116,7 +120,6 @@ vm_helpers! {
     ruby_float_mod/2 None DOUBLE;
     rb_range_new/3 RunsRuby OTHER_HEAP;
 
-    rb_attr_get/2 RunsRuby ANY;
     rb_ivar_defined/2 Allocates BOOLEAN;
     rb_ivar_set/3 RunsRuby NOTHING;
     rb_obj_alloc/1 RunsRuby ANY;
@@ -171,20 +174,47 @@ own_helpers! {
 
     iterators::hash_each/3 RunsRuby ANY;
     iterators::iterate/6 RunsRuby ANY;
+    leaves::fixnum_power/2 None ANY;
+    leaves::hash_fetch/3 None ANY;
+    leaves::hash_get/2 None ANY;
+    leaves::hash_has_key/2 None ANY;
+
     claims::after_leaf/2 Writes NOTHING;
     claims::before_leaf/1 Writes NOTHING;
     claims::check_type/3 Writes NOTHING;
 
+    libm::atan/1 None DOUBLE;
+    libm::atan2/2 None DOUBLE;
+    libm::ceil/1 None DOUBLE;
     libm::cos/1 None DOUBLE;
+    libm::exp/1 None DOUBLE;
+    libm::hypot/2 None DOUBLE;
+    libm::log/1 None DOUBLE;
+    libm::log10/1 None DOUBLE;
+    libm::log2/1 None DOUBLE;
     libm::pow/2 None DOUBLE;
+    libm::round/1 None DOUBLE;
     libm::sin/1 None DOUBLE;
+    libm::tan/1 None DOUBLE;
+    libm::tanh/1 None DOUBLE;
 }
 
 /// The same functions that the VM calls.
 mod libm {
     unsafe extern "C" {
+        pub safe fn atan(x: f64) -> f64;
+        pub safe fn atan2(x: f64, y: f64) -> f64;
+        pub safe fn ceil(x: f64) -> f64;
         pub safe fn cos(x: f64) -> f64;
+        pub safe fn exp(x: f64) -> f64;
+        pub safe fn hypot(x: f64, y: f64) -> f64;
+        pub safe fn log(x: f64) -> f64;
+        pub safe fn log10(x: f64) -> f64;
+        pub safe fn log2(x: f64) -> f64;
         pub safe fn pow(x: f64, y: f64) -> f64;
+        pub safe fn round(x: f64) -> f64;
         pub safe fn sin(x: f64) -> f64;
+        pub safe fn tan(x: f64) -> f64;
+        pub safe fn tanh(x: f64) -> f64;
     }
 }

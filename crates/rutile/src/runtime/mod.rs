@@ -8,6 +8,7 @@ mod dispatch;
 pub mod helper;
 mod instructions;
 pub mod iterators;
+mod leaves;
 pub mod recipes;
 pub mod shortcut;
 pub mod slow_paths;

@@ -69,6 +69,10 @@ impl Oracle for Session<'_> {
         self.unit.keep(self.iseq, object);
     }
 
+    fn new_cache(&mut self) -> usize {
+        self.unit.new_cache()
+    }
+
     fn depend(&mut self, dependency: Dependency) -> bool {
         let holds = self.is_stable
             && !matches!(dependency, Dependency::NoSingleton(class) if self.jit.assumptions.may_have_singletons(class));

@@ -50,6 +50,9 @@ struct Tables {
     copies: Vec<usize>,
     /// The calls that are left to the VM.
     dynamic_sites: Vec<Pc>,
+    /// Inline caches that the bytecode does not have. Code has their addresses.
+    #[expect(clippy::vec_box)]
+    caches: Vec<Box<[Cell<u64>; 2]>>,
 }
 
 #[repr(C)]
@@ -197,6 +200,13 @@ impl Unit {
         } else {
             self.tables.write(|tables| insert(&mut tables.entries, 0, (at, code)));
         }
+    }
+
+    pub(crate) fn new_cache(&self) -> usize {
+        let cache = Box::<[Cell<u64>; 2]>::default();
+        let address = cache.as_ptr() as usize;
+        self.tables.write(|tables| insert(&mut tables.caches, 0, cache));
+        address
     }
 
     pub(crate) fn is_dynamic_site(&self, pc: Pc) -> bool {

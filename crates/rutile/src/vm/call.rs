@@ -1,7 +1,10 @@
 //! Call sites, and the VM's own way of making a call.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::layout::*;
-use super::{BlockHandler, ControlFrame, Ec, Id, Record, Value, handles, sys};
+use super::{BlockHandler, Class, ControlFrame, Ec, Id, MethodBody, Record, Value, handles, sys};
 
 handles! {
     /// A call site: what it passes, and the VM's cache for it.
@@ -83,6 +86,20 @@ impl Value {
     }
 }
 
+/// Call sites and caches for them, by a hash of the site and the class.
+static RECENT: [[AtomicUsize; 2]; 2048] = [const { [const { AtomicUsize::new(0) }; 2] }; 2048];
+
+/// For whenever the collector marks or moves objects. It does not see these.
+pub fn forget_call_caches() {
+    RECENT.iter().map(|[_, cache]| cache).filter(|cache| cache.load(Relaxed) != 0).for_each(|cache| cache.store(0, Relaxed));
+}
+
+impl CallCache {
+    fn is_for(self, class: Option<Class>) -> bool {
+        class.is_some_and(|class| class.value() == self.get(CALL_CACHE_CLASS)) && !self.get(CALL_CACHE_METHOD).is_invalidated()
+    }
+}
+
 /// The VM's `rb_calling_info`.
 #[repr(C)]
 struct Calling {
@@ -108,10 +125,8 @@ impl CallData {
         let info = self.info();
         // SAFETY: the caller's promise.
         let receiver = unsafe { frame.peek(info.argc()) };
-        let cached = self.get(CALL_DATA_CACHE);
-        let hit = receiver.class().is_some_and(|class| class.value() == cached.get(CALL_CACHE_CLASS))
-            && !cached.get(CALL_CACHE_METHOD).is_invalidated();
-        let cache = if hit { cached } else { self.refill(frame, receiver) };
+        let cache = Some(self.get(CALL_DATA_CACHE)).filter(|cache| cache.is_for(receiver.class()));
+        let cache = cache.unwrap_or_else(|| self.recall(frame, receiver));
         let mut calling = Calling {
             data: self,
             cache,
@@ -142,7 +157,29 @@ impl CallData {
         }
     }
 
-    /// Only while no other Ractor runs: another could fill the cache again before it is read.
+    /// A site has room for one cache, so those of a site with many classes are kept here. Only while no other Ractor runs.
+    fn recall(self, frame: ControlFrame, receiver: Value) -> CallCache {
+        let class = receiver.class();
+        let key = (class.map_or(0, Class::address) ^ self.address().rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let [site, cache] = &RECENT[key >> (usize::BITS - RECENT.len().ilog2())];
+        // SAFETY: the collector has not run since it was stored.
+        let recent = unsafe { CallCache::at(cache.load(Relaxed)) };
+        recent.filter(|recent| site.load(Relaxed) == self.address() && recent.is_for(class)).unwrap_or_else(|| {
+            let fresh = self.refill(frame, receiver);
+            // What a refined or a leaf method does depends on what the site's own cache holds.
+            let is_plain = |body| match body {
+                MethodBody::Ruby(iseq) => !iseq.has_builtin_attribute(BUILTIN_SINGLE_LEAF),
+                body => !matches!(body, MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined),
+            };
+            if fresh.is_for(class) && is_plain(fresh.get(CALL_CACHE_METHOD).body()) {
+                site.store(self.address(), Relaxed);
+                cache.store(fresh.address(), Relaxed);
+            }
+            fresh
+        })
+    }
+
+    /// Another Ractor could fill the cache again before it is read.
     fn refill(self, frame: ControlFrame, receiver: Value) -> CallCache {
         sys::rb_zjit_vm_search_method(frame.iseq(), self, receiver);
         self.get(CALL_DATA_CACHE)

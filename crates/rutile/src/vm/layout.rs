@@ -69,6 +69,10 @@ pub const ARRAY_HEAP_LENGTH: Field<Value, i64> = Field::at(16);
 pub const ARRAY_HEAP_ITEMS: Field<Value, usize> = Field::at(32);
 
 pub const STRING_ON_HEAP: u32 = 1 << 13;
+/// Frozen, chilled, locked, or with bytes that are not its own.
+pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | 1 << 19 | 1 << 30;
+/// What is known of its characters. Zero is nothing.
+pub const STRING_CODE_RANGE: u32 = 3 << 20;
 pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
 /// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
 pub const STRING_BYTES: Field<Value, usize> = Field::at(24);
@@ -258,3 +262,13 @@ pub const ALLOCATION_CACHE_LISTS: usize = 8;
 pub const FREE_LIST_SIZE: usize = 24;
 pub const FREE_LIST_COUNT: i32 = 16;
 pub const FREE_SLOT_NEXT: i32 = 8;
+
+pub const HASH_DEFAULT: Field<Value, Value> = Field::at(16);
+pub const HASH_DEFAULT_IS_PROC: u32 = 1 << 14;
+/// A small Hash has pairs, and a larger one a table, in its own slot.
+pub const HASH_HAS_TABLE: u32 = 1 << 15;
+pub const HASH_TABLE: usize = 24;
+pub const HASH_PAIRS: usize = 32;
+pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
+pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;
+pub const HASH_DELETED_ENTRY: u64 = u64::MAX;

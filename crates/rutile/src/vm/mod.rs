@@ -6,6 +6,7 @@
 mod call;
 mod error;
 mod frame;
+mod hash;
 mod heap;
 mod instruction;
 mod iseq;
@@ -18,9 +19,10 @@ mod state;
 pub mod sys;
 mod value;
 
-pub use call::{CallData, CallFlags, CallInfo};
+pub use call::{CallData, CallFlags, CallInfo, forget_call_caches};
 pub use error::{raise_stack_overflow, raise_type_error, warn};
 pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
+pub use hash::Lookup;
 pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
 pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes, private_call};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};

@@ -128,6 +128,7 @@ pub enum BasicOp {
     And = 29,
     Or = 30,
     Compare = 31,
+    Default = 32,
 }
 
 impl BasicOp {
@@ -146,7 +147,7 @@ impl BasicOp {
             Self::Successor => &[Integer, String],
             Self::Match => &[Regexp, String],
             Self::And | Self::Or => &[Integer],
-            Self::CaseEqual | Self::Freeze | Self::Intern | Self::Max | Self::Min | Self::Call | Self::Compare => &[],
+            Self::CaseEqual | Self::Freeze | Self::Intern | Self::Max | Self::Min | Self::Call | Self::Compare | Self::Default => &[],
         }
     }
 

@@ -138,8 +138,8 @@ impl Assembler {
     }
 
     pub fn store(&mut self, size: Size, to: Mem, from: Reg) {
-        assert!(size != Size::Byte, "bytes are stored only from immediates");
-        self.encode(size, &[0x89], from as u8, to.into());
+        assert!(size != Size::Byte || !(4..8).contains(&(from as u8)), "that byte register needs a prefix");
+        self.encode(size, &[if size == Size::Byte { 0x88 } else { 0x89 }], from as u8, to.into());
     }
 
     pub fn store_immediate(&mut self, size: Size, to: impl Into<Rm>, immediate: i32) {
@@ -277,6 +277,11 @@ impl Assembler {
 
     pub fn clear_double(&mut self, register: Xmm) {
         self.encode(Size::Dword, &[0x0f, 0x57], register.0, register.into());
+    }
+
+    /// With `flips`, exclusive or; else and.
+    pub fn mask_double(&mut self, flips: bool, to: Xmm, mask: Xmm) {
+        self.encode(Size::Dword, &[0x0f, if flips { 0x57 } else { 0x54 }], to.0, mask.into());
     }
 
     pub fn bits_to_double(&mut self, to: Xmm, from: Reg) {

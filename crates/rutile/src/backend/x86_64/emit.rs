@@ -233,15 +233,15 @@ impl<'a> Emitter<'a> {
             Op::Int(op, a, b) => self.int(op, self.own(result), a, b),
             Op::Fixnum(op, a, b, overflow) => self.fixnum(op, self.own(result), a, b, overflow),
             Op::Float(op, a, b) => {
-                let op = match op {
-                    FloatOp::Add => Sse::Add,
-                    FloatOp::Sub => Sse::Sub,
-                    FloatOp::Mul => Sse::Mul,
-                    FloatOp::Div => Sse::Div,
-                };
                 let (to, b) = (self.own_float(result), self.float(b, Xmm(1)));
                 self.copy_float(to, a);
-                self.asm.sse(op, to, b);
+                match op {
+                    FloatOp::Add => self.asm.sse(Sse::Add, to, b),
+                    FloatOp::Sub => self.asm.sse(Sse::Sub, to, b),
+                    FloatOp::Mul => self.asm.sse(Sse::Mul, to, b),
+                    FloatOp::Div => self.asm.sse(Sse::Div, to, b),
+                    FloatOp::And | FloatOp::Xor => self.asm.mask_double(op == FloatOp::Xor, to, b),
+                }
             }
             Op::SquareRoot(a) => {
                 let to = self.own_float(result);
@@ -330,7 +330,11 @@ impl<'a> Emitter<'a> {
             self.asm.lea(Qword, Rax, to);
             to = Rax.at(0);
         }
-        let from = self.register(value, Rcx);
+        let mut from = self.register(value, Rcx);
+        if size == Byte {
+            self.asm.mov(Rcx, from);
+            from = Rcx;
+        }
         self.asm.store(size, to, from);
     }
 

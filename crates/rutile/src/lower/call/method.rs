@@ -106,8 +106,8 @@ fn frameless<const N: usize>(
 
 fn read_attribute(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
     ivar::read(b, object, name).or_general(|| {
-        let (name, get) = (b.word(name.bits()), helper::rb_attr_get);
-        Ok(b.call(if b.oracle.is_single_ractor() { get.that_cannot_raise() } else { get }, [object, name]))
+        let cache = b.oracle.new_cache();
+        Ok(ivar::read_through_cache(b, object, name, cache))
     })
 }
 

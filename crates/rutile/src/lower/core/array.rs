@@ -13,6 +13,8 @@ pub const ROWS: &[Row] = &[
     ("[]", 1, |b, array, index| get(b, array, index[0])),
     ("at", 1, |b, array, index| get(b, array, index[0])),
     ("[]=", 2, |b, array, arguments| set(b, array, arguments[0], arguments[1])),
+    ("first", 0, |b, array, _| end(b, array, 0)),
+    ("last", 0, |b, array, _| end(b, array, -1)),
     ("length", 0, |b, array, _| Ok(size(b, array))),
     ("size", 0, |b, array, _| Ok(size(b, array))),
     ("empty?", 0, |b, array, _| Ok(is_empty(b, array))),
@@ -84,6 +86,11 @@ fn get(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
     let seen = b.sample(index).ok().and_then(Value::as_fixnum);
     sample_item(b, item, array, seen);
     Ok(item)
+}
+
+fn end(b: &mut Builder, array: Val, index: i64) -> Try<Val> {
+    let index = b.constant(Value::fixnum(index));
+    get(b, array, index)
 }
 
 fn bet_writable(b: &mut Builder, array: Val, obstacles: u32) -> Try {

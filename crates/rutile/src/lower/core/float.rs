@@ -5,7 +5,7 @@ use crate::ir::{Comparison, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, V
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper::{self, Helper};
-use crate::vm::{Core, Value};
+use crate::vm::{Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     ("+", 1, |b, x, y| arithmetic(b, FloatOp::Add, x, y[0])),
@@ -22,14 +22,29 @@ pub const ROWS: &[Row] = &[
     (">=", 1, |b, x, y| compare(b, x, Comparison::GreaterOrEqual, y[0])),
     ("to_i", 0, |b, x, _| b.double_of(x).and_then(|x| truncate(b, x))),
     ("truncate", 0, |b, x, _| b.double_of(x).and_then(|x| truncate(b, x))),
-    ("floor", 0, |b, x, _| bet_on_sign(b, x, Comparison::GreaterOrEqual).and_then(|x| truncate(b, x))),
+    ("floor", 0, |b, x, _| floor(b, x)),
+    ("ceil", 0, |b, x, _| rounded(b, helper::ceil, x)),
+    ("round", 0, |b, x, _| rounded(b, helper::round, x)),
+    ("-@", 0, |b, x, _| masked(b, FloatOp::Xor, x, SIGN)),
+    ("abs", 0, |b, x, _| masked(b, FloatOp::And, x, !SIGN)),
 ];
 
 pub const MATH_ROWS: &[Row] = &[
     ("sqrt", 1, |b, _, x| square_root(b, x[0])),
-    ("sin", 1, |b, _, x| float_argument(b, x[0]).map(|x| call(b, helper::sin, [x]))),
-    ("cos", 1, |b, _, x| float_argument(b, x[0]).map(|x| call(b, helper::cos, [x]))),
+    ("sin", 1, |b, _, x| total(b, helper::sin, x[0])),
+    ("cos", 1, |b, _, x| total(b, helper::cos, x[0])),
+    ("tan", 1, |b, _, x| total(b, helper::tan, x[0])),
+    ("atan", 1, |b, _, x| total(b, helper::atan, x[0])),
+    ("tanh", 1, |b, _, x| total(b, helper::tanh, x[0])),
+    ("exp", 1, |b, _, x| total(b, helper::exp, x[0])),
+    ("log", 1, |b, _, x| logarithm(b, helper::log, x[0])),
+    ("log2", 1, |b, _, x| logarithm(b, helper::log2, x[0])),
+    ("log10", 1, |b, _, x| logarithm(b, helper::log10, x[0])),
+    ("hypot", 2, |b, _, sides| two_arguments(b, sides).map(|sides| call(b, helper::hypot, sides))),
+    ("atan2", 2, |b, _, sides| angle(b, sides)),
 ];
+
+const SIGN: u64 = 1 << 63;
 
 fn test(x: Val, comparison: Comparison, y: Val) -> Test {
     Test::that(Predicate::CompareDoubles(comparison, x, y))
@@ -101,15 +116,60 @@ fn power(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     if b.as_constant(y) == Some(Value::fixnum(2)) {
         return arithmetic(b, FloatOp::Mul, x, x);
     }
-    let y = float_argument(b, y)?;
+    require(b.class_of(y)? == Core::Float.class())?;
+    let y = b.double_of(y)?;
     let x = bet_on_sign(b, x, Comparison::GreaterOrEqual)?;
     Ok(call(b, helper::pow, [x, y]))
 }
 
+fn masked(b: &mut Builder, op: FloatOp, x: Val, mask: u64) -> Try<Val> {
+    let (x, mask) = (b.double_of(x)?, b.double(f64::from_bits(mask)));
+    Ok(b.emit(Op::Float(op, x, mask), Type::DOUBLE))
+}
+
+fn rounded(b: &mut Builder, function: Helper<1>, x: Val) -> Try<Val> {
+    let x = b.double_of(x)?;
+    let whole = call(b, function, [x]);
+    truncate(b, whole)
+}
+
+/// Truncating has rounded up if the result is the greater.
+fn floor(b: &mut Builder, x: Val) -> Try<Val> {
+    let x = b.double_of(x)?;
+    let word = b.emit(Op::DoubleToWord(x), Type::WORD);
+    bet_within(b, word, Value::FIXNUM_RANGE.end / 2)?;
+    let (whole, less) = (b.emit(Op::WordToDouble(word), Type::DOUBLE), b.int_with(IntOp::Sub, word, 1, Type::WORD));
+    let word = b.select(test(whole, Comparison::Greater, x), less, word);
+    Ok(b.tag(word))
+}
+
 /// Math converts an Integer with `to_f`, which can be redefined.
 fn float_argument(b: &mut Builder, x: Val) -> Try<Val> {
-    require(b.class_of(x)? == Core::Float.class())?;
+    let class = b.class_of(x)?;
+    require(class == Core::Float.class() || (class == Core::Integer.class() && b.find_method(class, Id::named("to_f"))?.is_basic()))?;
     b.double_of(x)
+}
+
+fn two_arguments(b: &mut Builder, arguments: &[Val]) -> Try<[Val; 2]> {
+    Ok([float_argument(b, arguments[0])?, float_argument(b, arguments[1])?])
+}
+
+/// For a function that takes any number.
+fn total(b: &mut Builder, function: Helper<1>, x: Val) -> Try<Val> {
+    float_argument(b, x).map(|x| call(b, function, [x]))
+}
+
+fn logarithm(b: &mut Builder, function: Helper<1>, x: Val) -> Try<Val> {
+    let x = float_argument(b, x)?;
+    bet_on_sign(b, x, Comparison::Greater).map(|x| call(b, function, [x]))
+}
+
+/// Ruby has answers of its own for two zeros, and may for two infinities.
+fn angle(b: &mut Builder, sides: &[Val]) -> Try<Val> {
+    let [y, x] = two_arguments(b, sides)?;
+    let ratio = b.emit(Op::Float(FloatOp::Div, y, x), Type::DOUBLE);
+    b.bet(test(ratio, Comparison::GreaterOrEqual, ratio), Reason::Range)?;
+    Ok(call(b, helper::atan2, [y, x]))
 }
 
 /// Ruby's root of -0.0 is 0.0, and of less raises.

@@ -1,46 +1,47 @@
 //! Hash.
 
 use super::Row;
-use crate::ir::{Reason, Test, Type, Val};
+use crate::ir::{Type, Val};
+use crate::profile::Answer;
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
-use crate::vm::{Core, Id, Value};
+use crate::vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     ("length", 0, |b, hash, _| Ok(size(b, hash))),
     ("size", 0, |b, hash, _| Ok(size(b, hash))),
     ("empty?", 0, |b, hash, _| Ok(is_empty(b, hash))),
+    ("[]", 1, |b, hash, key| get(b, hash, key[0])),
     ("key?", 1, |b, hash, key| has_key(b, hash, key[0])),
     ("has_key?", 1, |b, hash, key| has_key(b, hash, key[0])),
     ("include?", 1, |b, hash, key| has_key(b, hash, key[0])),
-    ("fetch", 1, |b, hash, key| fetch(b, hash, key[0])),
-    ("fetch", 2, |b, hash, arguments| look_up(b, hash, arguments[0], arguments[1])),
+    ("fetch", 1, |b, hash, key| fetch(b, hash, key[0], None)),
+    ("fetch", 2, |b, hash, arguments| fetch(b, hash, arguments[0], Some(arguments[1]))),
 ];
 
-/// The key's value, or `missing`. A key is compared with others by its own `eql?`, which for a symbol is identity.
-fn look_up(b: &mut Builder, hash: Val, key: Val, missing: Val) -> Try<Val> {
-    b.insist(key, Type::STATIC_SYMBOL)?;
-    let eql = b.find_method(Core::Symbol.class(), Id::named("eql?"))?;
-    require(super::is(eql, Core::Kernel, "eql?"))?;
-    Ok(b.try_call(helper::rb_hash_lookup2.that_cannot_raise(), [hash, key, missing]))
+/// Declines for a key that is seen to need Ruby code, which the helpers would only find out again.
+fn expect_plain_key(b: &mut Builder, key: Val) -> Try {
+    let is_other = b.sample(key).is_ok_and(|seen| !seen.is_plain_key());
+    require(b.type_of(key).may_be(Type::ANY) && !b.has_seen(key, Answer::ComplexKey, is_other))?;
+    let kinds = [(Core::Symbol, Type::STATIC_SYMBOL.or(Type::OTHER_HEAP)), (Core::Integer, Type::FIXNUM), (Core::String, Type::STRING)];
+    kinds.into_iter().try_for_each(|(class, ty)| require(!b.type_of(key).may_be(ty) || b.find_method(class.class(), Id::named("eql?"))?.is_basic()))
 }
 
-/// The key's value, and the test of whether there is one.
-fn search(b: &mut Builder, hash: Val, key: Val) -> Try<(Val, Test)> {
-    let missing = b.constant(Value::UNDEF);
-    let value = look_up(b, hash, key, missing)?;
-    Ok((value, !b.identical(value, missing)))
+fn get(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
+    require(b.is_intact(BasicOp::Default, Core::Hash))?;
+    expect_plain_key(b, key).and_then(|()| b.try_leaf(helper::hash_get, [hash, key]))
 }
 
 fn has_key(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
-    search(b, hash, key).map(|(_, found)| b.boolean(found))
+    let found = expect_plain_key(b, key).and_then(|()| b.try_leaf(helper::hash_has_key, [hash, key]))?;
+    let test = b.truthy(found);
+    Ok(b.boolean(test))
 }
 
-fn fetch(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
-    require(b.may_bet())?;
-    let (value, found) = search(b, hash, key)?;
-    b.bet(found, Reason::Range).map(|()| value)
+fn fetch(b: &mut Builder, hash: Val, key: Val, missing: Option<Val>) -> Try<Val> {
+    let missing = missing.unwrap_or_else(|| b.constant(Value::UNDEF));
+    expect_plain_key(b, key).and_then(|()| b.try_leaf(helper::hash_fetch, [hash, key, missing]))
 }
 
 fn size(b: &mut Builder, hash: Val) -> Val {

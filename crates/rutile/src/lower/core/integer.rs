@@ -4,6 +4,7 @@ use super::{Row, float};
 use crate::ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
+use crate::runtime::helper;
 use crate::vm::Value;
 
 pub const ROWS: &[Row] = &[
@@ -12,6 +13,7 @@ pub const ROWS: &[Row] = &[
     ("*", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Mul, |b, x, y| checked(b, FixnumOp::Mul, x, y))),
     ("/", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Div, |b, x, y| divide(b, IntOp::Divide, x, y))),
     ("%", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| divide(b, IntOp::Modulo, x, y[0]))),
+    ("**", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| power(b, x, y[0]))),
     ("succ", 0, |b, x, _| step(b, FixnumOp::Add, x)),
     ("pred", 0, |b, x, _| step(b, FixnumOp::Sub, x)),
     ("-@", 0, |b, x, _| negate(b, x)),
@@ -74,6 +76,13 @@ fn checked(b: &mut Builder, op: FixnumOp, x: Val, y: Val) -> Try<Val> {
     });
     b.set_sample(result, seen.filter(|number| Value::FIXNUM_RANGE.contains(number)).map(Value::fixnum));
     Ok(result)
+}
+
+fn power(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    if b.as_constant(y) == Some(Value::fixnum(2)) {
+        return checked(b, FixnumOp::Mul, x, x);
+    }
+    b.try_leaf(helper::fixnum_power, [x, y])
 }
 
 fn step(b: &mut Builder, op: FixnumOp, x: Val) -> Try<Val> {

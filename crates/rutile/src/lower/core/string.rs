@@ -1,12 +1,12 @@
 //! String.
 
 use super::Row;
-use crate::ir::{Area, Comparison, Op, Predicate, Reason, Test, Type, Val, Width};
+use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
 use crate::vm::layout::*;
-use crate::vm::{Core, Value};
+use crate::vm::Core;
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),
@@ -17,6 +17,7 @@ pub const ROWS: &[Row] = &[
     ("bytesize", 0, |b, string, _| Ok(byte_size(b, string))),
     ("empty?", 0, |b, string, _| Ok(is_empty(b, string))),
     ("getbyte", 1, |b, string, index| byte(b, string, index[0])),
+    ("setbyte", 2, |b, string, arguments| set_byte(b, string, arguments[0], arguments[1])),
     ("to_s", 0, |b, string, _| itself(b, string)),
     ("to_str", 0, |b, string, _| itself(b, string)),
 ];
@@ -43,25 +44,38 @@ fn equals(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
 
 /// The VM's quick way gives up on strings of different encodings.
 fn concatenate(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
-    require(b.exact_type(other)?.is(Type::STRING) && b.may_bet())?;
-    let (sum, gave_up) = (b.try_call(helper::rb_str_opt_plus, [string, other]), b.constant(Value::UNDEF));
-    let same = b.identical(sum, gave_up);
-    b.bet(!same, Reason::Range).map(|()| sum)
+    require(b.exact_type(other)?.is(Type::STRING))?;
+    b.try_leaf(helper::rb_str_opt_plus, [string, other])
 }
 
-fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
+/// Bets that the string has a byte at this index, counted from the start.
+fn byte_address(b: &mut Builder, string: Val, index: Val) -> Try<Address> {
     b.insist(index, Type::FIXNUM)?;
     let (index, length) = (b.untag(index), byte_length(b, string));
     b.bet(Test::compare(index, Comparison::Below, length), Reason::Range)?;
     let field = string.at(STRING_BYTES.offset).within(Area::Storage);
     let (outside, inside) = (b.load(field, Type::WORD), b.address_of(field));
-    let bytes = b.select(
-        Test::that(Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset).within(Area::Storage), STRING_ON_HEAP)),
-        outside,
-        inside,
-    );
-    let byte = b.emit(Op::Load(bytes.at(0).indexed(index, 1).within(Area::Bytes), Width::Byte), Type::WORD);
+    let is_outside = Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset).within(Area::Storage), STRING_ON_HEAP);
+    Ok(b.select(Test::that(is_outside), outside, inside).at(0).indexed(index, 1).within(Area::Bytes))
+}
+
+fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
+    let address = byte_address(b, string, index)?;
+    let byte = b.emit(Op::Load(address, Width::Byte), Type::WORD);
     Ok(b.tag(byte))
+}
+
+fn set_byte(b: &mut Builder, string: Val, index: Val, byte: Val) -> Try<Val> {
+    let flags = string.at(OBJECT_FLAGS.offset);
+    b.insist(byte, Type::FIXNUM)?;
+    b.bet(!Test::that(Predicate::AnyBitAt(flags.within(Area::Flags), STRING_NOT_WRITABLE)), Reason::ReadOnly)?;
+    let (address, word) = (byte_address(b, string, index)?, b.untag(byte));
+    b.emit(Op::Store(address, Width::Byte, word), Type::NOTHING);
+    // No guard is on these bits.
+    let known = b.emit(Op::Load(flags, Width::Half), Type::WORD);
+    let unknown = b.int_with(IntOp::And, known, !i64::from(STRING_CODE_RANGE), Type::WORD);
+    b.emit(Op::Store(flags, Width::Half, unknown), Type::NOTHING);
+    Ok(byte)
 }
 
 /// An instance of a subclass is converted.

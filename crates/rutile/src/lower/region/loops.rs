@@ -7,6 +7,8 @@ use super::merge::{Form, Holding, Layout, Passing, UNBOXABLE, boxed};
 use crate::ir::{BlockId, End, Exit, Op, Reason, Scope, Slot, Type, Variable};
 use crate::lower::builder::Builder;
 use crate::lower::control;
+use crate::lower::frame::Cell;
+use crate::runtime::recipes::State;
 use crate::stats::Path;
 
 /// What back edges have brought for one variable.
@@ -61,7 +63,11 @@ fn changes(header: Form, edge: Form) -> bool {
 
 impl Builder<'_> {
     pub(super) fn open_loop(&mut self, key: Key) {
-        let plan = self.region().plans.loops.get(&key).cloned().unwrap_or_default();
+        if !self.region().plans.loops.contains_key(&key) {
+            let plan = self.first_plan();
+            self.region().plans.loops.insert(key.clone(), plan);
+        }
+        let plan = self.region().plans.loops[&key].clone();
         if plan.shows_frames {
             self.store_locals();
             self.store_stack();
@@ -95,6 +101,16 @@ impl Builder<'_> {
         }
         let calls = self.frame.calls;
         self.region().headers.insert(key, Header { block, layout, calls });
+    }
+
+    /// A counter that was taken for a constant would hide the way out of the loop, and so all that follows, from this build.
+    fn first_plan(&mut self) -> LoopPlan {
+        let order = self.inlining_at(self.frame.level()).order.clone();
+        let mut variables: Vec<Variable> = order.assigned_around(self.pc).filter_map(|index| self.local_variable(index, 0)).collect();
+        variables.extend(self.is_in_template().then(|| self.frame.own(Slot::Stack(State::Position as u16))));
+        variables.retain(|&variable| matches!(*self.frame.cell(variable), Cell::Held(value) if self.as_constant(value).is_some()));
+        let carried = variables.into_iter().map(|variable| (variable, Carried { varies: true, ..Carried::default() }));
+        LoopPlan { carried: carried.collect(), shows_frames: false }
     }
 
     /// Bets that a number which the loop reads and writes starts out as the kind that it ends up as.

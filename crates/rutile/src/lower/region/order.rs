@@ -1,13 +1,17 @@
 //! The order in which an ISEQ's instructions are lowered, and where its loops start.
 
-use crate::vm::{Iseq, Pc};
+use crate::vm::{Instruction, Iseq, Pc};
 
 /// Reverse postorder: only a loop's back edge leads to an instruction of lower rank.
+#[derive(Default)]
 pub struct Order {
-    entry: Pc,
+    entry: u16,
     /// By pc, from the entry on.
     ranks: Vec<u32>,
     headers: Vec<Pc>,
+    /// Each backward jump's target and source, and each assignment to one of the frame's own locals, in order.
+    loops: Vec<(Pc, Pc)>,
+    assignments: Vec<(Pc, u32)>,
     pub is_traced: bool,
 }
 
@@ -18,8 +22,14 @@ impl Order {
     /// For what can be reached from `entry` without going back before it.
     pub fn of(iseq: Iseq, entry: Pc) -> Self {
         let size = iseq.end().map_or(0, |end| end.0 - entry.0);
-        let mut order =
-            Self { entry, ranks: vec![UNSEEN; size.into()], headers: Vec::new(), is_traced: iseq.is_traced() };
+        let mut order = Self { entry: entry.0, ranks: vec![UNSEEN; size.into()], ..Self::default() };
+        for (pc, decoded) in iseq.instructions() {
+            order.is_traced |= decoded.traced;
+            order.loops.extend(decoded.instruction.target().filter(|&to| to <= pc).map(|to| (to, pc)));
+            if let Instruction::SetOwnLocal(index) | Instruction::SetLocal(index, 0) = decoded.instruction {
+                order.assignments.push((pc, index));
+            }
+        }
         let (mut rank, mut stack) = (u32::from(size), vec![(entry, false)]);
         while let Some((pc, is_done)) = stack.pop() {
             let Some(state) = pc.0.checked_sub(entry.0).and_then(|index| order.ranks.get_mut(usize::from(index)))
@@ -51,11 +61,19 @@ impl Order {
 
     /// For a template, whose steps are in order and whose first is a loop's header.
     pub fn of_template() -> Self {
-        Self { entry: Pc::START, ranks: vec![0, 1], headers: vec![Pc::START], is_traced: false }
+        Self { ranks: vec![0, 1], headers: vec![Pc::START], ..Self::default() }
     }
 
     pub fn rank(&self, pc: Pc) -> u32 {
-        pc.0.checked_sub(self.entry.0).and_then(|index| self.ranks.get(usize::from(index))).copied().unwrap_or(UNSEEN)
+        pc.0.checked_sub(self.entry).and_then(|index| self.ranks.get(usize::from(index))).copied().unwrap_or(UNSEEN)
+    }
+
+    /// The locals, by bytecode's index, that the innermost loop around `pc` assigns to.
+    pub fn assigned_around(&self, pc: Pc) -> impl Iterator<Item = u32> {
+        let later = &self.loops[self.loops.partition_point(|&(_, end)| end < pc)..];
+        let (start, end) = later.iter().copied().find(|&(start, _)| start <= pc).unwrap_or((pc, pc));
+        let from = self.assignments.partition_point(|&(at, _)| at < start);
+        self.assignments[from..].iter().take_while(move |&&(at, _)| at < end).map(|&(_, index)| index)
     }
 
     pub fn is_header(&self, pc: Pc) -> bool {
