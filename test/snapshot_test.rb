@@ -1,9 +1,12 @@
 # frozen_string_literal: true
 
 require "test_helper"
+require "support/snapshots"
 
 # The IR of each program's method `subject`. To accept a change, run the tests with UPDATE_SNAPSHOTS=1.
 class SnapshotTest < RutileTest
+  include Snapshots
+
   # Each is called twice by the interpreter, and compiled at the second call, when the VM's caches are full.
   PROGRAMS = {
     fixnum: "def subject(a, b) = a + b * 2; subject(1, 2); subject(1, 2)",
@@ -15,13 +18,7 @@ class SnapshotTest < RutileTest
 
   PROGRAMS.each do |name, program|
     define_method(:"test_#{name}") do
-      dump = succeed("-rrutile/enable", "-e", program, env: { "RUTILE_OPTS" => "--call-threshold=2 --dump-ir" }).err
-      actual = dump.scan(/^block subject@.*\n(?:  .*\n)+/).join
-      refute_empty actual
-
-      path = File.join(ROOT, "test/snapshots/#{name}.ir")
-      File.write(path, actual) if ENV["UPDATE_SNAPSHOTS"] == "1"
-      assert_equal File.read(path), actual, "if the new IR is right, run again with UPDATE_SNAPSHOTS=1"
+      assert_snapshot name, dump_ir(program, "--call-threshold=2").scan(/^block subject@.*\n(?:  .*\n)+/).join
     end
   end
 end

@@ -287,6 +287,34 @@ fn padding_is_one_instruction() {
 }
 
 #[test]
+fn alignment_takes_at_most_three_instructions() {
+    for (size, start) in [16, 32, 64].into_iter().flat_map(|size| (0..=2 * size).map(move |start| (size, start))) {
+        let mut asm = Assembler::new(REGION, CodeOffset(start as u32));
+        asm.align(size);
+        let (bytes, gap) = (asm.finish(), start.next_multiple_of(size) - start);
+        assert_eq!(bytes.len(), if gap <= 15 { gap } else { 0 }, "from {start} to a multiple of {size}");
+        let padding = decode(&bytes);
+        assert!(padding.len() <= 3 && padding.iter().all(|(mnemonic, _)| *mnemonic == Nop), "{bytes:02x?}");
+    }
+}
+
+#[test]
+fn a_counter_is_addressed_relative_to_the_code() {
+    repeat(|random| {
+        let (padding, distance) = (random.0.random_range(1..=5), random.number() as i32);
+        let address = (REGION + padding + 7).wrapping_add_signed(distance as isize);
+        let bytes = assemble(|asm| {
+            asm.nop(padding);
+            asm.count_down(address);
+        });
+        // The decoder gives the address that the offset leads to.
+        let counter =
+            Operand::Memory { base: Register::RIP, index: Register::None, scale: 1, offset: address as i64, bytes: 4 };
+        assert_eq!(decode(&bytes)[1..], [(Sub, vec![counter, immediate(1)])]);
+    });
+}
+
+#[test]
 fn doubles() {
     let ops = [Sse::Load, Sse::Sqrt, Sse::Add, Sse::Mul, Sse::Sub, Sse::Div];
     repeat(|random| {

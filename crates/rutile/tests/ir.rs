@@ -1,8 +1,8 @@
 //! The verifier and the printer, on IR built by hand.
 
 use rutile::ir::{
-    Base, Comparison, Constant, Edge, EdgeId, EdgeKind, FixnumOp, FloatOp, FrameState, Function, Op, Place, Predicate,
-    Reason, Slot, SlotState, Terminator, Test, Type, Val, Width, verify,
+    Base, Comparison, Constant, Edge, EdgeId, EdgeKind, Exit, FixnumOp, FloatOp, FrameState, Function, Op, Place,
+    Predicate, Reason, Slot, SlotState, Terminator, Test, Type, Val, Width, verify,
 };
 use rutile::vm::{Pc, Value};
 
@@ -29,7 +29,7 @@ fn edge(f: &mut Function, kind: EdgeKind, values: &[Val]) -> EdgeId {
 
 fn guard(f: &mut Function, test: Test, kind: EdgeKind) -> Val {
     let miss = edge(f, kind, &[]);
-    f.push(Op::Guard(test, miss), Type::NOTHING)
+    f.push(Op::Guard(test, Exit::Edge(miss)), Type::NOTHING)
 }
 
 fn is_fixnum(value: Val) -> Test {
@@ -38,12 +38,12 @@ fn is_fixnum(value: Val) -> Test {
 
 fn add(f: &mut Function, a: Val, b: Val) -> Val {
     let overflow = edge(f, EdgeKind::Retry(Reason::Overflow), &[a, b]);
-    f.push(Op::Fixnum(FixnumOp::Add, a, b, overflow), Type::FIXNUM)
+    f.push(Op::Fixnum(FixnumOp::Add, a, b, Some(Exit::Edge(overflow))), Type::FIXNUM)
 }
 
 fn run_ruby(f: &mut Function) -> Val {
     let started = param(f, Type::ANY);
-    f.push(Op::FinishCall(started), Type::ANY)
+    f.push(Op::FinishCall(started, 0), Type::ANY)
 }
 
 fn build(body: impl FnOnce(&mut Function) -> Terminator) -> Function {
