@@ -16,7 +16,7 @@ class RutileTest < Minitest::Test
   # A child that is stuck in a loop fails its test instead of hanging the suite.
   LIMITS = { rlimit_cpu: 30, rlimit_core: 0 }.freeze
   # What `--stats` prints as a process exits.
-  PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*/
+  PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*Rutile's report:\n(?:  .*\n)*/
 
   Run = Struct.new(:out, :err, :status)
 

@@ -46,6 +46,8 @@ counters! {
         Invalidations "invalidation_count",
         CompileTime "compile_time_ns",
         OptimizeTime "optimize_time_ns",
+        RegionTime "region_time_ns",
+        RegionCodeSize "region_code_size",
         CodeRegionSize "code_region_size",
     }
 }
@@ -96,6 +98,10 @@ static CORE_METHODS: Mutex<BTreeMap<(Core, &str), u64>> = Mutex::new(BTreeMap::n
 impl Counter {
     pub fn add(self, amount: u64) {
         Self::cells()[self as usize].fetch_add(amount, Relaxed);
+    }
+
+    pub fn get(self) -> u64 {
+        Self::cells()[self as usize].load(Relaxed)
     }
 
     pub fn address(self) -> usize {

@@ -14,7 +14,7 @@ use crate::backend::machine::{PATCH_SIZE, jump_between};
 use crate::code::ForeignPatch;
 use crate::options::Options;
 use crate::runtime::helper;
-use crate::stats;
+use crate::{findings, summary};
 use crate::tier1::Jit;
 use crate::vm::layout::RUBY_VERSION;
 use crate::vm::sys::{self, symbol};
@@ -53,6 +53,7 @@ pub fn attach(options: Options, witnesses: Witnesses) -> Result<(), String> {
         (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
         enabled.write(true);
         if options.stats {
+            findings::start();
             libc::atexit(print_stats);
         }
     }
@@ -110,6 +111,5 @@ fn denied(error: std::io::Error) -> String {
 }
 
 extern "C" fn print_stats() {
-    let lines: String = stats::snapshot().iter().map(|(name, count)| format!("{name:<24}{count:>14}\n")).collect();
-    crate::report(format_args!("Rutile's counters:\n{lines}"));
+    crate::report(format_args!("{}", summary::text()));
 }

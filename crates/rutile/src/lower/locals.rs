@@ -44,13 +44,13 @@ pub fn set(b: &mut Builder, index: u32, level: u32) {
         }
         return b.discard(1);
     }
-    let value = b.boxed(value);
+    // Nothing may collect between the barrier and the store.
+    let (value, address) = (b.boxed(value), b.local_address(index, level));
     if b.type_of(value).may_be(Type::HEAP) && (level > 0 || !b.oracle.has_private_locals(b.iseq)) {
         let env = b.env(level);
         let env = b.address_of(env);
         b.emit(Op::EnvBarrier(env), Type::NOTHING);
     }
-    let address = b.local_address(index, level);
     b.store(address, value);
     b.discard(1);
     b.remember(Memory::Local(index, level), value);

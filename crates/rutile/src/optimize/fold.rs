@@ -139,8 +139,8 @@ fn fold(graph: &mut Graph, value: Val) -> Edit {
                 FloatOp::And => f64::from_bits(a.to_bits() & b.to_bits()),
                 FloatOp::Xor => f64::from_bits(a.to_bits() ^ b.to_bits()),
             };
-            // Which NaN it is is the machine's business.
-            (!result.is_nan()).then(|| float(graph, result))
+            // Equal constants are one value, which only a flonum may be.
+            (1e-70..1e70).contains(&result.abs()).then(|| float(graph, result))
         }),
         Op::WordToDouble(a) => bits(graph, a).map(|number| float(graph, number as f64)),
         Op::UnboxFlonum(a) => match graph.code[a].op {

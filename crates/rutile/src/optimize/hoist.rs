@@ -19,40 +19,40 @@ pub fn run(Work { graph, cfg, paths }: Work) {
     }
 }
 
-/// The Ruby values that a value is a part, a length or another form of.
-fn subjects(graph: &Graph, value: Val, found: &mut Vec<Val>) {
-    let inst = &graph.code[value];
-    let is_derived = inst.ty.is(Type::WORD.or(Type::DOUBLE)) || matches!(inst.op, Op::Tag(_));
-    match inst.op {
-        Op::Const(_) if !inst.ty.may_be(Type::HEAP) => {}
-        _ if found.contains(&value) => {}
-        _ => {
-            found.push(value);
-            inst.op.operands().into_iter().filter(|_| is_derived).for_each(|operand| subjects(graph, operand, found));
+/// A longer chain of words is taken to be about everything.
+const SUBJECT_LIMIT: usize = 24;
+
+/// These values, and those that they are a part, a length or another form of. `None` if there are too many.
+fn subjects(graph: &Graph, operands: &[Val]) -> Option<Vec<Val>> {
+    let (mut found, mut pending) = (Vec::new(), operands.to_vec());
+    while let Some(value) = pending.pop() {
+        let inst = &graph.code[value];
+        if !found.contains(&value) && (inst.ty.may_be(Type::HEAP) || graph.code.constant(value).is_none()) {
+            (found.len() < SUBJECT_LIMIT).then(|| found.push(value))?;
+            pending.extend(inst.op.operands().into_iter().filter(|_| inst.ty == Type::WORD || matches!(inst.op, Op::Tag(_))));
         }
     }
+    Some(found)
 }
 
 struct Hoister {
     varying: FxHashSet<Val>,
     /// The subjects of the tests that have stayed.
     blocked: FxHashSet<Val>,
+    is_all_blocked: bool,
 }
 
 impl Hoister {
-    fn subjects_of(graph: &Graph, operands: &[Val]) -> Vec<Val> {
-        let mut found = Vec::new();
-        operands.iter().for_each(|&operand| subjects(graph, operand, &mut found));
-        found
-    }
-
     /// Comparing a number with one that varies tells nothing that lasts.
     fn leave_test(&mut self, graph: &Graph, test: Test) {
         let mut operands = test.operands();
         let is_equality = matches!(test.predicate, Predicate::Compare(Comparison::Equal, ..));
         if is_equality || operands.iter().all(|operand| !self.varying.contains(operand)) {
             operands.retain(|operand| !self.varying.contains(operand));
-            self.blocked.extend(Self::subjects_of(graph, &operands));
+            match subjects(graph, &operands) {
+                Some(subjects) => self.blocked.extend(subjects),
+                None => self.is_all_blocked = true,
+            }
         }
     }
 
@@ -60,12 +60,12 @@ impl Hoister {
         let (inst, operands) = (&graph.code[value], graph.code[value].op.operands());
         // Its type may come from a test of another load of that variable.
         let has_borrowed_type = matches!(inst.op, Op::Load(..)) && inst.ty.is(Type::ANY) && inst.ty != Type::ANY;
-        operands.iter().all(|operand| !self.varying.contains(operand))
+        !self.is_all_blocked && operands.iter().all(|operand| !self.varying.contains(operand))
             && !matches!(inst.op, Op::AddressOf(address) if !matches!(address.base, Base::Value(_)))
             && graph.code.reads(value).is_none_or(|area| !writes.spoils(&graph.code, &Meaning::of(&inst.op), area))
             && (self.blocked.is_empty()
                 || !has_borrowed_type
-                    && Self::subjects_of(graph, &operands).iter().all(|subject| !self.blocked.contains(subject)))
+                    && subjects(graph, &operands).is_some_and(|subjects| subjects.iter().all(|subject| !self.blocked.contains(subject))))
     }
 }
 
@@ -77,7 +77,7 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> bool {
     });
     let writes = Writes::of_loop(graph, body);
     let defined = body.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].insts));
-    let mut hoister = Hoister { varying: defined.copied().collect(), blocked: FxHashSet::default() };
+    let mut hoister = Hoister { varying: defined.copied().collect(), blocked: FxHashSet::default(), is_all_blocked: false };
     let latches = &cfg.predecessors(body.blocks[0])[1..];
 
     let mut moved = Vec::new();

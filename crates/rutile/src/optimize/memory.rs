@@ -6,7 +6,7 @@ use super::Work;
 use super::effects::Writes;
 use super::fold::word;
 use super::rewrite::{Edit, Meaning, Rewriter, bare, settle_branch, test_on_entry};
-use crate::ir::{Area, Areas, Base, BlockId, Effect, Graph, Op, Predicate, Test, Type, Val, Width};
+use crate::ir::{Address, Area, Areas, Base, BlockId, Effect, Graph, Op, Predicate, Test, Type, Val, Width};
 use crate::stats::Path;
 use crate::vm::{Blank, BuiltinType, Shape};
 
@@ -155,29 +155,27 @@ pub fn run(Work { graph, cfg, paths }: Work) {
     }
 }
 
-/// Removes a store to an object if another replaces it before anything could read it.
+/// Removes a store to an object, or a change of its shape, if another replaces it before anything could read it.
 fn drop_overwritten(graph: &mut Graph, block: BlockId) {
-    let (mut kept, mut later): (Vec<Val>, Vec<Op>) = (Vec::new(), Vec::new());
-    for &value in graph[block].insts.iter().rev() {
-        let op = &graph.code[value].op;
-        let replaces = |later: &Op| match (op, later) {
+    let (mut kept, mut later): (Vec<Val>, Vec<Val>) = (Vec::new(), Vec::new());
+    for value in std::mem::take(&mut graph[block].insts).into_iter().rev() {
+        let op = graph.code[value].op.clone();
+        let replaces = |&later: &Val| match (&op, &graph.code[later].op) {
             (Op::Store(address, Width::Word, _), Op::Store(other, Width::Word, _)) => address == other,
-            // Other passes need to know the shape that an older object leaves.
-            (Op::Reshape(object, ..), Op::Reshape(other, ..)) => {
-                object == other && matches!(graph.code[*object].op, Op::New(..))
-            }
+            (Op::Reshape(object, ..), Op::Reshape(other, ..)) => object == other,
             _ => false,
         };
+        if let Some(replacement) = later.iter().copied().find(replaces) {
+            // Other passes need to know which shape the object leaves.
+            if let (Op::Reshape(_, first, _), Op::Reshape(_, from, _)) = (op, &mut graph.code[replacement].op) {
+                *from = first;
+            }
+            continue;
+        }
         match op {
-            _ if later.iter().any(replaces) => continue,
-            Op::Store(address, ..) if matches!(address.area, Area::Field | Area::Item) && later.len() < FACT_LIMIT => {
-                later.push(op.clone())
-            }
-            Op::Reshape(..) if later.len() < FACT_LIMIT => later.push(op.clone()),
+            Op::Store(Address { area: Area::Field | Area::Item, .. }, ..) | Op::Reshape(..) if later.len() < FACT_LIMIT => later.push(value),
             Op::Store(..) | Op::Reshape(..) => {}
-            _ if op.exit().is_some() || op.clobbers() != Areas::NONE || graph.code.reads(value).is_some() => {
-                later.clear()
-            }
+            _ if op.exit().is_some() || op.clobbers() != Areas::NONE || graph.code.reads(value).is_some() => later.clear(),
             _ => {}
         }
         kept.push(value);

@@ -59,7 +59,9 @@ impl Known<'_> {
             Op::WriteBarrier(_, child, _) if !self.kind_of(graph, child).may_be(Type::HEAP) => return Edit::Remove,
             _ => {}
         }
-        if graph.code.reads(value).is_some() {
+        // Equal results that are no flonums are still two objects.
+        let has_identity = matches!(graph.code[value].op, Op::Float(..) | Op::SquareRoot(_) | Op::Call(..));
+        if has_identity || graph.code.reads(value).is_some() {
             return Edit::Keep;
         }
         let meaning = Meaning::of(&graph.code[value].op);

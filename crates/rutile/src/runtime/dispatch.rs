@@ -2,6 +2,7 @@
 //! `UNDEF` with the callee's frame pushed for native code to run.
 
 use super::shortcut;
+use crate::findings::{self, Cause, SlowCall};
 use crate::vm::{self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Value, sys};
 
 /// # Safety
@@ -80,4 +81,8 @@ pub unsafe extern "C" fn start_yield(ec: Ec, frame: ControlFrame, site: CallData
     }
     // SAFETY: the caller's promise.
     unsafe { sys::rb_vm_invokeblock(ec, frame, site) }
+}
+
+pub extern "C" fn note_slow_call(iseq: Iseq, pc: u16, why: SlowCall) {
+    findings::note(Cause::SlowCall(why), iseq, vm::Pc(pc));
 }

@@ -147,6 +147,7 @@ vm_helpers! {
 }
 
 own_helpers! {
+    dispatch::note_slow_call/3 Writes NOTHING;
     dispatch::start_operator/4 RunsRuby ANY;
     dispatch::start_send/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;

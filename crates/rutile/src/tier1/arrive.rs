@@ -7,6 +7,7 @@ use super::space::Stub;
 use super::unit::{Entry, Unit};
 use super::{Destination, Event, invalidate, notify, read, write};
 use crate::backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
+use crate::findings::{self, Cause};
 use crate::ir::{FrameState, Reason};
 use crate::runtime::iterators;
 use crate::vm::layout::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
@@ -106,7 +107,7 @@ pub fn code_for(frame: ControlFrame, may_optimize: bool) -> usize {
             jit.provide(&live, to, Origin::Entry).inspect(|&code| jit.unit(iseq).add_entry(iseq, entry, code))
         })
     });
-    code.unwrap_or_else(take_exit)
+    code.unwrap_or_else(|reason| take_exit(frame, reason))
 }
 
 /// Needs no lock, so that code which keeps exiting does not keep stopping other Ractors.
@@ -123,8 +124,9 @@ fn may_compile(iseq: Iseq) -> Result<(), Reason> {
 }
 
 /// The routine that hands a complete frame to the interpreter.
-fn take_exit(reason: Reason) -> usize {
+fn take_exit(frame: ControlFrame, reason: Reason) -> usize {
     stats::count_exit(reason);
+    findings::note(Cause::Exit(reason), frame.iseq(), frame.pc().unwrap_or(Pc::START));
     read(|jit| {
         let routines = &jit.space.routines;
         routines.address(if reason == Reason::StackLimit { routines.unwind } else { routines.interpret })
@@ -175,7 +177,7 @@ pub unsafe extern "C" fn stub_hit(
         // SAFETY: nothing here is owned any more.
         unsafe { fire_owed_return(ec) };
     }
-    take_exit(reason)
+    take_exit(frame, reason)
 }
 
 /// Fires the `c_return` event of a C method that has turned on a hook for it.

@@ -11,9 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::unit::Unit;
 use super::{BUSY, BlockId, BlockState, Jit, POSTPONED, read, space, write};
 use crate::backend::machine::PATCH_SIZE;
+use crate::findings::{self, Cause};
 use crate::lower::Dependency;
 use crate::stats::Counter;
-use crate::vm::{self, Class, Iseq};
+use crate::vm::{self, Class, Ec, Iseq, Pc};
 
 /// What a hook reports.
 #[derive(Clone, Copy, Debug)]
@@ -98,6 +99,20 @@ impl Assumptions {
 }
 
 impl Event {
+    /// In the user's terms.
+    fn explain(self) -> &'static str {
+        match self {
+            Self::Ended(Dependency::Method(_)) => "it changed a method that compiled code calls",
+            Self::Ended(Dependency::Constant(_)) => "it changed a constant that compiled code reads",
+            Self::Ended(Dependency::NoSingleton(_)) => "it gave an object a singleton class",
+            Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => "it captured local variables in a Proc or a binding",
+            Self::SiteLeftToVm(_) => "it called a refined method",
+            Self::OperatorRedefined => "it redefined a basic operator",
+            Self::RactorsInUse => "it used Ractors",
+            Self::TracingEnabled => "it turned on tracing",
+        }
+    }
+
     fn subject(self) -> &'static str {
         match self {
             Self::Ended(Dependency::Method(_)) => "method",
@@ -137,6 +152,7 @@ pub fn notify(event: Event) {
 
 impl Jit {
     pub(crate) fn handle(&mut self, event: Event) {
+        let before = Counter::Invalidations.get() + Counter::DroppedRegions.get();
         let regions = match event {
             Event::Ended(dependency) => self.drop_dependents(dependency),
             Event::LocalsEscaped(iseq) | Event::SiteLeftToVm(iseq) => self.drop_dependents(Dependency::Code(iseq)),
@@ -171,6 +187,12 @@ impl Jit {
         };
         // The pages exist and need no memory to change. To go on would be to run wrong code.
         regions.and(result).expect("code that has been written can be overwritten");
+        if self.options.stats
+            && Counter::Invalidations.get() + Counter::DroppedRegions.get() > before
+            && let Some((frame, pc)) = Ec::current().ruby_frame().and_then(|frame| Some((frame, frame.pc()?)))
+        {
+            findings::note(Cause::Invalidation(event.explain()), frame.iseq(), Pc(pc.0.saturating_sub(1)));
+        }
     }
 
     fn valid_blocks(&self) -> Vec<BlockId> {

@@ -16,6 +16,10 @@ use crate::vm::Iseq;
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
 
+fn count_time(started: Instant) {
+    [Counter::CompileTime, Counter::RegionTime].into_iter().for_each(|time| time.add(started.elapsed().as_nanos() as u64));
+}
+
 impl Jit {
     fn session(&mut self, iseq: Iseq, copy: u16) -> Session<'_> {
         Session { unit: self.unit(iseq), jit: self, live: None, iseq, copy, is_stable: true, dependencies: Vec::new() }
@@ -33,7 +37,7 @@ impl Jit {
         let built = catch_unwind(AssertUnwindSafe(|| lower::lower_region(&mut session, request)));
         let (dependencies, is_loop) = (session.dependencies, session.unit.flow.starts_loop(anchor.pc));
         tier1::release_held();
-        Counter::CompileTime.add(started.elapsed().as_nanos() as u64);
+        count_time(started);
         let (graph, mut paths) = built.ok()??;
         paths.extend(is_loop.then_some(Path::LoopRegion));
 
@@ -78,7 +82,7 @@ impl Jit {
             // It has no code, so nothing is written.
             _ = self.drop_region(id);
         }
-        Counter::CompileTime.add(started.elapsed().as_nanos() as u64);
+        count_time(started);
         true
     }
 
@@ -102,6 +106,7 @@ impl Jit {
         }
 
         Counter::OptimizedRegions.add(1);
+        Counter::RegionCodeSize.add(assembled.bytes.len() as u64);
         paths.into_iter().for_each(stats::count_path);
         self.regions.by_exits.push((exits.start, id));
         self.regions.installed.push(id);

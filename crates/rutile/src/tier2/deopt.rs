@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::{RegionId, State};
 use crate::backend::Location;
 use crate::backend::machine::{PATCH_SIZE, SavedRegisters};
+use crate::findings::{self, Cause};
 use crate::ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
 use crate::runtime::iterators;
 use crate::stats::{self, Path};
@@ -45,6 +46,8 @@ pub unsafe extern "C" fn deopt(
                 std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
             let read = |location: Location| (*registers).locate(location, spill_slots, &region.exits.constants);
             let snapshot = region.exits.snapshots[number as usize].map(read);
+            let site = site_of(&region.activations, snapshot.point.activation, snapshot.point.pc);
+            findings::note(Cause::Deopt(snapshot.point.reason), site.iseq, site.pc);
             let callers =
                 |&id: &ActivationId| (id != ActivationId::ROOT).then(|| region.activations[id.index()].caller);
             let ids = std::iter::successors(Some(snapshot.point.activation), callers);

@@ -91,12 +91,17 @@ static RECENT: [[AtomicUsize; 2]; 2048] = [const { [const { AtomicUsize::new(0) 
 
 /// For whenever the collector marks or moves objects. It does not see these.
 pub fn forget_call_caches() {
-    RECENT.iter().map(|[_, cache]| cache).filter(|cache| cache.load(Relaxed) != 0).for_each(|cache| cache.store(0, Relaxed));
+    RECENT
+        .iter()
+        .map(|[_, cache]| cache)
+        .filter(|cache| cache.load(Relaxed) != 0)
+        .for_each(|cache| cache.store(0, Relaxed));
 }
 
 impl CallCache {
     fn is_for(self, class: Option<Class>) -> bool {
-        class.is_some_and(|class| class.value() == self.get(CALL_CACHE_CLASS)) && !self.get(CALL_CACHE_METHOD).is_invalidated()
+        class.is_some_and(|class| class.value() == self.get(CALL_CACHE_CLASS))
+            && !self.get(CALL_CACHE_METHOD).is_invalidated()
     }
 }
 
@@ -160,7 +165,8 @@ impl CallData {
     /// A site has room for one cache, so those of a site with many classes are kept here. Only while no other Ractor runs.
     fn recall(self, frame: ControlFrame, receiver: Value) -> CallCache {
         let class = receiver.class();
-        let key = (class.map_or(0, Class::address) ^ self.address().rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let key =
+            (class.map_or(0, Class::address) ^ self.address().rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         let [site, cache] = &RECENT[key >> (usize::BITS - RECENT.len().ilog2())];
         // SAFETY: the collector has not run since it was stored.
         let recent = unsafe { CallCache::at(cache.load(Relaxed)) };

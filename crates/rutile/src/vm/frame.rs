@@ -39,6 +39,11 @@ impl Ec {
         self.get(EC_CFP)
     }
 
+    /// The nearest frame that runs bytecode.
+    pub fn ruby_frame(self) -> Option<ControlFrame> {
+        self.frame().ruby_from_here()
+    }
+
     pub fn thread(self) -> usize {
         self.get(EC_THREAD).address()
     }
@@ -170,11 +175,15 @@ impl ControlFrame {
         unsafe { Self::at(self.address() + CFP_SIZE as usize).unwrap_unchecked() }
     }
 
-    /// The nearest frame below that runs bytecode. A thread's or a fiber's first frame is none.
+    /// The nearest frame below that runs bytecode.
     pub fn ruby_caller(self) -> Option<Self> {
-        let callers = std::iter::successors(Some(self.caller()), |frame| Some(frame.caller()));
-        let mut callers = callers.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY);
-        callers.find(|frame| !frame.is_c())
+        self.caller().ruby_from_here()
+    }
+
+    /// A thread's or a fiber's first frame is a dummy.
+    fn ruby_from_here(self) -> Option<Self> {
+        let frames = std::iter::successors(Some(self), |frame| Some(frame.caller()));
+        frames.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY).find(|frame| !frame.is_c())
     }
 
     /// The frame that is `depth` calls deeper.

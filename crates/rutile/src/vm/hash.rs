@@ -80,12 +80,17 @@ impl Value {
         // SAFETY: a Hash without a table has that many pairs, of which deleted ones have `undef` for a key.
         let pairs = unsafe { std::slice::from_raw_parts((self.start() + HASH_PAIRS) as *const [Value; 2], count) };
         let is_alike = |other: Value| {
-            !by_identity && other.is(BuiltinType::STRING) && other.get(STRING_LENGTH) == key.get(STRING_LENGTH) && compare(key, other) == 0
+            !by_identity
+                && other.is(BuiltinType::STRING)
+                && other.get(STRING_LENGTH) == key.get(STRING_LENGTH)
+                && compare(key, other) == 0
         };
         match pairs.iter().find(|pair| pair[0] == key || is_alike(pair[0])) {
             None => Lookup::Missing,
             // Any other String may have changed since it was hashed.
-            Some(&[other, value]) if by_identity || (other.is_plain_string() && other.flags() & FROZEN != 0) => Lookup::Found(value),
+            Some(&[other, value]) if by_identity || (other.is_plain_string() && other.flags() & FROZEN != 0) => {
+                Lookup::Found(value)
+            }
             Some(_) => Lookup::Unknown,
         }
     }
@@ -104,7 +109,11 @@ impl Value {
                 table.kind = &raw const kind;
             }
             let mut value = Self::NIL;
-            if sys::rb_st_lookup(&raw const table as usize, key, &raw mut value) == 0 { Lookup::Missing } else { Lookup::Found(value) }
+            if sys::rb_st_lookup(&raw const table as usize, key, &raw mut value) == 0 {
+                Lookup::Missing
+            } else {
+                Lookup::Found(value)
+            }
         }
     }
 

@@ -147,7 +147,14 @@ impl BasicOp {
             Self::Successor => &[Integer, String],
             Self::Match => &[Regexp, String],
             Self::And | Self::Or => &[Integer],
-            Self::CaseEqual | Self::Freeze | Self::Intern | Self::Max | Self::Min | Self::Call | Self::Compare | Self::Default => &[],
+            Self::CaseEqual
+            | Self::Freeze
+            | Self::Intern
+            | Self::Max
+            | Self::Min
+            | Self::Call
+            | Self::Compare
+            | Self::Default => &[],
         }
     }
 

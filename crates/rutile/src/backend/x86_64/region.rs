@@ -23,13 +23,15 @@ pub struct Exits {
     pub frame_size: usize,
 }
 
+type SlowPath = Box<dyn FnOnce(&mut Assembler)>;
+
 /// What the emitter keeps while it is in a region.
 #[derive(Default)]
 pub(super) struct RegionState {
     pub places: Vec<(Val, Place)>,
     pub exits: Exits,
     labels: Vec<Label>,
-    pub slow_paths: Vec<Box<dyn FnOnce(&mut Assembler)>>,
+    pub slow_paths: Vec<SlowPath>,
 }
 
 pub fn assemble_region(

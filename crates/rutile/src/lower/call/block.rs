@@ -4,6 +4,7 @@ use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity};
 use super::ruby;
 use super::site::{Block, Site};
+use crate::findings::SlowCall;
 use crate::ir::{IntOp, Predicate, Reason, Test, Type, Val, Variable};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Stop, Try, need, require};
@@ -141,6 +142,7 @@ pub fn yield_to_block(b: &mut Builder, data: CallData) -> Try {
         block.call(b, site)
     };
     specialise(b).or_general(|| {
+        super::note_slow(b, SlowCall::Yield);
         let arguments = [b.ec(), b.control_frame(), b.pointer(data.address(), "site")];
         super::start_in_vm(b, helper::start_yield, arguments, data.info().operands() - 1);
         Ok(())

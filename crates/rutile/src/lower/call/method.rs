@@ -44,6 +44,7 @@ fn call_missing(b: &mut Builder, mut site: Site, class: Class, name: Id) -> Try 
 }
 
 pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
+    let original = method;
     if site.as_written && !site.is_super {
         method = method.overload_for(site.data.info());
         b.oracle.keep(method.value());
@@ -51,7 +52,7 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
     match method.body() {
         MethodBody::Ruby(iseq) if iseq.has_builtin_attribute(BUILTIN_SINGLE_LEAF) => {
             builtin::prepare_leaf(b, &site, iseq)?;
-            inline(b, &site, method)
+            inline(b, &site, original)
                 .or_general(|| frameless(b, &site, |b, receiver, []| builtin::call_leaf(b, iseq, receiver)))
         }
         MethodBody::Ruby(iseq) => inline(b, &site, method).or_general(|| ruby::call_method(b, site, method, iseq)),

@@ -19,15 +19,16 @@ pub use frame::{Link, NewFrame};
 pub use site::Block;
 
 use super::builder::Builder;
-use super::questions::may_keep;
+use super::questions::{CHAIN_LIMIT, may_keep};
 use super::{OrGeneral, Try, control, literal, need, require};
+use crate::findings::SlowCall;
 use crate::ir::{Op, Reason, Slot, Type, Val};
 use crate::profile::Answer;
 use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::sys::symbol;
-use crate::vm::{Blank, CallData, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use crate::vm::{Blank, CallData, CallFlags, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
 use site::Site;
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
@@ -39,6 +40,9 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         method::call_named(b, site, class, need(data.info().name())?)
     };
     specialise(b).or_general(|| {
+        let has = |flag| data.info().has(flag);
+        let kinds = [(has(CallFlags::KEYWORD_SPLAT), SlowCall::DoubleSplat), (b.attempt.misses >= CHAIN_LIMIT, SlowCall::ManyReceivers), (has(CallFlags::SPLAT), SlowCall::Splat)];
+        note_slow(b, kinds.into_iter().find_map(|(applies, kind)| applies.then_some(kind)).unwrap_or(SlowCall::Other));
         send_dynamically(b, data, block);
         Ok(())
     })
@@ -53,9 +57,18 @@ pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         method::call_named(b, site, class, need(data.info().name())?)
     };
     specialise(b).or_general(|| {
+        note_slow(b, SlowCall::Forwarding);
         through_vm(b, helper::rb_vm_sendforward, data, block);
         Ok(())
     })
+}
+
+/// Under `--stats`, has the code count each call that it is about to leave to the VM.
+fn note_slow(b: &mut Builder, why: SlowCall) {
+    if b.oracle.instruction_counter().is_some() {
+        let arguments = [b.constant(b.iseq.value()), b.word(b.pc.0), b.word(why as u8)];
+        b.append(Op::Call(helper::note_slow_call.callee(), arguments.into_iter().collect()), Type::NOTHING);
+    }
 }
 
 /// The VM finds the method and sets up its arguments. If that pushes a frame, the frame still runs natively.
@@ -100,6 +113,7 @@ fn site_arguments(b: &mut Builder, data: CallData, block: Option<Iseq>) -> [Val;
 
 pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     specialise_super(b, data, block).or_general(|| {
+        note_slow(b, SlowCall::Super);
         through_vm(b, helper::rb_vm_invokesuper, data, block);
         Ok(())
     })

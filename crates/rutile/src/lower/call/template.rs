@@ -20,6 +20,8 @@ use crate::vm::{Iseq, Method, Pc, Value};
 /// The two steps of a turn: calling the block, and taking its result.
 const CALL: Pc = Pc(0);
 const TAKE: Pc = Pc(1);
+/// A larger array is made with the frames complete, in case memory runs out.
+const MODEST_LENGTH: i64 = 1 << 24;
 
 fn get(b: &mut Builder, part: State) -> Val {
     b.read(Slot::Stack(part as u16))
@@ -47,7 +49,11 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
         b.bet_on_unwatched_allocation();
         let capacity = match (recipe.sink, recipe.source) {
             (Sink::Map | Sink::Select, Source::Items) => b.emit(Op::ArrayLength(site.receiver()), Type::WORD),
-            (_, Source::Fresh) => b.untag(site.arguments[0]),
+            (_, Source::Fresh) => {
+                let length = b.untag(site.arguments[0]);
+                let is_modest = b.compare_with(length, Comparison::Below, MODEST_LENGTH);
+                b.bet(is_modest, Reason::Range).map(|()| length)?
+            }
             _ => b.word(0),
         };
         total = b.call(helper::rb_ary_new_capa, [capacity]);
@@ -177,13 +183,22 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
         go_on(b, total);
     };
     let passes = match recipe.sink {
-        Sink::Each | Sink::WithObject => return Ok(go_on(b, total)),
-        Sink::Inject => return Ok(go_on(b, result)),
-        Sink::Map => return Ok(append(b, result)),
-        Sink::WithIndex => return b.fixnum(FixnumOp::Add, total, one).map(|index| go_on(b, index)),
-        Sink::Sum => return add(b, total, result).map(|total| go_on(b, total)),
         Sink::Reject | Sink::All => !b.truthy(result),
-        _ => b.truthy(result),
+        Sink::Select | Sink::Count | Sink::Find | Sink::FindIndex | Sink::Any | Sink::None => b.truthy(result),
+        Sink::Map => {
+            append(b, result);
+            return Ok(());
+        }
+        Sink::Each | Sink::WithObject | Sink::Inject | Sink::WithIndex | Sink::Sum => {
+            let total = match recipe.sink {
+                Sink::Inject => result,
+                Sink::WithIndex => b.fixnum(FixnumOp::Add, total, one)?,
+                Sink::Sum => add(b, total, result)?,
+                _ => total,
+            };
+            go_on(b, total);
+            return Ok(());
+        }
     };
     let chosen = match (recipe.sink, recipe.source) {
         (Sink::Select, Source::Items) => {

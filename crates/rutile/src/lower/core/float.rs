@@ -146,7 +146,10 @@ fn floor(b: &mut Builder, x: Val) -> Try<Val> {
 /// Math converts an Integer with `to_f`, which can be redefined.
 fn float_argument(b: &mut Builder, x: Val) -> Try<Val> {
     let class = b.class_of(x)?;
-    require(class == Core::Float.class() || (class == Core::Integer.class() && b.find_method(class, Id::named("to_f"))?.is_basic()))?;
+    require(
+        class == Core::Float.class()
+            || (class == Core::Integer.class() && b.find_method(class, Id::named("to_f"))?.is_basic()),
+    )?;
     b.double_of(x)
 }
 

@@ -2,9 +2,9 @@
 
 use super::Row;
 use crate::ir::{Type, Val};
-use crate::profile::Answer;
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
+use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::vm::{BasicOp, Core, Id, Value};
 
@@ -24,8 +24,14 @@ pub const ROWS: &[Row] = &[
 fn expect_plain_key(b: &mut Builder, key: Val) -> Try {
     let is_other = b.sample(key).is_ok_and(|seen| !seen.is_plain_key());
     require(b.type_of(key).may_be(Type::ANY) && !b.has_seen(key, Answer::ComplexKey, is_other))?;
-    let kinds = [(Core::Symbol, Type::STATIC_SYMBOL.or(Type::OTHER_HEAP)), (Core::Integer, Type::FIXNUM), (Core::String, Type::STRING)];
-    kinds.into_iter().try_for_each(|(class, ty)| require(!b.type_of(key).may_be(ty) || b.find_method(class.class(), Id::named("eql?"))?.is_basic()))
+    let kinds = [
+        (Core::Symbol, Type::STATIC_SYMBOL.or(Type::OTHER_HEAP)),
+        (Core::Integer, Type::FIXNUM),
+        (Core::String, Type::STRING),
+    ];
+    kinds.into_iter().try_for_each(|(class, ty)| {
+        require(!b.type_of(key).may_be(ty) || b.find_method(class.class(), Id::named("eql?"))?.is_basic())
+    })
 }
 
 fn get(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {

@@ -5,8 +5,8 @@ use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, T
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
-use crate::vm::layout::*;
 use crate::vm::Core;
+use crate::vm::layout::*;
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),

@@ -106,9 +106,13 @@ impl Builder<'_> {
     /// A counter that was taken for a constant would hide the way out of the loop, and so all that follows, from this build.
     fn first_plan(&mut self) -> LoopPlan {
         let order = self.inlining_at(self.frame.level()).order.clone();
-        let mut variables: Vec<Variable> = order.assigned_around(self.pc).filter_map(|index| self.local_variable(index, 0)).collect();
+        let mut variables: Vec<Variable> =
+            order.assigned_around(self.pc).filter_map(|index| self.local_variable(index, 0)).collect();
         variables.extend(self.is_in_template().then(|| self.frame.own(Slot::Stack(State::Position as u16))));
-        variables.retain(|&variable| matches!(*self.frame.cell(variable), Cell::Held(value) if self.as_constant(value).is_some()));
+        variables.retain(|&variable| {
+            let cell = *self.frame.cell(variable);
+            matches!(cell, Cell::Held(value) if self.as_constant(value).is_some())
+        });
         let carried = variables.into_iter().map(|variable| (variable, Carried { varies: true, ..Carried::default() }));
         LoopPlan { carried: carried.collect(), shows_frames: false }
     }

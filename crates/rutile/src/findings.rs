@@ -1,0 +1,119 @@
+//! Where in the user's source time is lost, and why. It is gathered only under `--stats`.
+
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rustc_hash::FxHashMap;
+
+use crate::ir::Reason;
+use crate::vm::{Iseq, Pc};
+
+/// Why a call is left to the VM's own dispatch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[repr(u8)]
+pub enum SlowCall {
+    ManyReceivers,
+    DoubleSplat,
+    Splat,
+    Super,
+    Forwarding,
+    Yield,
+    Other,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    Exit(Reason),
+    Deopt(Reason),
+    /// With what changed.
+    Invalidation(&'static str),
+    SlowCall(SlowCall),
+}
+
+#[derive(Clone)]
+pub struct Finding {
+    pub cause: Cause,
+    /// `file:line`, and the method or block.
+    pub place: String,
+    pub count: u64,
+}
+
+/// By an ISEQ's address, which can be used again. Then the counts are only put under an older name.
+type Findings = FxHashMap<(usize, Pc, Cause), Finding>;
+
+static IS_ON: AtomicBool = AtomicBool::new(false);
+static FINDINGS: Mutex<Option<Findings>> = Mutex::new(None);
+
+pub fn start() {
+    IS_ON.store(true, Relaxed);
+}
+
+/// It never waits, so a fork cannot leave it stuck. A count that meets another Ractor's is lost.
+pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
+    if IS_ON.load(Relaxed)
+        && let Ok(mut findings) = FINDINGS.try_lock()
+    {
+        let finding = || Finding { cause, place: iseq.locate(pc), count: 0 };
+        findings.get_or_insert_default().entry((iseq.address(), pc, cause)).or_insert_with(finding).count += 1;
+    }
+}
+
+/// The most frequent come first.
+pub fn all() -> Vec<Finding> {
+    let mut all: Vec<Finding> = FINDINGS.try_lock().iter().flat_map(|findings| findings.iter().flat_map(|map| map.values().cloned())).collect();
+    all.sort_by(|a, b| (b.count, &a.place).cmp(&(a.count, &b.place)));
+    all
+}
+
+impl Cause {
+    pub fn heading(self) -> &'static str {
+        match self {
+            Self::Exit(_) => "Exits to the interpreter",
+            Self::Deopt(_) => "Exits from optimized code",
+            Self::Invalidation(_) => "Invalidations",
+            Self::SlowCall(_) => "Slow calls",
+        }
+    }
+
+    pub fn explain(self) -> &'static str {
+        match self {
+            Self::Exit(reason) | Self::Deopt(reason) => explain(reason),
+            Self::Invalidation(change) => change,
+            Self::SlowCall(SlowCall::ManyReceivers) => "it meets too many classes, or names",
+            Self::SlowCall(SlowCall::DoubleSplat) => "it passes **keywords",
+            Self::SlowCall(SlowCall::Splat) => "it passes a *splat that is long, varies, or ends in a Hash",
+            Self::SlowCall(SlowCall::Super) => "super from a block, from many methods, or with **keywords",
+            Self::SlowCall(SlowCall::Forwarding) => "it forwards many kinds of call through ...",
+            Self::SlowCall(SlowCall::Yield) => "it yields to many blocks, or to one that is not plain Ruby",
+            Self::SlowCall(SlowCall::Other) => "its method, block or arguments need the VM's own set-up",
+        }
+    }
+}
+
+fn explain(reason: Reason) -> &'static str {
+    match reason {
+        Reason::Class => "a value of a new class arrived",
+        Reason::Shape => "an object with other instance variables arrived, or a frozen one",
+        Reason::Identity => "another block, method or name arrived",
+        Reason::Length => "an array of another length was spread",
+        Reason::Overflow => "an Integer outgrew 62 bits",
+        Reason::Range => "an index, a key or a divisor was not of the usual kind",
+        Reason::ReadOnly => "a frozen or shared object was written to",
+        Reason::Cache => "a constant changed",
+        Reason::Interrupt => "a signal, a finalizer or another thread was waiting",
+        Reason::StackLimit => "the stack was nearly full",
+        Reason::Tracing => "a TracePoint, Coverage or an allocation tracer was on",
+        Reason::Once => "a /.../o or END ran for the first time",
+        Reason::MemoryLimit => "--mem-size was reached",
+        Reason::Declined => "the method is too long, or makes tail calls",
+        Reason::Fault => "the compiler failed; please report it",
+        Reason::Unreached => "a path ran for the first time",
+        Reason::Float => "a Float was -0.0, not finite, or very large or small",
+        Reason::Hoisted => "a value changed kind between the turns of a loop",
+        Reason::Iterator => "an iterator met an unexpected item, result or block",
+        Reason::Frame => "a call set $~ or a block parameter",
+        Reason::Invalidated => "a call changed something that the code had assumed",
+        Reason::Injected => "--fail-guards",
+    }
+}
