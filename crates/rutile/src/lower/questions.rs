@@ -26,11 +26,13 @@ pub fn class_can_change_unseen(class: Class) -> bool {
     }
 }
 
-/// Code keeps alive the classes that it names, and a singleton class keeps its object. Only objects that are there to
-/// stay may be kept so.
+/// Code keeps alive the classes that it names, and a singleton class keeps its object. Only objects that seem to be
+/// there to stay may be kept so: modules, and what has outlived several collections.
 pub fn may_keep(class: Class) -> bool {
     class.attached().is_none_or(|object| {
-        object.as_module().is_some() || [Value::main(), Value::frozen_core(), Value::block_proxy()].contains(&object)
+        object.as_module().is_some()
+            || object.flags() & OLD_GENERATION != 0
+            || [Value::main(), Value::frozen_core(), Value::block_proxy()].contains(&object)
     })
 }
 
@@ -188,6 +190,9 @@ impl Builder<'_> {
         require(self.attempt.misses < CHAIN_LIMIT)?;
         let look = |b: &mut Self| {
             let seen = Type::of(b.sample(value)?);
+            if seen.heap_class().is_some_and(|class| !may_keep(class)) {
+                b.ask_again_once_old(value)?;
+            }
             require(seen.class().is_some_and(may_keep)).map(|()| Answer::of_type(seen))
         };
         let seen = self.ask(Some(value), look, |answer| answer.as_type().filter(|ty| ty.class().is_some()))?;
@@ -196,6 +201,14 @@ impl Builder<'_> {
         self.expect(test, Reason::Class)?;
         self.facts_mut(value).class_is_old = false;
         Ok(seen)
+    }
+
+    /// For an object that is too young for its singleton class to be kept.
+    fn ask_again_once_old(&mut self, object: Val) -> Try {
+        require(!self.is_region())?;
+        let is_object = self.is_test(object, Type::HEAP);
+        self.expect(is_object, Reason::Class)?;
+        self.expect(!Test::that(Predicate::AnyBitAt(object.at(OBJECT_FLAGS.offset), OLD_GENERATION)), Reason::Class)
     }
 
     /// A region may know less here than this block version does.

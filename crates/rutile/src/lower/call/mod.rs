@@ -133,11 +133,10 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
     let inlined = (b.frame.level() > 0).then(|| b.activation_at(b.frame.level()).method.as_method()).flatten();
     let current = inlined.map_or_else(|| b.ask(None, look, as_method), Ok)?;
     let superclass = need(current.defined_class().next_ancestor())?;
-    // A change to the ancestors invalidates the running method, provided that lookups still find it.
-    require(
-        b.find_method(current.defined_class(), current.name())? == current && current.name() == current.original_name(),
-    )?;
-
+    // A change to the ancestors invalidates what the name finds here, provided that that is this class's own method.
+    let (name, owner) = (current.original_name(), current.defined_class());
+    let found = b.find_method(owner, name)?;
+    require(found == current || (matches!(found.body(), MethodBody::Ruby(_)) && found.defined_class() == owner))?;
     if inlined.is_none() {
         let address = b.env_field(0, ENV_METHOD.offset);
         let (running, expected) = (b.load(address, Type::ANY), b.constant(current.value()));
@@ -150,7 +149,7 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
         site.block = Block::given(b)?;
     }
     site.is_super = true;
-    let target = b.find_method(superclass, current.name())?;
+    let target = b.find_method(superclass, name)?;
     b.count(Path::Super);
     method::call(b, site, target)
 }
