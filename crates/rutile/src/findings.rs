@@ -61,7 +61,8 @@ pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
 
 /// The most frequent come first.
 pub fn all() -> Vec<Finding> {
-    let mut all: Vec<Finding> = FINDINGS.try_lock().iter().flat_map(|findings| findings.iter().flat_map(|map| map.values().cloned())).collect();
+    let mut all: Vec<Finding> =
+        FINDINGS.try_lock().iter().flat_map(|findings| findings.iter().flat_map(|map| map.values().cloned())).collect();
     all.sort_by(|a, b| (b.count, &a.place).cmp(&(a.count, &b.place)));
     all
 }

@@ -122,6 +122,8 @@ pub struct Profile {
     ran: Vec<u8>,
     /// In order of pc and copy, and then of arrival.
     notes: Vec<Note>,
+    /// The first instruction that has called C code or the VM, for which the frame must be real.
+    pub first_call: Option<Pc>,
 }
 
 impl Profile {

@@ -14,11 +14,11 @@ use crate::backend::machine::{PATCH_SIZE, jump_between};
 use crate::code::ForeignPatch;
 use crate::options::Options;
 use crate::runtime::helper;
-use crate::{findings, summary};
 use crate::tier1::Jit;
 use crate::vm::layout::RUBY_VERSION;
 use crate::vm::sys::{self, symbol};
 use crate::vm::{Iseq, VmLock};
+use crate::{findings, summary};
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];

@@ -47,6 +47,16 @@ impl Builder<'_> {
         }
     }
 
+    /// For each call that can run Ruby code. One to Ruby code itself might yet be inlined.
+    pub fn note_call(&mut self, is_to_c: bool) {
+        if self.is_region() {
+            self.charge_for_call();
+        } else if let Some(profile) = self.oracle.profile(self.iseq).filter(|_| is_to_c && !self.attempt.careful) {
+            let first = &mut profile.borrow_mut().first_call;
+            *first = Some(first.map_or(self.pc, |first| first.min(self.pc)));
+        }
+    }
+
     /// A region will see a literal as this block version does, so that needs no note.
     pub fn note(&mut self, about: Option<Val>, answer: Answer) {
         let is_literal =

@@ -216,6 +216,9 @@ impl<'a> Builder<'a> {
         if matches!(op, Op::Call(..) | Op::CallRuby { .. }) && !self.is_region() {
             self.release_registers();
         }
+        if effect == Effect::RunsRuby {
+            self.note_call(matches!(op, Op::Call(..)));
+        }
         let is_checked = matches!(op, Op::Call(..)) && self.oracle.checks_claims();
         let value = if is_checked { self.append_checked(op, ty) } else { self.append(op, ty) };
         if effect == Effect::Allocates {

@@ -29,7 +29,9 @@ fn subjects(graph: &Graph, operands: &[Val]) -> Option<Vec<Val>> {
         let inst = &graph.code[value];
         if !found.contains(&value) && (inst.ty.may_be(Type::HEAP) || graph.code.constant(value).is_none()) {
             (found.len() < SUBJECT_LIMIT).then(|| found.push(value))?;
-            pending.extend(inst.op.operands().into_iter().filter(|_| inst.ty == Type::WORD || matches!(inst.op, Op::Tag(_))));
+            pending.extend(
+                inst.op.operands().into_iter().filter(|_| inst.ty == Type::WORD || matches!(inst.op, Op::Tag(_))),
+            );
         }
     }
     Some(found)
@@ -60,12 +62,14 @@ impl Hoister {
         let (inst, operands) = (&graph.code[value], graph.code[value].op.operands());
         // Its type may come from a test of another load of that variable.
         let has_borrowed_type = matches!(inst.op, Op::Load(..)) && inst.ty.is(Type::ANY) && inst.ty != Type::ANY;
-        !self.is_all_blocked && operands.iter().all(|operand| !self.varying.contains(operand))
+        !self.is_all_blocked
+            && operands.iter().all(|operand| !self.varying.contains(operand))
             && !matches!(inst.op, Op::AddressOf(address) if !matches!(address.base, Base::Value(_)))
             && graph.code.reads(value).is_none_or(|area| !writes.spoils(&graph.code, &Meaning::of(&inst.op), area))
             && (self.blocked.is_empty()
                 || !has_borrowed_type
-                    && subjects(graph, &operands).is_some_and(|subjects| subjects.iter().all(|subject| !self.blocked.contains(subject))))
+                    && subjects(graph, &operands)
+                        .is_some_and(|subjects| subjects.iter().all(|subject| !self.blocked.contains(subject))))
     }
 }
 
@@ -77,7 +81,8 @@ fn hoist(graph: &mut Graph, cfg: &Cfg, body: &Loop) -> bool {
     });
     let writes = Writes::of_loop(graph, body);
     let defined = body.blocks.iter().flat_map(|&block| graph[block].params.iter().chain(&graph[block].insts));
-    let mut hoister = Hoister { varying: defined.copied().collect(), blocked: FxHashSet::default(), is_all_blocked: false };
+    let mut hoister =
+        Hoister { varying: defined.copied().collect(), blocked: FxHashSet::default(), is_all_blocked: false };
     let latches = &cfg.predecessors(body.blocks[0])[1..];
 
     let mut moved = Vec::new();

@@ -173,9 +173,15 @@ fn drop_overwritten(graph: &mut Graph, block: BlockId) {
             continue;
         }
         match op {
-            Op::Store(Address { area: Area::Field | Area::Item, .. }, ..) | Op::Reshape(..) if later.len() < FACT_LIMIT => later.push(value),
+            Op::Store(Address { area: Area::Field | Area::Item, .. }, ..) | Op::Reshape(..)
+                if later.len() < FACT_LIMIT =>
+            {
+                later.push(value)
+            }
             Op::Store(..) | Op::Reshape(..) => {}
-            _ if op.exit().is_some() || op.clobbers() != Areas::NONE || graph.code.reads(value).is_some() => later.clear(),
+            _ if op.exit().is_some() || op.clobbers() != Areas::NONE || graph.code.reads(value).is_some() => {
+                later.clear()
+            }
             _ => {}
         }
         kept.push(value);

@@ -105,7 +105,9 @@ impl Event {
             Self::Ended(Dependency::Method(_)) => "it changed a method that compiled code calls",
             Self::Ended(Dependency::Constant(_)) => "it changed a constant that compiled code reads",
             Self::Ended(Dependency::NoSingleton(_)) => "it gave an object a singleton class",
-            Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => "it captured local variables in a Proc or a binding",
+            Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => {
+                "it captured local variables in a Proc or a binding"
+            }
             Self::SiteLeftToVm(_) => "it called a refined method",
             Self::OperatorRedefined => "it redefined a basic operator",
             Self::RactorsInUse => "it used Ractors",

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use super::{RegionId, State};
+use crate::stats::Counter;
 use crate::tier1::{self, BlockId, Destination, Jit, Unit};
 use crate::vm::layout::BUILTIN_INLINE_BLOCK;
 use crate::vm::{self, ControlFrame, Iseq, IseqKind, Pc};
@@ -13,6 +14,9 @@ use crate::vm::{self, ControlFrame, Iseq, IseqKind, Pc};
 /// reach any count in the end.
 const THRESHOLD: u32 = 2000;
 const WINDOW: u32 = 100;
+/// It may take one part in this many of the time, and this many microseconds at a stretch.
+const TIME_SHARE: u64 = 10;
+const SAVINGS: u64 = 10_000;
 /// An anchor gets at most this many regions. Each waits longer than the last, and is dropped less readily.
 const ATTEMPT_LIMIT: u8 = 16;
 /// How far up the stack to look for the frame that a block is written in.
@@ -115,7 +119,7 @@ impl Jit {
             if !is_hot || vm::c_calls_are_traced() {
                 return threshold;
             }
-            if is_busy {
+            if is_busy || !self.can_afford_region() {
                 return soon;
             }
             self.warm_surroundings(frame, anchor);
@@ -131,6 +135,16 @@ impl Jit {
             Some((id, _)) => self.regions[id].rearm,
             None => i32::MAX,
         }
+    }
+
+    /// By default, tier 2 takes a bounded share of the time, so that it cannot spoil a warm-up. The hottest anchors ask
+    /// most often, and so are served first.
+    fn can_afford_region(&mut self) -> bool {
+        let spent = (Counter::RegionTime.get() + Counter::OptimizeTime.get()) / 1000;
+        let allowed = u64::from(milliseconds()) * 1000 / TIME_SHARE + SAVINGS;
+        // Time that went unused is not saved up beyond that.
+        self.regions.forfeited = self.regions.forfeited.max(allowed.saturating_sub(spent + SAVINGS));
+        self.options.opt_threshold.is_some() || spent + self.regions.forfeited < allowed
     }
 
     /// The code around a hot loop or block counts few turns of its own, but a region of it would inline them.

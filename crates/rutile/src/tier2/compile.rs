@@ -17,7 +17,9 @@ use crate::vm::Iseq;
 const PATIENCE: usize = 16;
 
 fn count_time(started: Instant) {
-    [Counter::CompileTime, Counter::RegionTime].into_iter().for_each(|time| time.add(started.elapsed().as_nanos() as u64));
+    [Counter::CompileTime, Counter::RegionTime]
+        .into_iter()
+        .for_each(|time| time.add(started.elapsed().as_nanos() as u64));
 }
 
 impl Jit {

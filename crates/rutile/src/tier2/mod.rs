@@ -65,6 +65,8 @@ pub struct Regions {
     installed: Vec<RegionId>,
     dependents: FxHashMap<Dependency, Vec<RegionId>>,
     job: Option<Job>,
+    /// Microseconds that tier 2 was allowed, and did not use in time.
+    forfeited: u64,
     /// How many counters are in use, besides the first, which is for `--fail-guards`.
     counters: u32,
 }

@@ -41,7 +41,11 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     };
     specialise(b).or_general(|| {
         let has = |flag| data.info().has(flag);
-        let kinds = [(has(CallFlags::KEYWORD_SPLAT), SlowCall::DoubleSplat), (b.attempt.misses >= CHAIN_LIMIT, SlowCall::ManyReceivers), (has(CallFlags::SPLAT), SlowCall::Splat)];
+        let kinds = [
+            (has(CallFlags::KEYWORD_SPLAT), SlowCall::DoubleSplat),
+            (b.attempt.misses >= CHAIN_LIMIT, SlowCall::ManyReceivers),
+            (has(CallFlags::SPLAT), SlowCall::Splat),
+        ];
         note_slow(b, kinds.into_iter().find_map(|(applies, kind)| applies.then_some(kind)).unwrap_or(SlowCall::Other));
         send_dynamically(b, data, block);
         Ok(())

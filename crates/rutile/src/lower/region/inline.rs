@@ -19,7 +19,14 @@ use crate::vm::{Iseq, IseqKind, Pc};
 const TINY: usize = 32;
 const METHOD_LIMIT: usize = 400;
 const BLOCK_LIMIT: usize = 1500;
-const BUDGET: usize = 12_000;
+/// For a method that calls C code, and so may need its frame anyway.
+const CALLER_LIMIT: usize = 64;
+const BUDGET: usize = 6000;
+/// What a call from an inlined frame is charged, and how many may come before no more methods that make one are taken.
+const CALL_COST: usize = 16;
+const CALL_BUDGET: usize = 40;
+/// Nothing is inlined into a region of more IR instructions.
+const SIZE_LIMIT: usize = 8000;
 const DEPTH_LIMIT: u8 = 12;
 /// How many frames of one method there may be, and how much may have been spent before the last.
 const RECURSION_LIMIT: usize = 3;
@@ -32,15 +39,18 @@ const STACK_LIMIT: usize = 4096;
 impl Builder<'_> {
     /// `passes_block` is for a call whose block can be inlined only if the callee is.
     pub fn wants_to_inline(&mut self, iseq: Iseq, entry: Pc, passes_block: bool) -> bool {
-        let Some((size, has_run)) =
-            self.oracle.profile(iseq).map(|profile| profile.borrow()).map(|it| (it.size(), it.has_run(entry)))
-        else {
-            return false;
-        };
+        let Some(profile) = self.oracle.profile(iseq).map(|profile| profile.borrow()) else { return false };
+        let (size, has_run, first_call) = (profile.size(), profile.has_run(entry), profile.first_call);
+        drop(profile);
+        let may_call = first_call.is_some();
+        let before_call = |call| iseq.instructions().take_while(move |&(pc, _)| pc < call);
+        let always_calls = first_call
+            .is_some_and(|call| size > TINY || before_call(call).all(|(_, it)| it.instruction.target().is_none()));
         let is_possible = has_run
             && self.oracle.has_private_locals(iseq)
             && !iseq.params().forwards
             && iseq.local_count() <= Slot::TRACKED
+            && self.size() < SIZE_LIMIT
             && self.frame.level() < DEPTH_LIMIT
             && self.frame.current().base + self.depth() + iseq.stack_max() < STACK_LIMIT;
         let is_block = iseq.kind() == IseqKind::Block;
@@ -51,11 +61,23 @@ impl Builder<'_> {
         is_possible
             && match size {
                 _ if recurses => copies < RECURSION_LIMIT && spent < RECURSION_BUDGET,
-                0..=TINY => spent < 2 * BUDGET,
+                _ if may_call && self.region().calls > if always_calls { CALL_BUDGET } else { 4 * CALL_BUDGET } => {
+                    false
+                }
+                0..=TINY => spent < BUDGET * 3 / 2,
                 _ if self.attempt.misses >= CASE_LIMIT || self.attempt.careful || spent > BUDGET => false,
                 _ if is_block => size <= BLOCK_LIMIT,
-                _ => size <= METHOD_LIMIT && (passes_block || self.oracle.is_warm(iseq)),
+                _ if passes_block => size <= METHOD_LIMIT,
+                _ => size <= if may_call { CALLER_LIMIT } else { METHOD_LIMIT } && self.oracle.is_warm(iseq),
             }
+    }
+
+    /// A call from an inlined frame has to write that frame, which is about what inlining saved.
+    pub fn charge_for_call(&mut self) {
+        if self.frame.level() > 0 {
+            self.region().calls += 1;
+            self.region().spent += CALL_COST;
+        }
     }
 
     /// Has the region's entry check that the current frame's stack can grow to this many slots.

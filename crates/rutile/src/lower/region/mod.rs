@@ -86,12 +86,16 @@ pub struct Region {
     ruled_out: Vec<(Subject, Answer)>,
     choice: Option<Choice>,
     last_serial: u32,
+    /// How many further attempts each activation has had at each instruction.
+    attempts: FxHashMap<(usize, Pc), usize>,
     /// Whether the current instruction has made sure that no hook watches allocations.
     is_unwatched: bool,
     /// How many stack slots the deepest inlined frame needs, control frames included.
     room: usize,
     /// How many words of bytecode have been inlined.
     spent: usize,
+    /// How many calls are made from inlined frames.
+    calls: usize,
     pub paths: Vec<Path>,
 }
 

@@ -12,6 +12,8 @@ use crate::vm::{Instruction, Pc};
 
 /// Up to this many paths each get their own copy of a branch, which is then often decided.
 const THREADED_PATHS: usize = 8;
+/// After this many attempts at one instruction, the rest take its general path.
+const ATTEMPT_LIMIT: usize = 16;
 /// Facts about values that are no longer held are dropped once there are this many.
 const FACT_LIMIT: usize = 400;
 
@@ -160,6 +162,13 @@ impl Builder<'_> {
             _ if attempt.careful != self.attempt.careful => self.graph[retry.block].is_cold = true,
             Some(choice) => retry.ruled_out.push((choice.subject, choice.answer)),
             None => retry.attempt.misses = u8::MAX,
+        }
+        // Each question multiplies the attempts.
+        let site = (self.frame.current().activation.index(), self.pc);
+        let attempts = self.region().attempts.entry(site).or_default();
+        *attempts += 1;
+        if *attempts > ATTEMPT_LIMIT {
+            retry.attempt = Attempt { misses: u8::MAX, careful: true };
         }
         self.count(Path::PolymorphicSite);
         self.region().last_serial += 1;
