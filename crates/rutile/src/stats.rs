@@ -75,6 +75,7 @@ counters! {
         ConstantFolded "constant_folded",
         Switch "switch",
         InlineAllocation "inline_allocation",
+        UncopiedLiteral "uncopied_literal",
         LoopRegion "loop_region",
         InlinedFrame "inlined_frame",
         InlinedBlock "inlined_block",

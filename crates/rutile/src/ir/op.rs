@@ -37,7 +37,7 @@ pub enum Op {
     BoxFloat(Val, Safepoint),
     /// An object with only its header filled in. It needs its safepoint only when the free list is empty.
     New(Blank, Safepoint),
-    /// Changes an object's shape from the first to the second.
+    /// Changes an object's shape from the first to the second, which may freeze it.
     Reshape(Val, Shape, Shape),
     ArrayLength(Val),
     /// The address of an array's first item. It lasts until the array changes or the collector runs.

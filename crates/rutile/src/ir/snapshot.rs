@@ -59,6 +59,8 @@ pub enum Special {
     NoBlock,
     /// This block, written in that frame.
     Literal(u8, Iseq),
+    /// `&:name`.
+    Symbol(Value),
     /// That frame's environment.
     Parent(u8),
     /// The environment of the block that the root was given. `Variable::Special` has it.

@@ -27,6 +27,9 @@ impl Builder<'_> {
 
     /// No instruction changes its operands while it asks, so both tiers find a value in the same place.
     fn subject(&self, about: Option<Val>) -> Subject {
+        if self.is_region() && self.is_in_template() {
+            return Subject::OTHER;
+        }
         let frame = self.frame.current();
         let operands = frame.stack.iter().rev().zip((0..Subject::OPERANDS).map(Subject::operand));
         let places = operands.chain([(&frame.receiver, Subject::RECEIVER)]);

@@ -61,14 +61,18 @@ pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
     let address = field_address(b, object, shape, index);
     b.store_in(object, address, value);
     if next != shape {
-        b.emit(Op::Reshape(object, shape, next), Type::NOTHING);
-        // Any other value of that shape might be the same object.
-        b.revise_facts(|facts| facts.shape = facts.shape.filter(|&other| other != shape));
-        b.facts_mut(object).shape = Some(next);
+        reshape(b, object, shape, next);
     }
     b.frame.forget(|memory| matches!(memory, Memory::Field(_, other) if other == index));
     b.remember(Memory::Field(object, index), value);
     Ok(())
+}
+
+pub fn reshape(b: &mut Builder, object: Val, from: Shape, to: Shape) {
+    b.emit(Op::Reshape(object, from, to), Type::NOTHING);
+    // Any other value of that shape might be the same object.
+    b.revise_facts(|facts| facts.shape = facts.shape.filter(|&other| other != from));
+    b.facts_mut(object).shape = Some(to);
 }
 
 /// For any object. A class's variables raise in other Ractors.

@@ -1,17 +1,39 @@
 //! Strings, arrays, hashes, ranges and regexps that the source spells out.
 
 use super::builder::Builder;
-use super::{OrGeneral, Try, call, need, require};
+use super::{OrGeneral, Try, call, core, need, require};
 use crate::ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
 use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, Blank, CallData, Core, Value};
+use crate::vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value};
 
 /// A region makes arrays of up to this many items by itself, and so can do without them.
 pub const INLINE_ITEMS: usize = 8;
 
-pub fn string(b: &mut Builder, string: Value, chilled: bool) {
+/// A literal that is only compared with a String needs no copy.
+pub fn string_literal(b: &mut Builder, literal: Value, chilled: bool) -> Try {
+    let compared = |b: &mut Builder| {
+        let next = b.iseq.decode(b.next);
+        require(matches!(next.instruction, Instruction::Equal(_) | Instruction::NotEqual(..)) && b.depth() > 0)?;
+        require(!b.oracle.is_join(b.iseq, b.next) && b.is_intact(BasicOp::Equal, Core::String))?;
+        let receiver = b.peek(0);
+        require(b.class_of(receiver)? == Core::String.class())?;
+        let operators = [("==", Core::String), ("!=", Core::BasicObject)];
+        operators.into_iter().try_for_each(|(name, owner)| {
+            require(core::is(b.find_method(Core::String.class(), Id::named(name))?, owner, name))
+        })?;
+        b.count(Path::UncopiedLiteral);
+        b.push_constant(literal);
+        Ok(())
+    };
+    compared(b).or_general(|| {
+        string(b, literal, chilled);
+        Ok(())
+    })
+}
+
+fn string(b: &mut Builder, string: Value, chilled: bool) {
     let arguments = [b.ec(), b.constant(string), b.word(chilled)];
     let copy = b.call(helper::rb_ec_str_resurrect, arguments);
     b.push(copy);
@@ -83,7 +105,7 @@ pub fn blank(b: &mut Builder, blank: Blank, kind: Type) -> Val {
 }
 
 /// A new object needs no write barrier.
-fn fill(b: &mut Builder, first: Address, values: &[Val]) {
+pub fn fill(b: &mut Builder, first: Address, values: &[Val]) {
     for (&value, index) in values.iter().zip(0..) {
         b.append(Op::Store(first.plus(index * WORD), Width::Word, value), Type::NOTHING);
     }

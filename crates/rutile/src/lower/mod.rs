@@ -150,8 +150,8 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         GetGlobal(name) => constant::get_global(b, name),
         SetGlobal(name) => constant::set_global(b, name),
 
-        PutString(string) => literal::string(b, string, false),
-        PutChilledString(string) => literal::string(b, string, true),
+        PutString(string) => literal::string_literal(b, string, false)?,
+        PutChilledString(string) => literal::string_literal(b, string, true)?,
         ConcatStrings(count) => literal::concat_strings(b, count as usize),
         ObjectToString(site) => literal::to_string(b, site)?,
         AnyToString => literal::any_to_string(b),

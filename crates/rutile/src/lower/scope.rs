@@ -152,6 +152,7 @@ impl Builder<'_> {
         if let Reach::Known(Scope::Frame(depth @ 1..)) = self.reach(level) {
             return match self.activation_at(depth).special {
                 Special::NoBlock => Block::None,
+                Special::Symbol(symbol) => Block::Handler(self.constant(symbol)),
                 Special::Literal(owner, iseq) => Block::Literal(owner, iseq),
                 _ => Block::Handler(self.read_variable(Variable::Special(depth))),
             };

@@ -14,7 +14,7 @@ use crate::ir::{
 };
 use crate::stats::Path;
 use crate::vm::Blank;
-use crate::vm::layout::{OBJECT_FIELDS, OBJECT_FLAGS, WORD};
+use crate::vm::layout::{OBJECT_FIELDS, OBJECT_FLAGS, STRING_BYTES, WORD};
 
 struct Object {
     blank: Blank,
@@ -89,6 +89,16 @@ impl Objects {
             Op::Load(address, Width::Word) => {
                 self.field(address).and_then(|(object, index)| object.fields.get(index).copied()).map(Outcome::Is)
             }
+            // Only a String of one character is read by the byte.
+            Op::Load(address, Width::Byte)
+                if self.locate(address).is_some_and(|(_, offset)| offset == STRING_BYTES.offset) =>
+            {
+                self.field(address).and_then(|(object, index)| object.fields.get(index).copied()).map(Outcome::Is)
+            }
+            Op::Load(address, Width::Half) => {
+                (self.locate(address).filter(|&(_, offset)| offset == OBJECT_FLAGS.offset))
+                    .map(|(object, _)| Outcome::IsWord(self.objects[&object].blank.flags.into()))
+            }
             Op::Store(address, Width::Word, stored) => {
                 let target = self.field(address).filter(|(object, _)| object.home == block);
                 target.map(|(object, index)| {
@@ -107,9 +117,7 @@ impl Objects {
             // If only the child is one of them, the store before has made it real.
             Op::WriteBarrier(..) => Some(Outcome::Gone),
             Op::Guard(test, _) => (self.decide(code, test) == Some(true)).then_some(Outcome::Gone),
-            Op::Select(test, a, b) if self.owner(a).or(self.owner(b)).is_none() => {
-                self.decide(code, test).map(|passes| Outcome::Is(if passes { a } else { b }))
-            }
+            Op::Select(test, a, b) => self.decide(code, test).map(|passes| Outcome::Is(if passes { a } else { b })),
             _ => None,
         };
         Some(outcome.unwrap_or(Outcome::Escapes))

@@ -1,7 +1,7 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
 #![allow(non_upper_case_globals)]
 
-use super::{claims, definitions, dispatch, instructions, iterators, leaves};
+use super::{claims, definitions, dispatch, instructions, iterators, leaves, sinks};
 use crate::ir::{Callee, Effect, Type};
 use crate::vm::Core;
 use crate::vm::sys::Symbol;
@@ -175,6 +175,10 @@ own_helpers! {
 
     iterators::hash_each/3 RunsRuby ANY;
     iterators::iterate/6 RunsRuby ANY;
+    sinks::concatenate/2 RunsRuby ARRAY;
+    sinks::group/3 RunsRuby HASH;
+    sinks::wins/4 RunsRuby BOOLEAN;
+
     leaves::fixnum_power/2 None ANY;
     leaves::hash_fetch/3 None ANY;
     leaves::hash_get/2 None ANY;

@@ -6,6 +6,7 @@ use std::ffi::c_int;
 use std::sync::OnceLock;
 
 use super::recipes::{RECIPES, Recipe, Sink, Source, State};
+use super::sinks;
 use super::sum::Sum;
 use crate::vm::layout::*;
 use crate::vm::{self, Captured, Ec, Method, NewFrame, Value, sys};
@@ -78,6 +79,7 @@ struct Iteration {
     step: i64,
     total: Value,
     sum: Sum,
+    best: Value,
 }
 
 impl Iteration {
@@ -104,6 +106,18 @@ impl Iteration {
             Sink::Map => append(result),
             Sink::Select if passes => append(self.item().unwrap_or(Value::NIL)),
             Sink::Reject if !passes => append(item),
+            Sink::FilterMap if passes => append(result),
+            // SAFETY: the caller's promise.
+            Sink::FlatMap => unsafe { sinks::concatenate(total, result) },
+            // SAFETY: likewise.
+            Sink::GroupBy => unsafe { sinks::group(total, item, result) },
+            Sink::MinBy | Sink::MaxBy => {
+                let sign = if self.recipe.sink == Sink::MinBy { -1 } else { 1 };
+                // SAFETY: likewise.
+                let wins = unsafe { sinks::wins(Value::fixnum(self.position), result, self.best, sign) }.is_truthy();
+                self.best = if wins { result } else { self.best };
+                if wins { item } else { total }
+            }
             Sink::WithIndex => Value::fixnum(total.as_fixnum()? + 1),
             Sink::Count => Value::fixnum(total.as_fixnum()? + i64::from(passes)),
             Sink::Sum => {
@@ -124,8 +138,9 @@ impl Iteration {
         None
     }
 
-    /// The method's result, and what its inner method gives if it has one. `turn` is an item and its block's result.
-    unsafe fn finish(mut self, ec: Ec, mut turn: Option<(Value, Value)>) -> (Value, Value) {
+    /// The method's result, and what its inner method gives if it has one. `turn` is an item and its block's result,
+    /// and `fetched` an item that the block has yet to get.
+    unsafe fn finish(mut self, ec: Ec, mut turn: Option<(Value, Value)>, mut fetched: Option<Value>) -> (Value, Value) {
         let block = Block::given(ec);
         // SAFETY: the caller's promise.
         unsafe {
@@ -133,7 +148,7 @@ impl Iteration {
                 if let Some(found) = turn.and_then(|(item, result)| self.take(item, result)) {
                     return (found, Value::NIL);
                 }
-                let Some(item) = self.item() else { break };
+                let Some(item) = fetched.take().or_else(|| self.item()) else { break };
                 let result = match self.recipe.sink {
                     Sink::WithIndex | Sink::WithObject => block.call_with_two([item, self.total]),
                     Sink::Inject => block.call_with_two([self.total, item]),
@@ -170,7 +185,9 @@ pub unsafe extern "C" fn iterate(
     let (ec, recipe, [position, limit, step]) = (Ec::current(), &RECIPES[recipe], numbers([position, limit, step]));
     let frame = ec.frame();
     let mut receiver = frame.receiver();
-    if recipe.sink.collects() {
+    if recipe.sink == Sink::GroupBy {
+        total = sys::rb_hash_new();
+    } else if recipe.sink.collects() {
         total = sys::rb_ary_new_capa(match (recipe.sink, recipe.source) {
             (Sink::Map | Sink::Select, Source::Items) => receiver.items().map_or(0, <[Value]>::len),
             (_, Source::Fresh) => (limit + 1) as usize,
@@ -185,7 +202,8 @@ pub unsafe extern "C" fn iterate(
             ec.push_bare_frame(None, receiver, env, frame.sp());
         }
         let (result, of_inner) =
-            Iteration { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total) }.finish(ec, None);
+            Iteration { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best: Value::NIL }
+                .finish(ec, None, None);
         if inner.is_some() {
             ec.return_from_c(of_inner);
         }
@@ -220,9 +238,10 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
                     None => Sum::Exact(total),
                 };
                 let recipe = &RECIPES[recipe.as_fixnum().unwrap_unchecked() as usize];
+                let fetched = if let [item] = *turn { Some(item) } else { None };
                 let turn = if let [item, result] = *turn { Some((item, result)) } else { None };
-                let (result, of_inner) =
-                    Iteration { recipe, receiver, position, limit, step, total, sum }.finish(ec, turn);
+                let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum, best: error }
+                    .finish(ec, turn, fetched);
                 (result, if recipe.is_wrapped() { of_inner } else { result })
             }
             _ => unreachable!("a template keeps {} slots", State::Error as usize + 1),

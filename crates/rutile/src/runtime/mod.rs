@@ -11,5 +11,6 @@ pub mod iterators;
 mod leaves;
 pub mod recipes;
 pub mod shortcut;
+mod sinks;
 pub mod slow_paths;
 mod sum;

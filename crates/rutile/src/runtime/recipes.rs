@@ -31,6 +31,11 @@ pub enum Sink {
     /// Unlike `Reject`, this takes what is at an array's index after the block has run.
     Select,
     Reject,
+    FilterMap,
+    FlatMap,
+    GroupBy,
+    MinBy,
+    MaxBy,
     Count,
     Sum,
     Find,
@@ -49,7 +54,7 @@ pub enum State {
     Limit,
     Step,
     Total,
-    /// Nil, but in a sum of Floats.
+    /// Nil, but in a sum of Floats, or as the best key so far.
     Error,
 }
 
@@ -62,9 +67,9 @@ pub struct Recipe {
 }
 
 impl Sink {
-    /// Whether its total is a new Array.
+    /// Whether its total is a new Array or Hash.
     pub fn collects(self) -> bool {
-        matches!(self, Self::Map | Self::Select | Self::Reject)
+        matches!(self, Self::Map | Self::Select | Self::Reject | Self::FilterMap | Self::FlatMap | Self::GroupBy)
     }
 
     /// What a search gives if it finds nothing.
@@ -122,6 +127,11 @@ recipes! {
     Enumerable "each_with_object"/1: Items => WithObject;
     Enumerable "inject" | "reduce"/0: Items => Inject;
     Enumerable "inject" | "reduce"/1: Items => Inject;
+    Enumerable "filter_map"/0: Items => FilterMap;
+    Enumerable "flat_map" | "collect_concat"/0: Items => FlatMap;
+    Enumerable "group_by"/0: Items => GroupBy;
+    Enumerable "min_by"/0: Items => MinBy;
+    Enumerable "max_by"/0: Items => MaxBy;
     Enumerable "each_with_index"/0: Span => WithIndex;
     Enumerable "each_with_object"/1: Span => WithObject;
     Enumerable "inject" | "reduce"/0: Span => Inject;

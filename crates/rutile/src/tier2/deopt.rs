@@ -112,6 +112,7 @@ impl Frames {
         unsafe {
             let special = match activation.special {
                 Special::NoBlock => 0,
+                Special::Symbol(symbol) => symbol.bits(),
                 Special::Literal(owner, iseq) => self.root.inner(owner).capture(iseq).bits(),
                 Special::Parent(parent) => self.root.inner(parent).env().address() as u64 | POINTER_TAG,
                 Special::Given | Special::Unknown => {

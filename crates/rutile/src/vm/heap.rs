@@ -49,6 +49,34 @@ impl Blank {
         })
     }
 
+    /// A String of one ASCII character in UTF-8. Its words are its length and its byte.
+    pub fn character() -> Self {
+        let flags = BuiltinType::STRING.0 | STRING_ASCII | ENCODING_UTF_8 << STRING_ENCODING_SHIFT;
+        Self { class: Core::String.class(), flags, shape: 0, size_class: 0 }
+    }
+
+    /// An instance of a class made by `Struct.new`, and how many words it has. Its members start out nil, and any word
+    /// after them zero. `None` if they do not fit in a slot.
+    pub fn record(class: Class) -> Option<(Self, usize)> {
+        let is_plain = class.inherits(Core::Struct.class())
+            && sys::rb_zjit_class_initialized_p(class)
+            && class.attached().is_none();
+        // SAFETY: such a class allocates without raising, if it has an allocator. No one is to meet the sample.
+        unsafe {
+            (is_plain && sys::rb_get_alloc_func(class.value()) != 0).then_some(())?;
+            let sample = sys::rb_obj_alloc(class.value());
+            let (size, flags, shape) = (sys::rb_gc_obj_slot_size(sample), sample.flags(), sample.get(OBJECT_SHAPE));
+            sys::rb_obj_hide(sample);
+            let blank = Self { class, flags, shape, size_class: (size / SLOT_SIZE).ilog2() as u8 };
+            let room = (size - OBJECT_FIELDS.offset as usize) / WORD as usize;
+            (flags & STRUCT_EMBEDDED != 0).then_some((blank, room.min(blank.members() + 1)))
+        }
+    }
+
+    pub fn members(self) -> usize {
+        ((self.flags & STRUCT_EMBEDDED) >> STRUCT_EMBEDDED.trailing_zeros()) as usize
+    }
+
     pub fn builtin_type(self) -> BuiltinType {
         BuiltinType(self.flags & TYPE_MASK)
     }
@@ -58,29 +86,26 @@ impl Blank {
     }
 
     pub fn with_shape(self, shape: Shape) -> Self {
-        Self { shape: shape.bits(), ..self }
+        Self { shape: shape.bits(), flags: self.flags | if shape.is_frozen() { FROZEN } else { 0 }, ..self }
     }
 
     pub fn header(self) -> u64 {
         u64::from(self.shape) << 32 | u64::from(self.flags)
     }
 
-    /// The class and the size class in one word, from which `unpack` gives a blank of that kind and size.
+    /// The class, the builtin type and the size class in one word, for `unpack`. An address has bits to spare.
     pub fn pack(self) -> u64 {
-        self.class.address() as u64 | u64::from(self.size_class)
+        u64::from(self.builtin_type().0) << 56 | self.class.address() as u64 | u64::from(self.size_class)
     }
 
+    /// A blank of that kind and size, with no more than its type in its header.
+    ///
     /// # Safety
     /// The word must be from `pack`, and its class alive.
     pub unsafe fn unpack(word: u64) -> Self {
         // SAFETY: the caller's promise.
-        let (class, size_class) = (unsafe { Class::at(word as usize & !7).unwrap_unchecked() }, word as u8 & 7);
-        let blank = if class == Core::Array.class() {
-            Self::array(0)
-        } else {
-            (class == Core::Range.class()).then(Self::range).flatten()
-        };
-        Self { size_class, ..blank.unwrap_or_else(|| Self::object(class)) }
+        let class = unsafe { Class::at((word << 8 >> 8) as usize & !7).unwrap_unchecked() };
+        Self { class, flags: (word >> 56) as u32, shape: 0, size_class: word as u8 & 7 }
     }
 
     /// # Safety
@@ -100,7 +125,9 @@ impl Value {
     pub unsafe fn fill(self, index: usize, value: Value) {
         // SAFETY: the caller's promise.
         unsafe { ((self.bits() as usize + OBJECT_FIELDS.offset as usize) as *mut Value).add(index).write(value) };
-        self.note_reference(value);
+        if !self.is(BuiltinType::STRING) {
+            self.note_reference(value);
+        }
     }
 }
 

@@ -73,6 +73,12 @@ pub const STRING_ON_HEAP: u32 = 1 << 13;
 pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | 1 << 19 | 1 << 30;
 /// What is known of its characters. Zero is nothing.
 pub const STRING_CODE_RANGE: u32 = 3 << 20;
+pub const STRING_ASCII: u32 = 1 << 20;
+pub const STRING_ENCODING_SHIFT: u32 = 22;
+pub const STRING_ENCODING: u32 = 0x7f << STRING_ENCODING_SHIFT;
+/// The encodings before the last of these are binary, UTF-8 and US-ASCII.
+pub const ENCODING_UTF_8: u32 = 1;
+pub const ASCII_COMPATIBLE_ENCODINGS: u32 = 3;
 pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
 /// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
 pub const STRING_BYTES: Field<Value, usize> = Field::at(24);

@@ -26,6 +26,10 @@ impl Shape {
         self.bits() & SHAPE_FROZEN != 0
     }
 
+    pub fn frozen(self) -> Self {
+        Self(self.0 | SHAPE_FROZEN)
+    }
+
     /// Whether the slots are in the object itself. They are until they outgrow the empty shape of its size class.
     pub fn has_fields_inside(self) -> bool {
         let empty = Self::with_slots(self.bits() & SHAPE_SIZE_CLASS).expect("a plain object has a size class");

@@ -26,6 +26,7 @@ pub enum Core {
     Range,
     Regexp,
     String,
+    Struct,
     Symbol,
     True,
 }
@@ -57,6 +58,7 @@ impl Core {
             Self::Range => &symbol::rb_cRange,
             Self::Regexp => &symbol::rb_cRegexp,
             Self::String => &symbol::rb_cString,
+            Self::Struct => &symbol::rb_cStruct,
             Self::Symbol => &symbol::rb_cSymbol,
             Self::True => &symbol::rb_cTrueClass,
         })

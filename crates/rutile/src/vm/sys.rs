@@ -70,7 +70,7 @@ imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
-        rb_mEnumerable rb_any_hash ruby_current_vm_ptr ruby_vm_event_flags
+        rb_cStruct rb_mEnumerable rb_any_hash ruby_current_vm_ptr ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
@@ -214,6 +214,12 @@ imports! {
     unsafe fn rb_vm_objtostring(iseq: Iseq, value: Value, call: CallData) -> Value;
     unsafe fn rb_vm_method_cfunc_is(iseq: Iseq, call: CallData, receiver: Value, function: usize) -> c_int;
     unsafe fn rb_vm_setclassvariable(iseq: Iseq, frame: ControlFrame, name: Id, value: Value, cache: usize);
+    unsafe fn rb_obj_hide(object: Value) -> Value;
+    unsafe fn rb_attr_get(object: Value, name: Id) -> Value;
+    unsafe fn rb_ary_concat(array: Value, other: Value) -> Value;
+    unsafe fn rb_hash_aref(hash: Value, key: Value) -> Value;
+    unsafe fn rb_str_cmp(a: Value, b: Value) -> c_int;
+    unsafe fn rb_cmpint(order: Value, a: Value, b: Value) -> c_int;
     unsafe fn rb_obj_alloc(class: Value) -> Value;
     safe fn rb_backref_get() -> Value;
     safe fn rb_backref_set(last_match: Value);

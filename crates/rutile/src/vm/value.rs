@@ -287,6 +287,15 @@ impl Class {
         }
     }
 
+    /// For a class that `Blank::record` accepts.
+    pub fn takes_members_in_order(self) -> bool {
+        // SAFETY: reading a hidden variable of a class does not raise.
+        let wants_keywords =
+            |class: Self| unsafe { sys::rb_attr_get(class.value(), Id::named("__keyword_init__")) }.is_truthy();
+        let ancestors = std::iter::successors(Some(self), |&class| sys::rb_class_get_superclass(class));
+        !ancestors.filter(|class| class.value().is(BuiltinType::CLASS)).any(wants_keywords)
+    }
+
     /// Whether `new` makes a plain object of this class, and cannot fail to.
     pub fn makes_plain_objects(self) -> bool {
         self.value().is(BuiltinType::CLASS)

@@ -216,6 +216,9 @@ impl<'a> Emitter<'a> {
             Op::Reshape(object, _, shape) => {
                 let object = self.register(object, Rax);
                 self.asm.store_immediate(Dword, object.at(OBJECT_SHAPE.offset), shape.bits() as i32);
+                if shape.is_frozen() {
+                    self.asm.alu_immediate(Alu::Or, Dword, object.at(OBJECT_FLAGS.offset), FROZEN as i32);
+                }
             }
             Op::Checkpoint(exit) => self.checkpoint(exit),
             Op::Load(address, width) => {

@@ -22,14 +22,14 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
 pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
     require(site.arguments.is_empty() && site.block == Block::None && !iseq.is_traced())?;
-    if site.as_written && !site.is_super && !b.is_region() {
+    if let Some(data) = site.plain_data().filter(|_| !b.is_region()) {
         let receiver = match b.type_of(site.receiver()) {
             Type::FIXNUM => Value::fixnum(0),
             ty if ty.is(Type::FLOAT.or(Type::DOUBLE)) => Value::ZERO_FLOAT,
             _ => b.sample(site.receiver())?,
         };
         require(receiver.class() == Some(b.class_of(site.receiver())?))?;
-        b.samples().warm(site.data, receiver);
+        b.samples().warm(data, receiver);
     }
     Ok(())
 }

@@ -4,12 +4,14 @@ use super::site::{Block, Site};
 use crate::ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::core::array;
+use crate::lower::questions::may_keep;
 use crate::lower::{Stop, Try, core, need, require};
+use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, CFunction, Core, Id, Method, MethodBody, Value};
+use crate::vm::{BasicOp, CFunction, Core, Id, Method, MethodBody, Shape, Value};
 
 /// `Array.new` raises for far more items than this.
 const LENGTH_LIMIT: i64 = 1 << 32;
@@ -54,13 +56,16 @@ fn applies(recipe: &Recipe, site: &Site, method: Method, class: crate::vm::Class
 }
 
 pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration> {
-    require(matches!(site.block, Block::Literal(..)) && site.keywords.is_empty() && method.is_basic())?;
+    let is_symbol = site.block.as_symbol(b).is_some();
+    require((is_symbol || matches!(site.block, Block::Literal(..))) && site.keywords.is_empty() && method.is_basic())?;
     let receiver = site.receiver();
     let class = b.class_of(receiver)?;
     let index = need(RECIPES.iter().position(|recipe| applies(recipe, site, method, class)))?;
     let recipe = &RECIPES[index];
     // These keep state where a continuation does not restore it.
-    if matches!(recipe.sink, Sink::WithIndex | Sink::Inject) || recipe.source == Source::Fresh {
+    if matches!(recipe.sink, Sink::WithIndex | Sink::Inject | Sink::MinBy | Sink::MaxBy)
+        || recipe.source == Source::Fresh
+    {
         require(matches!(b.find_method(Core::Object.class(), Id::named("callcc"))?.body(), MethodBody::Undefined))?;
     }
     let inner = match recipe.source {
@@ -86,10 +91,31 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
             limit = first;
             b.insist(first, Type::FIXNUM).map(|()| first)?
         }
+        (Sink::MinBy | Sink::MaxBy, _) => b.constant(Value::NIL),
         _ => number(b, 0),
     };
+    if is_symbol && !b.is_region() {
+        note_items(b, receiver);
+        return Err(Stop::Decline);
+    }
     b.count(Path::Iterator);
     Ok(Iteration { recipe: index, position, limit, step, total, inner })
+}
+
+/// No bytecode meets the items that a symbol is sent to, so a template has only these to go by.
+fn note_items(b: &mut Builder, array: Val) {
+    const LOOKED_AT: usize = 16;
+    let Ok(array) = b.sample(array) else { return };
+    let items =
+        array.items().map_or_else(|| vec![Value::fixnum(0)], |items| items.iter().copied().take(LOOKED_AT).collect());
+    let seen: Vec<(Type, Option<Shape>)> = items.into_iter().map(|item| (Type::of(item), item.shape())).collect();
+    seen.iter().filter_map(|(ty, _)| ty.heap_class()).for_each(|class| b.oracle.hold(class.value()));
+    for (ty, shape) in seen.into_iter().filter(|(ty, _)| ty.class().is_some_and(may_keep)) {
+        [Some(Answer::of_type(ty)), shape.map(Answer::Shape)]
+            .into_iter()
+            .flatten()
+            .for_each(|answer| b.note(None, answer));
+    }
 }
 
 /// The position, the limit and the step.

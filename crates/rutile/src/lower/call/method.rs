@@ -2,19 +2,20 @@
 
 use super::site::{Block, Site};
 use super::{block, builtin, c_method, ruby};
-use crate::ir::{Area, Base, Op, Predicate, Reason, Slot, Test, Type, Val, Width};
+use crate::ir::{Base, Op, Slot, Type, Val, Width};
 use crate::lower::builder::Builder;
+use crate::lower::core::record;
 use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
+use crate::vm::{CallData, CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
     let method = b.find_method(class, name)?;
     match method.body() {
-        MethodBody::Undefined if site.as_written => return call_missing(b, site, class, name),
+        MethodBody::Undefined if let Some(data) = site.written => return call_missing(b, site, data, class, name),
         MethodBody::Refined => b.oracle.leave_to_vm(b.iseq, b.pc),
         _ => {}
     }
@@ -30,23 +31,23 @@ pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
     call(b, site, method)
 }
 
-fn call_missing(b: &mut Builder, mut site: Site, class: Class, name: Id) -> Try {
+fn call_missing(b: &mut Builder, mut site: Site, data: CallData, class: Class, name: Id) -> Try {
     let method = b.find_method(class, Id::named("method_missing"))?;
     let MethodBody::Ruby(iseq) = method.body() else { return Err(Stop::Decline) };
     let reasons = [(CallFlags::FUNCTION, MISSING_FUNCTION), (CallFlags::VARIABLE_LIKE, MISSING_VARIABLE_LIKE)];
-    let reason: u8 = reasons.into_iter().filter(|(flag, _)| site.data.info().has(*flag)).map(|(_, bit)| bit).sum();
+    let reason: u8 = reasons.into_iter().filter(|(flag, _)| data.info().has(*flag)).map(|(_, bit)| bit).sum();
     // The VM sets this again if the call goes to it after all, so the instruction can still start over.
     let reason = b.word(reason);
     b.append(Op::Store(Base::Ec.at(EC_MISSING_REASON.offset), Width::Byte, reason), Type::NOTHING);
     site.arguments.insert(0, b.constant(name.symbol()));
-    site.as_written = false;
+    site.written = None;
     ruby::call_method(b, site, method, iseq).inspect(|()| b.count(Path::MethodMissing))
 }
 
 pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
     let original = method;
-    if site.as_written && !site.is_super {
-        method = method.overload_for(site.data.info());
+    if let Some(data) = site.plain_data() {
+        method = method.overload_for(data.info());
         b.oracle.keep(method.value());
     }
     match method.body() {
@@ -59,13 +60,13 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
         MethodBody::C(function) => inline(b, &site, method).or_general(|| c_method::call(b, site, method, function)),
         MethodBody::Reader(name) => frameless(b, &site, |b, object, []| read_attribute(b, object, name)),
         MethodBody::Writer(name) => frameless(b, &site, |b, object, [value]| write_attribute(b, object, name, value)),
-        MethodBody::StructReader(index) => frameless(b, &site, |b, record, []| read_member(b, record, index)),
+        MethodBody::StructReader(index) => frameless(b, &site, |b, object, []| record::read(b, object, index)),
         MethodBody::StructWriter(index) => {
-            frameless(b, &site, |b, record, [value]| write_member(b, record, index, value))
+            frameless(b, &site, |b, object, [value]| record::write(b, object, index, value))
         }
         MethodBody::Alias(original) => {
             b.oracle.keep(original.value());
-            site.as_written = false;
+            site.written = None;
             call(b, site, original)
         }
         MethodBody::Send => {
@@ -73,7 +74,7 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
             let symbol = site.arguments.remove(0);
             b.insist(symbol, Type::STATIC_SYMBOL)?;
             let (name, class) = (need(b.identity(symbol)?.as_id())?, b.class_of(site.receiver())?);
-            (site.may_call_private, site.as_written, site.is_super) = (true, false, false);
+            (site.may_call_private, site.written, site.is_super) = (true, None, false);
             b.count(Path::Send);
             call_named(b, site, class, name)
         }
@@ -88,7 +89,11 @@ fn inline(b: &mut Builder, site: &Site, method: Method) -> Try {
     // A block given to `fetch` is only for a missing key, which its row leaves to the method.
     let ignores_block = || site.arguments.len() == 1 && core::is(method, Core::Hash, "fetch");
     require(site.keywords.is_empty() && (site.block == Block::None || ignores_block()))?;
-    let result = core::inline(b, method, site.receiver(), &site.arguments)?;
+    let result = if core::is(method, Core::Struct, "initialize") {
+        record::initialize(b, site.receiver(), &site.arguments)?
+    } else {
+        core::inline(b, method, site.receiver(), &site.arguments)?
+    };
     b.replace(site.operands, result);
     Ok(())
 }
@@ -119,34 +124,4 @@ fn write_attribute(b: &mut Builder, object: Val, name: Id, value: Val) -> Try<Va
         Ok(())
     })?;
     Ok(b.boxed(value))
-}
-
-/// The address of a Struct's members. A subclass may or may not have room for them inside.
-fn members(b: &mut Builder, record: Val) -> Try<Val> {
-    require(b.type_of(record).is(Type::OTHER_HEAP))?;
-    let inside = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
-    let outside = b.load(record.at(STRUCT_HEAP_ITEMS.offset).within(Area::Storage), Type::WORD);
-    b.count(Path::StructMember);
-    Ok(b.select(
-        Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Storage), STRUCT_EMBEDDED)),
-        inside,
-        outside,
-    ))
-}
-
-fn read_member(b: &mut Builder, record: Val, index: u32) -> Try<Val> {
-    let members = members(b, record)?;
-    Ok(b.load(members.at(index as i32 * WORD).within(Area::Field), Type::ANY))
-}
-
-fn write_member(b: &mut Builder, record: Val, index: u32, value: Val) -> Try<Val> {
-    require(b.type_of(record).is(Type::OTHER_HEAP))?;
-    b.bet(
-        !Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Flags), FROZEN)),
-        Reason::ReadOnly,
-    )?;
-    let value = b.boxed(value);
-    let members = members(b, record)?;
-    b.store_in(record, members.at(index as i32 * WORD).within(Area::Field), value);
-    Ok(value)
 }

@@ -20,7 +20,7 @@ pub use site::Block;
 
 use super::builder::Builder;
 use super::questions::{CHAIN_LIMIT, may_keep};
-use super::{OrGeneral, Try, control, literal, need, require};
+use super::{OrGeneral, Try, control, core, literal, need, require};
 use crate::findings::SlowCall;
 use crate::ir::{Op, Reason, Slot, Type, Val};
 use crate::profile::Answer;
@@ -171,7 +171,9 @@ pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
         }
         let class = need(b.identity(receiver)?.as_module())?;
         if !class.makes_plain_objects() {
-            return Ok(Some(b.call(helper::rb_obj_alloc, [receiver])));
+            return Ok(Some(
+                core::record::allocate(b, class).unwrap_or_else(|| b.call(helper::rb_obj_alloc, [receiver])),
+            ));
         }
         b.count(Path::Allocation);
         let blank = Blank::object(class);

@@ -17,8 +17,8 @@ const PARAM_LIMIT: usize = 20;
 pub fn plan_call(site: &Site, iseq: Iseq, arity: Arity) -> Try<Plan> {
     let params = iseq.params();
     require(iseq.end().is_some() && params.size <= PARAM_LIMIT)?;
-    if params.forwards && site.as_written && !site.is_super {
-        return Ok(plan::forward(site.arguments.len(), site.data.info().value()));
+    if let Some(data) = site.plain_data().filter(|_| params.forwards) {
+        return Ok(plan::forward(site.arguments.len(), data.info().value()));
     }
     let keywords: Option<Vec<_>> = site.keywords.iter().map(|keyword| keyword.as_id()).collect();
     need(plan::plan(&params, site.positional(), &need(keywords)?, arity))

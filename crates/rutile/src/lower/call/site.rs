@@ -23,6 +23,11 @@ pub enum Block {
 }
 
 impl Block {
+    pub fn as_symbol(self, b: &Builder) -> Option<Value> {
+        let Self::Handler(handler) = self else { return None };
+        b.as_constant(handler).filter(|constant| constant.is_static_symbol())
+    }
+
     /// The block given to the enclosing method.
     pub fn given(b: &mut Builder) -> Try<Self> {
         let (block, level) = b.given_block()?;
@@ -37,7 +42,8 @@ impl Block {
 }
 
 pub struct Site {
-    pub data: CallData,
+    /// `None` once it no longer describes the arguments, or if no bytecode makes this call.
+    pub written: Option<CallData>,
     /// How many stack slots the call consumes.
     pub operands: usize,
     /// `None` for `yield`.
@@ -48,8 +54,6 @@ pub struct Site {
     pub block: Block,
     pub may_call_private: bool,
     pub is_super: bool,
-    /// Whether `data` still describes the arguments.
-    pub as_written: bool,
 }
 
 impl Site {
@@ -58,7 +62,7 @@ impl Site {
         require(!info.has(CallFlags::KEYWORD_SPLAT) && info.argc() <= ARGUMENT_LIMIT)?;
         let above = usize::from(info.has(CallFlags::BLOCK_ARGUMENT));
         let mut site = Self {
-            data,
+            written: Some(data),
             operands: usize::from(receiver.is_some()) + info.argc() + above,
             receiver,
             arguments: (above..above + info.argc()).rev().map(|distance| b.peek(distance)).collect(),
@@ -70,12 +74,31 @@ impl Site {
             },
             may_call_private: info.has(CallFlags::FUNCTION),
             is_super: false,
-            as_written: true,
         };
         if info.has(CallFlags::SPLAT) {
             site.expand_splat(b)?;
         }
         Ok(site)
+    }
+
+    /// A public call that takes nothing off the stack.
+    pub fn unwritten(receiver: Val, arguments: Vec<Val>) -> Self {
+        let (receiver, keywords, block) = (Some(receiver), Vec::new(), Block::None);
+        Self {
+            written: None,
+            operands: 0,
+            receiver,
+            arguments,
+            keywords,
+            block,
+            may_call_private: false,
+            is_super: false,
+        }
+    }
+
+    /// The call's own description, where the VM would go by that.
+    pub fn plain_data(&self) -> Option<CallData> {
+        self.written.filter(|_| !self.is_super)
     }
 
     /// For `receiver.name(a, ...)`, in the method that takes `...`. Its own arguments lie under its locals, and the
@@ -90,7 +113,7 @@ impl Site {
         let under_locals = b.iseq.local_count() + ENV_WORDS as usize;
         arguments.extend((under_locals..under_locals + passed.argc()).rev().map(|index| b.load_local(index as u32, 0)));
         let mut site = Self {
-            data,
+            written: None,
             operands: own.operands(),
             receiver: Some(receiver),
             arguments,
@@ -98,7 +121,6 @@ impl Site {
             block: Block::given(b)?,
             may_call_private: own.has(CallFlags::FUNCTION),
             is_super: false,
-            as_written: false,
         };
         if passed.has(CallFlags::SPLAT) {
             site.expand_splat(b)?;
@@ -143,7 +165,7 @@ impl Site {
         let items = array::first_items(b, source, count);
         let last = items.last().copied();
         self.arguments.splice(index..=index, items);
-        self.as_written = false;
+        self.written = None;
         Ok(last)
     }
 

@@ -5,6 +5,7 @@
 
 use super::frame::{Link, NewFrame};
 use super::iterator::Iteration;
+use super::method;
 use super::plan::{self, Arity, Source as Parameter};
 use super::site::{Block, Site};
 use crate::ir::{Comparison, FixnumOp, FloatOp, Op, Predicate, Reason, Slot, Special, Test, Type, Val, Variable};
@@ -17,9 +18,10 @@ use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::{Iseq, Method, Pc, Value};
 
-/// The two steps of a turn: calling the block, and taking its result.
-const CALL: Pc = Pc(0);
-const TAKE: Pc = Pc(1);
+/// The steps of a turn: fetching an item, calling the block, and taking its result.
+const FETCH: Pc = Pc(0);
+const CALL: Pc = Pc(1);
+const TAKE: Pc = Pc(2);
 /// A larger array is made with the frames complete, in case memory runs out.
 const MODEST_LENGTH: i64 = 1 << 24;
 
@@ -33,12 +35,13 @@ fn set(b: &mut Builder, part: State, value: Val) {
 
 /// Declines before it changes anything, unless the block will be inlined.
 pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration) -> Try {
-    let Block::Literal(_, block) = site.block else { return Err(Stop::Decline) };
     let recipe = &RECIPES[iteration.recipe];
     // A `sum` fails once to show that it adds Floats.
     let patience = usize::from(recipe.sink == Sink::Sum);
     require(b.is_region() && b.failures(Reason::Iterator) <= patience && !crate::vm::allocations_are_traced())?;
-    require(block.plain_arity().is_some() && b.wants_to_inline(block, Pc::START, false))?;
+    if let Block::Literal(_, block) = site.block {
+        require(block.plain_arity().is_some() && b.wants_to_inline(block, Pc::START, false))?;
+    }
     let zero = b.constant(Value::fixnum(0));
     if b.as_constant(iteration.step).is_none() {
         b.bet(Test::compare(iteration.step, Comparison::Greater, zero), Reason::Range)?;
@@ -56,7 +59,11 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
             }
             _ => b.word(0),
         };
-        total = b.call(helper::rb_ary_new_capa, [capacity]);
+        total = if recipe.sink == Sink::GroupBy {
+            b.call(helper::rb_hash_new, [])
+        } else {
+            b.call(helper::rb_ary_new_capa, [capacity])
+        };
     }
     b.count(Path::Template);
     b.discard(site.operands);
@@ -67,7 +74,7 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
         b.inline(
             NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags },
             0,
-            CALL,
+            FETCH,
             &[],
         );
     }
@@ -84,14 +91,18 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
 pub fn step(b: &mut Builder) -> Try {
     let index = get(b, State::Recipe);
     let recipe = &RECIPES[need(b.as_constant(index).and_then(Value::as_fixnum))? as usize];
-    if b.pc == CALL { call_block(b, recipe) } else { take_result(b, recipe) }
+    match b.pc {
+        FETCH => fetch(b, recipe),
+        CALL => call_block(b, recipe),
+        _ => take_result(b, recipe),
+    }
 }
 
 fn finish(b: &mut Builder, recipe: &Recipe, result: Val) {
     b.return_to(b.frame.level() - 1 - u8::from(recipe.is_wrapped()), result);
 }
 
-fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
+fn fetch(b: &mut Builder, recipe: &Recipe) -> Try {
     let (receiver, [position, limit, step]) =
         (b.read(Slot::Receiver), [State::Position, State::Limit, State::Step].map(|part| get(b, part)));
     let is_over = match recipe.source {
@@ -111,21 +122,37 @@ fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
         }
         _ => position,
     };
-    let Special::Literal(owner, block) = b.activation_at(b.frame.level()).special else { return Err(Stop::Decline) };
-    let arguments = match recipe.sink {
+    b.push(item);
+    b.next = CALL;
+    Ok(())
+}
+
+fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
+    let item = b.peek(0);
+    let mut arguments = match recipe.sink {
         Sink::WithIndex | Sink::WithObject => vec![item, get(b, State::Total)],
         Sink::Inject => vec![get(b, State::Total), item],
-        _ if plan::spreads_lone_argument(&block.params()) => spread(b, item, block)?,
         _ => vec![item],
     };
+    b.next = TAKE;
+    let (owner, block) = match b.activation_at(b.frame.level()).special {
+        Special::Literal(owner, block) => (owner, block),
+        Special::Symbol(name) => {
+            let receiver = arguments.remove(0);
+            let (class, site) = (b.class_of(receiver)?, Site::unwritten(receiver, arguments));
+            return method::call_named(b, site, class, need(name.as_id())?);
+        }
+        _ => return Err(Stop::Decline),
+    };
+    if arguments.len() == 1 && plan::spreads_lone_argument(&block.params()) {
+        arguments = spread(b, item, block)?;
+    }
     let plan = need(plan::plan(&block.params(), arguments.len(), &[], Arity::Lenient))?;
     let parameter = |source: &Parameter| {
         if let Parameter::Argument(index) = source { arguments[*index] } else { b.constant(Value::NIL) }
     };
     let params: Vec<Val> = plan.params.iter().map(parameter).collect();
     let receiver = b.read_variable(Variable::Receiver(owner));
-    b.push(item);
-    b.next = TAKE;
     b.inline(
         NewFrame { iseq: Some(block), receiver, method: Value::FALSE, link: Link::Parent(owner), flags: FRAME_BLOCK },
         0,
@@ -176,7 +203,7 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
         b.discard(2);
         set(b, State::Position, next);
         set(b, State::Total, total);
-        b.next = CALL;
+        b.next = FETCH;
     };
     let append = |b: &mut Builder, value| {
         b.call(helper::rb_ary_push.that_cannot_raise(), [total, value]);
@@ -184,13 +211,34 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
     };
     let passes = match recipe.sink {
         Sink::Reject | Sink::All => !b.truthy(result),
-        Sink::Select | Sink::Count | Sink::Find | Sink::FindIndex | Sink::Any | Sink::None => b.truthy(result),
+        Sink::Select | Sink::FilterMap | Sink::Count | Sink::Find | Sink::FindIndex | Sink::Any | Sink::None => {
+            b.truthy(result)
+        }
         Sink::Map => {
             append(b, result);
             return Ok(());
         }
-        Sink::Each | Sink::WithObject | Sink::Inject | Sink::WithIndex | Sink::Sum => {
+        Sink::Each
+        | Sink::WithObject
+        | Sink::Inject
+        | Sink::WithIndex
+        | Sink::Sum
+        | Sink::FlatMap
+        | Sink::GroupBy
+        | Sink::MinBy
+        | Sink::MaxBy => {
             let total = match recipe.sink {
+                Sink::FlatMap => b.call(helper::concatenate, [total, result]),
+                Sink::GroupBy => b.call(helper::group, [total, item, result]),
+                Sink::MinBy | Sink::MaxBy => {
+                    let (best, sign) = (get(b, State::Error), b.word(if recipe.sink == Sink::MinBy { -1 } else { 1 }));
+                    let wins = b.call(helper::wins, [position, result, best, sign]);
+                    let (wins, [result, item, best, total]) =
+                        (b.truthy(wins), [result, item, best, total].map(|value| b.boxed(value)));
+                    let best = b.select(wins, result, best);
+                    set(b, State::Error, best);
+                    b.select(wins, item, total)
+                }
                 Sink::Inject => result,
                 Sink::WithIndex => b.fixnum(FixnumOp::Add, total, one)?,
                 Sink::Sum => add(b, total, result)?,
@@ -206,12 +254,13 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
         }
         (Sink::Count, _) => b.fixnum(FixnumOp::Add, total, one)?,
         (Sink::FindIndex, _) => position,
+        (Sink::FilterMap, _) => result,
         (Sink::Any, _) => b.constant(Value::TRUE),
         (Sink::All | Sink::None, _) => b.constant(Value::FALSE),
         _ => item,
     };
     let then = |b: &mut Builder| match recipe.sink {
-        Sink::Select | Sink::Reject => append(b, chosen),
+        Sink::Select | Sink::Reject | Sink::FilterMap => append(b, chosen),
         Sink::Count => go_on(b, chosen),
         _ => finish(b, recipe, chosen),
     };

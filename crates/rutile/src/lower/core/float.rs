@@ -26,6 +26,9 @@ pub const ROWS: &[Row] = &[
     ("ceil", 0, |b, x, _| rounded(b, helper::ceil, x)),
     ("round", 0, |b, x, _| rounded(b, helper::round, x)),
     ("-@", 0, |b, x, _| masked(b, FloatOp::Xor, x, SIGN)),
+    ("negative?", 0, |b, x, _| has_sign(b, x, Comparison::Less)),
+    ("positive?", 0, |b, x, _| has_sign(b, x, Comparison::Greater)),
+    ("zero?", 0, |b, x, _| has_sign(b, x, Comparison::Equal)),
     ("abs", 0, |b, x, _| masked(b, FloatOp::And, x, !SIGN)),
 ];
 
@@ -120,6 +123,11 @@ fn power(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     let y = b.double_of(y)?;
     let x = bet_on_sign(b, x, Comparison::GreaterOrEqual)?;
     Ok(call(b, helper::pow, [x, y]))
+}
+
+fn has_sign(b: &mut Builder, x: Val, with_zero: Comparison) -> Try<Val> {
+    let (x, zero) = (b.double_of(x)?, b.double(0.0));
+    Ok(b.boolean(test(x, with_zero, zero)))
 }
 
 fn masked(b: &mut Builder, op: FloatOp, x: Val, mask: u64) -> Try<Val> {

@@ -9,6 +9,7 @@ mod float;
 mod hash;
 mod integer;
 mod object;
+pub mod record;
 mod string;
 
 use std::sync::OnceLock;

@@ -3,7 +3,7 @@
 use super::Row;
 use crate::ir::{Reason, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::{OrGeneral, Try, need, require};
+use crate::lower::{OrGeneral, Try, ivar, need, require};
 use crate::runtime::helper;
 use crate::vm::{BuiltinType, Core, Id, MethodBody, Value, Visibility};
 
@@ -17,6 +17,7 @@ pub const BASIC_ROWS: &[Row] = &[
 
 pub const KERNEL_ROWS: &[Row] = &[
     ("nil?", 0, |b, _, _| Ok(b.constant(Value::FALSE))),
+    ("freeze", 0, |b, x, _| freeze(b, x)),
     ("itself", 0, |_, x, _| Ok(x)),
     ("eql?", 1, |b, x, y| same(b, x, y[0])),
     ("===", 1, |b, x, y| case_equal(b, x, y[0])),
@@ -59,6 +60,16 @@ fn case_equal(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     let class = b.class_of(x)?;
     require(super::is(b.find_method(class, Id::named("=="))?, Core::BasicObject, "=="))?;
     same(b, x, y)
+}
+
+/// A singleton class would have to be frozen too.
+fn freeze(b: &mut Builder, x: Val) -> Try<Val> {
+    require(b.class_of(x)?.attached().is_none())?;
+    let shape = b.shape_of(x)?;
+    if !shape.is_frozen() {
+        ivar::reshape(b, x, shape, shape.frozen());
+    }
+    Ok(x)
 }
 
 fn class(b: &mut Builder, x: Val) -> Try<Val> {

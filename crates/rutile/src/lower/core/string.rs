@@ -3,10 +3,10 @@
 use super::Row;
 use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
-use crate::lower::{Try, require};
+use crate::lower::{OrGeneral, Try, literal, need, require};
 use crate::runtime::helper;
-use crate::vm::Core;
 use crate::vm::layout::*;
+use crate::vm::{Blank, Core, Value};
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),
@@ -16,6 +16,7 @@ pub const ROWS: &[Row] = &[
     ("size", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
     ("bytesize", 0, |b, string, _| Ok(byte_size(b, string))),
     ("empty?", 0, |b, string, _| Ok(is_empty(b, string))),
+    ("[]", 1, |b, string, index| character(b, string, index[0])),
     ("getbyte", 1, |b, string, index| byte(b, string, index[0])),
     ("setbyte", 2, |b, string, arguments| set_byte(b, string, arguments[0], arguments[1])),
     ("to_s", 0, |b, string, _| itself(b, string)),
@@ -39,7 +40,53 @@ fn is_empty(b: &mut Builder, string: Val) -> Val {
 /// Anything but a String is asked whether it has `to_str`.
 fn equals(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
     require(b.type_of(other).is(Type::STRING) || b.exact_type(other)?.is(Type::STRING))?;
-    Ok(b.call(helper::rb_str_equal, [string, other]))
+    let only_byte =
+        b.as_constant(other).and_then(Value::text).and_then(|text| <[u8; 1]>::try_from(text.as_bytes()).ok());
+    let is_fixed = b
+        .as_constant(other)
+        .is_some_and(|other| other.flags() & FROZEN != 0 && encoding(other) < ASCII_COMPATIBLE_ENCODINGS);
+    need(only_byte.filter(|_| is_fixed))
+        .and_then(|[byte]| is_character(b, string, byte))
+        .or_general(|| Ok(b.call(helper::rb_str_equal, [string, other])))
+}
+
+fn encoding(string: Value) -> u32 {
+    (string.flags() & STRING_ENCODING) >> STRING_ENCODING_SHIFT
+}
+
+/// Some of its flags. Helpers that only read can still find out its code range, but leave no bit that a guard saw wrong.
+fn flags(b: &mut Builder, string: Val, mask: u32) -> Val {
+    let flags = b.emit(Op::Load(string.at(OBJECT_FLAGS.offset).within(Area::Bytes), Width::Half), Type::WORD);
+    b.int_with(IntOp::And, flags, mask.into(), Type::WORD)
+}
+
+/// Even an empty string has a first byte to read.
+fn is_character(b: &mut Builder, string: Val, ascii: u8) -> Try<Val> {
+    let encoding = flags(b, string, STRING_ENCODING);
+    let is_compatible =
+        b.compare_with(encoding, Comparison::Below, (ASCII_COMPATIBLE_ENCODINGS << STRING_ENCODING_SHIFT).into());
+    b.bet(is_compatible, Reason::Range)?;
+    let (length, start) = (byte_length(b, string), bytes(b, string));
+    let (first, length) =
+        (b.emit(Op::Load(start, Width::Byte), Type::WORD), b.int_with(IntOp::ShiftLeft, length, 8, Type::WORD));
+    let both = b.int(IntOp::Or, length, first, Type::WORD);
+    let same = b.compare_with(both, Comparison::Equal, 1 << 8 | i64::from(ascii));
+    Ok(b.boolean(same))
+}
+
+/// For a string that is known to be all ASCII, so that its characters are its bytes.
+fn character(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
+    let (blank, known) = (Blank::character(), STRING_ENCODING | STRING_CODE_RANGE);
+    b.insist(index, Type::FIXNUM)?;
+    let flags = flags(b, string, known);
+    let is_ascii = b.compare_with(flags, Comparison::Equal, (blank.flags & known).into());
+    b.bet(is_ascii, Reason::Range)?;
+    let address = byte_address(b, string, index)?;
+    let (byte, one) = (b.emit(Op::Load(address, Width::Byte), Type::WORD), b.word(1));
+    let character = literal::blank(b, blank, Type::STRING);
+    literal::fill(b, character.at(STRING_LENGTH.offset).within(Area::Length), &[one]);
+    literal::fill(b, character.at(STRING_BYTES.offset).within(Area::Bytes), &[byte]);
+    Ok(character)
 }
 
 /// The VM's quick way gives up on strings of different encodings.
@@ -53,10 +100,14 @@ fn byte_address(b: &mut Builder, string: Val, index: Val) -> Try<Address> {
     b.insist(index, Type::FIXNUM)?;
     let (index, length) = (b.untag(index), byte_length(b, string));
     b.bet(Test::compare(index, Comparison::Below, length), Reason::Range)?;
+    Ok(bytes(b, string).indexed(index, 1))
+}
+
+fn bytes(b: &mut Builder, string: Val) -> Address {
     let field = string.at(STRING_BYTES.offset).within(Area::Storage);
     let (outside, inside) = (b.load(field, Type::WORD), b.address_of(field));
     let is_outside = Predicate::AnyBitAt(string.at(OBJECT_FLAGS.offset).within(Area::Storage), STRING_ON_HEAP);
-    Ok(b.select(Test::that(is_outside), outside, inside).at(0).indexed(index, 1).within(Area::Bytes))
+    b.select(Test::that(is_outside), outside, inside).at(0).within(Area::Bytes)
 }
 
 fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
@@ -71,7 +122,7 @@ fn set_byte(b: &mut Builder, string: Val, index: Val, byte: Val) -> Try<Val> {
     b.bet(!Test::that(Predicate::AnyBitAt(flags.within(Area::Flags), STRING_NOT_WRITABLE)), Reason::ReadOnly)?;
     let (address, word) = (byte_address(b, string, index)?, b.untag(byte));
     b.emit(Op::Store(address, Width::Byte, word), Type::NOTHING);
-    // No guard is on these bits.
+    let flags = flags.within(Area::Bytes);
     let known = b.emit(Op::Load(flags, Width::Half), Type::WORD);
     let unknown = b.int_with(IntOp::And, known, !i64::from(STRING_CODE_RANGE), Type::WORD);
     b.emit(Op::Store(flags, Width::Half, unknown), Type::NOTHING);

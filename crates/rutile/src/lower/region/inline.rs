@@ -92,6 +92,7 @@ impl Builder<'_> {
         let (special, word, owner) = match new.link {
             Link::Block(Block::None) => (Special::NoBlock, None, None),
             Link::Block(Block::Literal(owner, iseq)) => (Special::Literal(owner, iseq), None, None),
+            Link::Block(block) if let Some(symbol) = block.as_symbol(self) => (Special::Symbol(symbol), None, None),
             Link::Block(Block::Handler(handler)) => (Special::Unknown, Some(handler), None),
             Link::Parent(parent) => (Special::Parent(parent), None, None),
             Link::Given(parent) => (Special::Given, Some(parent), None),

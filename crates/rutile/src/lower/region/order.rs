@@ -61,7 +61,7 @@ impl Order {
 
     /// For a template, whose steps are in order and whose first is a loop's header.
     pub fn of_template() -> Self {
-        Self { ranks: vec![0, 1], headers: vec![Pc::START], ..Self::default() }
+        Self { ranks: vec![0, 1, 2], headers: vec![Pc::START], ..Self::default() }
     }
 
     pub fn rank(&self, pc: Pc) -> u32 {

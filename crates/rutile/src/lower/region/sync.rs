@@ -102,6 +102,7 @@ impl Builder<'_> {
             self.store_variable(Variable::Local(Scope::Frame(depth), index as u8));
         }
         let link = match activation.special {
+            Special::Symbol(symbol) => Link::Block(Block::Handler(self.constant(symbol))),
             Special::NoBlock => Link::Block(Block::None),
             Special::Literal(owner, iseq) => Link::Block(Block::Literal(owner, iseq)),
             Special::Parent(parent) => Link::Parent(parent),
