@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::layout::*;
-use super::{BlockHandler, Class, ControlFrame, Ec, Id, MethodBody, Record, Value, handles, sys};
+use super::{BlockHandler, Class, ControlFrame, Ec, Id, Method, MethodBody, Record, Value, handles, sys};
 
 handles! {
     /// A call site: what it passes, and the VM's cache for it.
@@ -170,19 +170,21 @@ impl CallData {
         let [site, cache] = &RECENT[key >> (usize::BITS - RECENT.len().ilog2())];
         // SAFETY: the collector has not run since it was stored.
         let recent = unsafe { CallCache::at(cache.load(Relaxed)) };
-        recent.filter(|recent| site.load(Relaxed) == self.address() && recent.is_for(class)).unwrap_or_else(|| {
-            let fresh = self.refill(frame, receiver);
-            // What a refined or a leaf method does depends on what the site's own cache holds.
-            let is_plain = |body| match body {
-                MethodBody::Ruby(iseq) => !iseq.has_builtin_attribute(BUILTIN_SINGLE_LEAF),
-                body => !matches!(body, MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined),
-            };
-            if fresh.is_for(class) && is_plain(fresh.get(CALL_CACHE_METHOD).body()) {
-                site.store(self.address(), Relaxed);
-                cache.store(fresh.address(), Relaxed);
-            }
-            fresh
-        })
+        if let Some(recent) = recent.filter(|recent| site.load(Relaxed) == self.address() && recent.is_for(class)) {
+            // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it would be.
+            self.set(CALL_DATA_CACHE, recent);
+            // SAFETY: a call cache is a heap object.
+            frame.iseq().value().note_reference(unsafe { Value::from_bits(recent.address() as u64) });
+            return recent;
+        }
+        let fresh = self.refill(frame, receiver);
+        // No hook reports every change to what a refined method finds.
+        let found = class.zip(self.info().name()).map(|(class, name)| Method::find(class, name).body());
+        if fresh.is_for(class) && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined)) {
+            site.store(self.address(), Relaxed);
+            cache.store(fresh.address(), Relaxed);
+        }
+        fresh
     }
 
     /// Another Ractor could fill the cache again before it is read.
