@@ -30,3 +30,7 @@ fn insert<T>(table: &mut Vec<T>, index: usize, item: T) {
     }
     table.insert(index, item);
 }
+
+fn bytes_of<T>(table: &Vec<T>) -> usize {
+    table.capacity() * size_of::<T>()
+}

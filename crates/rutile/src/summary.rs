@@ -5,6 +5,7 @@ use std::fmt::Write;
 use crate::findings::{self, Cause, Finding, SlowCall};
 use crate::ir::Reason;
 use crate::stats::{self, Counter};
+use crate::tier1;
 
 /// How many findings are shown under each heading.
 const SHOWN: usize = 8;
@@ -22,6 +23,14 @@ pub fn text() -> String {
         text,
         "  Tier 2: {built:.1} ms under the VM's lock, {optimized:.1} ms optimizing, {regions} KiB of code"
     );
+    let kinds = tier1::metadata_by_kind();
+    let rest = stats::alloc_size().saturating_sub(kinds.iter().map(|(_, bytes)| bytes).sum());
+    let kinds: Vec<String> = kinds
+        .into_iter()
+        .chain([("ISEQs and the rest", rest)])
+        .map(|(kind, bytes)| format!("{kind} {}", bytes >> 10))
+        .collect();
+    _ = writeln!(text, "  Metadata in KiB: {}", kinds.join(", "));
 
     let findings = findings::all();
     let kinds = [

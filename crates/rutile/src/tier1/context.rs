@@ -150,6 +150,10 @@ impl Contexts {
         *index.insert_unique(hash, id, |&id| FxBuildHasher.hash_one(packed_at(words, id))).get()
     }
 
+    pub fn bytes(&self) -> usize {
+        crate::bytes_of(&self.words) + self.index.allocation_size()
+    }
+
     pub fn get(&self, id: ContextId) -> Context {
         unpack(packed_at(&self.words, id))
     }

@@ -78,6 +78,10 @@ impl Assumptions {
         self.singleton_owners.contains(&class)
     }
 
+    pub fn bytes(&self) -> usize {
+        crate::bytes_of(&self.links) + self.dependents.capacity() * (size_of::<(Dependency, u32)>() + 1)
+    }
+
     pub fn is_single_ractor(&self) -> bool {
         self.single_ractor
     }

@@ -156,6 +156,19 @@ impl Jit {
     }
 }
 
+/// The bytes of the largest tables. The rest is mostly what each ISEQ keeps: its versions, objects and profile.
+pub fn metadata_by_kind() -> [(&'static str, usize); 5] {
+    read(|jit| {
+        [
+            ("contexts", jit.contexts.bytes()),
+            ("blocks", crate::bytes_of(&jit.blocks)),
+            ("stubs", jit.space.stub_bytes()),
+            ("dependencies", jit.assumptions.bytes()),
+            ("regions", jit.regions.bytes()),
+        ]
+    })
+}
+
 pub(crate) fn read<R>(look: impl FnOnce(&Jit) -> R) -> R {
     JIT.get().expect("attached").read(look)
 }

@@ -79,6 +79,10 @@ impl CodeSpace {
         self.region.size() - self.stub_pages * PAGE
     }
 
+    pub fn stub_bytes(&self) -> usize {
+        crate::bytes_of(&self.stubs) + crate::bytes_of(&self.unused)
+    }
+
     /// The pages that have been written.
     pub fn size(&self) -> usize {
         (self.end.0 as usize).next_multiple_of(PAGE) + self.stub_pages * PAGE

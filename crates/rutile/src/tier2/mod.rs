@@ -20,6 +20,7 @@ use rustc_hash::FxHashMap;
 
 use crate::backend::machine::{Exits, PATCH_SIZE};
 use crate::backend::{CodeOffset, Patchable};
+use crate::bytes_of;
 use crate::code::COUNTERS;
 use crate::ir::Activation;
 use crate::lower::Dependency;
@@ -74,6 +75,15 @@ pub struct Regions {
 impl Regions {
     pub fn depend_on(&self, dependency: Dependency) -> bool {
         self.dependents.contains_key(&dependency)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let of_region = |Region { exits, activations, .. }: &Region| {
+            let values =
+                exits.snapshots.iter().map(|snapshot| bytes_of(&snapshot.values) + bytes_of(&snapshot.objects));
+            bytes_of(&exits.snapshots) + bytes_of(&exits.constants) + bytes_of(activations) + values.sum::<usize>()
+        };
+        bytes_of(&self.all) + self.all.iter().map(of_region).sum::<usize>()
     }
 
     /// The index of a new counter. One that is to count in 64 bits takes two.

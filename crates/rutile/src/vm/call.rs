@@ -180,7 +180,9 @@ impl CallData {
         let fresh = self.refill(frame, receiver);
         // No hook reports every change to what a refined method finds.
         let found = class.zip(self.info().name()).map(|(class, name)| Method::find(class, name).body());
-        if fresh.is_for(class) && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined)) {
+        if fresh.is_for(class)
+            && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined))
+        {
             site.store(self.address(), Relaxed);
             cache.store(fresh.address(), Relaxed);
         }

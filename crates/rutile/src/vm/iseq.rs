@@ -120,7 +120,9 @@ impl Iseq {
 
     /// Whether this is `Ractor::Port#send`, which can turn any object into a `Ractor::MovedObject`.
     pub fn sends_to_ractor(self) -> bool {
-        let is = |string: Value, text| string.text().as_deref() == Some(text);
+        let is = |string: Value, text: &str| {
+            string.byte_count() == Some(text.len()) && string.text().as_deref() == Some(text)
+        };
         is(sys::rb_iseq_label(self), "send") && is(sys::rb_iseq_path(self), "<internal:ractor>")
     }
 

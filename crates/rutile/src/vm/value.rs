@@ -184,6 +184,10 @@ impl Value {
         Some(if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start as *const Value, length) } })
     }
 
+    pub fn byte_count(self) -> Option<usize> {
+        self.is(BuiltinType::STRING).then(|| self.get(STRING_LENGTH) as usize)
+    }
+
     /// A string's text, with anything that is not UTF-8 replaced.
     pub fn text(self) -> Option<String> {
         self.is(BuiltinType::STRING).then(|| {
