@@ -1,0 +1,59 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class ReportTest < RutileTest
+  def test_exits_to_the_interpreter
+    assert_finding "Exits to the interpreter", %r{-e:2 in once: a /\.\.\./o}, <<~'RUBY'
+      $word = "a"
+      def once = /#{$word}/o
+      once
+    RUBY
+  end
+
+  def test_exits_from_optimized_code
+    assert_finding "Exits from optimized code", /-e:2 in add: an Integer outgrew 62 bits/, <<~RUBY
+      def add(a) =
+        a + 1
+      50.times { method(:add).call(it) }
+      method(:add).call(2**62 - 1)
+    RUBY
+  end
+
+  def test_invalidations
+    assert_finding "Invalidations", /-e:\d in .*: it changed a method that compiled code calls/, <<~RUBY
+      def one = 1
+      def ask = one
+      3.times { ask }
+      def one = 2
+    RUBY
+  end
+
+  def test_slow_calls_are_counted
+    assert_finding "Slow calls", / 7  -e:2 in pass: it passes \*\*keywords/, <<~RUBY
+      def take(a:) = a
+      def pass(options) = take(**options)
+      7.times { pass({ a: 1 }) }
+    RUBY
+  end
+
+  def test_a_place_is_one_line_and_outlives_its_code
+    assert_finding "Slow calls", /odd\?name\.rb:41 in pass: /, <<~'RUBY'
+      def take(a:) = a
+      eval("def pass(options) = take(**options)", nil, "odd\nname.rb", 41)
+      pass({ a: 1 })
+      Object.remove_method(:pass)
+      GC.compact
+    RUBY
+  end
+
+  private
+
+  def assert_finding(heading, finding, program)
+    env = { "RUTILE_OPTS" => "--call-threshold=1 --opt-threshold=10 --sync --stats" }
+    report = succeed("-rrutile/enable", "-e", program, env:).err
+    assert_empty report.sub(PRINTED_STATS, "")
+    assert_match(/^  Tier 1: [\d.]+ ms, \d+ KiB of code\n  Tier 2: [\d.]+ ms/, report)
+    assert_match finding, report[/^  #{heading}:\n(?: +\d+  .*\n)+/].to_s
+  end
+end
