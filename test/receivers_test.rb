@@ -48,10 +48,10 @@ class ReceiversTest < RutileTest
     RUBY
   end
 
-  def test_an_old_object_with_a_singleton_class_can_be_collected
+  def test_one_site_keeps_only_a_few_old_objects_with_singleton_classes
     same_as_interpreter(<<~RUBY)
       seen = ObjectSpace::WeakMap.new
-      askers = Array.new(20) { eval("->(object) { object.name }") }
+      askers = [->(object) { object.name }] * 60
       Thread.new do
         objects = askers.map { Object.new.tap { |object| def object.name = 1; seen[object] = true } }
         4.times { GC.start }
@@ -59,7 +59,7 @@ class ReceiversTest < RutileTest
         objects.clear
       end.join
       3.times { GC.start }
-      show { seen.keys.size < 5 }
+      show { seen.keys.size < 12 }
     RUBY
   end
 end

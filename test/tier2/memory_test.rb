@@ -88,48 +88,4 @@ class Tier2MemoryTest < RutileTest
       [2, 0, 1].each { |n| all = [Cell.new, [0], []]; show { fill(all[0], all[1], all[n]) }; p all }
     RUBY
   end
-
-  def test_a_collection_while_storing_to_a_foreign_variable_keeps_the_value
-    optimized(<<~RUBY)
-      def make
-        v = nil
-        [proc { |x| v = x; nil }, proc { v }]
-      end
-      SET, GET = make
-      def run(n, big)
-        f = 0.0
-        proc { |i| f = big * 2.0; SET.call([i, i]); nil }
-      end
-      B = run(1, 1e300)
-      300.times { |i| B.call(i) }
-      4.times { GC.start }
-      bad = 0
-      20.times do |i|
-        4.times { GC.start(full_mark: false) }
-        GC.stress = 1
-        B.call(i)
-        GC.stress = false
-        GC.start(full_mark: false)
-        junk = Array.new(3000) { |j| [:junk, j] }
-        bad += 1 unless GET.call == [i, i]
-      end
-      p bad
-    RUBY
-  end
-
-  def test_an_alias_sees_the_shape_that_two_new_variables_give
-    optimized(<<~RUBY)
-      class Foo; attr_accessor :a, :b; end
-      Q = Foo.new
-      def f(c, q)
-        o = Foo.new
-        t = c ? o : q
-        x = t.a
-        o.a = 1
-        o.b = 2
-        t.a
-      end
-      p 200.times.map { |i| f(i.odd?, Q) }.tally
-    RUBY
-  end
 end

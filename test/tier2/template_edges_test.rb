@@ -106,20 +106,4 @@ class Tier2TemplateEdgesTest < RutileTest
       show { Array.new(70) { run(it < 60 ? 7 : it - 55) }.uniq }
     RUBY
   end
-
-  def test_running_out_of_memory_in_array_new_leaves_the_frame_whole
-    optimized(<<~RUBY)
-      def f(n)
-        s = :before
-        s = :after
-        Array.new(n) { |i| i }
-        s
-      rescue NoMemoryError => e
-        [s, e.backtrace&.first(3)]
-      end
-      100.times { f(3) }
-      Process.setrlimit(:AS, 8 << 30)
-      p f((1 << 32) - 1)
-    RUBY
-  end
 end

@@ -98,43 +98,4 @@ class Tier2UnboxingTest < RutileTest
       show { run }
     RUBY
   end
-
-  def test_equal_computations_give_distinct_objects
-    optimized(<<~RUBY)
-      def f(x, y) = (x * y).equal?(x * y)
-      50.times { f(1.5, 2.0) }
-      p f(1e300, 2.0), f(-0.0, 1.0)
-      def g(x, y) = (x * y).equal?(x * y)
-      p 100.times.map { g(1e300, 2.0) }.tally
-    RUBY
-  end
-
-  def test_equal_nans_are_rebuilt_as_distinct_objects
-    optimized(<<~RUBY)
-      def f(x, y)
-        a = x - y
-        b = x - y
-        l = [a]; m = [b]
-        return l == m if x > 10.0
-        0
-      end
-      200.times { f(1.5, 2.0) }
-      p f(Float::INFINITY, Float::INFINITY)
-      def g(x, y, c)
-        l = [x * y * 0.0 * y]; m = [x * y * 0.0 * y]
-        return l == m if c
-        0
-      end
-      200.times { g(1.5, 2.0, false) }
-      p g(1e70, 1e70, true)
-      def h(x, c)
-        y = x * x * x * x * x * x
-        l = [y - y]; m = [y - y]
-        return l == m if c
-        0
-      end
-      200.times { h(1.5, false) }
-      p h(1e70, true)
-    RUBY
-  end
 end

@@ -6,7 +6,7 @@ use crate::ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
 use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value};
+use crate::vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value, Visibility};
 
 /// A region makes arrays of up to this many items by itself, and so can do without them.
 pub const INLINE_ITEMS: usize = 8;
@@ -21,7 +21,8 @@ pub fn string_literal(b: &mut Builder, literal: Value, chilled: bool) -> Try {
         require(b.class_of(receiver)? == Core::String.class())?;
         let operators = [("==", Core::String), ("!=", Core::BasicObject)];
         operators.into_iter().try_for_each(|(name, owner)| {
-            require(core::is(b.find_method(Core::String.class(), Id::named(name))?, owner, name))
+            let method = b.find_method(Core::String.class(), Id::named(name))?;
+            require(core::is(method, owner, name) && method.visibility() == Visibility::Public)
         })?;
         b.count(Path::UncopiedLiteral);
         b.push_constant(literal);

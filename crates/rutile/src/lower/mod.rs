@@ -217,7 +217,8 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         Successor(site) => operator::send(b, site, BasicOp::Successor)?,
         Match(site) => operator::send(b, site, BasicOp::Match)?,
         Not(site) => operator::not(b, site)?,
-        NotEqual(_, site) | IsNil(site) => call::send(b, site, None)?,
+        NotEqual(_, site) => operator::send_unless_hidden(b, site, Core::BasicObject)?,
+        IsNil(site) => operator::send_unless_hidden(b, site, Core::Object)?,
 
         PutSpecialObject(kind) => definition::special_object(b, kind),
         Defined(kind, name, answer) => definition::defined(b, kind, name, answer),

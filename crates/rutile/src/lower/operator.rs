@@ -3,10 +3,10 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Stop, Try, call, core, need, require};
-use crate::ir::{Type, Val};
+use crate::ir::{Comparison, Reason, Test, Type, Val};
 use crate::runtime::helper;
 use crate::runtime::shortcut::{self, Shortcut};
-use crate::vm::{BasicOp, CallData, Core};
+use crate::vm::{BasicOp, CallData, Core, MethodBody, Visibility};
 
 pub fn send(b: &mut Builder, site: CallData, operator: BasicOp) -> Try {
     let argc = site.info().argc();
@@ -62,5 +62,23 @@ pub fn not(b: &mut Builder, site: CallData) -> Try {
         b.replace(1, result);
         Ok(())
     };
+    leave_if_hidden(b, site, Core::BasicObject);
     on_boolean(b).or_general(|| call::send(b, site, None))
+}
+
+/// `!=` and `nil?`.
+pub fn send_unless_hidden(b: &mut Builder, site: CallData, owner: Core) -> Try {
+    leave_if_hidden(b, site, owner);
+    call::send(b, site, None)
+}
+
+/// The interpreter performs the basic `!`, `!=` and `nil?` even if they have been made private, unlike any call.
+fn leave_if_hidden(b: &mut Builder, site: CallData, owner: Core) {
+    let method = need(site.info().name()).and_then(|name| b.find_method(owner.class(), name));
+    if method.is_ok_and(|method| {
+        !matches!(method.body(), MethodBody::Undefined) && method.visibility() != Visibility::Public
+    }) {
+        let zero = b.word(0);
+        b.exit_unless(Test::compare(zero, Comparison::Less, zero), Reason::Declined);
+    }
 }

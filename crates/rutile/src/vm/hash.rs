@@ -85,14 +85,14 @@ impl Value {
                 && other.get(STRING_LENGTH) == key.get(STRING_LENGTH)
                 && compare(key, other) == 0
         };
-        match pairs.iter().find(|pair| pair[0] == key || is_alike(pair[0])) {
-            None => Lookup::Missing,
-            // Any other String may have changed since it was hashed.
-            Some(&[other, value]) if by_identity || (other.is_plain_string() && other.flags() & FROZEN != 0) => {
-                Lookup::Found(value)
-            }
-            Some(_) => Lookup::Unknown,
-        }
+        let Some(index) = pairs.iter().position(|pair| pair[0] == key || is_alike(pair[0])) else {
+            return Lookup::Missing;
+        };
+        // A String may have changed since it was hashed.
+        // SAFETY: each pair has a hint, and a plain String is hashed without calling Ruby.
+        let is_current = by_identity
+            || unsafe { ((self.start() + HASH_HINTS + index) as *const u8).read() == sys::rb_any_hash(key) as u8 };
+        if is_current { Lookup::Found(pairs[index][1]) } else { Lookup::Unknown }
     }
 
     fn search_table(self, key: Value, by_identity: bool) -> Lookup {

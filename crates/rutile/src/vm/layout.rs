@@ -274,6 +274,8 @@ pub const HASH_DEFAULT_IS_PROC: u32 = 1 << 14;
 /// A small Hash has pairs, and a larger one a table, in its own slot.
 pub const HASH_HAS_TABLE: u32 = 1 << 15;
 pub const HASH_TABLE: usize = 24;
+/// The low byte of each pair's hash.
+pub const HASH_HINTS: usize = 24;
 pub const HASH_PAIRS: usize = 32;
 pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
 pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;

@@ -70,7 +70,7 @@ imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
-        rb_cStruct rb_mEnumerable rb_any_hash ruby_current_vm_ptr ruby_vm_event_flags
+        rb_cStruct rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
@@ -117,6 +117,7 @@ imports! {
     unsafe fn rb_big2dbl(bignum: Value) -> f64;
     unsafe fn rb_funcallv(receiver: Value, name: Id, count: c_int, arguments: *const Value) -> Value;
     unsafe fn rb_hash_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize);
+    unsafe fn rb_any_hash(key: Value) -> u64;
     unsafe fn rb_st_lookup(table: usize, key: Value, found: *mut Value) -> c_int;
     unsafe fn rb_str_hash_cmp(a: Value, b: Value) -> c_int;
     safe fn rb_hash_new() -> Value;

@@ -94,6 +94,10 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
         (Sink::MinBy | Sink::MaxBy, _) => b.constant(Value::NIL),
         _ => number(b, 0),
     };
+    // `send` can reach methods that look at the frames, and an Enumerable's has one more for its block in C.
+    if let Some(name) = site.block.as_symbol(b).and_then(Value::as_id).filter(|_| recipe.is_wrapped()) {
+        require(!matches!(b.find_method(Core::Object.class(), name)?.body(), MethodBody::Send))?;
+    }
     if is_symbol && !b.is_region() {
         note_items(b, receiver);
         return Err(Stop::Decline);
