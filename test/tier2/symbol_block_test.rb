@@ -104,7 +104,7 @@ class Tier2SymbolBlockTest < RutileTest
   end
 
   def test_a_c_method_that_asks_for_the_name_of_its_caller
-    optimized(<<~RUBY).counted(:template)
+    optimized(<<~RUBY).counted(template: 0)
       def run(list) = list.inject(&:send)
       show { Array.new(40) { run([1, :__method__]) }.uniq }
     RUBY
