@@ -8,6 +8,7 @@ mod fault;
 mod findings;
 pub mod ir;
 mod lower;
+mod observe;
 pub mod optimize;
 mod options;
 pub mod profile;

@@ -1,6 +1,10 @@
 //! The options of `RUTILE_OPTS`, `Rutile.enable` and the `rutile` command.
 
+use std::convert::Infallible;
+
 use clap::{CommandFactory, Parser, value_parser};
+
+use crate::observe::Selection;
 
 #[derive(Clone, Copy, Debug, Parser, PartialEq, Eq)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
@@ -37,6 +41,17 @@ pub struct Options {
     #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=1024))]
     pub mem_size: u16,
 
+    /// At the limit, collect code that is not running, even if it is still valid
+    #[arg(long)]
+    pub code_gc: bool,
+
+    #[command(flatten)]
+    pub selection: Selection,
+
+    /// Write what is compiled to FILE at exit, for `rutile explain`
+    #[arg(long, value_name = "FILE", value_parser = lasting)]
+    pub record: Option<&'static str>,
+
     /// Print the counters at exit, and count the instructions that run natively
     #[arg(long)]
     pub stats: bool,
@@ -48,6 +63,11 @@ pub struct Options {
     /// Print each block's and region's machine code as it is compiled
     #[arg(long)]
     pub dump_disasm: bool,
+}
+
+/// Options last as long as the process.
+pub fn lasting(text: &str) -> Result<&'static str, Infallible> {
+    Ok(text.to_owned().leak())
 }
 
 impl Options {

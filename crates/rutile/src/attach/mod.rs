@@ -18,7 +18,7 @@ use crate::tier1::Jit;
 use crate::vm::layout::RUBY_VERSION;
 use crate::vm::sys::{self, symbol};
 use crate::vm::{Iseq, VmLock};
-use crate::{findings, summary};
+use crate::{findings, observe, summary};
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];
@@ -52,6 +52,7 @@ pub fn attach(options: Options, witnesses: Witnesses) -> Result<(), String> {
         patch.install().map_err(denied)?;
         (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
         enabled.write(true);
+        observe::start(&options);
         if options.stats {
             findings::start();
             libc::atexit(print_stats);

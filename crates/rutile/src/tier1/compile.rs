@@ -13,8 +13,9 @@ use super::version::{self, Choice};
 use super::{Block, BlockId, BlockState, Destination, Jit, invalidate};
 use crate::backend::machine::{self, PATCH_SIZE};
 use crate::backend::{Assembled, Branch, CodeOffset, Fixed, JumpShape, Patchable};
-use crate::ir::{self, FrameState, Function, Place, Reason};
+use crate::ir::{self, FrameState, Place, Reason};
 use crate::lower;
+use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter};
 use crate::vm::Iseq;
 
@@ -62,7 +63,9 @@ impl Jit {
         let unit = Unit::of(iseq).unwrap_or_else(|| {
             invalidate::notice(iseq);
             Counter::CompiledIseqs.add(1);
-            Unit::create(iseq, epoch)
+            let unit = Unit::create(iseq, epoch);
+            unit.is_declined.update(|is_declined| is_declined || !self.options.selection.admits(iseq));
+            unit
         });
         if unit.epoch.replace(epoch) != epoch {
             unit.clear();
@@ -128,7 +131,7 @@ impl Jit {
         let (Choice::Existing(_, version) | Choice::New(version)) = &choice;
         if !version::needs_no_glue(version, &state) {
             let glue = lower::adapt(&mut session, iseq, pc, &state, version);
-            session.assemble("glue", &glue, to, &mut output)?;
+            session.assemble(Source::Glue(&glue), to, &mut output)?;
         }
         match choice {
             Choice::Existing(id, _) => {
@@ -233,33 +236,24 @@ impl Session<'_> {
             output.bytes.extend(asm.finish());
         }
         let function = lower::lower_block(self, iseq, to.pc, state);
-        self.assemble("block", &function, to, output)?;
+        self.assemble(Source::Block(&function), to, output)?;
         let mut padding = self.jit.space.assembler(output.end());
         padding.nop((start + PATCH_SIZE).0.saturating_sub(output.end().0) as usize);
         output.bytes.extend(padding.finish());
         Ok(start)
     }
 
-    fn assemble(&mut self, kind: &str, function: &Function, to: Destination, output: &mut Output) -> io::Result<()> {
-        let (options, routines) = (self.jit.options, self.jit.space.routines);
-        if options.dump_ir || options.dump_disasm {
-            crate::report(format_args!("{kind} {} @{:04}\n", self.iseq.describe(to.pc), to.pc.0));
-        }
-        if options.dump_ir {
-            crate::report(format_args!("{function}"));
-        }
+    fn assemble(&mut self, source: Source<'_>, to: Destination, output: &mut Output) -> io::Result<()> {
+        let (Source::Glue(function) | Source::Block(function)) = source else { unreachable!("tier 2 makes regions") };
+        let routines = self.jit.space.routines;
         if cfg!(debug_assertions) {
             ir::verify(function)
                 .unwrap_or_else(|problem| panic!("{problem}\n{}\n{function}", self.iseq.describe(to.pc)));
         }
         self.jit.space.reserve_stubs(function.edge_count())?;
         let Assembled { bytes, branches } = machine::assemble(function, output.end(), &routines, self);
-        if options.dump_disasm {
-            crate::report(format_args!(
-                "{}",
-                machine::disassemble(&bytes, self.jit.space.region.address(output.end()))
-            ));
-        }
+        let address = self.jit.space.region.address(output.end());
+        observe::compiled(&self.jit.options, Compiled { iseq: self.iseq, pc: to.pc, source, address, bytes: &bytes });
         output.bytes.extend(bytes);
         output.branches.extend(branches);
         Ok(())

@@ -11,10 +11,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::unit::Unit;
 use super::{BUSY, BlockId, BlockState, Jit, POSTPONED, read, space, write};
 use crate::backend::machine::PATCH_SIZE;
-use crate::findings::{self, Cause};
 use crate::lower::Dependency;
+use crate::observe;
 use crate::stats::Counter;
-use crate::vm::{self, Class, Ec, Iseq, Pc};
+use crate::vm::{self, Class, Iseq};
 
 /// What a hook reports.
 #[derive(Clone, Copy, Debug)]
@@ -193,11 +193,9 @@ impl Jit {
         };
         // The pages exist and need no memory to change. To go on would be to run wrong code.
         regions.and(result).expect("code that has been written can be overwritten");
-        if self.options.stats
-            && Counter::Invalidations.get() + Counter::DroppedRegions.get() > before
-            && let Some((frame, pc)) = Ec::current().ruby_frame().and_then(|frame| Some((frame, frame.pc()?)))
-        {
-            findings::note(Cause::Invalidation(event.explain()), frame.iseq(), Pc(pc.0.saturating_sub(1)));
+        let count = Counter::Invalidations.get() + Counter::DroppedRegions.get() - before;
+        if count > 0 {
+            observe::invalidated(&self.options, event.explain(), count);
         }
     }
 

@@ -9,6 +9,7 @@ use super::job::{Job, Optimized, Task};
 use super::{Anchor, Region, RegionId, State};
 use crate::backend::machine::{self, Exits};
 use crate::lower::{self, Request};
+use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter, Path};
 use crate::tier1::{self, Jit, Session};
 use crate::vm::Iseq;
@@ -63,11 +64,10 @@ impl Jit {
         dependencies.into_iter().for_each(|dependency| self.regions.dependents.entry(dependency).or_default().push(id));
 
         let options = self.options;
-        let title = (options.dump_ir || options.dump_disasm)
-            .then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
+        let dump = options.dump_ir.then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = options.fail_guards.map(|_| self.space.region.counter(0).as_ptr() as usize);
-        let task = Task { graph, paths, failing, dump: title.clone().filter(|_| options.dump_ir) };
-        self.regions.job = Some(Job::start(task, id, iseq, anchor.copy, title, options.sync || options.dump_ir));
+        let task = Task { graph, paths, failing, dump };
+        self.regions.job = Some(Job::start(task, id, iseq, anchor, options.sync || options.dump_ir));
         self.finish_job();
         Some(id)
     }
@@ -76,9 +76,9 @@ impl Jit {
     pub(super) fn finish_job(&mut self) -> bool {
         let Some(job) = self.regions.job.take_if(|job| job.is_done()) else { return self.regions.job.is_none() };
         let (started, id) = (Instant::now(), job.region);
-        let (iseq, copy, title) = (job.iseq, job.copy, job.title.clone());
+        let (iseq, anchor) = (job.iseq, job.anchor);
         let installed = job.finish().filter(|_| self.regions[id].state == State::Pending).and_then(|optimized| {
-            catch_unwind(AssertUnwindSafe(|| self.install_region(id, iseq, copy, optimized, title))).ok()?.ok()
+            catch_unwind(AssertUnwindSafe(|| self.install_region(id, iseq, anchor, optimized))).ok()?.ok()
         });
         if installed.is_none() {
             // It has no code, so nothing is written.
@@ -92,20 +92,18 @@ impl Jit {
         &mut self,
         id: RegionId,
         iseq: Iseq,
-        copy: u16,
+        anchor: Anchor,
         Optimized { code, paths }: Optimized,
-        title: Option<String>,
     ) -> io::Result<()> {
         self.make_room()?;
         self.space.reserve_stubs(code.graph.code.edge_count())?;
         let (start, routines) = (self.space.end, self.space.routines);
-        let (assembled, exits) = machine::assemble_region(&code, start, &routines, &mut self.session(iseq, copy));
+        let (assembled, exits) =
+            machine::assemble_region(&code, start, &routines, &mut self.session(iseq, anchor.copy));
         self.space.append(start, &assembled.bytes, None)?;
         assembled.branches.into_iter().for_each(|(at, branch)| self.space.note_branch(at, branch));
-        if let Some(title) = title.filter(|_| self.options.dump_disasm) {
-            let text = machine::disassemble(&assembled.bytes, self.space.region.address(start));
-            crate::report(format_args!("region {title}\n{text}"));
-        }
+        let (source, address) = (Source::Region(&code.graph), self.space.region.address(start));
+        observe::compiled(&self.options, Compiled { iseq, pc: anchor.pc, source, address, bytes: &assembled.bytes });
 
         Counter::OptimizedRegions.add(1);
         Counter::RegionCodeSize.add(assembled.bytes.len() as u64);

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use super::RegionId;
+use super::{Anchor, RegionId};
 use crate::backend::{self, Allocated};
 use crate::ir::Graph;
 use crate::optimize;
@@ -63,8 +63,7 @@ enum Progress {
 pub struct Job {
     pub region: RegionId,
     pub iseq: Iseq,
-    pub copy: u16,
-    pub title: Option<String>,
+    pub anchor: Anchor,
     progress: Progress,
 }
 
@@ -83,7 +82,7 @@ fn spawn_deaf(task: Task) -> std::io::Result<JoinHandle<Option<Optimized>>> {
 
 impl Job {
     /// With one core, another thread would only take turns with this one, which would run slower code meanwhile.
-    pub fn start(task: Task, region: RegionId, iseq: Iseq, copy: u16, title: Option<String>, at_once: bool) -> Self {
+    pub fn start(task: Task, region: RegionId, iseq: Iseq, anchor: Anchor, at_once: bool) -> Self {
         ROOT.store(iseq.address(), Relaxed);
         let progress = if at_once || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
@@ -91,7 +90,7 @@ impl Job {
             spawn_deaf(task)
                 .map_or(Progress::Done(None), |thread| Progress::Running { thread, process: std::process::id() })
         };
-        Self { region, iseq, copy, title, progress }
+        Self { region, iseq, anchor, progress }
     }
 
     pub fn is_done(&self) -> bool {
