@@ -4,7 +4,7 @@ require "test_helper"
 
 class OptionsTest < RutileTest
   OPTIONS = %w[--call-threshold --max-versions --max-tier --opt-threshold --sync --max-regions --fail-guards
-               --mem-size --stats --dump-ir --dump-disasm].freeze
+               --mem-size --code-gc --record --stats --dump-ir --dump-disasm].freeze
   WRONG = %w[--turbo --call-threshold=0 --call-threshold=many --call-threshold --max-versions=-1 --max-tier=3
              --mem-size=0 --mem-size=99999 --stats=yes --opt-threshold=0 --max-regions=0 --fail-guards=0].freeze
   COMMAND = File.join(ROOT, "exe/rutile")
