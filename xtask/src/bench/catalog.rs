@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::project;
 
-/// Named sets of ruby-bench's benchmarks.
+/// Named sets: two of ruby-bench's benchmarks, and two of ours that need gems.
 #[rustfmt::skip]
-pub const SETS: [(&str, &[&str]); 2] = [
+pub const SETS: [(&str, &[&str]); 4] = [
     ("cpu", &[
         "optcarrot", "nbody", "matmul", "binarytrees", "fannkuchredux", "blurhash", "nqueens", "sudoku", "rubykon",
         "lee", "fib", "chunky-png",
@@ -17,6 +17,12 @@ pub const SETS: [(&str, &[&str]); 2] = [
     ("web", &[
         "railsbench", "activerecord", "erubi-rails", "liquid-render", "liquid-compile", "mail", "psych-load",
         "rubocop", "sequel", "rack",
+    ]),
+    ("libraries", &[
+        "libraries/graphql", "libraries/rdoc", "libraries/csv", "libraries/i18n", "libraries/kramdown",
+    ]),
+    ("more-libraries", &[
+        "libraries/asciidoctor", "libraries/rouge", "libraries/addressable", "libraries/rexml", "libraries/builder",
     ]),
 ];
 
@@ -101,6 +107,13 @@ mod tests {
     #[test]
     fn our_own_need_no_checkout() -> Result<()> {
         assert!(resolve(&[], None)?.iter().any(|benchmark| benchmark.name == "flock"));
+        Ok(())
+    }
+
+    #[test]
+    fn the_libraries_are_ours_but_not_the_default() -> Result<()> {
+        assert_eq!(resolve(&["libraries".into(), "more-libraries".into()], None)?.len(), 10);
+        assert!(resolve(&[], None)?.iter().all(|benchmark| !benchmark.name.starts_with("libraries")));
         Ok(())
     }
 
