@@ -12,6 +12,7 @@ mod package;
 mod process;
 mod project;
 mod ruby;
+mod soak;
 mod suite;
 
 use std::ffi::OsString;
@@ -58,6 +59,8 @@ enum Task {
     Package,
     /// Compare engines on benchmarks
     Bench(bench::Options),
+    /// Serve a Rails application under load and disturbance, and check every response
+    Soak(soak::Options),
 }
 
 fn main() -> ExitCode {
@@ -70,6 +73,7 @@ fn main() -> ExitCode {
         Task::Lint => lint::run(),
         Task::Package => package::run(),
         Task::Bench(options) => bench::run(&options),
+        Task::Soak(options) => soak::run(&options),
     };
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");

@@ -1,0 +1,153 @@
+//! One engine's soak: its slices, and the verdict.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
+use anyhow::{Context, Result, ensure};
+use nix::unistd::Pid;
+
+use super::load::{self, Tally};
+use super::memory::{self, Memory};
+use super::schedule::{Disturbance, HALF, UNCOMPACTED};
+use super::script::Script;
+use super::server::{Engine, Server, WORKERS};
+
+/// Both JITs compile a block only when their own code reaches it. A request takes far more than this many, and
+/// nothing else that a worker does takes nearly as many.
+const BLOCKS_OF_A_REQUEST: u64 = 2000;
+
+pub struct Worker {
+    pid: Pid,
+    /// Compiled since the fork.
+    pub blocks: u64,
+    pub uncompacted: Option<Memory>,
+    /// After each slice of the last half.
+    pub memory: Vec<Memory>,
+}
+
+pub struct Outcome {
+    pub engine: Engine,
+    pub workers: Vec<Worker>,
+    pub tally: Tally,
+    pub crashes: usize,
+    pub disturbances: BTreeMap<Disturbance, usize>,
+    /// The last half's latencies, and its length.
+    pub measured: (Vec<Duration>, Duration),
+    pub failures: Vec<String>,
+}
+
+pub struct Trial<'a> {
+    server: Server,
+    script: &'a Script,
+    outcome: Outcome,
+}
+
+impl<'a> Trial<'a> {
+    pub fn new(server: Server, script: &'a Script) -> Result<Self> {
+        let (engine, status) = (server.engine, server.ask(0, "status")?);
+        ensure!(
+            status["engine"] == engine.name(),
+            "{} is on, not {}\n{}",
+            status["engine"],
+            engine.name(),
+            server.log()?
+        );
+        let workers = (0..WORKERS)
+            .map(|index| Ok(Worker { pid: server.pid_of(index)?, blocks: 0, uncompacted: None, memory: vec![] }));
+        let workers = workers.collect::<Result<_>>()?;
+        let (tally, disturbances, measured, failures) = Default::default();
+        let outcome = Outcome { engine, workers, tally, crashes: 0, disturbances, measured, failures };
+        Ok(Self { server, script, outcome })
+    }
+
+    /// Not after a worker has failed to answer: it has crashed or hung.
+    pub fn can_go_on(&self) -> bool {
+        self.outcome.failures.is_empty()
+    }
+
+    pub fn run_slice(&mut self, slice: u32, disturbance: Disturbance, length: Duration, clients: usize) {
+        let (url, start) = (self.server.url.clone(), Instant::now());
+        let (tally, disturbed) = load::during(&url, self.script, clients, slice.into(), || {
+            thread::sleep(length / 4);
+            let result = self.disturb(disturbance);
+            thread::sleep(length.saturating_sub(start.elapsed()));
+            result
+        });
+        if slice >= HALF {
+            self.outcome.measured.0.extend(&tally.latencies);
+            self.outcome.measured.1 += start.elapsed();
+        }
+        self.outcome.tally.add(tally);
+        if let Err(error) = disturbed.and(self.inspect(slice)) {
+            self.outcome.failures.push(format!("stopped in slice {}: {error:#}", slice + 1));
+        }
+    }
+
+    fn disturb(&mut self, disturbance: Disturbance) -> Result<()> {
+        for (index, worker) in self.outcome.workers.iter_mut().enumerate() {
+            match disturbance {
+                Disturbance::Restart => worker.pid = self.server.restart(index, worker.pid)?,
+                _ => drop(self.server.ask(index, disturbance.name())?),
+            }
+            *self.outcome.disturbances.entry(disturbance).or_default() += 1;
+        }
+        Ok(())
+    }
+
+    fn inspect(&mut self, slice: u32) -> Result<()> {
+        for (index, worker) in self.outcome.workers.iter_mut().enumerate() {
+            let status = self.server.ask(index, "status")?;
+            if status["pid"] != worker.pid.as_raw() {
+                self.outcome.crashes += 1;
+                worker.pid = self.server.pid_of(index)?;
+            }
+            worker.blocks = status["blocks"].as_u64().context("a worker's status has no blocks")?;
+            match slice {
+                UNCOMPACTED => worker.uncompacted = Some(Memory::of(worker.pid)?),
+                HALF.. => worker.memory.push(Memory::of(worker.pid)?),
+                _ => {}
+            }
+            fs::write(self.server.folder.join(format!("worker-{index}.json")), format!("{status:#}\n"))?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self, max_growth: Option<u32>) -> Outcome {
+        let ran_to_the_end = self.can_go_on();
+        for step in [self.server.stop(), self.read_log(), self.save_mismatch()] {
+            self.outcome.failures.extend(step.err().map(|error| format!("{error:#}")));
+        }
+        let Outcome { engine, workers, tally, crashes, failures, .. } = &mut self.outcome;
+        failures.extend((*crashes > 0).then(|| "a worker crashed; see puma.log".to_owned()));
+        failures.extend(tally.first_lost.as_ref().map(|first| format!("no response to {first}")));
+        for (index, worker) in workers.iter().enumerate().filter(|_| ran_to_the_end) {
+            if *engine != Engine::Interpreter && worker.blocks < BLOCKS_OF_A_REQUEST {
+                failures.push(format!("worker {index} did not serve requests from compiled code"));
+            }
+            if let (Some(growth), Some(limit)) = (memory::growth(&worker.memory), max_growth)
+                && growth > limit.into()
+            {
+                failures.push(format!("the RSS of worker {index} grew by {growth:.1}%, which is over {limit}%"));
+            }
+        }
+        self.outcome
+    }
+
+    /// A crash during a restart, or at the end, shows nowhere else.
+    fn read_log(&mut self) -> Result<()> {
+        let log = self.server.log()?;
+        let reports = log.lines().filter(|line| line.contains("[BUG]") || line.contains("panicked at")).count();
+        self.outcome.crashes = self.outcome.crashes.max(reports);
+        Ok(())
+    }
+
+    fn save_mismatch(&mut self) -> Result<()> {
+        let Some(mismatch) = &self.outcome.tally.first_wrong else { return Ok(()) };
+        self.outcome
+            .failures
+            .push(format!("a wrong response to {}; see expected.txt and actual.txt", mismatch.request));
+        fs::write(self.server.folder.join("expected.txt"), &mismatch.expected)?;
+        Ok(fs::write(self.server.folder.join("actual.txt"), &mismatch.actual)?)
+    }
+}
