@@ -13,8 +13,8 @@ use super::schedule::{Disturbance, HALF, UNCOMPACTED};
 use super::script::Script;
 use super::server::{Engine, Server, WORKERS};
 
-/// Both JITs compile a block only when their own code reaches it. A request takes far more than this many, and
-/// nothing else that a worker does takes nearly as many.
+/// Both JITs compile a block only as it is about to run. A worker that serves requests compiles over 20,000, and
+/// one that only boots stays well below this.
 const BLOCKS_OF_A_REQUEST: u64 = 2000;
 
 pub struct Worker {
@@ -123,7 +123,7 @@ impl<'a> Trial<'a> {
         failures.extend(tally.first_lost.as_ref().map(|first| format!("no response to {first}")));
         for (index, worker) in workers.iter().enumerate().filter(|_| ran_to_the_end) {
             if *engine != Engine::Interpreter && worker.blocks < BLOCKS_OF_A_REQUEST {
-                failures.push(format!("worker {index} did not serve requests from compiled code"));
+                failures.push(format!("worker {index} compiled {} blocks, too few for a request", worker.blocks));
             }
             if let (Some(growth), Some(limit)) = (memory::growth(&worker.memory), max_growth)
                 && growth > limit.into()
