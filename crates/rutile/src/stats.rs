@@ -49,6 +49,11 @@ counters! {
         RegionTime "region_time_ns",
         RegionCodeSize "region_code_size",
         CodeRegionSize "code_region_size",
+        CodeCollections "code_gc_count",
+        FreedCodeSize "freed_code_size",
+        FreedIseqs "freed_iseq_count",
+        LivePages "live_page_count",
+        FreedPages "freed_page_count",
     }
 }
 

@@ -77,7 +77,7 @@ impl Image {
         let mut replaceable = Vec::new();
         for symbol in table.iter().filter(|symbol| !symbol.is_undefined(endian)) {
             let name = table.symbol_name(endian, symbol)?;
-            if let Some(found) = name.starts_with(b"r").then(|| self.symbols.get_mut(name)).flatten() {
+            if let Some(found) = matches!(name, [b'r' | b'f', ..]).then(|| self.symbols.get_mut(name)).flatten() {
                 *found = Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
                 replaceable
                     .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));

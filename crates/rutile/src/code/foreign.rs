@@ -5,7 +5,7 @@ use std::io;
 
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 
-use super::{PAGE, map, protect};
+use super::{PAGE, map, protect, swap_in};
 
 /// Edited copies of pages of loaded code. Making them can fail, but changes nothing; installing one swaps it in at
 /// once, so the page is at no time writable, nor out of reach of another thread.
@@ -35,11 +35,7 @@ impl ForeignPatch {
     }
 
     pub fn install(self) -> io::Result<()> {
-        self.copies.into_iter().try_for_each(|(page, copy)| {
-            // SAFETY: the copy differs from the page only by the edits, which `prepare`'s caller vouched for.
-            let moved =
-                unsafe { libc::mremap(copy as *mut _, PAGE, PAGE, libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED, page) };
-            if moved == libc::MAP_FAILED { Err(io::Error::last_os_error()) } else { Ok(()) }
-        })
+        // SAFETY: a copy differs from its page only by the edits, which `prepare`'s caller vouched for.
+        self.copies.into_iter().try_for_each(|(page, copy)| unsafe { swap_in(copy, PAGE, page) })
     }
 }

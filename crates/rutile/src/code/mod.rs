@@ -8,15 +8,21 @@ pub use region::{COUNTERS, PAGE, Region};
 
 use std::io;
 
+use crate::fault;
+
+/// Makes a system call, which returns -1 if it fails.
+fn system(name: &str, call: impl FnOnce() -> isize) -> io::Result<usize> {
+    if fault::strikes(name) {
+        return Err(io::Error::from_raw_os_error(libc::ENOMEM));
+    }
+    call().try_into().map_err(|_| io::Error::last_os_error())
+}
+
 /// # Safety
 /// The pages must be ours to change, and no other thread may be using them in a way that this forbids.
 unsafe fn protect(address: usize, size: usize, protection: i32) -> io::Result<()> {
     // SAFETY: the caller's promise.
-    if unsafe { libc::mprotect(address as *mut _, size, protection) } == 0 {
-        Ok(())
-    } else {
-        Err(io::Error::last_os_error())
-    }
+    system("mprotect", || unsafe { libc::mprotect(address as *mut _, size, protection) as isize }).map(drop)
 }
 
 /// Maps fresh memory where nothing else is: at `address`, or anywhere if that is zero.
@@ -24,8 +30,15 @@ fn map(address: usize, size: usize, protection: i32) -> io::Result<usize> {
     let placement = if address == 0 { 0 } else { libc::MAP_FIXED_NOREPLACE };
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placement;
     // SAFETY: it replaces no mapping.
-    match unsafe { libc::mmap(address as *mut _, size, protection, flags, -1, 0) } {
-        libc::MAP_FAILED => Err(io::Error::last_os_error()),
-        mapped => Ok(mapped as usize),
-    }
+    system("mmap", || unsafe { libc::mmap(address as *mut _, size, protection, flags, -1, 0) as isize })
+}
+
+/// Moves a mapping over what is at `to`, in one step.
+///
+/// # Safety
+/// The mapping must be ours, and fit to replace what is there.
+unsafe fn swap_in(from: usize, size: usize, to: usize) -> io::Result<()> {
+    let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
+    // SAFETY: the caller's promise.
+    system("mremap", || unsafe { libc::mremap(from as *mut _, size, size, flags, to) as isize }).map(drop)
 }

@@ -1,19 +1,26 @@
 //! The address range that holds all generated code.
 
+use std::fs::File;
 use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 use std::sync::atomic::AtomicI32;
 
 use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
 
-use super::{map, protect};
+use super::{map, protect, swap_in};
 use crate::backend::CodeOffset;
 
 pub const PAGE: usize = 4096;
 /// How many counters there is room for, just before the code. Being together, they dirty few pages after a fork.
 pub const COUNTERS: usize = 1 << 18;
 const COUNTER_BYTES: usize = COUNTERS * size_of::<AtomicI32>();
+/// The counters, and a gap that keeps them in a mapping of their own while code is writable.
+const PREFIX: usize = COUNTER_BYTES + PAGE;
 
-/// Reserved at once, and given memory a page at a time as it is written. It is never unmapped.
+type Piece<'a> = (CodeOffset, &'a [u8]);
+
+/// Reserved at once as one mapping, and given memory a page at a time as it is written. It is never unmapped.
 pub struct Region {
     start: usize,
     size: usize,
@@ -24,7 +31,7 @@ impl Region {
     pub fn reserve_near(neighbour: usize, size: usize) -> io::Result<Self> {
         const STEP: usize = 16 << 20;
         const REACH: usize = (2 << 30) - 4 * STEP;
-        let size = size + COUNTER_BYTES;
+        let size = size + PREFIX;
         let home = neighbour & !(PAGE - 1);
         // Below first: above an executable is where its heap grows.
         let below = (size..REACH).step_by(STEP).filter_map(|distance| home.checked_sub(distance));
@@ -32,14 +39,19 @@ impl Region {
         let start = below.chain(above).filter(|&start| start != 0).find_map(|start| map(start, size, PROT_NONE).ok());
         let start = start.ok_or_else(io::Error::last_os_error)?;
         // SAFETY: the pages have just been mapped.
-        unsafe { protect(start, COUNTER_BYTES, PROT_READ | PROT_WRITE) }?;
-        Ok(Self { start: start + COUNTER_BYTES, size: size - COUNTER_BYTES })
+        unsafe {
+            libc::madvise(start as *mut _, size, libc::MADV_NOHUGEPAGE);
+            protect(start, COUNTER_BYTES, PROT_READ | PROT_WRITE)?;
+            protect(start + PREFIX, size - PREFIX, PROT_READ | PROT_EXEC)?;
+        }
+        // The last page stays unused, so that reading an instruction cannot run off the end.
+        Ok(Self { start: start + PREFIX, size: size - PREFIX - PAGE })
     }
 
     pub fn counter(&self, index: u32) -> &'static AtomicI32 {
         assert!((index as usize) < COUNTERS);
         // SAFETY: that memory is readable and writable for good, and is used for nothing else.
-        unsafe { &*((self.start - COUNTER_BYTES) as *const AtomicI32).add(index as usize) }
+        unsafe { &*((self.start - PREFIX) as *const AtomicI32).add(index as usize) }
     }
 
     pub fn start(&self) -> usize {
@@ -58,18 +70,28 @@ impl Region {
         CodeOffset((address - self.start) as u32)
     }
 
-    /// Code that has been written.
+    /// `None` for an address elsewhere.
+    pub fn find(&self, address: usize) -> Option<CodeOffset> {
+        (self.start..self.start + self.size).contains(&address).then(|| self.offset(address))
+    }
+
     pub fn read<const N: usize>(&self, at: CodeOffset) -> [u8; N] {
-        assert!(at.0 as usize + N <= self.size);
-        // SAFETY: it is within the region, and a written page stays readable.
+        assert!(at.0 as usize + N <= self.size + PAGE);
+        // SAFETY: it is within the mapping, all of which is readable.
         unsafe { (self.address(at) as *const [u8; N]).read() }
     }
 
-    /// Writes the pieces in order, changing the protection of each run of pages only twice. No other thread may be
-    /// running generated code, which the VM's lock sees to.
-    pub fn write(&mut self, pieces: &[(CodeOffset, &[u8])]) -> io::Result<()> {
-        let pages =
-            |&(at, bytes): &(CodeOffset, &[u8])| at.0 as usize / PAGE..(at.0 as usize + bytes.len()).div_ceil(PAGE);
+    /// Gives back the memory of pages that nothing leads to any more.
+    pub fn release(&mut self, pages: Range<usize>) {
+        assert!(pages.end * PAGE <= self.size);
+        // SAFETY: they are within the region. If it fails, as it does for locked memory, they are only used again.
+        unsafe { libc::madvise((self.start + pages.start * PAGE) as *mut _, pages.len() * PAGE, libc::MADV_DONTNEED) };
+    }
+
+    /// Writes the pieces in order, or none of them. No other thread may be running generated code, which the VM's lock
+    /// sees to.
+    pub fn write(&mut self, pieces: &[Piece]) -> io::Result<()> {
+        let pages = |&(at, bytes): &Piece| at.0 as usize / PAGE..(at.0 as usize + bytes.len()).div_ceil(PAGE);
         let mut runs: Vec<_> = pieces.iter().filter(|(_, bytes)| !bytes.is_empty()).map(pages).collect();
         runs.sort_unstable_by_key(|run| run.start);
         runs.dedup_by(|next, run| {
@@ -79,18 +101,72 @@ impl Region {
         });
         assert!(runs.iter().all(|run| run.end * PAGE <= self.size));
 
-        let set = |protection| {
-            // SAFETY: the pages are within the region, and nothing runs in them meanwhile.
-            runs.iter()
-                .try_for_each(|run| unsafe { protect(self.start + run.start * PAGE, run.len() * PAGE, protection) })
-        };
-        let opened = set(PROT_READ | PROT_WRITE);
-        if opened.is_ok() {
+        // SAFETY: the pieces are within the region.
+        let force = |_| unsafe { force(pieces.iter().map(|&(at, bytes)| (self.address(at), bytes))) };
+        // A process that may have no more mappings can still change the whole of one.
+        self.write_opened(&runs, pieces).or_else(force).or_else(|_| self.write_opened(&[self.whole()], pieces))
+    }
+
+    /// Writes over code that must not run again as it is.
+    pub fn overwrite(&mut self, pieces: &[Piece]) {
+        self.write(pieces).unwrap_or_else(|error| give_up(error));
+    }
+
+    fn whole(&self) -> Range<usize> {
+        0..self.size / PAGE + 1
+    }
+
+    fn protect(&self, pages: &Range<usize>, protection: i32) -> io::Result<()> {
+        // SAFETY: the pages are within the mapping, and nothing runs in them while they are written.
+        unsafe { protect(self.start + pages.start * PAGE, pages.len() * PAGE, protection) }
+    }
+
+    fn write_opened(&self, runs: &[Range<usize>], pieces: &[Piece]) -> io::Result<()> {
+        let close = |run| self.protect(run, PROT_READ | PROT_EXEC);
+        let mut opened = 0;
+        let outcome = runs.iter().try_for_each(|run| self.protect(run, PROT_READ | PROT_WRITE).map(|()| opened += 1));
+        if outcome.is_ok() {
             for &(at, bytes) in pieces {
                 // SAFETY: these pages have just been made writable.
                 unsafe { std::ptr::copy_nonoverlapping(bytes.as_ptr(), self.address(at) as *mut u8, bytes.len()) };
             }
+        } else {
+            // A call that fails may have done part of its work.
+            _ = close(&runs[opened]);
         }
-        set(PROT_READ | PROT_EXEC).and(opened)
+        let whole = self.whole();
+        for run in &runs[..opened] {
+            close(run).or_else(|_| self.replace(run)).or_else(|_| close(&whole)).unwrap_or_else(|error| give_up(error));
+        }
+        outcome
     }
+
+    /// Swaps pages that cannot be made executable again for a copy that never was writable.
+    fn replace(&self, pages: &Range<usize>) -> io::Result<()> {
+        let (start, size) = (self.start + pages.start * PAGE, pages.len() * PAGE);
+        let copy = map(0, size, PROT_READ | PROT_EXEC)?;
+        // SAFETY: the pages are readable, and the copy is fresh.
+        unsafe {
+            force([(copy, std::slice::from_raw_parts(start as *const u8, size))])
+                .and_then(|()| swap_in(copy, size, start))
+                .inspect_err(|_| _ = libc::munmap(copy as *mut _, size))
+        }
+    }
+}
+
+/// Writes to pages that are not writable, as a debugger does.
+///
+/// # Safety
+/// The bytes must be ours to change.
+unsafe fn force<'a>(pieces: impl IntoIterator<Item = (usize, &'a [u8])>) -> io::Result<()> {
+    let memory = File::options().write(true).open("/proc/self/mem")?;
+    pieces.into_iter().try_for_each(|(address, bytes)| memory.write_all_at(bytes, address as u64))
+}
+
+/// To go on would be to run wrong code, or pages that cannot run.
+fn give_up(error: io::Error) -> ! {
+    crate::report(format_args!(
+        "rutile: the system no longer lets this process change its code ({error}); allow mprotect or /proc/self/mem\n"
+    ));
+    std::process::abort()
 }

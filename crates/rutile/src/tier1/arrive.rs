@@ -1,5 +1,6 @@
 //! The ways into Rust from the VM and from generated code: a request for an entry, a frame without code, a stub.
 
+use super::collect::Landing;
 use super::compile::Origin;
 use super::context::Context;
 use super::live::LiveFrame;
@@ -103,6 +104,9 @@ pub fn code_for(frame: ControlFrame, may_optimize: bool) -> usize {
         // SAFETY: the state claims nothing but the depth.
         let live = unsafe { LiveFrame::new(frame, base, pc, &context.state, None) };
         write(|jit| {
+            if jit.is_collection_due() {
+                jit.collect();
+            }
             let to = Destination { pc, copy, context: jit.contexts.intern(&context) };
             jit.provide(&live, to, Origin::Entry).inspect(|&code| jit.unit(iseq).add_entry(iseq, entry, code))
         })
@@ -116,7 +120,7 @@ fn may_compile(iseq: Iseq) -> Result<(), Reason> {
         Err(Reason::Tracing)
     } else if Unit::of(iseq).is_some_and(|unit| unit.is_declined.get()) {
         Err(Reason::Declined)
-    } else if read(|jit| jit.is_full()) {
+    } else if read(|jit| jit.is_full() && !jit.is_collection_due()) {
         Err(Reason::MemoryLimit)
     } else {
         Ok(())
@@ -133,7 +137,7 @@ fn take_exit(frame: ControlFrame, reason: Reason) -> usize {
     })
 }
 
-/// Where to go on from a stub, a side exit or an invalidated block.
+/// Where to go on from a stub, a side exit, an invalidated block or the end of collected code.
 ///
 /// # Safety
 /// Only the stub routine may call this.
@@ -143,8 +147,11 @@ pub unsafe extern "C" fn stub_hit(
     registers: &SavedRegisters,
     spill_area: &[u64; SPILL_SLOTS],
 ) -> usize {
-    let (to, origin, state) = read(|jit| {
+    let (pc, state, next, generation) = read(|jit| {
         let call = jit.space.region.offset(registers.return_address - PATCH_SIZE);
+        if let Some(Landing { pc, state, exit }) = jit.remains.landings.get(&call).cloned() {
+            return (pc, state, exit.map_or(Ok(None), Err), jit.generation);
+        }
         let (to, origin) = match jit.space.stub(call) {
             Some(stub @ Stub::Lazy { to, .. }) => (to, Ok(Origin::Stub(call, stub))),
             Some(Stub::Exit { to, reason }) => (to, Err(reason)),
@@ -155,21 +162,28 @@ pub unsafe extern "C" fn stub_hit(
                 (jit.block(id).destination, Ok(Origin::Block(id)))
             }
         };
-        (to, origin, jit.contexts.get(to.context).state)
+        (to.pc, jit.contexts.get(to.context).state, origin.map(|origin| Some((to, origin))), jit.generation)
     });
     let frame = ec.frame();
     // SAFETY: the code that led here was compiled for that state.
-    let live = unsafe { LiveFrame::new(frame, base, to.pc, &state, Some((registers, spill_area))) };
-    if let Ok(Origin::Counter(id)) = origin {
+    let live = unsafe { LiveFrame::new(frame, base, pc, &state, Some((registers, spill_area))) };
+    if let Ok(Some((_, Origin::Counter(id)))) = next {
         return tier2::on_hot(frame, id, state.depth);
     }
-    let reason = match origin
-        .and_then(|origin| may_compile(frame.iseq()).and_then(|()| write(|jit| jit.provide(&live, to, origin))))
-    {
-        Ok(code) => return code,
-        Err(reason) => reason,
-    };
+    let code = next.and_then(|next| {
+        may_compile(frame.iseq())?;
+        let Some((to, origin)) = next else { return Ok(None) };
+        write(|jit| {
+            // Another Ractor may have collected while this one waited for the lock.
+            let is_current = jit.generation == generation && !jit.is_collection_due();
+            is_current.then(|| jit.provide(&live, to, origin)).transpose()
+        })
+    });
+    if let Ok(Some(code)) = code {
+        return code;
+    }
     live.complete();
+    let Err(reason) = code else { return code_for(frame, false) };
 
     let owes_event = state.after_c_method && reason == Reason::Tracing;
     drop(state);

@@ -14,10 +14,10 @@ use super::{Block, BlockId, BlockState, Destination, Jit, invalidate};
 use crate::backend::machine::{self, PATCH_SIZE};
 use crate::backend::{Assembled, Branch, CodeOffset, Fixed, JumpShape, Patchable};
 use crate::ir::{self, FrameState, Place, Reason};
-use crate::lower;
 use crate::observe::{self, Compiled, Source};
-use crate::stats::{self, Counter};
+use crate::stats::Counter;
 use crate::vm::Iseq;
+use crate::{fault, lower};
 
 /// After this many invalidations at one place, its code assumes nothing that a hook could end.
 const INVALIDATION_LIMIT: usize = 8;
@@ -62,8 +62,9 @@ impl Jit {
         let epoch = self.assumptions.epoch();
         let unit = Unit::of(iseq).unwrap_or_else(|| {
             invalidate::notice(iseq);
-            Counter::CompiledIseqs.add(1);
+            fault::stage("tier1_analyze");
             let unit = Unit::create(iseq, epoch);
+            Counter::CompiledIseqs.add(1);
             unit.is_declined.update(|is_declined| is_declined || !self.options.selection.admits(iseq));
             unit
         });
@@ -73,8 +74,10 @@ impl Jit {
         unit
     }
 
-    pub(crate) fn is_full(&self) -> bool {
-        self.space.size() + stats::alloc_size() >= self.options.memory_limit()
+    /// Counts new code.
+    pub(crate) fn add_weight(&mut self, unit: &Unit, weight: usize) {
+        self.budget.made += weight;
+        unit.add_weight(weight);
     }
 
     /// The address to go on at, or why the interpreter must. A panic leaves the rest of the ISEQ to the interpreter.
@@ -85,9 +88,12 @@ impl Jit {
         Counter::CompileTime.add(started.elapsed().as_nanos() as u64);
         match outcome {
             Ok(Ok(code)) => Ok(self.space.region.address(code)),
-            Ok(Err(error)) if error.kind() == io::ErrorKind::OutOfMemory => Err(Reason::MemoryLimit),
             Ok(Err(error)) if error.kind() == io::ErrorKind::Unsupported => Err(Reason::Declined),
-            _ => {
+            Ok(Err(_)) => {
+                self.budget.is_exhausted = true;
+                Err(Reason::MemoryLimit)
+            }
+            Err(_) => {
                 Unit::of(live.frame.iseq()).inspect(|unit| unit.is_declined.set(true));
                 Err(Reason::Fault)
             }
@@ -95,7 +101,7 @@ impl Jit {
     }
 
     fn reach(&mut self, live: &LiveFrame, to: Destination, origin: Origin) -> io::Result<CodeOffset> {
-        self.resume_suspended()?;
+        self.resume_suspended();
         if let Origin::Block(id) = origin
             && self.block(id).state != BlockState::Invalid
         {
@@ -112,6 +118,7 @@ impl Jit {
             live.check(&state);
         }
 
+        fault::stage("tier1_choose");
         let choice = if shared { self.choose(iseq, unit, pc, copy, &state) } else { Choice::New(state.clone()) };
         let waiting = self.waiting_branch(origin);
         if let Choice::Existing(id, version) = &choice
@@ -143,8 +150,10 @@ impl Jit {
             Choice::New(state) => {
                 let start = session.compile_block(to, &state, shared, &mut output)?;
                 let dependencies = session.dependencies;
-                self.commit(origin, waiting, code, output)?;
                 let destination = Destination { context: self.contexts.intern(&Context { state, shared }), ..to };
+                // Once it can be reached, nothing may fail before it can also be invalidated.
+                self.commit(origin, waiting, code, output)?;
+                self.add_weight(unit, 1);
                 let block = self.add_block(Block { start, destination, state: BlockState::Valid });
                 unit.add_version(Version { pc, copy, block });
                 dependencies.into_iter().for_each(|dependency| self.assumptions.add(dependency, block));
@@ -192,6 +201,7 @@ impl Jit {
         code: CodeOffset,
         mut output: Output,
     ) -> io::Result<()> {
+        fault::stage("tier1_link");
         let redirect = match (origin, waiting) {
             (Origin::Block(id), _) => {
                 Some((self.block(id).start, Branch::Jump { to: Patchable(code), shape: JumpShape::Jumps }))
@@ -236,6 +246,7 @@ impl Session<'_> {
             output.bytes.extend(asm.finish());
         }
         let function = lower::lower_block(self, iseq, to.pc, state);
+        fault::stage("tier1_lower");
         self.assemble(Source::Block(&function), to, output)?;
         let mut padding = self.jit.space.assembler(output.end());
         padding.nop((start + PATCH_SIZE).0.saturating_sub(output.end().0) as usize);
@@ -252,6 +263,7 @@ impl Session<'_> {
         }
         self.jit.space.reserve_stubs(function.edge_count())?;
         let Assembled { bytes, branches } = machine::assemble(function, output.end(), &routines, self);
+        fault::stage("tier1_assemble");
         let address = self.jit.space.region.address(output.end());
         observe::compiled(&self.jit.options, Compiled { iseq: self.iseq, pc: to.pc, source, address, bytes: &bytes });
         output.bytes.extend(bytes);

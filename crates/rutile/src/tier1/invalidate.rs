@@ -3,13 +3,12 @@
 //! Invalidating a block overwrites its start with a call to the stub routine, so it needs no new code memory and no
 //! list of the edges that lead there. The next arrival compiles a successor, and leaves a jump to it.
 
-use std::io;
 use std::sync::atomic::Ordering;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unit::Unit;
-use super::{BUSY, BlockId, BlockState, Jit, POSTPONED, read, space, write};
+use super::{BUSY, BlockId, BlockState, Jit, POSTPONED, note_dead, read, space, write};
 use crate::backend::machine::PATCH_SIZE;
 use crate::lower::Dependency;
 use crate::observe;
@@ -57,6 +56,11 @@ impl Assumptions {
             epoch: BlockId(0),
             suspended: None,
         }
+    }
+
+    /// For when there is no code any more.
+    pub(super) fn start_over(&mut self) {
+        *self = Self { single_ractor: self.single_ractor, traced_events: self.traced_events, ..Self::new() };
     }
 
     pub(crate) fn add(&mut self, dependency: Dependency, block: BlockId) {
@@ -159,12 +163,12 @@ pub fn notify(event: Event) {
 impl Jit {
     pub(crate) fn handle(&mut self, event: Event) {
         let before = Counter::Invalidations.get() + Counter::DroppedRegions.get();
-        let regions = match event {
+        match event {
             Event::Ended(dependency) => self.drop_dependents(dependency),
             Event::LocalsEscaped(iseq) | Event::SiteLeftToVm(iseq) => self.drop_dependents(Dependency::Code(iseq)),
             Event::OperatorRedefined | Event::RactorsInUse | Event::TracingEnabled => self.drop_all_regions(),
-        };
-        let result = match event {
+        }
+        match event {
             Event::Ended(dependency) => {
                 if let Dependency::NoSingleton(class) = dependency {
                     self.assumptions.singleton_owners.insert(class);
@@ -190,9 +194,7 @@ impl Jit {
                 let only_c_calls = same_bytecode && vm::c_calls_are_traced() && self.assumptions.suspended.is_none();
                 if only_c_calls { self.suspend() } else { self.invalidate_all() }
             }
-        };
-        // The pages exist and need no memory to change. To go on would be to run wrong code.
-        regions.and(result).expect("code that has been written can be overwritten");
+        }
         let count = Counter::Invalidations.get() + Counter::DroppedRegions.get() - before;
         if count > 0 {
             observe::invalidated(&self.options, event.explain(), count);
@@ -206,49 +208,48 @@ impl Jit {
             .collect()
     }
 
-    pub(crate) fn overwrite(&mut self, starts: impl Iterator<Item = (BlockId, [u8; PATCH_SIZE])>) -> io::Result<()> {
+    pub(crate) fn overwrite(&mut self, starts: impl Iterator<Item = (BlockId, [u8; PATCH_SIZE])>) {
         let starts: Vec<_> = starts.map(|(id, bytes)| (self.block(id).start, bytes)).collect();
-        self.space.region.write(&starts.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>())
+        self.space.region.overwrite(&starts.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>());
     }
 
-    fn lead_to_stub_routine(&mut self, blocks: &[BlockId]) -> io::Result<()> {
+    pub(super) fn lead_to_stub_routine(&mut self, blocks: &[BlockId]) {
         let call = |&id: &BlockId| {
             let mut asm = self.space.assembler(self.block(id).start);
             asm.call(self.space.routines.stub_hit.0);
             (id, asm.finish().try_into().expect("a call is as long as a patch"))
         };
         let calls: Vec<_> = blocks.iter().map(call).collect();
-        self.overwrite(calls.into_iter())
+        self.overwrite(calls.into_iter());
     }
 
-    fn invalidate(&mut self, mut blocks: Vec<BlockId>) -> io::Result<()> {
+    fn invalidate(&mut self, mut blocks: Vec<BlockId>) {
         blocks.retain(|id| self.block(*id).state == BlockState::Valid);
         blocks.iter().for_each(|id| self.blocks[id.0 as usize].state = BlockState::Invalid);
         Counter::Invalidations.add(blocks.len() as u64);
-        self.lead_to_stub_routine(&blocks)
+        note_dead(blocks.len());
+        self.lead_to_stub_routine(&blocks);
     }
 
-    fn invalidate_all(&mut self) -> io::Result<()> {
+    fn invalidate_all(&mut self) {
         let blocks = self.valid_blocks();
         let assumptions = &mut self.assumptions;
         (assumptions.dependents, assumptions.links, assumptions.suspended) = Default::default();
         assumptions.epoch = BlockId(self.blocks.len() as u32);
-        self.invalidate(blocks)
+        self.invalidate(blocks);
     }
 
-    fn suspend(&mut self) -> io::Result<()> {
+    fn suspend(&mut self) {
         let blocks = self.valid_blocks();
         self.assumptions.suspended =
             Some(blocks.iter().map(|&id| (id, self.space.region.read(self.block(id).start))).collect());
-        self.lead_to_stub_routine(&blocks)
+        self.lead_to_stub_routine(&blocks);
     }
 
     /// For when C calls are no longer traced.
-    pub(crate) fn resume_suspended(&mut self) -> io::Result<()> {
-        let Some(mut starts) = self.assumptions.suspended.clone() else { return Ok(()) };
+    pub(crate) fn resume_suspended(&mut self) {
+        let Some(mut starts) = self.assumptions.suspended.take() else { return };
         starts.retain(|&(id, _)| self.block(id).state == BlockState::Valid);
-        self.overwrite(starts.into_iter())?;
-        self.assumptions.suspended = None;
-        Ok(())
+        self.overwrite(starts.into_iter());
     }
 }

@@ -4,6 +4,8 @@
 //! that reached it, with the live frame at hand, and patches the edge (`compile`).
 
 mod arrive;
+mod budget;
+mod collect;
 mod compile;
 mod context;
 mod flow;
@@ -16,6 +18,9 @@ mod version;
 
 pub use arrive::{Pair, entry_for};
 pub(crate) use arrive::{code_for, fire_owed_return, run_frame};
+pub(crate) use budget::{BLOCK_BYTES, note_dead};
+pub(crate) use collect::Generation;
+pub use collect::collect_code;
 pub use invalidate::{Event, notify};
 pub(crate) use link::Session;
 pub use live::mark_held;
@@ -26,6 +31,8 @@ use std::cell::UnsafeCell;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, OnceLock};
 
+use budget::Budget;
+use collect::Remains;
 use context::{ContextId, Contexts};
 use invalidate::Assumptions;
 use space::CodeSpace;
@@ -78,6 +85,10 @@ pub struct Jit {
     /// In order of address.
     blocks: Vec<Block>,
     pub(crate) assumptions: Assumptions,
+    /// No id of a block, a context or a region outlasts it.
+    pub(crate) generation: Generation,
+    remains: Remains,
+    budget: Budget,
 }
 
 /// Data that changes only under the VM's lock, with every other Ractor stopped, and so can be read without it.
@@ -134,6 +145,9 @@ impl Jit {
             contexts: Contexts::default(),
             blocks: Vec::new(),
             assumptions: Assumptions::new(),
+            generation: Generation::default(),
+            remains: Remains::default(),
+            budget: Budget::new(),
         })
     }
 

@@ -1,9 +1,11 @@
 //! How the code region is laid out: shared routines, then blocks growing up, and stubs growing down from the end.
+//! After a collection, blocks and stubs share the widest gap between the pages that remain.
 //!
 //! A stub is only a call to the stub routine. Its return address says which stub it is, and the rest is data. So
 //! making a stub or a side exit writes no code.
 
 use std::io;
+use std::ops::Range;
 
 use super::{BlockId, Destination};
 use crate::backend::machine::{Assembler, PATCH_SIZE, Routines};
@@ -15,8 +17,8 @@ use crate::vm::Heap;
 use crate::vm::sys::symbol;
 
 const STUBS_PER_PAGE: usize = PAGE / PATCH_SIZE;
-/// Room for the block that takes the total over the limit.
-const SLACK: usize = 1 << 20;
+/// Address space beyond the limit, so that a wide gap is left among the remains of old code.
+const SLACK: usize = 64 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stub {
@@ -47,6 +49,11 @@ pub fn grow<T>(table: &mut Vec<T>, more: usize) {
 pub struct CodeSpace {
     pub region: Region,
     pub routines: Routines,
+    /// The end of the routines and islands, which stay for good.
+    fixed_end: CodeOffset,
+    /// The pages that new code may have, and how many others are in use.
+    gap: Range<usize>,
+    other_pages: usize,
     /// Where the next block goes.
     pub end: CodeOffset,
     stubs: Vec<Stub>,
@@ -59,10 +66,45 @@ impl CodeSpace {
         let region = Region::reserve_near(symbol::rb_vm_exec.address(), limit + SLACK)?;
         let mut asm = Assembler::new(region.start(), CodeOffset(0));
         let routines = Routines::generate(&mut asm, callbacks, heap);
+        let (gap, end, stubs, unused) = (0..region.size() / PAGE, CodeOffset(0), Vec::new(), Vec::new());
         let mut space =
-            Self { region, routines, end: CodeOffset(0), stubs: Vec::new(), unused: Vec::new(), stub_pages: 0 };
-        space.append(CodeOffset(0), &asm.finish(), None)?;
+            Self { region, routines, fixed_end: end, gap, other_pages: 0, end, stubs, unused, stub_pages: 0 };
+        space.append_fixed(&asm.finish())?;
         Ok(space)
+    }
+
+    fn append_fixed(&mut self, code: &[u8]) -> io::Result<()> {
+        self.append(self.end, code, None).map(|()| self.fixed_end = self.end)
+    }
+
+    /// Gives back every page but the routines' and these, which are in order.
+    pub fn start_over(&mut self, kept: impl Iterator<Item = usize>) {
+        let mut next = (self.fixed_end.0 as usize).div_ceil(PAGE);
+        let kept: Vec<usize> = kept.filter(|&page| page >= next).collect();
+        (self.gap, self.other_pages) = (next..next, next + kept.len());
+        for page in kept.into_iter().chain([self.region.size() / PAGE]) {
+            self.region.release(next..page);
+            self.gap = std::cmp::max_by_key(self.gap.clone(), next..page, Range::len);
+            next = page + 1;
+        }
+        self.end = CodeOffset((self.gap.start * PAGE) as u32);
+        (self.stubs, self.unused, self.stub_pages) = Default::default();
+        self.publish_size();
+    }
+
+    /// Finds out by writing a byte over itself.
+    pub fn can_be_written(&mut self) -> bool {
+        self.region.write(&[(CodeOffset(0), &self.region.read::<1>(CodeOffset(0)))]).is_ok()
+    }
+
+    pub fn is_routine(&self, at: CodeOffset) -> bool {
+        at < self.fixed_end
+    }
+
+    /// Whether a block, a region or a stub has been put there since the last collection.
+    pub fn is_current(&self, at: CodeOffset) -> bool {
+        let code = self.gap.start * PAGE..self.end.0 as usize;
+        (code.contains(&(at.0 as usize)) && !self.is_routine(at)) || self.stubs().contains(&(at.0 as usize))
     }
 
     pub fn assembler(&self, origin: CodeOffset) -> Assembler {
@@ -72,11 +114,11 @@ impl CodeSpace {
     pub fn island(&mut self, function: usize) -> io::Result<usize> {
         let (start, mut asm) = (self.end, self.assembler(self.end));
         asm.jump_to_address(function);
-        self.append(start, &asm.finish(), None).map(|()| self.region.address(start))
+        self.append_fixed(&asm.finish()).map(|()| self.region.address(start))
     }
 
-    fn stubs_start(&self) -> usize {
-        self.region.size() - self.stub_pages * PAGE
+    fn stubs(&self) -> Range<usize> {
+        (self.gap.end - self.stub_pages) * PAGE..self.gap.end * PAGE
     }
 
     pub fn stub_bytes(&self) -> usize {
@@ -85,25 +127,30 @@ impl CodeSpace {
 
     /// The pages that have been written.
     pub fn size(&self) -> usize {
-        (self.end.0 as usize).next_multiple_of(PAGE) + self.stub_pages * PAGE
+        ((self.end.0 as usize).div_ceil(PAGE) - self.gap.start + self.stub_pages + self.other_pages) * PAGE
+    }
+
+    fn publish_size(&self) {
+        Counter::CodeRegionSize.set(self.size() as u64);
+        Counter::LivePages.set((self.size() / PAGE) as u64);
     }
 
     /// Writes the last code so far, which may overlap what was last before, and along with it a patch elsewhere.
     pub fn append(&mut self, at: CodeOffset, code: &[u8], patch: Option<(CodeOffset, &[u8])>) -> io::Result<()> {
         let end = at + code.len();
-        if end.0 as usize > self.stubs_start() {
+        if end.0 as usize > self.stubs().start {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         self.region.write(&[patch.unwrap_or((at, &[])), (at, code)])?;
         self.end = end;
-        Counter::CodeRegionSize.set(self.size() as u64);
+        self.publish_size();
         Ok(())
     }
 
     /// Makes sure that `count` more stubs can be added.
     pub fn reserve_stubs(&mut self, count: usize) -> io::Result<()> {
         while self.stubs.len() + count > self.stub_pages * STUBS_PER_PAGE + self.unused.len() {
-            let page = self.stubs_start().checked_sub(PAGE).filter(|&page| page >= self.end.0 as usize);
+            let page = self.stubs().start.checked_sub(PAGE).filter(|&page| page >= self.end.0 as usize);
             let page = CodeOffset(page.ok_or(io::ErrorKind::OutOfMemory)? as u32);
             let mut asm = self.assembler(page);
             (0..STUBS_PER_PAGE).for_each(|_| asm.call(self.routines.stub_hit.0));
@@ -122,19 +169,19 @@ impl CodeSpace {
         }
         self.stubs[index] = stub;
         CodeOffset(
-            (self.region.size() - (index / STUBS_PER_PAGE + 1) * PAGE + index % STUBS_PER_PAGE * PATCH_SIZE) as u32,
+            (self.stubs().end - (index / STUBS_PER_PAGE + 1) * PAGE + index % STUBS_PER_PAGE * PATCH_SIZE) as u32,
         )
     }
 
     fn stub_index(&self, offset: CodeOffset) -> Option<usize> {
         let offset = offset.0 as usize;
-        (offset >= self.stubs_start())
-            .then(|| (self.region.size() - 1 - offset) / PAGE * STUBS_PER_PAGE + offset % PAGE / PATCH_SIZE)
+        (self.stubs().contains(&offset))
+            .then(|| (self.stubs().end - 1 - offset) / PAGE * STUBS_PER_PAGE + offset % PAGE / PATCH_SIZE)
     }
 
     /// `None` for an offset in a block.
     pub fn stub(&self, offset: CodeOffset) -> Option<Stub> {
-        self.stub_index(offset).map(|index| self.stubs[index])
+        self.stub_index(offset).map(|index| self.stubs.get(index).copied().unwrap_or(Stub::Unused))
     }
 
     pub fn remove_stub(&mut self, offset: CodeOffset) {

@@ -3,11 +3,14 @@
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
 
+use super::budget::note_dead;
+use super::collect::Generation;
 use super::flow::Flow;
 use super::{BlockId, Shared};
 use crate::backend::{LAST_MARK_PAYLOAD, UNIT_START_CODE, UNIT_START_PC};
 use crate::insert;
 use crate::profile::Profile;
+use crate::stats::Counter;
 use crate::tier2::Anchor;
 use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, sys};
 
@@ -38,21 +41,48 @@ impl Entry {
     const START: Self = Self { pc: Pc::START, copy: 0, may_optimize: true };
 }
 
+/// What code has the addresses of.
+#[derive(Default)]
+struct Belongings {
+    /// In order. They are kept alive and in place.
+    objects: Vec<Value>,
+    /// Inline caches that the bytecode does not have.
+    #[expect(clippy::vec_box)]
+    caches: Vec<Box<[Cell<u64>; 2]>>,
+    /// Those of collected code, while a frame may return to it.
+    older: Option<Box<(Generation, Belongings)>>,
+}
+
+impl Belongings {
+    fn all(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |newer| newer.older.as_ref().map(|older| &older.1))
+    }
+
+    /// What the next generation starts with.
+    fn retire(self, generation: Generation, may_run: impl Fn(Generation) -> bool) -> Self {
+        let (mut kept, mut next) = (Self::default(), Some(Box::new((generation, self))));
+        while let Some(mut old) = next {
+            next = old.1.older.take();
+            if may_run(old.0) {
+                old.1.older = kept.older.take();
+                kept.older = Some(old);
+            }
+        }
+        kept
+    }
+}
+
 #[derive(Default)]
 struct Tables {
     /// In order of pc and copy. Invalidated ones stay, as a record of how unstable their place is.
     versions: Vec<Version>,
     /// The code for complete frames, but for those that the VM hands over at the start.
     entries: Vec<(Entry, usize)>,
-    /// In order. The code has their addresses in it, so they are kept alive and in place.
-    objects: Vec<Value>,
+    belongings: Belongings,
     /// The blocks that have a copy of this ISEQ's code, by address.
     copies: Vec<usize>,
     /// The calls that are left to the VM.
     dynamic_sites: Vec<Pc>,
-    /// Inline caches that the bytecode does not have. Code has their addresses.
-    #[expect(clippy::vec_box)]
-    caches: Vec<Box<[Cell<u64>; 2]>>,
 }
 
 #[repr(C)]
@@ -67,6 +97,8 @@ pub struct Unit {
     pub(crate) anchors: RefCell<Vec<Anchor>>,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
     pub(crate) epoch: Cell<BlockId>,
+    /// Of its code, in blocks, up to what that can count.
+    weight: Cell<u16>,
     pub(crate) has_private_locals: Cell<bool>,
     /// The interpreter runs whatever of it has no code yet.
     pub(crate) is_declined: Cell<bool>,
@@ -111,6 +143,7 @@ impl Unit {
             profile: RefCell::default(),
             anchors: RefCell::default(),
             epoch: Cell::new(epoch),
+            weight: Cell::new(0),
             // A script's locals may be shared from the start, with a binding.
             has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
             is_declined: Cell::new(
@@ -133,10 +166,12 @@ impl Unit {
     }
 
     /// # Safety
-    /// The collector must be freeing `iseq`.
+    /// None of its code may run again, as when the collector frees `iseq`.
     pub unsafe fn free(iseq: Iseq) {
         if let Some(unit) = Self::of(iseq) {
-            // SAFETY: `create` leaked it, and no code of a dead ISEQ can run.
+            Counter::FreedIseqs.add(1);
+            note_dead(unit.weight.get().into());
+            // SAFETY: `create` leaked it, and nothing uses it any more.
             unsafe {
                 iseq.set_payload(0);
                 drop(Box::from_raw(std::ptr::from_ref(unit).cast_mut()));
@@ -144,17 +179,51 @@ impl Unit {
         }
     }
 
+    /// Forgets the code of a generation that has been collected. The ISEQ must get hot again, unless it is running.
+    ///
+    /// # Safety
+    /// `may_run` must be true of each generation in whose code a frame of it is waiting.
+    pub(crate) unsafe fn retire(iseq: Iseq, generation: Generation, may_run: impl Fn(Generation) -> bool) {
+        let Some(unit) = Self::of(iseq) else { return };
+        let is_needed = unit.tables.write(|tables| {
+            let Tables { belongings, dynamic_sites, .. } = std::mem::take(tables);
+            *tables = Tables { belongings: belongings.retire(generation, may_run), dynamic_sites, ..Tables::default() };
+            tables.belongings.older.is_some() || !tables.dynamic_sites.is_empty()
+        });
+        if is_needed {
+            unit.start_pc.set(0);
+            unit.epoch.set(BlockId(0));
+            unit.weight.set(0);
+            drop((unit.profile.take(), unit.anchors.take()));
+            return;
+        }
+        let has_escaped = !unit.has_private_locals.get();
+        // SAFETY: the caller's promise.
+        unsafe { Self::free(iseq) };
+        iseq.forget_jit();
+        if has_escaped {
+            Self::note_early_escape(iseq);
+        }
+    }
+
+    pub(crate) fn add_weight(&self, weight: usize) {
+        self.weight.update(|before| (usize::from(before) + weight).try_into().unwrap_or(u16::MAX));
+    }
+
     /// # Safety
     /// The collector must be marking.
     pub unsafe fn mark(&self) {
-        // SAFETY: the caller's promise. This kind of mark also pins.
-        self.tables.read(|tables| tables.objects.iter().for_each(|&object| unsafe { sys::rb_gc_mark(object) }));
+        self.tables.read(|tables| {
+            let objects = tables.belongings.all().flat_map(|belongings| &belongings.objects);
+            // SAFETY: the caller's promise. This kind of mark also pins.
+            objects.for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+        });
     }
 
     pub(crate) fn keep(&self, iseq: Iseq, object: Value) {
         let add = |tables: &mut Tables| {
-            let index = tables.objects.binary_search(&object).err()?;
-            insert(&mut tables.objects, index, object);
+            let index = tables.belongings.objects.binary_search(&object).err()?;
+            insert(&mut tables.belongings.objects, index, object);
             Some(())
         };
         if object.is_heap() && self.tables.write(add).is_some() {
@@ -205,7 +274,7 @@ impl Unit {
     pub(crate) fn new_cache(&self) -> usize {
         let cache = Box::<[Cell<u64>; 2]>::default();
         let address = cache.as_ptr() as usize;
-        self.tables.write(|tables| insert(&mut tables.caches, 0, cache));
+        self.tables.write(|tables| insert(&mut tables.belongings.caches, 0, cache));
         address
     }
 

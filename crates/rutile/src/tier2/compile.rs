@@ -8,10 +8,11 @@ use std::time::Instant;
 use super::job::{Job, Optimized, Task};
 use super::{Anchor, Region, RegionId, State};
 use crate::backend::machine::{self, Exits};
+use crate::fault;
 use crate::lower::{self, Request};
 use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter, Path};
-use crate::tier1::{self, Jit, Session};
+use crate::tier1::{self, BLOCK_BYTES, Jit, Session};
 use crate::vm::Iseq;
 
 /// How many lost bets an anchor's first region puts up with.
@@ -32,12 +33,15 @@ impl Jit {
     pub(super) fn start_region(&mut self, iseq: Iseq, anchor: Anchor, depth: u16) -> Option<RegionId> {
         let started = Instant::now();
         let heat = self.options.max_regions.and_then(|_| self.regions.new_counter(2));
+        heat.into_iter().for_each(|heat| self.space.region.counter(heat).store(0, Relaxed));
         let entries = self.options.stats.then(|| Counter::OptimizedEntries.address());
         let counters: Vec<usize> =
             heat.map(|heat| self.space.region.counter(heat).as_ptr() as usize).into_iter().chain(entries).collect();
         let mut session = self.session(iseq, anchor.copy);
         let request = Request { iseq, pc: anchor.pc, depth, counters: &counters };
-        let built = catch_unwind(AssertUnwindSafe(|| lower::lower_region(&mut session, request)));
+        let built = catch_unwind(AssertUnwindSafe(|| {
+            lower::lower_region(&mut session, request).inspect(|_| fault::stage("tier2_lower"))
+        }));
         let (dependencies, is_loop) = (session.dependencies, session.unit.flow.starts_loop(anchor.pc));
         tier1::release_held();
         count_time(started);
@@ -67,9 +71,19 @@ impl Jit {
         let dump = options.dump_ir.then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = options.fail_guards.map(|_| self.space.region.counter(0).as_ptr() as usize);
         let task = Task { graph, paths, failing, dump };
-        self.regions.job = Some(Job::start(task, id, iseq, anchor, options.sync || options.dump_ir));
+        let at_once = options.sync || options.dump_ir || self.regions.is_threadless;
+        self.regions.job = Job::start(task, id, iseq, anchor, at_once).ok();
+        if self.regions.job.is_none() {
+            self.regions.is_threadless = true;
+            self.drop_region(id);
+        }
         self.finish_job();
         Some(id)
+    }
+
+    /// Waits for the job, whose region must have been dropped.
+    pub(crate) fn abandon_job(&mut self) {
+        self.regions.job.take().map(Job::finish);
     }
 
     /// Installs the region that was being optimized, if it is ready. Returns whether another can be started.
@@ -82,7 +96,7 @@ impl Jit {
         });
         if installed.is_none() {
             // It has no code, so nothing is written.
-            _ = self.drop_region(id);
+            self.drop_region(id);
         }
         count_time(started);
         true
@@ -95,25 +109,28 @@ impl Jit {
         anchor: Anchor,
         Optimized { code, paths }: Optimized,
     ) -> io::Result<()> {
-        self.make_room()?;
+        self.make_room();
         self.space.reserve_stubs(code.graph.code.edge_count())?;
         let (start, routines) = (self.space.end, self.space.routines);
         let (assembled, exits) =
             machine::assemble_region(&code, start, &routines, &mut self.session(iseq, anchor.copy));
+        fault::stage("tier2_assemble");
         self.space.append(start, &assembled.bytes, None)?;
         assembled.branches.into_iter().for_each(|(at, branch)| self.space.note_branch(at, branch));
         let (source, address) = (Source::Region(&code.graph), self.space.region.address(start));
         observe::compiled(&self.options, Compiled { iseq, pc: anchor.pc, source, address, bytes: &assembled.bytes });
+        fault::stage("tier2_install");
 
+        self.add_weight(self.unit(iseq), assembled.bytes.len() / BLOCK_BYTES);
         Counter::OptimizedRegions.add(1);
         Counter::RegionCodeSize.add(assembled.bytes.len() as u64);
         paths.into_iter().for_each(stats::count_path);
-        self.regions.by_exits.push((exits.start, id));
         self.regions.installed.push(id);
         let region = &mut self.regions[id];
         (region.state, region.exits, region.activations) = (State::Installed(start), exits, code.graph.activations);
         region.activations.shrink_to_fit();
         self.space.region.counter(region.counter).store(0, Relaxed);
+        self.regions.add_exits(id);
         Ok(())
     }
 }

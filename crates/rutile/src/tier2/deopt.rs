@@ -10,7 +10,7 @@ use crate::findings::{self, Cause};
 use crate::ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
 use crate::runtime::iterators;
 use crate::stats::{self, Path};
-use crate::tier1::{self, Jit, Pair, Unit};
+use crate::tier1::{self, Generation, Jit, Pair, Unit};
 use crate::vm::layout::*;
 use crate::vm::{self, ControlFrame, Ec, Env, Value, sys};
 
@@ -37,11 +37,10 @@ pub unsafe extern "C" fn deopt(
 ) -> Pair<Value, usize> {
     // SAFETY: the region's spill slots follow the saved registers, and its exit describes the frames.
     let (point, inlined) = unsafe {
-        let (id, number, frame_size, frames) = tier1::read(|jit| {
-            let call = jit.space.region.offset((*registers).return_address - PATCH_SIZE).0;
-            let (start, id) =
-                jit.regions.by_exits[jit.regions.by_exits.partition_point(|&(start, _)| start <= call) - 1];
-            let (region, number) = (&jit.regions[id], (call - start) / PATCH_SIZE as u32);
+        let (generation, id, number, frame_size, frames) = tier1::read(|jit| {
+            let call = jit.space.region.offset((*registers).return_address - PATCH_SIZE);
+            let (id, number) = jit.regions.exit_at(call).expect("only an exit calls the routine");
+            let region = &jit.regions[id];
             let spill_slots =
                 std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
             let read = |location: Location| (*registers).locate(location, spill_slots, &region.exits.constants);
@@ -53,11 +52,11 @@ pub unsafe extern "C" fn deopt(
             let ids = std::iter::successors(Some(snapshot.point.activation), callers);
             let mut chain: Vec<Activation> = ids.map(|id| region.activations[id.index()]).collect();
             chain.reverse();
-            (id, number, region.exits.frame_size, Frames { ec, root, base, chain, snapshot })
+            (jit.generation, id, number, region.exits.frame_size, Frames { ec, root, base, chain, snapshot })
         });
         frames.complete();
         (*registers).return_address = registers.add(1) as usize + frame_size;
-        count(ec, id, number, frames.snapshot.point.reason);
+        count(ec, generation, id, number, frames.snapshot.point.reason);
         (frames.snapshot.point, frames.chain.len() - 1)
     };
 
@@ -204,14 +203,19 @@ unsafe fn resolve(kept: Kept<u64>, objects: &[Value]) -> Value {
     }
 }
 
-fn count(ec: Ec, id: RegionId, exit: u32, reason: Reason) {
+fn count(ec: Ec, generation: Generation, id: RegionId, exit: u32, reason: Reason) {
     stats::count_deopt(reason);
     match reason {
         Reason::Injected => tier1::read(Jit::wind_failing_guards),
         Reason::Invalidated | Reason::StackLimit => {}
         // One that is masked stays pending, and would be met again at once.
         Reason::Interrupt if ec.is_interrupted() => {}
-        _ => tier1::write(|jit| jit.lose_bet(id, exit)),
+        // Another Ractor may have collected code meanwhile.
+        _ => tier1::write(|jit| {
+            if jit.generation == generation {
+                jit.lose_bet(id, exit);
+            }
+        }),
     }
 }
 
@@ -245,6 +249,6 @@ impl Jit {
         for (site, reason) in failures {
             Unit::of(site.iseq).inspect(|unit| unit.profile.borrow_mut().note_failure(site, reason));
         }
-        self.drop_region(id).expect("code that has been written can be overwritten");
+        self.drop_region(id);
     }
 }

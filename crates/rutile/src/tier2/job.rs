@@ -12,9 +12,9 @@ use std::time::Instant;
 use super::{Anchor, RegionId};
 use crate::backend::{self, Allocated};
 use crate::ir::Graph;
-use crate::optimize;
 use crate::stats::{Counter, Path};
 use crate::vm::{Iseq, sys};
+use crate::{fault, optimize};
 
 /// The address of the job's ISEQ, which keeps alive everything that its region names.
 static ROOT: AtomicUsize = AtomicUsize::new(0);
@@ -48,8 +48,10 @@ impl Task {
         };
         show("lowering", &graph);
         optimize::optimize(&mut graph, &mut paths, &mut show)?;
+        fault::stage("tier2_optimize");
         failing.into_iter().for_each(|counter| optimize::fail_guards(&mut graph, counter));
         let code = backend::allocate(graph)?;
+        fault::stage("tier2_allocate");
         Counter::OptimizeTime.add(started.elapsed().as_nanos() as u64);
         Some(Optimized { code, paths })
     }
@@ -69,6 +71,9 @@ pub struct Job {
 
 /// A thread that no signal is delivered to, since the VM's handlers expect one of its own.
 fn spawn_deaf(task: Task) -> std::io::Result<JoinHandle<Option<Optimized>>> {
+    if fault::strikes("thread") {
+        return Err(std::io::ErrorKind::WouldBlock.into());
+    }
     // SAFETY: both sets are initialised before they are read, and this thread's mask is put back.
     unsafe {
         let [mut all, mut before] = [std::mem::zeroed::<libc::sigset_t>(); 2];
@@ -82,15 +87,14 @@ fn spawn_deaf(task: Task) -> std::io::Result<JoinHandle<Option<Optimized>>> {
 
 impl Job {
     /// With one core, another thread would only take turns with this one, which would run slower code meanwhile.
-    pub fn start(task: Task, region: RegionId, iseq: Iseq, anchor: Anchor, at_once: bool) -> Self {
-        ROOT.store(iseq.address(), Relaxed);
+    pub fn start(task: Task, region: RegionId, iseq: Iseq, anchor: Anchor, at_once: bool) -> std::io::Result<Self> {
         let progress = if at_once || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
         } else {
-            spawn_deaf(task)
-                .map_or(Progress::Done(None), |thread| Progress::Running { thread, process: std::process::id() })
+            Progress::Running { thread: spawn_deaf(task)?, process: std::process::id() }
         };
-        Self { region, iseq, anchor, progress }
+        ROOT.store(iseq.address(), Relaxed);
+        Ok(Self { region, iseq, anchor, progress })
     }
 
     pub fn is_done(&self) -> bool {

@@ -25,7 +25,7 @@ use crate::code::COUNTERS;
 use crate::ir::Activation;
 use crate::lower::Dependency;
 use crate::stats::Counter;
-use crate::tier1::{BlockId, BlockState, Jit};
+use crate::tier1::{BLOCK_BYTES, BlockId, BlockState, Jit, note_dead};
 use job::Job;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,6 +66,8 @@ pub struct Regions {
     installed: Vec<RegionId>,
     dependents: FxHashMap<Dependency, Vec<RegionId>>,
     job: Option<Job>,
+    /// A thread could not be started.
+    is_threadless: bool,
     /// Microseconds that tier 2 was allowed, and did not use in time.
     forfeited: u64,
     /// How many counters are in use, besides the first, which is for `--fail-guards`.
@@ -84,6 +86,33 @@ impl Regions {
             bytes_of(&exits.snapshots) + bytes_of(&exits.constants) + bytes_of(activations) + values.sum::<usize>()
         };
         bytes_of(&self.all) + self.all.iter().map(of_region).sum::<usize>()
+    }
+
+    /// The region that has an exit there, and the number of that exit.
+    fn exit_at(&self, at: CodeOffset) -> Option<(RegionId, u32)> {
+        let (start, id) = self.by_exits[self.by_exits.partition_point(|&(start, _)| start <= at.0).checked_sub(1)?];
+        let number = (at.0 - start) / PATCH_SIZE as u32;
+        ((number as usize) < self[id].exits.snapshots.len()).then_some((id, number))
+    }
+
+    pub fn with_exit_at(&self, at: CodeOffset) -> Option<RegionId> {
+        self.exit_at(at).map(|(id, _)| id)
+    }
+
+    fn add_exits(&mut self, id: RegionId) {
+        let start = self[id].exits.start;
+        self.by_exits.insert(self.by_exits.partition_point(|&(other, _)| other <= start), (start, id));
+    }
+
+    /// Forgets every counter and region, but for the dropped ones that frames are still to leave.
+    pub fn start_over(&mut self, mut kept: Vec<RegionId>) {
+        kept.sort_unstable_by_key(|id| id.0);
+        let all = (0..).zip(std::mem::take(&mut self.all));
+        let all = all.filter(|(id, _)| kept.binary_search_by_key(id, |id| id.0).is_ok()).map(|(_, region)| region);
+        *self = Self { all: all.collect(), forfeited: self.forfeited, ..Self::default() };
+        self.all.shrink_to_fit();
+        (0..self.all.len() as u32).for_each(|id| self.add_exits(RegionId(id)));
+        Counter::RegionCodeSize.set(0);
     }
 
     /// The index of a new counter. One that is to count in 64 bits takes two.
@@ -116,22 +145,24 @@ impl Jit {
         self.options.max_tier > 1 && self.assumptions.is_single_ractor()
     }
 
-    pub(crate) fn drop_dependents(&mut self, dependency: Dependency) -> io::Result<()> {
+    pub(crate) fn drop_dependents(&mut self, dependency: Dependency) {
         let dependents = self.regions.dependents.remove(&dependency).unwrap_or_default();
-        dependents.into_iter().try_for_each(|id| self.drop_region(id))
+        dependents.into_iter().for_each(|id| self.drop_region(id));
     }
 
-    pub(crate) fn drop_all_regions(&mut self) -> io::Result<()> {
+    pub(crate) fn drop_all_regions(&mut self) {
         self.regions.dependents = FxHashMap::default();
         let pending = self.regions.job.as_ref().map(|job| job.region);
-        self.regions.installed.clone().into_iter().chain(pending).try_for_each(|id| self.drop_region(id))
+        std::mem::take(&mut self.regions.installed).into_iter().chain(pending).for_each(|id| self.drop_region(id));
     }
 
     /// Closes the ways in, and turns each checkpoint into an exit. It needs no new code memory.
-    fn drop_region(&mut self, id: RegionId) -> io::Result<()> {
+    fn drop_region(&mut self, id: RegionId) {
         let region = &mut self.regions[id];
-        if std::mem::replace(&mut region.state, State::Dropped) == State::Dropped {
-            return Ok(());
+        match std::mem::replace(&mut region.state, State::Dropped) {
+            State::Dropped => return,
+            State::Installed(code) => note_dead((region.exits.start - code.0) as usize / BLOCK_BYTES),
+            State::Pending => {}
         }
         Counter::DroppedRegions.add(1);
         self.space.region.counter(region.counter).store(region.rearm, Relaxed);
@@ -144,10 +175,10 @@ impl Jit {
             (at, asm.finish())
         };
         let jumps: Vec<_> = checkpoints.iter().map(jump).collect();
-        self.space.region.write(&jumps.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>())?;
+        self.space.region.overwrite(&jumps.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>());
         self.regions.installed.retain(|&other| other != id);
         gates.retain(|&(block, _)| self.block(block).state == BlockState::Valid);
-        self.overwrite(gates.into_iter())
+        self.overwrite(gates.into_iter());
     }
 
     /// Has a block that has counted its way to a region jump there from now on.
@@ -165,7 +196,7 @@ impl Jit {
     }
 
     /// Drops the regions that have been entered least of late, until there is room for one more.
-    fn make_room(&mut self) -> io::Result<()> {
+    fn make_room(&mut self) {
         while self.options.max_regions.is_some_and(|most| self.regions.installed.len() >= most as usize) {
             let heats = self
                 .regions
@@ -179,8 +210,7 @@ impl Jit {
             };
             let coldest = heats.map(cool).min().map_or(self.regions.installed[0], |(_, id)| RegionId(id));
             Counter::EvictedRegions.add(1);
-            self.drop_region(coldest)?;
+            self.drop_region(coldest);
         }
-        Ok(())
     }
 }

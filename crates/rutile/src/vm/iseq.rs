@@ -253,10 +253,15 @@ impl Iseq {
         self.body().set(counter, 1_u64.wrapping_sub(calls));
     }
 
-    /// Drops everything that another JIT attached to this ISEQ.
+    /// An ISEQ that is still being compiled has none.
+    pub fn has_body(self) -> bool {
+        // SAFETY: every ISEQ has that word.
+        unsafe { ((self.address() + ISEQ_BODY.offset as usize) as *const usize).read() != 0 }
+    }
+
+    /// Drops everything that a JIT attached to this ISEQ.
     pub fn forget_jit(self) {
-        // SAFETY: an ISEQ that is still being compiled has no body.
-        if unsafe { ((self.address() + ISEQ_BODY.offset as usize) as *const usize).read() } != 0 {
+        if self.has_body() {
             // SAFETY: it is an ISEQ with a body.
             unsafe { sys::rb_iseq_reset_jit_func(self.address()) };
             self.body().set(BODY_PAYLOAD, 0);

@@ -87,6 +87,8 @@ pub const STRUCT_EMBEDDED: u32 = 0x7f << 13;
 pub const STRUCT_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
 pub const STRUCT_HEAP_ITEMS: Field<Value, usize> = Field::at(24);
 
+pub const EC_VM_STACK: Field<Ec, usize> = Field::at(0);
+pub const EC_VM_STACK_WORDS: Field<Ec, usize> = Field::at(8);
 pub const EC_CFP: Field<Ec, ControlFrame> = Field::at(16);
 pub const EC_INTERRUPT_FLAG: Field<Ec, u32> = Field::at(32);
 pub const EC_INTERRUPT_MASK: Field<Ec, u32> = Field::at(36);
@@ -99,7 +101,17 @@ pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
 pub const MISSING_FUNCTION: u8 = 0x04;
 pub const MISSING_VARIABLE_LIKE: u8 = 0x08;
 pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
+pub const EC_MACHINE_STACK_END: Field<Ec, usize> = Field::at(184);
 pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
+/// Every execution context is part of an `rb_context_t`. Only a continuation's has a source.
+pub const CONTINUATION_VM_STACK: Field<Ec, usize> = Field::at(-48);
+pub const CONTINUATION_VALUE_WORDS: Field<Ec, usize> = Field::at(-40);
+pub const CONTINUATION_FRAME_WORDS: Field<Ec, usize> = Field::at(-32);
+pub const CONTINUATION_MACHINE_STACK: Field<Ec, usize> = Field::at(-24);
+pub const CONTINUATION_MACHINE_SOURCE: Field<Ec, usize> = Field::at(-16);
+pub const CONTINUATION_MACHINE_WORDS: Field<Ec, usize> = Field::at(-8);
+pub const LINK_EC: Field<super::stacks::EcLink, Ec> = Field::at(0);
+pub const LINK_NEXT: Field<super::stacks::EcLink, Option<super::stacks::EcLink>> = Field::at(16);
 
 pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
 pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);

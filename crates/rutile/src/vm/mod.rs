@@ -15,6 +15,7 @@ mod method;
 mod scope;
 mod shape;
 mod specials;
+mod stacks;
 mod state;
 pub mod sys;
 mod value;
@@ -29,6 +30,7 @@ pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
 pub use method::{CFunction, Method, MethodBody, Visibility};
 pub use scope::Scope;
 pub use shape::Shape;
+pub use stacks::scan_stacks;
 pub use state::{
     BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, events_ever_traced, is_multi_ractor,
     warns_about_performance,

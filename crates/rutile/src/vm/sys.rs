@@ -74,6 +74,7 @@ imports! {
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
+        first_jit_cont
     }
 
     // The state of the VM.
