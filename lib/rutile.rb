@@ -2,11 +2,15 @@
 
 require_relative "rutile/installation"
 require_relative "rutile/version"
+require_relative "rutile/yjit"
 
 # A JIT compiler for stock CRuby 4.0.
 module Rutile
   @enabled = false
-  @declined = false
+  @problem = nil
+
+  DISABLED = "it is turned off by --disable"
+  private_constant :DISABLED
 
   # Not a bare Object: giving one an instance variable would make room for it in the instances of every class.
   class Witness
@@ -30,12 +34,10 @@ module Rutile
     # If Rutile cannot start, it says why on standard error, once, and the program goes on without it.
     def enable(**options)
       check(words_for(options)) unless options.empty?
-      return @enabled if @enabled || @declined
+      return @enabled if @enabled || @problem
 
-      problem = @load_problem || rival || attach(options)
-      @enabled = problem.nil?
-      @declined = !@enabled
-      $stderr.write("rutile: not enabled: #{problem}\n") if problem
+      problem = start(options)
+      $stderr.write("rutile: not enabled: #{problem}\n") if problem && problem != DISABLED
       @enabled
     end
 
@@ -45,6 +47,20 @@ module Rutile
     def stats = @load_problem ? {} : Native.stats
 
     private
+
+    # Returns the problem, if there is one. Only the first call tries.
+    def start(options)
+      return @problem if @enabled || @problem
+
+      @problem = options[:disable] || disabled? ? DISABLED : @load_problem || rival || attach(options)
+      @enabled = @problem.nil?
+      @problem
+    end
+
+    def words_in_environment = ENV.fetch("RUTILE_OPTS", "").b.split
+
+    # No keyword overrides it, so that it can be relied on.
+    def disabled? = words_in_environment.include?("--disable")
 
     def flag(name) = "--#{name.to_s.tr("_", "-")}"
 
@@ -73,11 +89,16 @@ module Rutile
     # Returns the problem, if there is one. The lambda and the object are for checking the VM's layout.
     def attach(options)
       on, off = options.partition { |_, value| value }.map { |pairs| words_for(pairs.to_h) }
-      words = (ENV.fetch("RUTILE_OPTS", "").b.split - off) + on.map(&:b)
+      words = words_in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b)
       result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, Witness.new.freeze)
       result unless result == true
     end
   end
 
-  enable if defined?(RubyVM::YJIT) && RubyVM::YJIT.enabled?
+  if disabled?
+    @problem = DISABLED
+  elsif defined?(RubyVM::YJIT)
+    RubyVM::YJIT.singleton_class.prepend(Yjit) if RubyVM::YJIT.respond_to?(:enable)
+    enable if RubyVM::YJIT.enabled?
+  end
 end

@@ -2,9 +2,12 @@
 
 require "fileutils"
 require "test_helper"
+require_relative "support/stripped_ruby"
 
 # When Rutile starts, and what happens when it cannot.
 class StartTest < RutileTest
+  include StrippedRuby
+
   PROBE = <<~RUBY
     def triple(n) = n * 3
     total = (1..100).sum { |n| triple(n) }
@@ -62,15 +65,7 @@ class StartTest < RutileTest
   end
 
   def test_declines_on_a_stripped_ruby
-    Dir.mktmpdir do |directory|
-      library = File.read("/proc/self/maps")[%r{/\S*/libruby[^/\s]*$}]
-      skip "this Ruby has no shared library" unless library
-      copy = File.join(directory, File.basename(library))
-      assert system("strip", "-o", copy, library), "strip failed"
-
-      # The copy cannot find the standard library, or the libraries beside the original, by its own path.
-      env = { "LD_PRELOAD" => copy, "LD_LIBRARY_PATH" => File.dirname(library),
-              "RUBYLIB" => RbConfig::CONFIG.values_at("rubylibdir", "rubyarchdir").join(":") }
+    with_stripped_ruby do |env|
       assert_declined(/stripped.*; use a Ruby/, succeed("-rrutile/enable", "-e", PROBE, env:))
     end
   end

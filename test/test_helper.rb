@@ -52,6 +52,11 @@ class RutileTest < Minitest::Test
     ruby(...).tap { |run| assert run.status.success?, "#{run.status}: #{run.err.scrub[0, 3000]}" }
   end
 
+  # Runs `program` with everything compiled at its first call.
+  def with_rutile(program, options = "")
+    succeed("-rrutile/enable", "-e", program, env: { "RUTILE_OPTS" => "--call-threshold=1 #{options}" })
+  end
+
   def assert_prints_only(text, run) = assert_equal([text, ""], [run.out, run.err])
 
   # Reports the first lines that differ, since outputs can be long.

@@ -21,15 +21,44 @@ class YjitApiTest < RutileTest
     end
   end
 
-  def test_runtime_stats_has_our_figures
-    assert_prints_only "[true, true, true, nil]", succeed("-rrutile/enable", "-e", <<~RUBY)
-      def double(n) = n * 2
-      50.times { double(1) }
-      ours, theirs = Rutile.stats, RubyVM::YJIT.runtime_stats
-      print [theirs[:code_region_size].positive? && theirs[:code_region_size] == ours[:code_region_size],
-             (theirs[:yjit_alloc_size] - ours[:alloc_size]).abs < 4096,
-             RubyVM::YJIT.runtime_stats(:code_region_size) == ours[:code_region_size],
-             RubyVM::YJIT.runtime_stats(:no_such_counter)]
+  def test_code_gc_gives_back_code_from_under_running_frames
+    assert_prints_only "[nil, 1, true, true, 45150]", with_rutile(<<~RUBY, "--opt-threshold=10 --sync")
+      kept = Array.new(300) { |n| eval("proc { |a| [a, \#{n}].max + 1 }").tap { |code| code.call(0) } }
+      before, result = RubyVM::YJIT.runtime_stats, :unset
+      total = kept.each_with_index.sum { |code, n| (result = RubyVM::YJIT.code_gc if n == 299) || code.call(0) }
+      after = RubyVM::YJIT.runtime_stats
+      print [result, after[:code_gc_count], after[:freed_code_size].positive?,
+             after[:inline_code_size] < before[:inline_code_size], total]
     RUBY
+  end
+
+  def test_stats_string_is_the_report
+    assert_prints_only "", with_rutile("print RubyVM::YJIT.stats_string")
+    run = with_rutile("print RubyVM::YJIT.stats_string", "--stats=quiet")
+    assert_match(/\A#{PRINTED_STATS}\z/o, run.out)
+    assert_empty run.err
+  end
+
+  def test_insns_compiled_lists_the_paths_that_ran
+    assert_prints_only "[[], [0, :getlocal_WC_0, 2, :branchunless, 4, :putnil, 5, :leave], nil]", with_rutile(<<~RUBY)
+      def pick(a) = a ? nil : :other
+      print [RubyVM::YJIT.insns_compiled(method(:pick)), pick(1) || RubyVM::YJIT.insns_compiled(method(:pick)),
+             RubyVM::YJIT.insns_compiled(method(:puts))]
+    RUBY
+  end
+
+  def test_exit_locations_has_the_stacks_even_of_code_that_is_gone
+    program = <<~'RUBY'
+      def outer(code) = code.call
+      6.times { |n| outer(eval("proc { n\n/\#{n}/o }", binding, "made.rb", 10)) }
+      GC.compact
+      frames = RubyVM::YJIT.exit_locations[:frames].values
+      named = ->(name) { frames.find { _1[:name] == name } }
+      print [named["once"][:samples], named["Object#outer"][:total_samples],
+             frames.select { _1[:file] == "made.rb" }.flat_map { _1[:lines].keys }.uniq]
+    RUBY
+    assert_prints_only "[6, 6, [11]]", with_rutile(program, "--trace-exits")
+    assert_prints_only "[2, 2, [11]]", with_rutile(program, "--trace-exits=3")
+    assert_prints_only "nil\n", with_rutile("p RubyVM::YJIT.exit_locations")
   end
 end

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use crate::options::Options;
 use crate::vm::Value;
-use crate::{attach, stats};
+use crate::{attach, stats, summary};
 
 unsafe extern "C" {
     pub fn rb_define_module(name: *const c_char) -> Value;
@@ -27,6 +27,7 @@ pub unsafe extern "C" fn Init_rutile_native() {
         (c"attach", attach as *const c_void, 3),
         (c"help", help as *const c_void, 0),
         (c"stats", stats as *const c_void, 0),
+        (c"report", report as *const c_void, 0),
         (c"paths", paths as *const c_void, 0),
     ];
     // SAFETY: the names are C strings, and each function takes `self` and that many values.
@@ -38,7 +39,7 @@ pub unsafe extern "C" fn Init_rutile_native() {
     }
 }
 
-fn string(text: &str) -> Value {
+pub fn string(text: &str) -> Value {
     // SAFETY: the pointer and length are those of `text`.
     unsafe { rb_utf8_str_new(text.as_ptr(), text.len() as i64) }
 }
@@ -53,11 +54,9 @@ pub fn counters(counts: Vec<(String, u64)>) -> Value {
     hash
 }
 
-/// `words` has one on each line.
-fn parse(mut words: Value) -> Result<Options, String> {
+fn text(mut string: Value) -> String {
     // SAFETY: it returns a C string or raises, before anything here is owned.
-    let words = unsafe { std::ffi::CStr::from_ptr(rb_string_value_cstr(&raw mut words)) }.to_string_lossy();
-    Options::parse_words(words.lines())
+    unsafe { std::ffi::CStr::from_ptr(rb_string_value_cstr(&raw mut string)) }.to_string_lossy().into_owned()
 }
 
 /// `true`, which is the same value in every Ruby, or the problem as a String.
@@ -65,12 +64,13 @@ fn outcome<T>(result: Result<T, String>) -> Value {
     result.map_or_else(|problem| string(&problem), |_| Value::TRUE)
 }
 
+/// `words` has one on each line.
 extern "C" fn check(_: Value, words: Value) -> Value {
-    outcome(parse(words))
+    outcome(Options::parse_words(text(words).lines()))
 }
 
 extern "C" fn attach(_: Value, words: Value, lambda: Value, object: Value) -> Value {
-    outcome(parse(words).and_then(|options| attach::attach(options, attach::Witnesses { lambda, object })))
+    outcome(attach::attach(&text(words), attach::Witnesses { lambda, object }))
 }
 
 extern "C" fn help(_: Value) -> Value {
@@ -79,6 +79,11 @@ extern "C" fn help(_: Value) -> Value {
 
 extern "C" fn stats(_: Value) -> Value {
     counters(stats::snapshot())
+}
+
+/// Only once Rutile has attached.
+extern "C" fn report(_: Value) -> Value {
+    string(&summary::text())
 }
 
 extern "C" fn paths(_: Value) -> Value {

@@ -18,6 +18,7 @@ mod summary;
 mod tier1;
 mod tier2;
 pub mod vm;
+mod yjit;
 
 /// Writes to standard error. If that fails, the program goes on.
 fn report(text: std::fmt::Arguments<'_>) {

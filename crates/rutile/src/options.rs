@@ -6,6 +6,18 @@ use clap::{CommandFactory, Parser, value_parser};
 
 use crate::observe::Selection;
 
+/// In MiB.
+pub const MOST_MEMORY: u16 = 1024;
+
+/// Where a report goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Output {
+    StandardError,
+    /// Only to a program that asks `RubyVM::YJIT`.
+    Quiet,
+    File(&'static str),
+}
+
 #[derive(Clone, Copy, Debug, Parser, PartialEq, Eq)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
 pub struct Options {
@@ -38,7 +50,7 @@ pub struct Options {
     pub fail_guards: Option<u16>,
 
     /// Stop compiling once code and metadata take this much
-    #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=1024))]
+    #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=MOST_MEMORY.into()))]
     pub mem_size: u16,
 
     /// At the limit, collect code that is not running, even if it is still valid
@@ -53,8 +65,26 @@ pub struct Options {
     pub record: Option<&'static str>,
 
     /// Print the counters at exit, and count the instructions that run natively
-    #[arg(long)]
+    #[arg(long = "stats", value_name = "quiet", value_parser = printed_or_not)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "-")]
+    pub stats_output: Option<Output>,
+
+    #[arg(skip)]
     pub stats: bool,
+
+    /// List what is compiled and invalidated
+    #[arg(long, value_name = "quiet|FILE", value_parser = output)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "-")]
+    pub log: Option<Output>,
+
+    /// Write /tmp/perf-PID.map, and let `perf record -g` walk through compiled frames
+    #[arg(long)]
+    pub perf: bool,
+
+    /// Keep the stack at every exit to the interpreter, or every Nth, for RubyVM::YJIT.exit_locations
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "1")]
+    pub trace_exits: Option<u32>,
 
     /// Print each block's IR as it is compiled, and each region's after each pass
     #[arg(long)]
@@ -63,6 +93,11 @@ pub struct Options {
     /// Print each block's and region's machine code as it is compiled
     #[arg(long)]
     pub dump_disasm: bool,
+
+    /// Do not start, and leave YJIT as it is
+    // `lib/rutile.rb` obeys it, so that it works whatever else is wrong.
+    #[arg(long)]
+    disable: bool,
 }
 
 /// Options last as long as the process.
@@ -70,19 +105,30 @@ pub fn lasting(text: &str) -> Result<&'static str, Infallible> {
     Ok(text.to_owned().leak())
 }
 
+fn output(text: &str) -> Result<Output, Infallible> {
+    match text {
+        "-" => Ok(Output::StandardError),
+        "quiet" => Ok(Output::Quiet),
+        path => lasting(path).map(Output::File),
+    }
+}
+
+fn printed_or_not(text: &str) -> Result<Output, &'static str> {
+    output(text).ok().filter(|output| !matches!(output, Output::File(_))).ok_or("it can only be quiet")
+}
+
 impl Options {
     /// The error is one line, which names the culprit and the valid options.
     pub fn parse_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
-        Self::try_parse_from(words).map_err(|error| {
+        let parsed = Self::try_parse_from(words);
+        parsed.map(|options| Self { stats: options.stats_output.is_some(), ..options }).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
             let describe = |option: &clap::Arg| {
                 let value = option.get_value_names().filter(|_| option.get_action().takes_values());
-                format!(
-                    "--{}{}",
-                    option.get_long().unwrap_or_default(),
-                    value.map(|names| format!("={}", names[0])).unwrap_or_default()
-                )
+                let value = value.map(|names| format!("={}", names[0])).unwrap_or_default();
+                let value = if option.is_require_equals_set() { format!("[{value}]") } else { value };
+                format!("--{}{value}", option.get_long().unwrap_or_default())
             };
             format!(
                 "{cause}; the options are {}",

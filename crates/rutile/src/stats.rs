@@ -25,8 +25,24 @@ macro_rules! counters {
                 &CELLS
             }
 
-            fn all() -> impl Iterator<Item = (String, u64)> {
+            pub fn all() -> impl Iterator<Item = (String, u64)> {
                 Self::NAMES.iter().zip(Self::cells()).map(|(name, cell)| (name.to_string(), cell.load(Relaxed)))
+            }
+
+            pub fn add(self, amount: u64) {
+                Self::cells()[self as usize].fetch_add(amount, Relaxed);
+            }
+
+            pub fn get(self) -> u64 {
+                Self::cells()[self as usize].load(Relaxed)
+            }
+
+            pub fn address(self) -> usize {
+                Self::cells()[self as usize].as_ptr() as usize
+            }
+
+            pub fn set(self, value: u64) {
+                Self::cells()[self as usize].store(value, Relaxed);
             }
         }
     };
@@ -54,6 +70,27 @@ counters! {
         FreedIseqs "freed_iseq_count",
         LivePages "live_page_count",
         FreedPages "freed_page_count",
+    }
+}
+
+counters! {
+    /// What is counted for `RubyVM::YJIT.runtime_stats` alone, under YJIT's names.
+    Detail {
+        StubSize "outlined_code_size",
+        Entries "compiled_iseq_entry",
+        Places "compiled_blockid_count",
+        Branches "compiled_branch_count",
+        Contexts "num_contexts_encoded",
+        IteratorBlocks "inline_block_count",
+        MostCopies "max_inline_versions",
+        Failures "compilation_failure",
+        InvalidatedByMethod "invalidate_method_lookup",
+        InvalidatedByConstant "invalidate_constant_state_bump",
+        InvalidatedBySingleton "invalidate_no_singleton_class",
+        InvalidatedByEscape "invalidate_ep_escape",
+        InvalidatedByOperator "invalidate_bop_redefined",
+        InvalidatedByRactor "invalidate_ractor_spawn",
+        InvalidatedByTracing "invalidate_everything",
     }
 }
 
@@ -101,25 +138,9 @@ static EXITS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Rea
 static DEOPTS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
 static CORE_METHODS: Mutex<BTreeMap<(Core, &str), u64>> = Mutex::new(BTreeMap::new());
 
-impl Counter {
-    pub fn add(self, amount: u64) {
-        Self::cells()[self as usize].fetch_add(amount, Relaxed);
-    }
-
-    pub fn get(self) -> u64 {
-        Self::cells()[self as usize].load(Relaxed)
-    }
-
-    pub fn address(self) -> usize {
-        Self::cells()[self as usize].as_ptr() as usize
-    }
-
-    pub fn set(self, value: u64) {
-        Self::cells()[self as usize].store(value, Relaxed);
-    }
-}
-
+/// The current frame is complete, and about to be handed to the interpreter.
 pub fn count_exit(reason: Reason) {
+    crate::observe::exits::note();
     Counter::SideExits.add(1);
     EXITS[reason as usize].fetch_add(1, Relaxed);
 }
@@ -130,7 +151,7 @@ pub fn count_deopt(reason: Reason) {
 }
 
 pub fn count_path(path: Path) {
-    Path::cells()[path as usize].fetch_add(1, Relaxed);
+    path.add(1);
 }
 
 pub fn count_core_method(owner: Core, name: &'static str) {

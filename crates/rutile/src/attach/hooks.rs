@@ -1,9 +1,10 @@
 //! Our versions of the functions through which the VM talks to YJIT. They invalidate; they never compile.
 
 use crate::lower::Dependency;
+use crate::stats::Detail;
 use crate::tier1::{self, Event, Unit, notify};
-use crate::vm::{self, BuiltinType, Class, Ec, Id, Iseq, Method, Value};
-use crate::{api, stats, tier2};
+use crate::vm::{self, Class, Ec, Id, Iseq, Method, Value};
+use crate::{observe, tier2, yjit};
 
 pub struct Hook {
     pub name: &'static str,
@@ -14,7 +15,7 @@ pub struct Hook {
 
 pub fn all() -> Vec<Hook> {
     macro_rules! hooks {
-        ($is_optional:literal: $($($name:ident)|+ => $function:ident,)*) => {
+        ($is_optional:literal: $($($name:ident)|+ => $function:path,)*) => {
             [$($(Hook { name: stringify!($name), function: $function as *const () as usize, is_optional: $is_optional },)+)*]
         };
     }
@@ -31,20 +32,27 @@ pub fn all() -> Vec<Hook> {
         rb_yjit_root_mark => mark_roots,
         rb_yjit_iseq_mark => mark_iseq,
         rb_yjit_iseq_free => free_iseq,
-        rb_yjit_get_stats => yjit_stats,
         // What code refers to is pinned, so compaction has nothing to update.
         rb_yjit_iseq_update_references => nothing,
         rb_yjit_root_update_references => objects_moved,
         rb_yjit_mark_all_writeable | rb_yjit_mark_all_executable => nothing,
         rb_yjit_constant_ic_update | rb_yjit_lazy_push_frame | rb_yjit_incr_counter => nothing,
-        rb_yjit_code_gc | rb_yjit_insns_compiled => nothing,
+        rb_yjit_code_gc => yjit::collect_code,
+        rb_yjit_get_stats => yjit::runtime_stats,
+        rb_yjit_insns_compiled => yjit::compiled_instructions,
     };
     let optional = hooks! { true:
         rb_yjit_invalidate_all_method_lookup_assumptions | rb_yjit_free_at_exit => nothing,
-        rb_yjit_collect_binding_alloc | rb_yjit_collect_binding_set | rb_yjit_reset_stats_bang => nothing,
-        rb_yjit_disasm_iseq | rb_yjit_simulate_oom_bang | rb_yjit_get_log | rb_yjit_get_exit_locations => nothing,
-        rb_yjit_stats_enabled_p | rb_yjit_print_stats_p | rb_yjit_log_enabled_p => no,
-        rb_yjit_trace_exit_locations_enabled_p => no,
+        rb_yjit_collect_binding_alloc | rb_yjit_collect_binding_set => nothing,
+        // As in a YJIT that was not built for its own development.
+        rb_yjit_disasm_iseq | rb_yjit_simulate_oom_bang => nothing,
+        rb_yjit_stats_enabled_p => yjit::has_stats,
+        rb_yjit_reset_stats_bang => yjit::reset_stats,
+        rb_yjit_print_stats_p => no,
+        rb_yjit_log_enabled_p => yjit::has_log,
+        rb_yjit_get_log => yjit::log,
+        rb_yjit_trace_exit_locations_enabled_p => yjit::traces_exits,
+        rb_yjit_get_exit_locations => yjit::exit_locations,
     };
     required.into_iter().chain(optional).collect()
 }
@@ -58,7 +66,7 @@ extern "C" fn no() -> Value {
 }
 
 extern "C" fn entry_point(iseq: Iseq, _: Ec, resuming: bool) -> usize {
-    tier1::entry_for(iseq, resuming).unwrap_or(0)
+    tier1::entry_for(iseq, resuming).inspect(|_| Detail::Entries.add(1)).unwrap_or(0)
 }
 
 extern "C" fn method_changed(method: Method) {
@@ -99,6 +107,7 @@ extern "C" fn mark_roots() {
     unsafe {
         tier1::mark_held();
         tier2::mark_job();
+        observe::exits::mark();
     }
 }
 
@@ -110,16 +119,4 @@ extern "C" fn mark_iseq(payload: usize) {
 extern "C" fn free_iseq(iseq: Iseq) {
     // SAFETY: the collector calls this hook as it frees the ISEQ.
     unsafe { Unit::free(iseq) }
-}
-
-/// `RubyVM::YJIT.runtime_stats`: all of ours, or the one for a key.
-extern "C" fn yjit_stats(_: Ec, _: Value, key: Value) -> Value {
-    let mut counts = stats::snapshot();
-    counts.push(("yjit_alloc_size".into(), stats::alloc_size() as u64));
-    let counts = api::counters(counts);
-    if key.is_static_symbol() || key.is(BuiltinType::SYMBOL) {
-        counts.lookup(key).unwrap_or(Value::NIL)
-    } else {
-        counts
-    }
 }

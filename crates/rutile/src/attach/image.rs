@@ -5,12 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use object::Endianness;
-use object::elf::{FileHeader64, SHT_SYMTAB, STT_FUNC};
+use object::elf::{FileHeader64, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
 use object::read::elf::{FileHeader, Sym};
 use rustc_hash::FxHashMap;
 
 use super::unfamiliar;
 use crate::api::rb_define_module;
+use crate::yjit::flags;
 
 /// A function that is sure to be in the VM's image, and exported.
 const ANCHOR: &str = "rb_define_module";
@@ -25,6 +26,8 @@ pub struct Image {
     symbols: FxHashMap<&'static [u8], Option<Found>>,
     /// The functions that start where one of the JITs' does.
     folded: Vec<(usize, String)>,
+    /// A compiler may leave YJIT's options no symbol. Rutile starts even so.
+    pub yjit_flags: Option<Found>,
 }
 
 /// The start of the dynamic linker's `link_map`.
@@ -51,8 +54,8 @@ impl Image {
     pub fn read(names: impl Iterator<Item = &'static str>) -> Result<Self, String> {
         let anchor = rb_define_module as *const () as usize;
         let (path, bias) = loaded_file(anchor).ok_or_else(|| unfamiliar("no file holds the VM"))?;
-        let mut image =
-            Self { symbols: names.chain([ANCHOR]).map(|name| (name.as_bytes(), None)).collect(), folded: Vec::new() };
+        let symbols = names.chain([ANCHOR]).map(|name| (name.as_bytes(), None)).collect();
+        let mut image = Self { symbols, folded: Vec::new(), yjit_flags: None };
         image
             .scan(&path, bias)
             .map_err(|error| format!("cannot read {} ({error}); make it readable", path.display()))?;
@@ -77,8 +80,12 @@ impl Image {
         let mut replaceable = Vec::new();
         for symbol in table.iter().filter(|symbol| !symbol.is_undefined(endian)) {
             let name = table.symbol_name(endian, symbol)?;
-            if let Some(found) = matches!(name, [b'r' | b'f', ..]).then(|| self.symbols.get_mut(name)).flatten() {
-                *found = Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
+            let place = || Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
+            if symbol.st_type() == STT_OBJECT && name.windows(flags::SYMBOL.len()).any(|part| part == flags::SYMBOL) {
+                self.yjit_flags = place();
+            } else if let Some(found) = matches!(name, [b'r' | b'f', ..]).then(|| self.symbols.get_mut(name)).flatten()
+            {
+                *found = place();
                 replaceable
                     .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));
             }

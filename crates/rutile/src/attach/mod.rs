@@ -7,34 +7,45 @@ mod image;
 pub use check::Witnesses;
 
 use std::ffi::c_void;
+use std::sync::OnceLock;
 
 use image::Image;
 
-use crate::backend::machine::{PATCH_SIZE, jump_between};
+use crate::backend::machine::{PATCH_SIZE, jump_between, link_frames};
 use crate::code::ForeignPatch;
-use crate::options::Options;
+use crate::options::{Options, Output};
 use crate::runtime::helper;
+use crate::stats::Detail;
 use crate::tier1::Jit;
 use crate::vm::layout::RUBY_VERSION;
 use crate::vm::sys::{self, symbol};
 use crate::vm::{Iseq, VmLock};
-use crate::{findings, observe, summary};
+use crate::yjit::flags::Flags;
+use crate::{findings, observe, summary, yjit};
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];
 }
 
-/// The error gives the cause and the remedy, on one line.
-pub fn attach(options: Options, witnesses: Witnesses) -> Result<(), String> {
+/// `words` are the options, one on each line. The error gives the cause and the remedy, on one line.
+pub fn attach(words: &str, witnesses: Witnesses) -> Result<(), String> {
+    // Two threads may ask at once.
+    static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
+    OUTCOME.get_or_init(|| take_seat(words, witnesses)).clone()
+}
+
+fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
     // The checking build must not hide a fault. Otherwise, one leaves some code to the interpreter and says nothing.
     std::panic::set_hook(Box::new(|panic| {
+        Detail::Failures.add(1);
         if cfg!(debug_assertions) {
             crate::report(format_args!("rutile: {panic}\n{}\n", std::backtrace::Backtrace::capture()));
             std::process::abort();
         }
     }));
-    let (jit, patch) = std::panic::catch_unwind(|| prepare(options, witnesses))
-        .unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
+    let (jit, patch) =
+        std::panic::catch_unwind(|| prepare(words, witnesses)).unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
+    let options = jit.options;
 
     let _lock = VmLock::take();
     // SAFETY: other Ractors are stopped. Once YJIT's code is invalid and its data forgotten, nothing leads to it.
@@ -52,16 +63,19 @@ pub fn attach(options: Options, witnesses: Witnesses) -> Result<(), String> {
         patch.install().map_err(denied)?;
         (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
         enabled.write(true);
+        yjit::start();
         observe::start(&options);
         if options.stats {
             findings::start();
+        }
+        if options.stats_output == Some(Output::StandardError) {
             libc::atexit(print_stats);
         }
     }
     Ok(())
 }
 
-fn prepare(options: Options, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), String> {
+fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), String> {
     let [major, minor, _] = ruby_api_version;
     if [major, minor] != RUBY_VERSION {
         return Err(format!("this is Ruby {major}.{minor}; use Ruby {}.{}", RUBY_VERSION[0], RUBY_VERSION[1]));
@@ -79,6 +93,11 @@ fn prepare(options: Options, witnesses: Witnesses) -> Result<(Jit, ForeignPatch)
     }
     check::layout(&image, witnesses).map_err(|what| unfamiliar(&format!("its {what} differs")))?;
 
+    // SAFETY: the symbol is that long, and nothing has been replaced yet.
+    let flags = image.yjit_flags.and_then(|found| unsafe { Flags::read(found.address, found.size) });
+    let flags = flags.map(|flags| flags.as_options()).unwrap_or_default();
+    let options = Options::parse_words(flags.iter().map(String::as_str).chain(words.lines()))?;
+    options.perf.then(link_frames);
     let mut jit = Jit::new(options).map_err(denied)?;
     let mut jumps = Vec::new();
     for hook in &hooks {

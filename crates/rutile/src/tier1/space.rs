@@ -12,7 +12,7 @@ use crate::backend::machine::{Assembler, PATCH_SIZE, Routines};
 use crate::backend::{Branch, Callbacks, CodeOffset};
 use crate::code::{PAGE, Region};
 use crate::ir::Reason;
-use crate::stats::Counter;
+use crate::stats::{Counter, Detail};
 use crate::vm::Heap;
 use crate::vm::sys::symbol;
 
@@ -133,6 +133,7 @@ impl CodeSpace {
     fn publish_size(&self) {
         Counter::CodeRegionSize.set(self.size() as u64);
         Counter::LivePages.set((self.size() / PAGE) as u64);
+        Detail::StubSize.set((self.stub_pages * PAGE) as u64);
     }
 
     /// Writes the last code so far, which may overlap what was last before, and along with it a patch elsewhere.

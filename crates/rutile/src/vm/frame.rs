@@ -229,6 +229,14 @@ impl ControlFrame {
         self.iseq().pc_at(self.get(CFP_PC))
     }
 
+    /// The line and the opcode at the pc, in an ISEQ of any length.
+    pub fn next_instruction(self) -> (u32, i32) {
+        let (iseq, pc) = (self.iseq(), self.get(CFP_PC));
+        let line = sys::rb_iseq_line_no(iseq, (pc - iseq.address_of(Pc::START)) / WORD as usize);
+        // SAFETY: a frame's pc is at one of its instructions.
+        (line, unsafe { sys::rb_iseq_opcode_at_pc(iseq, pc as *const u64) })
+    }
+
     pub fn set_pc(self, pc: Pc) {
         self.set(CFP_PC, self.iseq().address_of(pc));
     }

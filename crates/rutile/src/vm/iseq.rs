@@ -272,14 +272,13 @@ impl Iseq {
     /// `file:line in label`, as one line whatever those are.
     pub fn locate(self, pc: Pc) -> String {
         let [label, path] = [sys::rb_iseq_label(self), sys::rb_iseq_path(self)].map(|s| s.text().unwrap_or_default());
-        format!("{path}:{} in {label}", sys::rb_iseq_line_no(self, usize::from(pc.0) + 1))
-            .replace(char::is_control, "?")
+        format!("{path}:{} in {label}", sys::rb_iseq_line_no(self, pc.0.into())).replace(char::is_control, "?")
     }
 
     /// `label@file:line`, for the instruction at `pc`.
     pub fn describe(self, pc: Pc) -> impl fmt::Display {
         let [label, path] = [sys::rb_iseq_label(self), sys::rb_iseq_path(self)].map(|s| s.text().unwrap_or_default());
-        format!("{label}@{path}:{}", sys::rb_iseq_line_no(self, usize::from(pc.0) + 1))
+        format!("{label}@{path}:{}", sys::rb_iseq_line_no(self, pc.0.into()))
     }
 }
 

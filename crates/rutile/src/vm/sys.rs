@@ -74,7 +74,7 @@ imports! {
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
-        first_jit_cont
+        first_jit_cont rb_yjit_live_iseq_count rb_yjit_iseq_alloc_count
     }
 
     // The state of the VM.
@@ -88,6 +88,15 @@ imports! {
     unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_yjit_tracing_invalidate_all();
+
+    // What `RubyVM::YJIT` reports.
+    safe fn rb_yjit_option_disable() -> bool;
+    safe fn rb_yjit_stats_enabled_p(ec: Ec, receiver: Value) -> Value;
+    safe fn rb_yjit_trace_exit_locations_enabled_p(ec: Ec, receiver: Value) -> Value;
+    safe fn rb_object_shape_count() -> Value;
+    unsafe fn rb_iseqw_to_iseq(code: Value) -> Iseq;
+    unsafe fn rb_profile_frames(skipped: c_int, room: c_int, frames: *mut Value, lines: *mut c_int) -> c_int;
+    unsafe fn rb_yjit_exit_locations_dict(words: *const u64, lines: *const c_int, count: c_int) -> Value;
 
     // The collector.
     unsafe fn rb_gc_stat(key: Value) -> usize;

@@ -68,11 +68,13 @@ impl Emitter<'_> {
         self.enter(passed.into_iter());
         self.asm.alu_immediate(Alu::Sub, Qword, FRAME, i32::from(depth + 1) * CFP_SIZE);
         self.show_frame(0);
+        self.asm.link_call();
         self.asm.push(STACK);
         self.asm.alu_immediate(Alu::Add, Qword, STACK, base * WORD);
         let to = self.linker.link(entry, state);
         self.branch(Branch::Call { to });
         self.asm.pop(STACK);
+        self.asm.unlink_call();
         self.return_to_root(depth);
         self.asm.mov(result, Rax);
     }
@@ -82,9 +84,11 @@ impl Emitter<'_> {
         self.copy(result, started);
         self.asm.alu_immediate(Alu::Cmp, Qword, result, QUNDEF as i32);
         self.asm.jump_if(NotEqual, done);
+        self.asm.link_call();
         self.asm.push(STACK);
         self.asm.call(self.routines.dispatch.0);
         self.asm.pop(STACK);
+        self.asm.unlink_call();
         self.return_to_root(depth);
         self.asm.mov(result, Rax);
         self.asm.bind(done);

@@ -13,6 +13,7 @@
 
 mod assembler;
 mod calls;
+mod chain;
 mod conditions;
 mod disassemble;
 mod emit;
@@ -24,6 +25,7 @@ mod region;
 mod routines;
 
 pub use assembler::{Alu, Assembler, Shift, Sse};
+pub use chain::link_frames;
 pub use disassemble::disassemble;
 pub use emit::assemble;
 pub use follow::follow;

@@ -126,15 +126,16 @@ impl Assembler {
 
         self.push(Rbp);
         self.mov(Rbp, Rsp);
+        self.start_chain();
         PRESERVED.into_iter().for_each(|register| self.push(register));
         self.mov(EC, Rdi);
         self.mov(Rdx, Rbp);
         self.alu(Alu::Sub, Rdx, Rax);
 
-        // A native call takes over four times as much of the VM's stack as of the machine's. So by reserving what
-        // exceeds that, one check at each call guards both stacks.
+        // A native call takes over 64 bytes of the VM's stack. So by reserving what exceeds the calls that the
+        // machine's has room for, one check at each call guards both stacks.
         self.alu(Alu::Sub, Rsi, Rsi.at(CFP_SP.offset));
-        self.shift(Shift::Shl, Rax, 2);
+        self.shift(Shift::Shl, Rax, (64 / chain::call_size()).ilog2() as u8);
         self.mov_immediate(Rcx, 0);
         self.alu(Alu::Sub, Rsi, Rax);
         self.cmov(BelowOrEqual, Rsi, Rcx);
@@ -151,7 +152,9 @@ impl Assembler {
     fn ways_out(&mut self) -> (Fixed, Fixed, Fixed) {
         let leave = self.here();
         self.lea(Qword, Rsp, Rbp.at(-8 * PRESERVED.len() as i32));
-        PRESERVED.into_iter().rev().chain([Rbp]).for_each(|register| self.pop(register));
+        PRESERVED.into_iter().rev().for_each(|register| self.pop(register));
+        self.end_chain();
+        self.pop(Rbp);
         self.ret();
 
         let throw = self.here();

@@ -62,8 +62,8 @@ impl NewFrame {
 
     /// Ends the environment and fills in the control frame. `base` is from the root's, and `c_pc` is for a C frame.
     ///
-    /// Ruby code sets its own `pc` and `sp` before anything reads them. Until then a nonzero `jit_return` tells a
-    /// sampling profiler not to.
+    /// Ruby code sets its own `pc` and `sp` before it calls or allocates. A sampling profiler can look sooner, but
+    /// `rb_profile_frames` checks the `pc` of the innermost frame. A nonzero `jit_return` marks the frame as started.
     pub fn write_at(self, b: &mut Builder, depth: u8, base: usize, c_pc: usize) {
         let env = Base::Stack.at((base as i32 - 1) * WORD);
         let words = [b.constant(self.method), self.link.word(b), b.word(self.flags)];

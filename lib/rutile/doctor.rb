@@ -1,0 +1,45 @@
+# frozen_string_literal: true
+
+require "rbconfig"
+require_relative "../rutile"
+
+module Rutile
+  # `rutile doctor`: starts Rutile in this very Ruby, and says how that went.
+  module Doctor
+    BUILDS = <<~TEXT
+      Rutile needs CRuby 4.0 for x86-64 Linux, built with YJIT and not stripped of its symbols.
+        These work:    conda-forge's; one built from source, as by ruby-build, with rustc on PATH
+        This may not:  a distribution's package, since most are stripped
+        For an image:  run `rutile doctor` in it
+    TEXT
+
+    class << self
+      # Prints the findings, and returns the exit status: 0 if compiled code ran, and otherwise 1.
+      def run
+        problem = Rutile.send(:start, { call_threshold: 1 }) || trial
+        facts.each { |name, value| puts "#{"#{name}:".ljust(18)}#{value}" }
+        puts "", problem ? "Rutile cannot start: #{problem}." : "Rutile can attach to this Ruby, and its code runs."
+        puts "", BUILDS if problem&.include?("; use ") # The remedy is another Ruby.
+        problem ? 1 : 0
+      end
+
+      private
+
+      def facts
+        settings = ENV.slice("RUTILE_OPTS", "RUBYOPT", "RUBY_YJIT_ENABLE").reject { |_, value| value.empty? }
+        { "Rutile" => "#{VERSION} in #{File.dirname(__dir__, 2)}", "Ruby" => RUBY_DESCRIPTION,
+          "Executable" => RbConfig.ruby, **settings }
+      end
+
+      def trial
+        before = Rutile.stats.fetch(:compiled_block_count)
+        total = n = 0
+        count = -> { total += n while (n += 1) <= 100 }
+        count.call
+        return if total == 5050 && Rutile.stats.fetch(:compiled_block_count) > before
+
+        "it attached, but did not compile a small loop; check the options in RUTILE_OPTS"
+      end
+    end
+  end
+end
