@@ -6,7 +6,7 @@ use super::context::Context;
 use super::live::LiveFrame;
 use super::space::Stub;
 use super::unit::{Entry, Unit};
-use super::{Destination, Event, invalidate, notify, read, write};
+use super::{Destination, Event, Jit, invalidate, notify, read, write};
 use crate::backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
 use crate::findings::{self, Cause};
 use crate::ir::{FrameState, Reason};
@@ -104,9 +104,7 @@ pub fn code_for(frame: ControlFrame, may_optimize: bool) -> usize {
         // SAFETY: the state claims nothing but the depth.
         let live = unsafe { LiveFrame::new(frame, base, pc, &context.state, None) };
         write(|jit| {
-            if jit.is_collection_due() {
-                jit.collect();
-            }
+            jit.collect_if_due();
             let to = Destination { pc, copy, context: jit.contexts.intern(&context) };
             jit.provide(&live, to, Origin::Entry).inspect(|&code| jit.unit(iseq).add_entry(iseq, entry, code))
         })
@@ -183,7 +181,13 @@ pub unsafe extern "C" fn stub_hit(
         return code;
     }
     live.complete();
-    let Err(reason) = code else { return code_for(frame, false) };
+    let Err(reason) = code else {
+        // Otherwise there could be code for the frame, which would lead here again.
+        if read(Jit::is_collection_due) {
+            write(Jit::collect_if_due);
+        }
+        return code_for(frame, false);
+    };
 
     let owes_event = state.after_c_method && reason == Reason::Tracing;
     drop(state);

@@ -70,7 +70,13 @@ fn iseqs_with_units() -> Vec<Iseq> {
 }
 
 impl Jit {
-    pub(super) fn collect(&mut self) {
+    pub(super) fn collect_if_due(&mut self) {
+        if self.is_collection_due() {
+            self.collect();
+        }
+    }
+
+    fn collect(&mut self) {
         let (started, before) = (Instant::now(), self.space.size());
         if !self.space.can_be_written() {
             return self.budget.put_off();
