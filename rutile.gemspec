@@ -14,7 +14,7 @@ Gem::Specification.new do |spec|
 
   spec.files = Dir.glob(
     %w[
-      lib/**/*.rb exe/* sig/rutile.rbs LICENSE README.md docs/{installing,options,yjit}.md
+      lib/**/*.rb exe/* sig/rutile.rbs LICENSE README.md docs/{installing,options,rails,yjit}.md
       ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,build.rs,src/**/*.*}
     ],
     base: __dir__
