@@ -64,4 +64,33 @@ class LimitsTest < RutileTest
       show { wide(1) }
     RUBY
   end
+
+  def test_very_many_locals_are_left_to_the_interpreter
+    program = ->(count) { "def many(x) = (#{Array.new(count) { "v#{it} = x" }.join("; ")}); p many(1)" }
+    same_as_interpreter(program.call(1023)).counted(exit_declined: 0)
+    same_as_interpreter(program.call(1024)).counted(exit_declined: 1)
+  end
+
+  def test_very_deep_blocks_are_left_to_the_interpreter
+    program = "def run = yield; def deep(x) = #{"run { " * 300}x += 1#{" }" * 300}; p Array.new(12) { deep(it) }"
+    optimized(program).counted(:exit_declined, compiled_iseq_count: 90..)
+  end
+
+  def test_very_deep_loops_are_left_to_tier1_or_the_interpreter
+    same_as_interpreter(loops(16), "--opt-threshold=10 --sync").counted(:loop_region, exit_declined: 0)
+    same_as_interpreter(loops(17), "--opt-threshold=10 --sync").counted(loop_region: 0, exit_declined: 0)
+    same_as_interpreter(loops(101)).counted(:exit_declined)
+  end
+
+  def test_many_loops_in_a_row_are_optimized
+    optimized("def row(x) = (#{"i = 0; x += i while (i += 1) < 3; " * 150}x); p Array.new(12) { row(it) }")
+      .counted(:loop_region, exit_declined: 0)
+  end
+
+  private
+
+  def loops(depth)
+    starts = Array.new(depth) { "i#{it} = 0; while (i#{it} += 1) < #{it == depth - 1 ? 30 : 2}\n" }
+    "def deep(x)\n#{starts.join}x += 1\n#{"end\n" * depth}x\nend\np deep(1)"
+  end
 end

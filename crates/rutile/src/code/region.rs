@@ -13,7 +13,7 @@ use crate::backend::CodeOffset;
 
 pub const PAGE: usize = 4096;
 /// How many counters there is room for, just before the code. Being together, they dirty few pages after a fork.
-pub const COUNTERS: usize = 1 << 18;
+pub const COUNTERS: usize = 1 << 19;
 const COUNTER_BYTES: usize = COUNTERS * size_of::<AtomicI32>();
 /// The counters, and a gap that keeps them in a mapping of their own while code is writable.
 const PREFIX: usize = COUNTER_BYTES + PAGE;

@@ -68,7 +68,8 @@ impl Jit {
             unit.is_declined.update(|is_declined| is_declined || !self.options.selection.admits(iseq));
             unit
         });
-        if unit.epoch.replace(epoch) != epoch {
+        if unit.epoch.get() != epoch {
+            unit.epoch.set(epoch);
             unit.clear();
         }
         unit

@@ -1,5 +1,6 @@
 //! An ISEQ's joins, loops and live locals. They only guide versioning: being wrong would cost speed, not exactness.
 
+use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use crate::ir::Slot;
@@ -18,10 +19,13 @@ struct Label {
     live: Locals,
 }
 
+#[derive(Default)]
 pub struct Flow {
     /// The targets of jumps, in order.
     labels: Box<[Label]>,
     loops: Box<[RangeInclusive<Pc>]>,
+    /// How deep the loops nest.
+    pub nesting: u16,
 }
 
 /// The locals that an instruction reads, and those that it writes.
@@ -36,8 +40,22 @@ fn accesses(instruction: Instruction) -> (Locals, Locals) {
     }
 }
 
+/// `loops` are in order of their ends. Those with one start are one loop.
+fn nesting_of(loops: &[RangeInclusive<Pc>]) -> usize {
+    let mut starts = BTreeSet::new();
+    let depths = loops.iter().rev().map(|range| {
+        while starts.last().is_some_and(|start| start > range.end()) {
+            starts.pop_last();
+        }
+        starts.insert(*range.start());
+        starts.len()
+    });
+    depths.max().unwrap_or(0)
+}
+
 impl Flow {
-    pub fn of(code: &[(Pc, Instruction)]) -> Self {
+    /// `None` if loops nest deeper than the limit.
+    pub fn of(code: &[(Pc, Instruction)], limit: usize) -> Option<Self> {
         let jumps = || code.iter().filter_map(|&(pc, instruction)| Some((pc, instruction.target()?)));
         let mut targets: Vec<Pc> = jumps().map(|(_, to)| to).collect();
         targets.sort_unstable();
@@ -50,9 +68,11 @@ impl Flow {
             }
         };
         let labels = targets.chunk_by(Pc::eq).map(label).collect();
-        let mut flow = Self { labels, loops: jumps().filter(|(pc, to)| to <= pc).map(|(pc, to)| to..=pc).collect() };
+        let loops: Box<[_]> = jumps().filter(|(pc, to)| to <= pc).map(|(pc, to)| to..=pc).collect();
+        let nesting = Some(nesting_of(&loops)).filter(|&nesting| nesting <= limit)? as u16;
+        let mut flow = Self { labels, loops, nesting };
         while flow.propagate_liveness(code) && !flow.loops.is_empty() {}
-        flow
+        Some(flow)
     }
 
     /// One pass backwards. Returns whether anything changed.

@@ -54,7 +54,9 @@ impl Oracle for Session<'_> {
     }
 
     fn profile(&self, iseq: Iseq) -> Option<&RefCell<Profile>> {
-        Unit::of(iseq).filter(|unit| self.jit.may_optimize() && !unit.is_declined.get()).map(|unit| &unit.profile)
+        Unit::of(iseq)
+            .filter(|unit| self.jit.may_optimize_in(unit) && !unit.is_declined.get())
+            .map(|unit| &unit.profile)
     }
 
     fn copy(&self) -> u16 {

@@ -18,6 +18,11 @@ use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, sys};
 const ESCAPED_MARK: usize = LAST_MARK_PAYLOAD;
 /// Lowering an instruction takes time in proportion to the stack's depth.
 const STACK_LIMIT: usize = 1024;
+/// A call clears each local of its callee.
+const LOCAL_LIMIT: usize = 1024;
+/// How deep blocks may nest, and so may loops. Reaching a variable takes a step for each block, and finding the live
+/// ones a pass for each loop.
+const NESTING_LIMIT: usize = 100;
 /// How many blocks get a copy of an iterator's code to themselves.
 const COPY_LIMIT: usize = 1000;
 
@@ -79,6 +84,8 @@ struct Tables {
     /// The code for complete frames, but for those that the VM hands over at the start.
     entries: Vec<(Entry, usize)>,
     belongings: Belongings,
+    /// They outlive block versions.
+    anchors: Vec<Anchor>,
     /// The blocks that have a copy of this ISEQ's code, by address.
     copies: Vec<usize>,
     /// The calls that are left to the VM.
@@ -92,9 +99,8 @@ pub struct Unit {
     start_code: Cell<usize>,
     tables: Shared<Tables>,
     pub(crate) flow: Flow,
-    /// These two outlive block versions. They are used only under the VM's lock.
+    /// It outlives block versions, and is used only under the VM's lock.
     pub(crate) profile: RefCell<Profile>,
-    pub(crate) anchors: RefCell<Vec<Anchor>>,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
     pub(crate) epoch: Cell<BlockId>,
     /// Of its code, in blocks, up to what that can count.
@@ -119,6 +125,15 @@ fn makes_tail_call(instruction: Instruction) -> bool {
     site.info().has(CallFlags::TAIL_CALL)
 }
 
+/// `None` for an ISEQ that is left to the interpreter.
+fn analyze(iseq: Iseq) -> Option<Flow> {
+    let is_too_deep = std::iter::successors(iseq.parent(), |outer| outer.parent()).nth(NESTING_LIMIT).is_some();
+    (iseq.stack_max() <= STACK_LIMIT && iseq.local_count() <= LOCAL_LIMIT && !is_too_deep).then_some(())?;
+    let code: Vec<_> = iseq.instructions().map(|(pc, decoded)| (pc, decoded.instruction)).collect();
+    (!code.is_empty() && !code.iter().any(|&(_, instruction)| makes_tail_call(instruction))).then_some(())?;
+    Flow::of(&code, NESTING_LIMIT)
+}
+
 impl Unit {
     /// The unit lasts as long as the ISEQ, which whoever has the handle keeps alive.
     pub fn of<'a>(iseq: Iseq) -> Option<&'a Self> {
@@ -134,23 +149,19 @@ impl Unit {
     }
 
     pub(crate) fn create<'a>(iseq: Iseq, epoch: BlockId) -> &'a Self {
-        let code: Vec<_> = iseq.instructions().map(|(pc, decoded)| (pc, decoded.instruction)).collect();
+        let flow = analyze(iseq);
+        let is_declined = Cell::new(flow.is_none());
         let unit = Box::leak(Box::new(Self {
             start_pc: Cell::new(0),
             start_code: Cell::new(0),
             tables: Shared::new(Tables::default()),
-            flow: Flow::of(&code),
+            flow: flow.unwrap_or_default(),
             profile: RefCell::default(),
-            anchors: RefCell::default(),
             epoch: Cell::new(epoch),
             weight: Cell::new(0),
             // A script's locals may be shared from the start, with a binding.
             has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
-            is_declined: Cell::new(
-                code.is_empty()
-                    || iseq.stack_max() > STACK_LIMIT
-                    || code.iter().any(|&(_, instruction)| makes_tail_call(instruction)),
-            ),
+            is_declined,
         }));
         // SAFETY: it is a unit.
         unsafe { iseq.set_payload(&raw const *unit as usize) };
@@ -194,7 +205,7 @@ impl Unit {
             unit.start_pc.set(0);
             unit.epoch.set(BlockId(0));
             unit.weight.set(0);
-            drop((unit.profile.take(), unit.anchors.take()));
+            unit.profile.take();
             return;
         }
         let has_escaped = !unit.has_private_locals.get();
@@ -269,6 +280,18 @@ impl Unit {
         } else {
             self.tables.write(|tables| insert(&mut tables.entries, 0, (at, code)));
         }
+    }
+
+    pub(crate) fn find_anchor(&self, is_wanted: impl Fn(&Anchor) -> bool) -> Option<Anchor> {
+        self.tables.read(|tables| tables.anchors.iter().copied().find(is_wanted))
+    }
+
+    /// Adds it, or replaces the one at its place.
+    pub(crate) fn put_anchor(&self, new: Anchor) {
+        self.tables.write(|Tables { anchors, .. }| match anchors.iter().position(|old| old.place() == new.place()) {
+            Some(index) => anchors[index] = new,
+            None => insert(anchors, 0, new),
+        });
     }
 
     pub(crate) fn new_cache(&self) -> usize {

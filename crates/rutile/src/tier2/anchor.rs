@@ -1,6 +1,7 @@
 //! Where regions can start, and when one is worth making.
 
 use std::sync::LazyLock;
+use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -22,19 +23,23 @@ const ATTEMPT_LIMIT: u8 = 16;
 /// How far up the stack to look for the frame that a block is written in.
 const FRAMES_SEARCHED: usize = 4;
 
-/// The start of a method, a block or a loop.
-#[derive(Clone, Copy)]
+/// The start of a method, a block or a loop. Until it is hot, only its two counters change, so a fork shares the rest.
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Anchor {
     pub(super) pc: Pc,
     pub(super) copy: u16,
+    /// The next one holds when this one was last set, above a bit for whether it has ever run out.
     pub(super) counter: u32,
     region: Option<RegionId>,
-    /// When the counter was last set.
-    since: u32,
     pub(super) attempts: u8,
-    has_run_out: bool,
     /// It has been found hot, or something hot is inside it.
     is_hot: bool,
+}
+
+impl Anchor {
+    pub fn place(&self) -> (Pc, u16) {
+        (self.pc, self.copy)
+    }
 }
 
 fn milliseconds() -> u32 {
@@ -47,10 +52,13 @@ pub fn is_anchor(iseq: Iseq, unit: &Unit, pc: Pc) -> bool {
 }
 
 fn update(unit: &Unit, pc: Pc, copy: u16, change: impl FnOnce(&mut Anchor)) -> Option<Anchor> {
-    let mut anchors = unit.anchors.borrow_mut();
-    let anchor = anchors.iter_mut().find(|anchor| (anchor.pc, anchor.copy) == (pc, copy))?;
-    change(anchor);
-    Some(*anchor)
+    let before = unit.find_anchor(|anchor| anchor.place() == (pc, copy))?;
+    let mut anchor = before;
+    change(&mut anchor);
+    if anchor != before {
+        unit.put_anchor(anchor);
+    }
+    Some(anchor)
 }
 
 /// For a block whose counter has run out, in a frame that is complete. Returns where to go on.
@@ -58,7 +66,8 @@ pub fn on_hot(frame: ControlFrame, block: BlockId, depth: u16) -> usize {
     let (start, Destination { pc, copy, .. }) =
         tier1::read(|jit| (jit.space.region.address(jit.block(block).start), jit.block(block).destination));
     tier1::write(|jit| {
-        let Some(anchor) = update(jit.unit(frame.iseq()), pc, copy, |anchor| anchor.has_run_out = true) else { return };
+        let Some(anchor) = update(jit.unit(frame.iseq()), pc, copy, |_| {}) else { return };
+        jit.stamp(&anchor).fetch_or(1, Relaxed);
         let wait = jit.consider(frame, block, anchor, depth);
         jit.space.region.counter(anchor.counter).store(wait, Relaxed);
     });
@@ -70,6 +79,10 @@ impl Jit {
         self.options.opt_threshold.unwrap_or(THRESHOLD) as i32
     }
 
+    fn stamp(&self, anchor: &Anchor) -> &'static AtomicI32 {
+        self.space.region.counter(anchor.counter + 1)
+    }
+
     /// The address of the counter for a block that starts here, if it should count.
     pub(crate) fn counter_for(
         &mut self,
@@ -77,21 +90,13 @@ impl Jit {
         unit: &Unit,
         Destination { pc, copy, .. }: Destination,
     ) -> Option<usize> {
-        (self.may_optimize() && is_anchor(iseq, unit, pc)).then_some(())?;
+        (self.may_optimize_in(unit) && is_anchor(iseq, unit, pc)).then_some(())?;
         let anchor = update(unit, pc, copy, |_| {}).or_else(|| {
-            let counter = self.regions.new_counter(1)?;
+            let counter = self.regions.new_counter(2)?;
             self.space.region.counter(counter).store(self.threshold(), Relaxed);
-            let anchor = Anchor {
-                pc,
-                copy,
-                counter,
-                region: None,
-                since: milliseconds(),
-                attempts: 0,
-                has_run_out: false,
-                is_hot: false,
-            };
-            crate::insert(&mut unit.anchors.borrow_mut(), 0, anchor);
+            let anchor = Anchor { pc, copy, counter, region: None, attempts: 0, is_hot: false };
+            self.stamp(&anchor).store((milliseconds() << 1) as i32, Relaxed);
+            unit.put_anchor(anchor);
             Some(anchor)
         })?;
         Some(self.space.region.counter(anchor.counter).as_ptr() as usize)
@@ -99,7 +104,8 @@ impl Jit {
 
     pub(crate) fn is_warm(&self, unit: &Unit) -> bool {
         let runs = |anchor: &Anchor| self.threshold() - self.space.region.counter(anchor.counter).load(Relaxed);
-        unit.anchors.borrow().iter().any(|anchor| anchor.has_run_out || runs(anchor) > self.threshold() / 8)
+        let has_run_out = |anchor: &Anchor| self.stamp(anchor).load(Relaxed) & 1 != 0;
+        unit.find_anchor(|anchor| has_run_out(anchor) || runs(anchor) > self.threshold() / 8).is_some()
     }
 
     /// Takes the next step towards a region. Returns what the counter should be set to.
@@ -112,10 +118,10 @@ impl Jit {
             if !self.may_optimize() || anchor.attempts == ATTEMPT_LIMIT || unit.is_declined.get() || self.is_full() {
                 return i32::MAX;
             }
-            let now = milliseconds();
-            let is_hot =
-                anchor.is_hot || self.options.opt_threshold.is_some() || now.wrapping_sub(anchor.since) <= WINDOW;
-            update(unit, anchor.pc, anchor.copy, |anchor| (anchor.since, anchor.is_hot) = (now, is_hot));
+            let now = milliseconds() << 1 | 1;
+            let elapsed = now.wrapping_sub(self.stamp(&anchor).swap(now as i32, Relaxed) as u32) >> 1;
+            let is_hot = anchor.is_hot || self.options.opt_threshold.is_some() || elapsed <= WINDOW;
+            update(unit, anchor.pc, anchor.copy, |anchor| anchor.is_hot = is_hot);
             if !is_hot || vm::c_calls_are_traced() {
                 return threshold;
             }

@@ -25,8 +25,11 @@ use crate::code::COUNTERS;
 use crate::ir::Activation;
 use crate::lower::Dependency;
 use crate::stats::Counter;
-use crate::tier1::{BLOCK_BYTES, BlockId, BlockState, Jit, note_dead};
+use crate::tier1::{BLOCK_BYTES, BlockId, BlockState, Jit, Unit, note_dead};
 use job::Job;
+
+/// How deep an ISEQ's loops may nest. Each may have a region, and each region must settle all the loops inside it.
+const NESTING_LIMIT: u16 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RegionId(u32);
@@ -115,7 +118,7 @@ impl Regions {
         Counter::RegionCodeSize.set(0);
     }
 
-    /// The index of a new counter. One that is to count in 64 bits takes two.
+    /// The index of a new counter. Two can count in 64 bits.
     fn new_counter(&mut self, width: u32) -> Option<u32> {
         let index = (self.counters + 1).next_multiple_of(width);
         (((index + width) as usize) < COUNTERS).then(|| {
@@ -143,6 +146,10 @@ impl Jit {
     /// Regions rest on there being one Ractor.
     pub(crate) fn may_optimize(&self) -> bool {
         self.options.max_tier > 1 && self.assumptions.is_single_ractor()
+    }
+
+    pub(crate) fn may_optimize_in(&self, unit: &Unit) -> bool {
+        self.may_optimize() && unit.flow.nesting <= NESTING_LIMIT
     }
 
     pub(crate) fn drop_dependents(&mut self, dependency: Dependency) {

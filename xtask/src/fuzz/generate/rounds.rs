@@ -87,6 +87,9 @@ fn changes(g: &mut Generator) -> String {
     if g.one_in(12) {
         lines.push(format!("({}) if round == {}", g.expand_any(runtime::COLLECTIONS), round(g)));
     }
+    while g.one_in(4) {
+        lines.push(format!("({}) if round == {}", g.expand_any(runtime::CODE_COLLECTIONS), round(g)));
+    }
     grammar::fill("def change(round)\n  BODY\n  nil\nrescue => e\n  report(e)\nend", "BODY", &lines.join("\n"))
 }
 

@@ -5,6 +5,14 @@ use super::grammar::Theme;
 /// Changes that any program may have. Compaction is slow, and so is rare.
 pub const COLLECTIONS: &[&str] = &["GC.start", "GC.start(full_mark: false)", "GC.compact"];
 
+/// Code is collected under whatever frames are waiting. The interpreter takes no notice of the call.
+pub const CODE_COLLECTIONS: &[&str] = &[
+    "RubyVM::YJIT.code_gc",
+    "RubyVM::YJIT.code_gc; GC.start",
+    "Fiber.new { RubyVM::YJIT.code_gc }.resume",
+    "RubyVM::YJIT.code_gc; RubyVM::YJIT.code_gc",
+];
+
 pub const BINDINGS: Theme = Theme {
     definitions: &["def poke(scope, name, value) = (scope.local_variable_set(name, value) if Binding === scope)
 def keep(&block) = ($scope = block.binding if $round > `round`)

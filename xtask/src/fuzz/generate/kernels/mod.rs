@@ -140,6 +140,9 @@ fn changes(g: &mut Generator, kernels: usize) -> String {
             let choices = if g.one_in(3) { CHANGES } else { g.theme().changes };
             lines.push(format!("({}) if round == {index}", g.expand_any(choices)));
         }
+        if g.one_in(5) {
+            lines.push(format!("({}) if round == {index}", g.expand_any(super::runtime::CODE_COLLECTIONS)));
+        }
     }
     fill("def change(round)\n  BODY\n  nil\nend", "BODY", &lines.join("\n"))
 }
