@@ -17,7 +17,8 @@ PLAIN = Plain.new
 INTEGERS = %w[7 -7 0 1 2 -1 62 64 9007199254740993 4611686018427387903 -4611686018427387904 4611686018427387904]
 FLOATS = %w[2.5 -2.5 0.0 -0.0 7.0 1e300 1e-300 9007199254740992.0 4611686018427387904.0 Float::NAN -Float::INFINITY]
 NUMBERS = INTEGERS + FLOATS + %w[nil 2r receiver]
-STRINGS = ['"abc"', '""', '"\u00e9t\u00e9"', '"\xff".b', '"ab" * 400', '"abc".freeze', 'Text.new("abc")']
+STRINGS = ['"abc"', '""', '"\u00e9t\u00e9"', '"\xff".b', '"ab" * 400', '"abc".freeze', 'Text.new("abc")',
+           '"a".encode("US-ASCII")', '"\xe9"', '"ab".encode("UTF-16LE")', 'String.new("\u00e9", capacity: 999)']
 OBJECTS = %w[PLAIN Plain.new Agreeable.new Plain.new.extend(Comparable) nil true false 7 2.5 1e300 :size "abc" [1]]
 MODULES = %w[Plain Integer Float String Array Hash NilClass Comparable Object]
 
@@ -26,12 +27,17 @@ OPERANDS = {
   "Integer" => [INTEGERS, NUMBERS],
   "Float" => [FLOATS, NUMBERS],
   "Math" => [%w[Math], NUMBERS],
-  "Array" => [%w[[1,2,3] [] [*1..99] [*1..99][1..] [1,2].freeze List[1,2]], %w[0 1 3 -1 -4 1.5 nil 0..1 2**64]],
+  "Array" => [%w[[1,2,3] [] [*1..99] [*1..99][1..] [1,2].freeze List[1,2] [nil,false] [:a,nil,3]
+                 ["abc".b,"\u00e9",Text.new("x")] [1.0,"abc"]],
+              %w[0 1 3 -1 -4 1.5 nil 0..1 2**64 :a "abc" "\u00e9" "x"]],
   "Hash" => [%w[{a:1} {} Hash.new(5) (1..20).zip(1..20).to_h {a:1}.freeze Hash.new{7} {a:1,b:2,1=>3}.except(:b)
                 {"abc"=>1} {Text.new("abc")=>1} {"abc"=>1,a:2}.compare_by_identity Table["abc",1]
                 (1..12).zip(1..12).to_h.tap{it.delete(1)} ("aaa".."abz").zip(1..).to_h],
              %w[:a :b 1 1.0 nil "abc" "abc".b Text.new("abc") "made".succ.to_sym]],
-  "String" => [STRINGS, STRINGS + %w[0 2 3 -1 -9 255 1.5 nil :abc]],
+  "Set" => [%w[Set[:a,1,"abc"] Set[] Set.new(1..40) Set["abc"].compare_by_identity], %w[:a :b 1 1.0 nil "abc" [1]]],
+  "Regexp" => [%w[/b/ /^\\w+$/ /(a)\\1/ /\\u00e9/ Class.new(Regexp).new("c")], STRINGS + %w[nil :abc 1]],
+  "Thread" => [%w[Thread], []],
+  "String" => [STRINGS, STRINGS + %w[0 2 3 -1 -9 255 1.5 nil :abc /b/ /^$/]],
   "Symbol" => [%w[:size :other "made".succ.to_sym], OBJECTS],
   "Nil" => [%w[nil], OBJECTS],
   "True" => [%w[true], OBJECTS],
@@ -46,6 +52,8 @@ MAKERS = Hash.new { |makers, source| makers[source] = eval("->(receiver) { #{sou
 def outcome(site, operands)
   values = operands.each_with_object([]) { |source, made| made << MAKERS[source].call(made.first) }
   result = site.call(*values)
+  result = :current if result.equal?(Thread.current)
+  result = [result, result.encoding, result.valid_encoding?, result.frozen?] if String === result
   [result, ([result].pack("G").unpack1("H*") if Float === result), values.first]
 rescue StandardError => e
   [e.class, e.message.gsub(/0x\h+/, ""), e.backtrace.first(2)]

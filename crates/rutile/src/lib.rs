@@ -11,6 +11,7 @@ mod lower;
 mod observe;
 pub mod optimize;
 mod options;
+mod pattern;
 pub mod profile;
 mod runtime;
 pub mod stats;

@@ -147,14 +147,14 @@ fn objects(object: Value) -> Result<(), String> {
 
 /// Of each size, with its second key deleted.
 fn hashes() -> Result<(), String> {
-    [3, 12, 40].into_iter().try_for_each(|size| {
+    [3, 12, 40, 300].into_iter().try_for_each(|size| {
         let (hash, keys) = (sys::rb_hash_new(), (0..size).map(Value::fixnum));
         // SAFETY: a new Hash takes fixnums without calling Ruby.
         unsafe {
             keys.clone().for_each(|key| _ = sys::rb_hash_aset(hash, key, key));
             sys::rb_hash_delete(hash, Value::fixnum(1));
         }
-        let agrees = |key| match hash.look_up_plainly(key) {
+        let agrees = |key| match hash.look_up_plainly(key, None) {
             vm::Lookup::Found(value) => hash.lookup(key) == Some(value),
             _ => hash.lookup(key).is_none(),
         };

@@ -70,6 +70,7 @@ extern "C" fn entry_point(iseq: Iseq, _: Ec, resuming: bool) -> usize {
 }
 
 extern "C" fn method_changed(method: Method) {
+    vm::forget_methods();
     notify(Event::Ended(Dependency::Method(method)));
 }
 
@@ -90,6 +91,7 @@ extern "C" fn operator_redefined() {
 }
 
 extern "C" fn ractor_spawned() {
+    vm::close_memos();
     notify(Event::RactorsInUse);
 }
 
@@ -98,11 +100,11 @@ extern "C" fn tracing_enabled() {
 }
 
 extern "C" fn objects_moved() {
-    vm::forget_call_caches();
+    vm::forget_memos();
 }
 
 extern "C" fn mark_roots() {
-    vm::forget_call_caches();
+    vm::forget_memos();
     // SAFETY: the collector calls this hook as it marks its roots.
     unsafe {
         tier1::mark_held();

@@ -3,7 +3,7 @@
 use super::builder::Builder;
 use super::frame::Memory;
 use super::{OrGeneral, Try, need, require};
-use crate::ir::{Address, Area, Op, Slot, Type, Val};
+use crate::ir::{Address, Area, Op, Predicate, Reason, Slot, Test, Type, Val};
 use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::stats::Path;
@@ -19,8 +19,32 @@ fn field_address(b: &mut Builder, object: Val, shape: Shape, index: u16) -> Addr
     }
 }
 
-/// Declines unless `object` is a plain object with slots.
+/// Declines unless `object` is a plain object or a module, with slots.
 pub fn read(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
+    read_from_object(b, object, name).or_general(|| read_from_module(b, object, name))
+}
+
+/// A module's singleton class tells which one to expect, and the shape of its fields is the guard.
+fn read_from_module(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
+    require(b.oracle.is_single_ractor() && (b.is_region() || b.sample(object)?.as_module().is_some()))?;
+    let module = need(b.class_of(object)?.attached().and_then(Value::as_module))?;
+    let shape = need(module.shape_of_fields())?;
+    let fields = b.load(object.at(CLASS_FIELDS.offset).within(Area::Field), Type::ANY);
+    b.expect(Test::that(Predicate::HasShape(fields, Type::ANY, shape)), Reason::Shape)?;
+    b.count(Path::ModuleIvarRead);
+    let Some(index) = shape.index_of(name) else { return Ok(b.constant(Value::NIL)) };
+    let first = fields.at(OBJECT_FIELDS.offset).within(Area::Storage);
+    let (outside, inside) = (b.load(first, Type::WORD), b.address_of(first));
+    let is_outside = Predicate::AnyBitAt(fields.at(OBJECT_FLAGS.offset).within(Area::Storage), FIELDS_ON_HEAP);
+    let slots = b.select(Test::that(is_outside), outside, inside);
+    let value = b.load(slots.at(i32::from(index) * WORD).within(Area::Field), Type::ANY);
+    if !b.is_region() {
+        b.set_sample(value, module.field(name));
+    }
+    Ok(value)
+}
+
+fn read_from_object(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
     let shape = b.shape_of(object)?;
     b.count(Path::IvarRead);
     let Some(index) = shape.index_of(name) else { return Ok(b.constant(Value::NIL)) };

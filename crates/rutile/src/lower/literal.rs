@@ -48,7 +48,7 @@ pub fn copy(b: &mut Builder, resurrect: Helper<1>, literal: Value) {
 
 pub fn concat_strings(b: &mut Builder, count: usize) {
     let arguments = [b.word(count), b.top_address(count)];
-    let string = b.call(helper::rb_str_concat_literals, arguments);
+    let string = b.call(helper::interpolate, arguments);
     b.replace(count, string);
 }
 

@@ -31,7 +31,7 @@ pub fn class_can_change_unseen(class: Class) -> bool {
 pub fn may_keep(class: Class) -> bool {
     class.attached().is_none_or(|object| {
         object.as_module().is_some()
-            || object.flags() & OLD_GENERATION != 0
+            || object.is_old()
             || [Value::main(), Value::frozen_core(), Value::block_proxy()].contains(&object)
     })
 }

@@ -3,7 +3,10 @@
 
 use super::shortcut;
 use crate::findings::{self, Cause, SlowCall};
-use crate::vm::{self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Value, sys};
+use crate::vm::{
+    self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Method, MethodBody, Value, Variadic,
+    Visibility, sys,
+};
 
 /// # Safety
 /// `frame` must be current, with the call's operands on top of its stack. The same goes for the others here.
@@ -81,6 +84,31 @@ pub unsafe extern "C" fn start_yield(ec: Ec, frame: ControlFrame, site: CallData
     }
     // SAFETY: the caller's promise.
     unsafe { sys::rb_vm_invokeblock(ec, frame, site) }
+}
+
+/// `public_send` without a block or keywords, under its own frame. The VM's table of recent lookups is small.
+pub unsafe extern "C" fn public_send(
+    count: i32,
+    arguments: *const Value,
+    receiver: Value,
+    original: Variadic,
+) -> Value {
+    // SAFETY: the caller's promise; the first argument is the name.
+    unsafe {
+        let (ec, name) = (Ec::current(), arguments.read().as_id());
+        match name.zip(receiver.class()).map(|(name, class)| (name, Method::recall(class, name))) {
+            // Near the end of the machine stack, the VM's way raises as it should.
+            Some((name, method))
+                if matches!(method.body(), MethodBody::Ruby(_) | MethodBody::Reader(_))
+                    && method.visibility() == Visibility::Public
+                    && !method.is_basic()
+                    && ec.has_machine_stack_to_spare() =>
+            {
+                sys::rb_vm_call0(ec, receiver, name, count - 1, arguments.add(1), method, 0)
+            }
+            _ => original(count, arguments, receiver),
+        }
+    }
 }
 
 pub extern "C" fn note_slow_call(iseq: Iseq, pc: u16, why: SlowCall) {

@@ -1,7 +1,7 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
 #![allow(non_upper_case_globals)]
 
-use super::{claims, definitions, dispatch, instructions, iterators, leaves, sinks};
+use super::{claims, definitions, dispatch, instructions, iterators, leaves, regexps, sinks};
 use crate::ir::{Callee, Effect, Type};
 use crate::vm::Core;
 use crate::vm::sys::Symbol;
@@ -62,8 +62,8 @@ macro_rules! vm_helpers {
 }
 
 macro_rules! own_helpers {
-    ($($module:ident :: $name:ident / $arity:literal $effect:ident $result:ident;)*) => {
-        $(helper!($name / $arity $effect $result, $module::$name as *const () as usize);)*
+    ($($module:ident :: $name:ident / $arity:literal $effect:ident $result:ident $(= $class:ident)?;)*) => {
+        $(helper!($name / $arity $effect $result $(= $class)?, $module::$name as *const () as usize);)*
     };
 }
 
@@ -78,6 +78,7 @@ vm_helpers! {
     rb_ary_pop/1 Allocates ANY;
     rb_ary_push/2 RunsRuby ARRAY;
     rb_ary_resurrect/1 Allocates ARRAY = Array;
+    rb_ary_shift/1 Allocates ANY;
     rb_ary_tmp_new_from_values/3 Allocates ARRAY;
     rb_ec_ary_new_from_values/3 Allocates ARRAY = Array;
     rb_vm_concat_array/2 RunsRuby ARRAY;
@@ -99,19 +100,19 @@ vm_helpers! {
     rb_hash_size_num/1 None WORD;
 
     rb_ec_str_resurrect/3 Allocates STRING = String;
+    rb_fix2str/2 Allocates STRING = String;
     rb_obj_as_string_result/2 Allocates STRING;
     rb_str_buf_append/2 RunsRuby STRING;
     rb_str_concat/2 RunsRuby STRING;
-    rb_str_concat_literals/2 RunsRuby STRING = String;
     rb_str_equal/2 None BOOLEAN;
     rb_str_intern/1 RunsRuby ANY;
     rb_str_length/1 None FIXNUM;
+    rb_sym_to_s/1 Allocates STRING = String;
     rb_sym2str/1 None STRING;
     rb_str_opt_plus/2 Allocates ANY;
 
     rb_backref_get/0 Allocates ANY;
     rb_reg_last_match/1 Allocates ANY;
-    rb_reg_match/2 RunsRuby ANY;
     rb_reg_match_last/1 Allocates ANY;
     rb_reg_match_post/1 Allocates ANY;
     rb_reg_match_pre/1 Allocates ANY;
@@ -128,6 +129,7 @@ vm_helpers! {
     rb_vm_getinstancevariable/4 RunsRuby ANY;
     rb_vm_setinstancevariable/5 RunsRuby NOTHING;
 
+    rb_thread_current/0 None OTHER_HEAP;
     rb_gvar_get/1 RunsRuby ANY;
     rb_gvar_set/2 RunsRuby NOTHING;
     rb_vm_check_match/4 RunsRuby ANY;
@@ -148,12 +150,14 @@ vm_helpers! {
 
 own_helpers! {
     dispatch::note_slow_call/3 Writes NOTHING;
+    dispatch::public_send/4 RunsRuby ANY;
     dispatch::start_operator/4 RunsRuby ANY;
     dispatch::start_send/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;
     dispatch::start_yield/3 RunsRuby ANY;
 
     instructions::allocate_unless_overridden/2 RunsRuby BOOLEAN;
+    instructions::append_text/2 Allocates NOTHING;
     instructions::block_param/4 RunsRuby ANY;
     instructions::call_builtin/4 RunsRuby ANY;
     instructions::case_offset/3 Allocates ANY;
@@ -161,8 +165,8 @@ own_helpers! {
     instructions::expand_array/3 RunsRuby NOTHING;
     instructions::float_modulo/2 RunsRuby FLOAT;
     instructions::get_special/2 None ANY;
+    instructions::interpolate/2 RunsRuby STRING = String;
     instructions::keyword_given/2 None BOOLEAN;
-    instructions::match_string/2 RunsRuby ANY;
     instructions::push_keywords/2 Allocates ARRAY;
     instructions::set_special/3 Allocates NOTHING;
     instructions::store_item/3 RunsRuby ANY;
@@ -173,16 +177,34 @@ own_helpers! {
     definitions::set_constant/4 RunsRuby NOTHING;
     definitions::start_class_body/5 RunsRuby ANY;
 
-    iterators::hash_each/3 RunsRuby ANY;
+    iterators::hash_each/2 RunsRuby ANY;
+    iterators::hash_each_key/1 RunsRuby ANY;
+    iterators::hash_each_value/1 RunsRuby ANY;
     iterators::iterate/6 RunsRuby ANY;
     sinks::concatenate/2 RunsRuby ARRAY;
     sinks::group/3 RunsRuby HASH;
     sinks::wins/4 RunsRuby BOOLEAN;
 
     leaves::fixnum_power/2 None ANY;
-    leaves::hash_fetch/3 None ANY;
-    leaves::hash_get/2 None ANY;
-    leaves::hash_has_key/2 None ANY;
+    leaves::array_has_truthy/1 None BOOLEAN;
+    leaves::array_includes/2 None ANY;
+    leaves::hash_fetch/4 None ANY;
+    leaves::hash_get/3 None ANY;
+    leaves::hash_has_key/3 None ANY;
+    leaves::responds_to/3 Allocates ANY;
+    leaves::string_can_append/2 None ANY;
+    leaves::string_ends_with/2 None ANY;
+    leaves::string_includes/2 None ANY;
+    leaves::string_ord/1 None ANY;
+    leaves::string_starts_with/2 None ANY;
+
+    regexps::case_match/3 RunsRuby BOOLEAN;
+    regexps::find_match/4 RunsRuby ANY;
+    regexps::is_match/2 None ANY;
+    regexps::match_regexp/2 RunsRuby ANY;
+    regexps::match_string/2 RunsRuby ANY;
+    regexps::substitute/4 RunsRuby ANY;
+    regexps::substitute_in_place/4 RunsRuby ANY;
 
     claims::after_leaf/2 Writes NOTHING;
     claims::before_leaf/1 Writes NOTHING;

@@ -110,12 +110,6 @@ pub unsafe extern "C" fn float_modulo(x: Value, y: Value) -> Value {
     sys::rb_float_new(unsafe { sys::ruby_float_mod(x.as_float().unwrap_unchecked(), y.as_float().unwrap_unchecked()) })
 }
 
-/// `string =~ regexp`.
-pub unsafe extern "C" fn match_string(string: Value, regexp: Value) -> Value {
-    // SAFETY: the shortcut applies only to these classes.
-    unsafe { sys::rb_reg_match(regexp, string) }
-}
-
 /// `array[index] = item`.
 pub unsafe extern "C" fn store_item(array: Value, index: Value, item: Value) -> Value {
     // SAFETY: the shortcut applies only to an array and a fixnum.
@@ -132,4 +126,21 @@ pub unsafe extern "C" fn push_keywords(array: Value, hash: Value) -> Value {
 pub unsafe extern "C" fn to_keywords(value: Value) -> Value {
     // SAFETY: it takes any value.
     if value == Value::NIL { value } else { unsafe { sys::rb_to_hash_type(value) } }
+}
+
+/// # Safety
+/// `leaves::string_can_append` must have allowed it.
+pub unsafe extern "C" fn append_text(string: Value, other: Value) {
+    // SAFETY: the caller's promise.
+    other.as_text().into_iter().for_each(|text| unsafe { string.append(text) });
+}
+
+/// # Safety
+/// There must be that many Strings at `parts`. It may raise.
+pub unsafe extern "C" fn interpolate(count: usize, parts: *const Value) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        Value::join(std::slice::from_raw_parts(parts, count))
+            .unwrap_or_else(|| sys::rb_str_concat_literals(count, parts))
+    }
 }

@@ -91,6 +91,7 @@ impl Iteration {
         let at_position = || self.items().get(usize::try_from(self.position).ok()?).copied();
         match self.recipe.source {
             Source::Items | Source::Backwards => at_position(),
+            Source::Absent => (self.position == 0).then_some(self.total),
             Source::Indices => at_position().map(|_| Value::fixnum(self.position)),
             _ => (self.position.cmp(&self.limit) != self.step.cmp(&0)).then(|| Value::fixnum(self.position)),
         }
@@ -102,7 +103,7 @@ impl Iteration {
         // SAFETY: a total that is collected in is a new Array.
         let append = |value| unsafe { sys::rb_ary_push(total, value) };
         self.total = match self.recipe.sink {
-            Sink::Inject => result,
+            Sink::Inject | Sink::Last => result,
             Sink::Map => append(result),
             Sink::Select if passes => append(self.item().unwrap_or(Value::NIL)),
             Sink::Reject if !passes => append(item),
@@ -252,19 +253,38 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
 }
 
 /// # Safety
-/// The method's frame must be current.
-pub unsafe extern "C" fn hash_each(ec: Ec, hash: Value, original: extern "C" fn(Value) -> Value) -> Value {
-    let block = Block::given(ec);
-    if !matches!(block.plain, Some((_, 2.., _))) {
+/// The method's frame must be current, as for the next two.
+pub unsafe extern "C" fn hash_each(hash: Value, original: extern "C" fn(Value) -> Value) -> Value {
+    if !matches!(Block::given(Ec::current()).plain, Some((_, 2.., _))) {
         return original(hash);
     }
-    // SAFETY: the caller's promise.
-    unsafe { sys::rb_hash_foreach(hash, yield_pair, &raw const block as usize) };
-    hash
+    // SAFETY: the caller's promise. The block takes at least two arguments.
+    unsafe { visit_pairs(hash, |block, pair| block.call_with_two(pair)) }
 }
 
-unsafe extern "C" fn yield_pair(key: Value, value: Value, block: usize) -> c_int {
-    // SAFETY: `hash_each` passes its block, which takes at least two arguments.
-    unsafe { (*(block as *const Block)).call_with_two([key, value]) };
-    0
+pub unsafe extern "C" fn hash_each_key(hash: Value) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe { visit_pairs(hash, |block, [key, _]| block.call(key)) }
+}
+
+pub unsafe extern "C" fn hash_each_value(hash: Value) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe { visit_pairs(hash, |block, [_, value]| block.call(value)) }
+}
+
+unsafe fn visit_pairs<F: Fn(Block, [Value; 2]) -> Value + Copy>(hash: Value, visit: F) -> Value {
+    unsafe extern "C" fn step<F: Fn(Block, [Value; 2]) -> Value + Copy>(
+        key: Value,
+        value: Value,
+        state: usize,
+    ) -> c_int {
+        // SAFETY: it is the pair below.
+        let (block, visit) = unsafe { *(state as *const (Block, F)) };
+        visit(block, [key, value]);
+        0
+    }
+    let state = (Block::given(Ec::current()), visit);
+    // SAFETY: the caller's promise.
+    unsafe { sys::rb_hash_foreach(hash, step::<F>, &raw const state as usize) };
+    hash
 }

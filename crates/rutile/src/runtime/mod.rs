@@ -10,6 +10,7 @@ mod instructions;
 pub mod iterators;
 mod leaves;
 pub mod recipes;
+mod regexps;
 pub mod shortcut;
 mod sinks;
 pub mod slow_paths;

@@ -19,6 +19,8 @@ pub enum Source {
     Span,
     /// The indices of a new Array.
     Fresh,
+    /// One item: a key that a Hash lacks, which starts as the total.
+    Absent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +29,7 @@ pub enum Sink {
     WithIndex,
     WithObject,
     Inject,
+    Last,
     Map,
     /// Unlike `Reject`, this takes what is at an array's index after the block has run.
     Select,
@@ -118,6 +121,7 @@ recipes! {
     Array "all?"/0: Items => All;
     Array "none?"/0: Items => None;
     Array "new"/1: Fresh => Map;
+    Hash "fetch"/1: Absent => Last;
     Integer "upto"/1: Up => Each;
     Integer "downto"/1: Down => Each;
     Numeric "step"/1: Stepping => Each;

@@ -48,7 +48,7 @@ static SHORTCUTS: &[Shortcut] = &[
     binary(BasicOp::Plus, Core::Array, Argument::Exactly(Type::ARRAY, Core::Array), helper::rb_ary_plus),
     binary(BasicOp::Match, Core::String, Argument::Exactly(Type::OTHER_HEAP, Core::Regexp), helper::match_string),
     binary(BasicOp::Modulo, Core::Float, Argument::LikeReceiver, helper::float_modulo),
-    binary(BasicOp::Match, Core::Regexp, Argument::Any, helper::rb_reg_match),
+    binary(BasicOp::Match, Core::Regexp, Argument::Any, helper::match_regexp),
 ];
 
 pub fn all_for(operator: BasicOp, receiver: Core) -> impl Iterator<Item = &'static Shortcut> {

@@ -1,10 +1,7 @@
 //! Call sites, and the VM's own way of making a call.
 
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
-
 use super::layout::*;
-use super::{BlockHandler, Class, ControlFrame, Ec, Id, Method, MethodBody, Record, Value, handles, sys};
+use super::{BlockHandler, Class, ControlFrame, Ec, Heap, Id, Memo, Method, MethodBody, Record, Value, handles, sys};
 
 handles! {
     /// A call site: what it passes, and the VM's cache for it.
@@ -86,19 +83,15 @@ impl Value {
     }
 }
 
-/// Call sites and caches for them, by a hash of the site and the class.
-static RECENT: [[AtomicUsize; 2]; 2048] = [const { [const { AtomicUsize::new(0) }; 2] }; 2048];
-
-/// For whenever the collector marks or moves objects. It does not see these.
-pub fn forget_call_caches() {
-    RECENT
-        .iter()
-        .map(|[_, cache]| cache)
-        .filter(|cache| cache.load(Relaxed) != 0)
-        .for_each(|cache| cache.store(0, Relaxed));
-}
+/// By what is passed, and to which class.
+static CACHES: Memo<CallCache> = Memo::new();
 
 impl CallCache {
+    fn value(self) -> Value {
+        // SAFETY: a call cache is laid out as a heap object.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
     fn is_for(self, class: Option<Class>) -> bool {
         class.is_some_and(|class| class.value() == self.get(CALL_CACHE_CLASS))
             && !self.get(CALL_CACHE_METHOD).is_invalidated()
@@ -164,27 +157,23 @@ impl CallData {
 
     /// A site has room for one cache, so those of a site with many classes are kept here. Only while no other Ractor runs.
     fn recall(self, frame: ControlFrame, receiver: Value) -> CallCache {
-        let class = receiver.class();
-        let key =
-            (class.map_or(0, Class::address) ^ self.address().rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let [site, cache] = &RECENT[key >> (usize::BITS - RECENT.len().ilog2())];
-        // SAFETY: the collector has not run since it was stored.
-        let recent = unsafe { CallCache::at(cache.load(Relaxed)) };
-        if let Some(recent) = recent.filter(|recent| site.load(Relaxed) == self.address() && recent.is_for(class)) {
+        let Some(class) = receiver.class() else { return self.refill(frame, receiver) };
+        let question = [class.address(), self.info().address()];
+        if let Some(known) = CACHES.get(question).filter(|known| known.is_for(Some(class))) {
             // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it would be.
-            self.set(CALL_DATA_CACHE, recent);
-            // SAFETY: a call cache is a heap object.
-            frame.iseq().value().note_reference(unsafe { Value::from_bits(recent.address() as u64) });
-            return recent;
+            self.set(CALL_DATA_CACHE, known);
+            if !Heap::needs_no_barrier(known.value()) {
+                frame.iseq().value().note_reference(known.value());
+            }
+            return known;
         }
         let fresh = self.refill(frame, receiver);
         // No hook reports every change to what a refined method finds.
-        let found = class.zip(self.info().name()).map(|(class, name)| Method::find(class, name).body());
-        if fresh.is_for(class)
+        let found = self.info().name().map(|name| Method::recall(class, name).body());
+        if fresh.is_for(Some(class))
             && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined))
         {
-            site.store(self.address(), Relaxed);
-            cache.store(fresh.address(), Relaxed);
+            CACHES.put(question, fresh, &[class.value(), self.info().value(), fresh.value()]);
         }
         fresh
     }

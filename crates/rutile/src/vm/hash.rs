@@ -2,23 +2,24 @@
 //!
 //! The VM asks `eql?` whenever two keys' hashes look alike. These lookups go by what the basic `eql?` would answer.
 
-use std::ffi::c_int;
-
 use super::layout::*;
 use super::sys::{self, symbol};
-use super::{BuiltinType, Core, Record, Value};
+use super::{BuiltinType, Core, Memo, Record, Value};
 
 /// A table with at most this many entries is searched for a symbol or a fixnum without hashing it.
-const SCANNED_ENTRIES: usize = 16;
+const SCANNED_ENTRIES: usize = 8;
 
 /// The VM's `st_table`.
 #[repr(C)]
-#[derive(Clone, Copy)]
 struct Table {
-    sizes: u64,
+    entry_power: u8,
+    bin_power: u8,
+    /// A bin has `1 << bin_width` bytes.
+    bin_width: u8,
     kind: *const Kind,
     count: usize,
-    bins: usize,
+    /// Null in a table that is small enough to be scanned.
+    bins: *const u8,
     start: usize,
     bound: usize,
     entries: *const Entry,
@@ -26,7 +27,7 @@ struct Table {
 
 #[repr(C)]
 struct Kind {
-    compare: extern "C" fn(Value, Value) -> c_int,
+    compare: usize,
     hash: usize,
 }
 
@@ -37,10 +38,47 @@ struct Entry {
     value: Value,
 }
 
-/// Zero for equal Strings. Any other keys that are equal are identical, which the VM has tested.
-extern "C" fn compare(a: Value, b: Value) -> c_int {
+/// For a plain key, and one with a like hash. Any but Strings are equal only if they are identical.
+#[inline]
+fn are_equal(key: Value, other: Value) -> bool {
     // SAFETY: both are Strings.
-    c_int::from(!(a.is(BuiltinType::STRING) && b.is(BuiltinType::STRING) && unsafe { sys::rb_str_hash_cmp(a, b) } == 0))
+    key == other
+        || (key.is(BuiltinType::STRING)
+            && other.is(BuiltinType::STRING)
+            && unsafe { sys::rb_str_hash_cmp(key, other) } == 0)
+}
+
+impl Table {
+    fn entries(&self) -> &[Entry] {
+        // SAFETY: a table has that many, of which some may be deleted.
+        unsafe { std::slice::from_raw_parts(self.entries, self.bound) }
+    }
+
+    /// An index into the entries, after two values that mean empty and deleted.
+    fn bin(&self, index: usize) -> usize {
+        // SAFETY: the index is masked to the number of bins.
+        unsafe {
+            let bin = self.bins.add((index & ((1 << self.bin_power) - 1)) << self.bin_width);
+            match self.bin_width {
+                0 => bin.read().into(),
+                1 => bin.cast::<u16>().read().into(),
+                2 => bin.cast::<u32>().read() as usize,
+                _ => bin.cast::<usize>().read(),
+            }
+        }
+    }
+
+    fn find(&self, key: Value, hash: u64) -> Option<&Entry> {
+        let hash = if hash == HASH_DELETED_ENTRY { 0 } else { hash };
+        let is_it = |entry: &&Entry| entry.hash == hash && are_equal(key, entry.key);
+        if self.bins.is_null() {
+            return self.entries()[self.start..].iter().find(is_it);
+        }
+        let next =
+            |&(index, rest): &(usize, usize)| Some((index.wrapping_mul(5).wrapping_add((rest >> 11) + 1), rest >> 11));
+        let bins = std::iter::successors(Some((hash as usize, hash as usize)), next).map(|(index, _)| self.bin(index));
+        bins.take_while(|&bin| bin != 0).filter_map(|bin| self.entries().get(bin.wrapping_sub(2))).find(is_it)
+    }
 }
 
 /// The answer to a lookup that may need Ruby after all.
@@ -51,10 +89,6 @@ pub enum Lookup {
 }
 
 impl Value {
-    fn is_plain_string(self) -> bool {
-        self.is(BuiltinType::STRING) && self.get(OBJECT_CLASS) == Some(Core::String.class())
-    }
-
     fn is_compared_by_identity(self) -> bool {
         self.as_fixnum().is_some() || self.is_static_symbol() || self.is(BuiltinType::SYMBOL)
     }
@@ -63,57 +97,75 @@ impl Value {
         self.is_compared_by_identity() || self.is_plain_string()
     }
 
-    /// It neither allocates nor calls Ruby.
+    /// Its hash as a key, if it is a plain one that cannot change.
+    pub fn fixed_hash(self) -> Option<u64> {
+        let is_fixed = self.is_compared_by_identity() || (self.is_plain_string() && self.flags() & FROZEN != 0);
+        is_fixed.then(|| self.key_hash())
+    }
+
+    /// For a plain key.
     #[inline]
-    pub fn look_up_plainly(self, key: Value) -> Lookup {
+    fn key_hash(self) -> u64 {
+        static HASHES: Memo<u64> = Memo::new();
+        // SAFETY: a plain key is hashed without calling Ruby.
+        let compute = || unsafe { sys::rb_any_hash(self) };
+        if self.flags() & FROZEN == 0 {
+            return compute();
+        }
+        HASHES.get([self.start(), 0]).unwrap_or_else(|| {
+            let hash = compute();
+            HASHES.put([self.start(), 0], hash, &[self]);
+            hash
+        })
+    }
+
+    /// It neither makes objects nor calls Ruby. `hash` is the key's `fixed_hash`, if that is at hand.
+    #[inline(always)]
+    pub fn look_up_plainly(self, key: Value, hash: Option<u64>) -> Lookup {
         debug_assert!(self.is(BuiltinType::HASH));
         let by_identity = key.is_compared_by_identity();
-        match self.flags() & HASH_HAS_TABLE {
-            _ if !by_identity && !key.is_plain_string() => Lookup::Unknown,
-            0 => self.search_pairs(key, by_identity),
-            _ => self.search_table(key, by_identity),
+        if !by_identity && !key.is_plain_string() {
+            return Lookup::Unknown;
         }
+        let hash = || hash.unwrap_or_else(|| key.key_hash());
+        let found = match self.flags() & HASH_HAS_TABLE {
+            0 if by_identity => self.pairs_in_place().iter().find(|pair| pair[0] == key).map(|pair| pair[1]),
+            0 => self.search_pairs(key, hash),
+            _ => self.search_table(key, by_identity, hash),
+        };
+        found.map_or(Lookup::Missing, Lookup::Found)
     }
 
-    fn search_pairs(self, key: Value, by_identity: bool) -> Lookup {
+    /// Deleted ones have `undef` for a key.
+    fn pairs_in_place(&self) -> &[[Value; 2]] {
         let count = (self.flags() >> HASH_PAIR_COUNT_SHIFT & HASH_PAIR_COUNT_MASK) as usize;
-        // SAFETY: a Hash without a table has that many pairs, of which deleted ones have `undef` for a key.
-        let pairs = unsafe { std::slice::from_raw_parts((self.start() + HASH_PAIRS) as *const [Value; 2], count) };
-        let is_alike = |other: Value| {
-            !by_identity
-                && other.is(BuiltinType::STRING)
-                && other.get(STRING_LENGTH) == key.get(STRING_LENGTH)
-                && compare(key, other) == 0
-        };
-        let Some(index) = pairs.iter().position(|pair| pair[0] == key || is_alike(pair[0])) else {
-            return Lookup::Missing;
-        };
-        // A String may have changed since it was hashed.
-        // SAFETY: each pair has a hint, and a plain String is hashed without calling Ruby.
-        let is_current = by_identity
-            || unsafe { ((self.start() + HASH_HINTS + index) as *const u8).read() == sys::rb_any_hash(key) as u8 };
-        if is_current { Lookup::Found(pairs[index][1]) } else { Lookup::Unknown }
+        // SAFETY: a Hash without a table has that many.
+        unsafe { std::slice::from_raw_parts((self.start() + HASH_PAIRS) as *const [Value; 2], count) }
     }
 
-    fn search_table(self, key: Value, by_identity: bool) -> Lookup {
-        // SAFETY: this Hash has a table. A lookup only reads the copy, through which it reaches the same entries.
-        unsafe {
-            let mut table = ((self.start() + HASH_TABLE) as *const Table).read();
-            if by_identity && table.bound - table.start <= SCANNED_ENTRIES {
-                let mut entries = (table.start..table.bound).map(|index| &*table.entries.add(index));
-                let found = entries.find(|entry| entry.key == key && entry.hash != HASH_DELETED_ENTRY);
-                return found.map_or(Lookup::Missing, |entry| Lookup::Found(entry.value));
-            }
-            let kind = Kind { compare, hash: symbol::rb_any_hash.address() };
-            if (*table.kind).hash == kind.hash {
-                table.kind = &raw const kind;
-            }
-            let mut value = Self::NIL;
-            if sys::rb_st_lookup(&raw const table as usize, key, &raw mut value) == 0 {
-                Lookup::Missing
-            } else {
-                Lookup::Found(value)
-            }
+    #[inline(always)]
+    fn search_pairs(self, key: Value, hash: impl FnOnce() -> u64) -> Option<Value> {
+        let pairs = Some(self.pairs_in_place()).filter(|pairs| !pairs.is_empty())?;
+        let hint = hash() as u8;
+        let mut hinted = pairs.iter().zip(self.get(HASH_HINTS)).filter(|&(_, other)| other == hint);
+        hinted.find(|(pair, _)| are_equal(key, pair[0])).map(|(pair, _)| pair[1])
+    }
+
+    #[inline(always)]
+    fn search_table(self, key: Value, by_identity: bool, hash: impl FnOnce() -> u64) -> Option<Value> {
+        // SAFETY: this Hash has a table, which has a kind.
+        let (table, kind) = unsafe {
+            let table = &*((self.start() + HASH_TABLE) as *const Table);
+            (table, &*table.kind)
+        };
+        let is_usual = kind.hash == symbol::rb_any_hash.address();
+        if (by_identity || !is_usual) && table.bound - table.start <= SCANNED_ENTRIES {
+            let mut entries = table.entries()[table.start..].iter();
+            entries.find(|entry| entry.key == key && entry.hash != HASH_DELETED_ENTRY).map(|entry| entry.value)
+        } else if is_usual {
+            table.find(key, hash()).map(|entry| entry.value)
+        } else {
+            self.lookup(key)
         }
     }
 

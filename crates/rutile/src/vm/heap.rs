@@ -140,6 +140,8 @@ pub struct Heap {
     free_lists: usize,
 }
 
+static FOUND: OnceLock<Heap> = OnceLock::new();
+
 /// Reads a word at an address that may be no address at all.
 fn peek(address: usize) -> Option<usize> {
     let mut word = 0_usize;
@@ -152,7 +154,11 @@ fn peek(address: usize) -> Option<usize> {
 impl Heap {
     /// `None` under another collector, or one that does not behave as the layout says. It allocates a few objects.
     pub fn find() -> Option<Self> {
-        if sys::rb_gc_modular_gc_loaded_p() || super::is_multi_ractor() {
+        if super::is_multi_ractor() {
+            super::close_memos();
+            return None;
+        }
+        if sys::rb_gc_modular_gc_loaded_p() {
             return None;
         }
         let space = peek(read_global::<usize>(&symbol::ruby_current_vm_ptr) + VM_OBJECT_SPACE)?;
@@ -167,7 +173,22 @@ impl Heap {
         (peek(space + OBJECT_SPACE_SLOT_SIZE)? == SLOT_SIZE).then_some(())?;
         // The list may be empty at first.
         sys::rb_float_new(f64::MAX);
-        (0..3).find_map(predicts).map(|()| heap)
+        (0..3).find_map(predicts).map(|()| *FOUND.get_or_init(|| heap))
+    }
+
+    fn state() -> Option<u32> {
+        // SAFETY: `find` has checked that the collector is there.
+        FOUND.get().map(|heap| unsafe { (heap.flags as *const u32).read() })
+    }
+
+    /// For while the collector marks: whether it is sure to free no old object, and to move none.
+    pub fn is_in_minor_collection() -> bool {
+        Self::state().is_some_and(|state| state & COLLECTOR_MINOR != 0)
+    }
+
+    /// Whether a reference to `object` can be stored without a write barrier.
+    pub fn needs_no_barrier(object: Value) -> bool {
+        object.is_old() && Self::state().is_some_and(|state| state & COLLECTOR_MARKING == 0)
     }
 
     pub fn free_list(self, size_class: u8) -> usize {

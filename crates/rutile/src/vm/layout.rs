@@ -49,6 +49,8 @@ pub const SHAPE_SIZE_CLASS: u32 = 7 << 22;
 pub const SHAPE_FROZEN: u32 = 1 << 25;
 pub const SHAPE_TOO_COMPLEX: u32 = 1 << 27;
 
+/// What holds the instance variables of a class or a module, laid out like a plain object. `false` if it has none.
+pub const CLASS_FIELDS: Field<Class, Value> = Field::at(40);
 /// How many instance variables to make room for in a new instance.
 pub const CLASS_FIELD_COUNT: Field<Class, u16> = Field::at(144);
 pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
@@ -74,6 +76,8 @@ pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | 1 << 19 | 1 <<
 /// What is known of its characters. Zero is nothing.
 pub const STRING_CODE_RANGE: u32 = 3 << 20;
 pub const STRING_ASCII: u32 = 1 << 20;
+pub const STRING_VALID: u32 = 2 << 20;
+pub const STRING_BROKEN: u32 = 3 << 20;
 pub const STRING_ENCODING_SHIFT: u32 = 22;
 pub const STRING_ENCODING: u32 = 0x7f << STRING_ENCODING_SHIFT;
 /// The encodings before the last of these are binary, UTF-8 and US-ASCII.
@@ -82,6 +86,13 @@ pub const ASCII_COMPATIBLE_ENCODINGS: u32 = 3;
 pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
 /// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
 pub const STRING_BYTES: Field<Value, usize> = Field::at(24);
+/// Of one on the heap whose bytes are its own. The terminator is extra.
+pub const STRING_CAPACITY: Field<Value, i64> = Field::at(32);
+
+pub const REGEXP_PROGRAM: Field<Value, usize> = Field::at(16);
+pub const REGEXP_SOURCE: Field<Value, Value> = Field::at(24);
+/// Among its options.
+pub const REGEXP_FIXED_ENCODING: i32 = 16;
 
 pub const STRUCT_EMBEDDED: u32 = 0x7f << 13;
 pub const STRUCT_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
@@ -273,6 +284,7 @@ pub const OBJECT_SPACE_FLAGS: usize = 0x1c;
 pub const OBJECT_SPACE_SLOT_SIZE: usize = 0x28;
 pub const COLLECTOR_STRESSED: u32 = 1 << 8;
 pub const COLLECTOR_HOOKED: u32 = 1 << 9;
+pub const COLLECTOR_MINOR: u32 = 1 << 10;
 pub const COLLECTOR_MARKING: u32 = 1 << 11;
 pub const RACTOR_ALLOCATION_CACHE: usize = 0x1c8;
 pub const ALLOCATION_CACHE_LISTS: usize = 8;
@@ -287,7 +299,7 @@ pub const HASH_DEFAULT_IS_PROC: u32 = 1 << 14;
 pub const HASH_HAS_TABLE: u32 = 1 << 15;
 pub const HASH_TABLE: usize = 24;
 /// The low byte of each pair's hash.
-pub const HASH_HINTS: usize = 24;
+pub const HASH_HINTS: Field<Value, [u8; 8]> = Field::at(24);
 pub const HASH_PAIRS: usize = 32;
 pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
 pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;

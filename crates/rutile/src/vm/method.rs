@@ -1,7 +1,10 @@
 //! Method entries.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::layout::*;
-use super::{CallInfo, Class, Id, Iseq, Record, Value, handles, sys};
+use super::{CallInfo, Class, Id, Iseq, Memo, Record, Value, handles, sys};
 
 handles! {
     /// What looking a name up in a class found: a method, or the lack of one.
@@ -40,6 +43,9 @@ pub enum MethodBody {
     Indirect,
 }
 
+/// A C method that takes any number of arguments: their count, their address and the receiver.
+pub type Variadic = unsafe extern "C" fn(i32, *const Value, Value) -> Value;
+
 #[derive(Clone, Copy, Debug)]
 pub struct CFunction {
     pub address: usize,
@@ -56,10 +62,40 @@ impl Value {
     }
 }
 
+/// How many times a lookup has changed its answer.
+static CHANGES: AtomicUsize = AtomicUsize::new(0);
+
+/// For whenever the VM reports such a change.
+pub fn forget_methods() {
+    CHANGES.fetch_add(1, Relaxed);
+}
+
 impl Method {
     /// Looks through the VM's caches, which is what makes it report a change to the answer.
     pub fn find(class: Class, name: Id) -> Self {
         sys::rb_callable_method_entry_or_negative(class, name)
+    }
+
+    /// The same, for a lookup that is made at run time, again and again.
+    #[inline]
+    pub fn recall(class: Class, name: Id) -> Self {
+        static FOUND: Memo<(Method, u32)> = Memo::new();
+        let (question, changes) = ([class.address(), name.bits() as usize], CHANGES.load(Relaxed) as u32);
+        let known = FOUND.get(question).filter(|&(method, then)| then == changes && !method.is_invalidated());
+        known.map(|(method, _)| method).unwrap_or_else(|| {
+            let method = Self::find(class, name);
+            FOUND.put(question, (method, changes), &[class.value(), method.value()]);
+            method
+        })
+    }
+
+    /// Whether `respond_to?` says yes without asking `respond_to_missing?`. `None` if that takes more than this entry.
+    pub fn answers(self, even_privately: bool) -> Option<bool> {
+        match self.body() {
+            MethodBody::Refined | MethodBody::Indirect => None,
+            MethodBody::Undefined => Some(false),
+            _ => Some(even_privately || self.visibility() == Visibility::Public),
+        }
     }
 
     pub fn value(self) -> Value {

@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 
 use super::layout::*;
-use super::{Class, Id, sys};
+use super::{Class, Id, Record, Value, sys};
 
 /// The shape of a plain object that keeps its instance variables in slots.
 ///
@@ -12,6 +12,20 @@ use super::{Class, Id, sys};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Shape(NonZeroU32);
+
+impl Class {
+    /// The shape of what holds the instance variables of a class or a module, if they are in slots.
+    pub fn shape_of_fields(self) -> Option<Shape> {
+        Some(self.get(CLASS_FIELDS))
+            .filter(|fields| fields.is_heap())
+            .and_then(|fields| Shape::with_slots(fields.get(OBJECT_SHAPE)))
+    }
+
+    /// One of those variables.
+    pub fn field(self, name: Id) -> Option<Value> {
+        self.get(CLASS_FIELDS).slot(self.shape_of_fields()?, name)
+    }
+}
 
 impl Shape {
     pub fn with_slots(bits: u32) -> Option<Self> {

@@ -25,9 +25,11 @@ pub enum Core {
     Proc,
     Range,
     Regexp,
+    Set,
     String,
     Struct,
     Symbol,
+    Thread,
     True,
 }
 
@@ -57,6 +59,8 @@ impl Core {
             Self::Proc => &symbol::rb_cProc,
             Self::Range => &symbol::rb_cRange,
             Self::Regexp => &symbol::rb_cRegexp,
+            Self::Set => &symbol::rb_cSet,
+            Self::Thread => &symbol::rb_cThread,
             Self::String => &symbol::rb_cString,
             Self::Struct => &symbol::rb_cStruct,
             Self::Symbol => &symbol::rb_cSymbol,

@@ -70,7 +70,7 @@ imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
-        rb_cStruct rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
+        rb_cSet rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
@@ -128,7 +128,6 @@ imports! {
     unsafe fn rb_funcallv(receiver: Value, name: Id, count: c_int, arguments: *const Value) -> Value;
     unsafe fn rb_hash_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize);
     unsafe fn rb_any_hash(key: Value) -> u64;
-    unsafe fn rb_st_lookup(table: usize, key: Value, found: *mut Value) -> c_int;
     unsafe fn rb_str_hash_cmp(a: Value, b: Value) -> c_int;
     safe fn rb_hash_new() -> Value;
     unsafe fn rb_hash_aset(hash: Value, key: Value, value: Value) -> Value;
@@ -136,6 +135,12 @@ imports! {
     unsafe fn rb_to_hash_type(value: Value) -> Value;
     unsafe fn rb_hash_size_num(hash: Value) -> usize;
     unsafe fn rb_reg_match(regexp: Value, string: Value) -> Value;
+    unsafe fn rb_enc_str_coderange(string: Value) -> u32;
+    safe fn rb_str_buf_new(capacity: usize) -> Value;
+    unsafe fn rb_str_buf_append(string: Value, other: Value) -> Value;
+    unsafe fn rb_str_concat_literals(count: usize, parts: *const Value) -> Value;
+    unsafe fn rb_reg_options(regexp: Value) -> c_int;
+    unsafe fn rb_str_resurrect(string: Value) -> Value;
     unsafe fn rb_RSTRING_PTR(string: Value) -> *const u8;
     unsafe fn rb_hash_stlike_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize) -> c_int;
     unsafe fn rb_hash_stlike_lookup(hash: Value, key: Value, found: *mut Value) -> c_int;
@@ -236,6 +241,7 @@ imports! {
     safe fn rb_backref_set(last_match: Value);
     unsafe fn rb_yield(value: Value) -> Value;
     unsafe fn rb_yield_values2(count: c_int, values: *const Value) -> Value;
+    unsafe fn rb_vm_call0(ec: Ec, receiver: Value, name: Id, count: c_int, arguments: *const Value, method: Method, keywords: c_int) -> Value;
     unsafe fn rb_vm_send(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
     unsafe fn rb_vm_invokeblock(ec: Ec, frame: ControlFrame, call: CallData) -> Value;
 }

@@ -21,6 +21,7 @@ impl BuiltinType {
     pub const MODULE: Self = Self(0x03);
     pub const FLOAT: Self = Self(0x04);
     pub const STRING: Self = Self(0x05);
+    pub const REGEXP: Self = Self(0x06);
     pub const ARRAY: Self = Self(0x07);
     pub const HASH: Self = Self(0x08);
     pub const BIGNUM: Self = Self(0x0a);
@@ -101,6 +102,11 @@ impl Value {
         if self.is_heap() { self.get(OBJECT_FLAGS) } else { 0 }
     }
 
+    /// Whether it has outlived several collections.
+    pub fn is_old(self) -> bool {
+        self.flags() & OLD_GENERATION != 0
+    }
+
     pub fn builtin_type(self) -> BuiltinType {
         BuiltinType(self.flags() & TYPE_MASK)
     }
@@ -162,7 +168,12 @@ impl Value {
 
     /// The instance variable in slot `index` of a plain object, if the object has `shape`.
     pub fn field(self, shape: Shape, name: Id) -> Option<Value> {
-        let index = shape.index_of(name).filter(|_| self.shape() == Some(shape))?;
+        (self.shape() == Some(shape)).then(|| self.slot(shape, name))?
+    }
+
+    /// For an object that is known to have `shape`.
+    pub(super) fn slot(self, shape: Shape, name: Id) -> Option<Value> {
+        let index = shape.index_of(name)?;
         let inline = self.start() + OBJECT_FIELDS.offset as usize;
         let fields = if self.flags() & FIELDS_ON_HEAP != 0 { self.get(OBJECT_FIELDS) } else { inline };
         // SAFETY: the object's shape says that this slot is filled.

@@ -120,7 +120,7 @@ impl Callable {
         require(site.block == Block::None)?;
         let (params, arity) = (self.iseq.params(), if self.is_lambda { Arity::Strict } else { Arity::Lenient });
         if !self.is_lambda {
-            require(site.keywords.is_empty())?;
+            require(site.keywords.is_empty() && site.may_spread)?;
             if site.arguments.len() == 1 && plan::spreads_lone_argument(&params) {
                 // With other kinds of parameter, whether and how the VM spreads has more conditions.
                 require(self.iseq.plain_arity().is_some())?;

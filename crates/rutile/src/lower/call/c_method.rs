@@ -2,7 +2,7 @@
 
 use super::frame::{Link, NewFrame};
 use super::site::{Block, Site};
-use super::{iterator, template};
+use super::{iterator, stand_in, template};
 use crate::ir::{Callee, Effect, Op, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, require};
@@ -31,8 +31,16 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     }
     let first = site.commit(b);
     let receiver = site.receiver();
-    let stand_in = iterator::stand_in(b, &site, method, function, iteration);
-    let (callee, arguments) = stand_in.unwrap_or_else(|| by_arity(b, &site, first, function));
+    let (callee, arguments) = match (iteration, stand_in::find(&site, method).filter(|_| !has_keywords)) {
+        (Some(iteration), _) => iteration.as_call(b),
+        (None, Some(callee)) => {
+            b.count(Path::StandIn);
+            let (_, mut arguments) = by_arity(b, &site, first, function);
+            arguments.push(b.pointer(function.address, "function"));
+            (callee, arguments)
+        }
+        (None, None) => by_arity(b, &site, first, function),
+    };
 
     let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL | if has_keywords { FRAME_C_KEYWORDS } else { 0 };
     NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags }

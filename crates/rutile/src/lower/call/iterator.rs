@@ -3,7 +3,7 @@
 use super::site::{Block, Site};
 use crate::ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::core::array;
+use crate::lower::core::{array, hash};
 use crate::lower::questions::may_keep;
 use crate::lower::{Stop, Try, core, need, require};
 use crate::profile::Answer;
@@ -11,7 +11,7 @@ use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, CFunction, Core, Id, Method, MethodBody, Shape, Value};
+use crate::vm::{BasicOp, Core, Id, Method, MethodBody, Shape, Value};
 
 /// `Array.new` raises for far more items than this.
 const LENGTH_LIMIT: i64 = 1 << 32;
@@ -62,6 +62,7 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
     let class = b.class_of(receiver)?;
     let index = need(RECIPES.iter().position(|recipe| applies(recipe, site, method, class)))?;
     let recipe = &RECIPES[index];
+    require(!is_symbol || recipe.source != Source::Absent)?;
     // These keep state where a continuation does not restore it.
     if matches!(recipe.sink, Sink::WithIndex | Sink::Inject | Sink::MinBy | Sink::MaxBy)
         || recipe.source == Source::Fresh
@@ -86,7 +87,7 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
             position = b.fixnum(FixnumOp::Add, position, step)?;
             first
         }
-        (Sink::Inject | Sink::WithObject, &[given]) => given,
+        (Sink::Inject | Sink::Last | Sink::WithObject, &[given]) => given,
         (Sink::Sum, &[first]) => {
             limit = first;
             b.insist(first, Type::FIXNUM).map(|()| first)?
@@ -133,6 +134,7 @@ fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> T
             let size = array::size(b, receiver);
             [b.fixnum(FixnumOp::Sub, size, one)?, zero, back]
         }
+        (Source::Absent, &[key]) => hash::expect_absent(b, receiver, key).map(|()| [zero, zero, one])?,
         (Source::Up, &[limit]) => fixnums(b).map(|()| [receiver, limit, one])?,
         (Source::Down, &[limit]) => fixnums(b).map(|()| [receiver, limit, back])?,
         (Source::Stepping, &[limit, ref step @ ..]) => {
@@ -167,23 +169,10 @@ fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> T
     })
 }
 
-/// The function to call in place of the method's own, under its frame, and its arguments.
-pub fn stand_in(
-    b: &mut Builder,
-    site: &Site,
-    method: Method,
-    original: CFunction,
-    iteration: Option<Iteration>,
-) -> Option<(Callee, Vec<Val>)> {
-    if let Some(Iteration { recipe, position, limit, step, total, inner }) = iteration {
-        let inner = b.constant(inner.map_or(Value::FALSE, Method::value));
-        return Some((helper::iterate.callee(), vec![b.word(recipe), position, limit, step, total, inner]));
+impl Iteration {
+    /// The function to call in place of the method's own, under its frame, and its arguments.
+    pub fn as_call(&self, b: &mut Builder) -> (Callee, Vec<Val>) {
+        let inner = b.constant(self.inner.map_or(Value::FALSE, Method::value));
+        (helper::iterate.callee(), vec![b.word(self.recipe), self.position, self.limit, self.step, self.total, inner])
     }
-    let is_each = matches!(site.block, Block::Literal(..))
-        && site.arguments.is_empty()
-        && ["each", "each_pair"].iter().any(|name| core::is(method, Core::Hash, name));
-    is_each.then(|| {
-        b.count(Path::Iterator);
-        (helper::hash_each.callee(), vec![b.ec(), site.receiver(), b.pointer(original.address, "function")])
-    })
 }

@@ -12,6 +12,7 @@ mod method;
 mod plan;
 mod ruby;
 mod site;
+mod stand_in;
 pub mod template;
 
 pub use block::{has_code, yield_to_block};
@@ -28,7 +29,7 @@ use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::sys::symbol;
-use crate::vm::{Blank, CallData, CallFlags, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use crate::vm::{Blank, CallData, CallFlags, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
 use site::Site;
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
@@ -39,7 +40,7 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         let site = Site::read(b, data, Some(receiver), block)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };
-    specialise(b).or_general(|| {
+    specialise(b).or_general(|| ask_anything(b, data, block)).or_general(|| {
         let has = |flag| data.info().has(flag);
         let kinds = [
             (has(CallFlags::KEYWORD_SPLAT), SlowCall::DoubleSplat),
@@ -50,6 +51,19 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         send_dynamically(b, data, block);
         Ok(())
     })
+}
+
+/// `respond_to?`, at a site that meets too many classes or names to have code for each.
+fn ask_anything(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+    let (info, argc) = (data.info(), data.info().argc());
+    require(info.name() == Some(Id::named("respond_to?")) && info.has(CallFlags::SIMPLE) && block.is_none())?;
+    require((1..=2).contains(&argc) && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
+    let even_privately = if argc == 2 { b.peek(0) } else { b.constant(Value::FALSE) };
+    let arguments = [b.peek(argc), b.peek(argc - 1), even_privately];
+    let answer = b.try_leaf(helper::responds_to, arguments)?;
+    b.count(Path::AnyReceiver);
+    b.replace(argc + 1, answer);
+    Ok(())
 }
 
 pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
@@ -123,26 +137,40 @@ pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     })
 }
 
-/// One body may serve as several methods, so the target follows from the running method's entry. In a block, the VM
-/// also checks `self`.
+/// One body may serve as several methods, so the target follows from the running method's entry. A block may have
+/// been made a method itself, or been given another `self`.
 fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
-    require(b.iseq.kind() == IseqKind::Method)?;
+    let mut scopes = std::iter::successors(Some(b.iseq), |iseq| iseq.parent());
+    let level = need(scopes.clone().position(|iseq| iseq.kind() != IseqKind::Block))? as u32;
+    require(scopes.nth(level as usize).is_some_and(|iseq| iseq.kind() == IseqKind::Method))?;
     let look = |b: &mut Builder| {
         let object = b.read(Slot::Receiver);
         // A method entry keeps alive the class that it was found in.
         require(b.sample(object)?.class().is_some_and(may_keep))?;
-        need(b.samples().env().method()).map(|method| Answer::Object(method.value()))
+        need(b.samples().env().outer(level).method()).map(|method| Answer::Object(method.value()))
     };
     let as_method = |answer| if let Answer::Object(entry) = answer { entry.as_method() } else { None };
-    let inlined = (b.frame.level() > 0).then(|| b.activation_at(b.frame.level()).method.as_method()).flatten();
+    let inlined =
+        (b.frame.level() > 0 && level == 0).then(|| b.activation_at(b.frame.level()).method.as_method()).flatten();
     let current = inlined.map_or_else(|| b.ask(None, look, as_method), Ok)?;
     let superclass = need(current.defined_class().next_ancestor())?;
     // A change to the ancestors invalidates what the name finds here, provided that that is this class's own method.
     let (name, owner) = (current.original_name(), current.defined_class());
     let found = b.find_method(owner, name)?;
     require(found == current || (matches!(found.body(), MethodBody::Ruby(_)) && found.defined_class() == owner))?;
+    if level > 0 {
+        let object = b.read(Slot::Receiver);
+        require(b.class_of(object)?.inherits(need(current.owner())?))?;
+        b.show_frames();
+    }
+    for inner in 0..level {
+        let address = b.env_field(inner, ENV_METHOD.offset);
+        let own = b.load(address, Type::ANY);
+        let is_plain_block = b.is_test(own, Type::FALSE);
+        b.bet(is_plain_block, Reason::Identity)?;
+    }
     if inlined.is_none() {
-        let address = b.env_field(0, ENV_METHOD.offset);
+        let address = b.env_field(level, ENV_METHOD.offset);
         let (running, expected) = (b.load(address, Type::ANY), b.constant(current.value()));
         let same = b.identical(running, expected);
         b.expect(same, Reason::Identity)?;

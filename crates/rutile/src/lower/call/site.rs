@@ -54,12 +54,14 @@ pub struct Site {
     pub block: Block,
     pub may_call_private: bool,
     pub is_super: bool,
+    /// Whether a block may take the items of a lone argument.
+    pub may_spread: bool,
 }
 
 impl Site {
     pub fn read(b: &mut Builder, data: CallData, receiver: Option<Val>, literal: Option<Iseq>) -> Try<Self> {
         let info = data.info();
-        require(!info.has(CallFlags::KEYWORD_SPLAT) && info.argc() <= ARGUMENT_LIMIT)?;
+        require(info.argc() <= ARGUMENT_LIMIT)?;
         let above = usize::from(info.has(CallFlags::BLOCK_ARGUMENT));
         let mut site = Self {
             written: Some(data),
@@ -74,7 +76,11 @@ impl Site {
             },
             may_call_private: info.has(CallFlags::FUNCTION),
             is_super: false,
+            may_spread: true,
         };
+        if info.has(CallFlags::KEYWORD_SPLAT) {
+            site.drop_keywords(b)?;
+        }
         if info.has(CallFlags::SPLAT) {
             site.expand_splat(b)?;
         }
@@ -93,6 +99,7 @@ impl Site {
             block,
             may_call_private: false,
             is_super: false,
+            may_spread: true,
         }
     }
 
@@ -107,7 +114,7 @@ impl Site {
         let (own, described) = (data.info(), b.peek(0));
         require(b.iseq.kind() == IseqKind::Method && !own.has(CallFlags::SPLAT))?;
         let passed = need(b.identity(described)?.as_call_info())?;
-        require(!passed.has(CallFlags::KEYWORD_SPLAT) && own.argc() + passed.argc() <= ARGUMENT_LIMIT)?;
+        require(own.argc() + passed.argc() <= ARGUMENT_LIMIT)?;
 
         let mut arguments: Vec<Val> = (1..=own.argc()).rev().map(|distance| b.peek(distance)).collect();
         let under_locals = b.iseq.local_count() + ENV_WORDS as usize;
@@ -121,12 +128,32 @@ impl Site {
             block: Block::given(b)?,
             may_call_private: own.has(CallFlags::FUNCTION),
             is_super: false,
+            may_spread: true,
         };
+        if passed.has(CallFlags::KEYWORD_SPLAT) {
+            site.drop_keywords(b)?;
+        }
         if passed.has(CallFlags::SPLAT) {
             site.expand_splat(b)?;
         }
         b.count(Path::Forward);
         Ok(site)
+    }
+
+    /// `**options` is nearly always nothing: nil, or a Hash that is empty.
+    fn drop_keywords(&mut self, b: &mut Builder) -> Try {
+        let hash = need(self.arguments.pop())?;
+        if b.insist(hash, Type::NIL).is_err() {
+            b.insist(hash, Type::HASH)?;
+            let is_full = b.sample(hash).is_ok_and(|seen| !seen.pairs().is_empty());
+            require(!b.has_seen(hash, Answer::Keywords, is_full))?;
+            let count = b.call(helper::rb_hash_size_num, [hash]);
+            let is_empty = b.compare_with(count, Comparison::Equal, 0);
+            b.bet(is_empty, Reason::Length)?;
+        }
+        (self.written, self.may_spread) = (None, false);
+        b.count(Path::EmptyKeywords);
+        Ok(())
     }
 
     fn expand_splat(&mut self, b: &mut Builder) -> Try {

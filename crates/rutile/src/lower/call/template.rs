@@ -120,6 +120,7 @@ fn fetch(b: &mut Builder, recipe: &Recipe) -> Try {
             let address = array::item_address(b, receiver, position);
             b.load(address, Type::ANY)
         }
+        Source::Absent => get(b, State::Total),
         _ => position,
     };
     b.push(item);
@@ -221,6 +222,7 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
         Sink::Each
         | Sink::WithObject
         | Sink::Inject
+        | Sink::Last
         | Sink::WithIndex
         | Sink::Sum
         | Sink::FlatMap
@@ -239,7 +241,7 @@ fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
                     set(b, State::Error, best);
                     b.select(wins, item, total)
                 }
-                Sink::Inject => result,
+                Sink::Inject | Sink::Last => result,
                 Sink::WithIndex => b.fixnum(FixnumOp::Add, total, one)?,
                 Sink::Sum => add(b, total, result)?,
                 _ => total,

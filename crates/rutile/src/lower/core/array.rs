@@ -6,8 +6,8 @@ use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, require};
 use crate::profile::Answer;
 use crate::runtime::helper;
-use crate::vm::Value;
 use crate::vm::layout::*;
+use crate::vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     ("[]", 1, |b, array, index| get(b, array, index[0])),
@@ -20,6 +20,11 @@ pub const ROWS: &[Row] = &[
     ("empty?", 0, |b, array, _| Ok(is_empty(b, array))),
     ("<<", 1, |b, array, item| push(b, array, item[0])),
     ("push", 1, |b, array, item| push(b, array, item[0])),
+    ("to_a", 0, |b, array, _| require(b.class_of(array)? == Core::Array.class()).map(|()| array)),
+    ("to_ary", 0, |_, array, _| Ok(array)),
+    ("any?", 0, |b, array, _| Ok(b.call(helper::array_has_truthy, [array]))),
+    ("include?", 1, |b, array, item| includes(b, array, item[0])),
+    ("shift", 0, |b, array, _| shift(b, array)),
     ("pop", 0, |b, array, _| bet_writable(b, array, FROZEN).map(|()| b.call(helper::rb_ary_pop, [array]))),
 ];
 
@@ -113,4 +118,25 @@ fn push(b: &mut Builder, array: Val, item: Val) -> Try<Val> {
     bet_writable(b, array, FROZEN)?;
     b.call(helper::rb_ary_push.that_cannot_raise(), [array, item]);
     Ok(array)
+}
+
+/// A long array is given a hidden one to share its items with.
+fn shift(b: &mut Builder, array: Val) -> Try<Val> {
+    bet_writable(b, array, FROZEN)?;
+    super::bet_unwatched(b).map(|()| b.call(helper::rb_ary_shift, [array]))
+}
+
+fn includes(b: &mut Builder, array: Val, item: Val) -> Try<Val> {
+    let ty = b.exact_type(item)?;
+    if ty.is(Type::STRING) {
+        require(ty.class() == Some(Core::String.class()) && b.is_intact(BasicOp::Equal, Core::String))?;
+    } else {
+        require(ty.is(Type::IMMEDIATE.without(Type::FLONUM)))?;
+        // An Integer asks anything that is no number.
+        for class in [Core::Integer, Core::Symbol, Core::Nil, Core::True, Core::False] {
+            let method = b.find_method(class.class(), Id::named("=="))?;
+            require(super::is(method, class, "==") || super::is(method, Core::BasicObject, "=="))?;
+        }
+    }
+    b.try_leaf(helper::array_includes, [array, item]).map(|found| super::as_boolean(b, found))
 }

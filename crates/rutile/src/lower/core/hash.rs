@@ -1,9 +1,9 @@
-//! Hash.
+//! Hash and Set.
 
 use super::Row;
-use crate::ir::{Type, Val};
+use crate::ir::{Comparison, Effect, Reason, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::{Try, require};
+use crate::lower::{Try, need, require};
 use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::vm::{BasicOp, Core, Id, Value};
@@ -20,8 +20,18 @@ pub const ROWS: &[Row] = &[
     ("fetch", 2, |b, hash, arguments| fetch(b, hash, arguments[0], Some(arguments[1]))),
 ];
 
-/// Declines for a key that is seen to need Ruby code, which the helpers would only find out again.
-fn expect_plain_key(b: &mut Builder, key: Val) -> Try {
+pub const SET_ROWS: &[Row] = &[("include?", 1, |b, set, key| has_member(b, set, key[0]))];
+
+fn has_member(b: &mut Builder, set: Val, key: Val) -> Try<Val> {
+    let ty = b.exact_type(key)?;
+    require(ty.is(Type::STATIC_SYMBOL.or(Type::FIXNUM)) || ty.class() == Some(Core::String.class()))?;
+    require(b.find_method(need(ty.class())?, Id::named("eql?"))?.is_basic())?;
+    super::call_own(b, Core::Set, "include?", &[set, key], Effect::None, Type::BOOLEAN)
+}
+
+/// Declines for a key that is seen to need Ruby code, which the helpers would only find out again. Gives the hash
+/// of a constant key, and zero for any other.
+fn expect_plain_key(b: &mut Builder, key: Val) -> Try<Val> {
     let is_other = b.sample(key).is_ok_and(|seen| !seen.is_plain_key());
     require(b.type_of(key).may_be(Type::ANY) && !b.has_seen(key, Answer::ComplexKey, is_other))?;
     let kinds = [
@@ -31,23 +41,34 @@ fn expect_plain_key(b: &mut Builder, key: Val) -> Try {
     ];
     kinds.into_iter().try_for_each(|(class, ty)| {
         require(!b.type_of(key).may_be(ty) || b.find_method(class.class(), Id::named("eql?"))?.is_basic())
-    })
+    })?;
+    // It differs from run to run.
+    let hash = b.as_constant(key).and_then(Value::fixed_hash);
+    Ok(b.pointer(hash.unwrap_or(0) as usize, if hash.is_some() { "hash" } else { "unhashed" }))
 }
 
 fn get(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
     require(b.is_intact(BasicOp::Default, Core::Hash))?;
-    expect_plain_key(b, key).and_then(|()| b.try_leaf(helper::hash_get, [hash, key]))
+    expect_plain_key(b, key).and_then(|known| b.try_leaf(helper::hash_get, [hash, key, known]))
 }
 
 fn has_key(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
-    let found = expect_plain_key(b, key).and_then(|()| b.try_leaf(helper::hash_has_key, [hash, key]))?;
-    let test = b.truthy(found);
-    Ok(b.boolean(test))
+    let found = expect_plain_key(b, key).and_then(|known| b.try_leaf(helper::hash_has_key, [hash, key, known]))?;
+    Ok(super::as_boolean(b, found))
+}
+
+/// For where `fetch` has lost its bet.
+pub fn expect_absent(b: &mut Builder, hash: Val, key: Val) -> Try {
+    require(!b.may_bet())?;
+    let known = expect_plain_key(b, key)?;
+    let found = b.call(helper::hash_has_key, [hash, key, known]);
+    let is_absent = b.compare_with(found, Comparison::Equal, Value::FALSE.bits() as i64);
+    b.expect(is_absent, Reason::Range)
 }
 
 fn fetch(b: &mut Builder, hash: Val, key: Val, missing: Option<Val>) -> Try<Val> {
     let missing = missing.unwrap_or_else(|| b.constant(Value::UNDEF));
-    expect_plain_key(b, key).and_then(|()| b.try_leaf(helper::hash_fetch, [hash, key, missing]))
+    expect_plain_key(b, key).and_then(|known| b.try_leaf(helper::hash_fetch, [hash, key, known, missing]))
 }
 
 fn size(b: &mut Builder, hash: Val) -> Val {

@@ -35,6 +35,7 @@ pub const ROWS: &[Row] = &[
     ("<<", 1, |b, x, y| shift_left(b, x, y[0])),
     (">>", 1, |b, x, y| shift_count(b, x, y[0]).map(|count| retagged(b, IntOp::ShiftRight, x, count))),
     ("[]", 1, |b, x, y| bit(b, x, y[0])),
+    ("to_s", 0, |b, x, _| to_string(b, x)),
     ("to_f", 0, |b, x, _| to_float(b, x)),
 ];
 
@@ -179,4 +180,11 @@ fn bit(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     let count = shift_count(b, x, y)?;
     let shifted = retagged(b, IntOp::ShiftRight, x, count);
     Ok(b.int_with(IntOp::And, shifted, 3, Type::FIXNUM))
+}
+
+fn to_string(b: &mut Builder, x: Val) -> Try<Val> {
+    b.insist(x, Type::FIXNUM)?;
+    super::bet_unwatched(b)?;
+    let base = b.word(10);
+    Ok(b.call(helper::rb_fix2str, [x, base]))
 }

@@ -6,7 +6,7 @@
 
 pub mod array;
 mod float;
-mod hash;
+pub mod hash;
 mod integer;
 mod object;
 pub mod record;
@@ -18,9 +18,10 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::{Try, need, require};
-use crate::ir::{Comparison, Val};
+use crate::ir::{Area, Callee, Comparison, Effect, Predicate, Reason, Test, Type, Val};
 use crate::stats;
-use crate::vm::{Class, Core, Id, Method, MethodBody};
+use crate::vm::layout::EVENT_NEW_OBJECT;
+use crate::vm::{self, Class, Core, Id, Method, MethodBody};
 
 /// From the receiver and the arguments to the result.
 type Lowering = fn(&mut Builder, Val, &[Val]) -> Try<Val>;
@@ -34,7 +35,10 @@ const TABLE: &[(Core, &[Row])] = &[
     (Core::Math, float::MATH_ROWS),
     (Core::Array, array::ROWS),
     (Core::Hash, hash::ROWS),
+    (Core::Set, hash::SET_ROWS),
+    (Core::Thread, object::THREAD_ROWS),
     (Core::String, string::ROWS),
+    (Core::Regexp, string::REGEXP_ROWS),
     (Core::Symbol, object::SYMBOL_ROWS),
     (Core::Nil, object::NIL_ROWS),
     (Core::True, object::BOOLEAN_ROWS),
@@ -53,11 +57,13 @@ fn find(owner: Class, name: Id, argc: usize) -> Option<(Core, &'static Row)> {
     index.get(&(owner, name, argc)).copied()
 }
 
-/// The class or module that defined a basic method. A module function counts as its module's.
+/// The class or module that defined a basic method. Those of `Math` and `Thread` themselves count as theirs.
 fn home(method: Method) -> Option<Class> {
     let owner = method.owner().filter(|_| method.is_basic() && !matches!(method.body(), MethodBody::Refined))?;
     match owner.attached() {
-        Some(module) => module.as_module().filter(|&module| module == Core::Math.class()),
+        Some(module) => {
+            module.as_module().filter(|&module| module == Core::Math.class() || module == Core::Thread.class())
+        }
         None => Some(owner),
     }
 }
@@ -94,4 +100,34 @@ fn apply(b: &mut Builder, (owner, &(name, _, lower)): (Core, &Row), receiver: Va
 fn is_none(b: &mut Builder, count: Val) -> Val {
     let test = b.compare_with(count, Comparison::Equal, 0);
     b.boolean(test)
+}
+
+/// For what a helper gives, once it is known to be `true` or `false`.
+fn as_boolean(b: &mut Builder, value: Val) -> Val {
+    let test = b.truthy(value);
+    b.boolean(test)
+}
+
+/// A hook on allocations would see that the method that makes an object has no frame.
+fn bet_unwatched(b: &mut Builder) -> Try {
+    let events = b.pointer(vm::event_flags_address(), "events").at(0).within(Area::Hooks);
+    b.bet(!Test::that(Predicate::AnyBitAt(events, EVENT_NEW_OBJECT)), Reason::Tracing)
+}
+
+/// Calls the C function of `owner#name` itself, with values for which it has no more than this effect.
+fn call_own(
+    b: &mut Builder,
+    owner: Core,
+    name: &'static str,
+    values: &[Val],
+    effect: Effect,
+    result: Type,
+) -> Try<Val> {
+    let method = b.find_method(owner.class(), Id::named(name))?;
+    let MethodBody::C(function) = method.body() else { return need(None) };
+    require(is(method, owner, name) && function.arity as usize == values.len() - 1)?;
+    if effect == Effect::Allocates {
+        bet_unwatched(b)?;
+    }
+    Ok(b.call_function(Callee { name, address: function.address, effect }, values, result))
 }

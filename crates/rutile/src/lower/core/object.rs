@@ -1,11 +1,11 @@
-//! BasicObject, Kernel, Module, Symbol, nil, true and false.
+//! BasicObject, Kernel, Module, Symbol, Thread, nil, true and false.
 
 use super::Row;
 use crate::ir::{Reason, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, ivar, need, require};
 use crate::runtime::helper;
-use crate::vm::{BuiltinType, Core, Id, MethodBody, Value, Visibility};
+use crate::vm::{BuiltinType, Core, Id, Value};
 
 pub const BASIC_ROWS: &[Row] = &[
     ("==", 1, |b, x, y| same(b, x, y[0])),
@@ -25,13 +25,22 @@ pub const KERNEL_ROWS: &[Row] = &[
     ("is_a?", 1, |b, x, module| is_a(b, x, module[0])),
     ("kind_of?", 1, |b, x, module| is_a(b, x, module[0])),
     ("instance_of?", 1, |b, x, module| instance_of(b, x, module[0])),
-    ("respond_to?", 1, |b, x, name| responds_to(b, x, name[0])),
+    ("respond_to?", 1, |b, x, name| responds_to(b, x, name[0], None)),
+    ("respond_to?", 2, |b, x, arguments| responds_to(b, x, arguments[0], Some(arguments[1]))),
+    ("Array", 1, |b, _, x| b.insist(x[0], Type::ARRAY).map(|()| x[0])),
     ("block_given?", 0, |b, _, _| b.block_given().map(|test| b.boolean(test))),
 ];
 
 pub const MODULE_ROWS: &[Row] = &[("===", 1, |b, module, x| Ok(kind_of(b, x[0], module)))];
 
-pub const SYMBOL_ROWS: &[Row] = &[("==", 1, |b, x, y| same(b, x, y[0])), ("===", 1, |b, x, y| same(b, x, y[0]))];
+pub const SYMBOL_ROWS: &[Row] = &[
+    ("==", 1, |b, x, y| same(b, x, y[0])),
+    ("===", 1, |b, x, y| same(b, x, y[0])),
+    ("name", 0, |b, x, _| Ok(b.call(helper::rb_sym2str, [x]))),
+    ("to_s", 0, |b, x, _| super::bet_unwatched(b).map(|()| b.call(helper::rb_sym_to_s, [x]))),
+];
+
+pub const THREAD_ROWS: &[Row] = &[("current", 0, |b, _, _| Ok(b.call(helper::rb_thread_current, [])))];
 
 pub const NIL_ROWS: &[Row] =
     &[("nil?", 0, |b, _, _| Ok(b.constant(Value::TRUE))), ("===", 1, |b, x, y| case_equal(b, x, y[0]))];
@@ -120,13 +129,11 @@ fn instance_of(b: &mut Builder, x: Val, module: Val) -> Try<Val> {
     same(b, class, module)
 }
 
-fn responds_to(b: &mut Builder, x: Val, name: Val) -> Try<Val> {
+fn responds_to(b: &mut Builder, x: Val, name: Val, even_privately: Option<Val>) -> Try<Val> {
     b.insist(name, Type::STATIC_SYMBOL)?;
+    let even_privately = even_privately.map_or(Some(Value::FALSE), |flag| b.as_constant(flag));
     let (class, name) = (b.class_of(x)?, need(b.identity(name)?.as_id())?);
-    let method = b.find_method(class, name)?;
-    let body = method.body();
-    require(!matches!(body, MethodBody::Refined | MethodBody::Indirect))?;
-    let responds = !matches!(body, MethodBody::Undefined) && method.visibility() == Visibility::Public;
+    let responds = need(b.find_method(class, name)?.answers(need(even_privately)?.is_truthy()))?;
     if !responds {
         require(super::is(
             b.find_method(class, Id::named("respond_to_missing?"))?,

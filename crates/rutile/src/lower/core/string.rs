@@ -1,10 +1,10 @@
-//! String.
+//! String and Regexp.
 
 use super::Row;
-use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
+use crate::ir::{Address, Area, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, need, require};
-use crate::runtime::helper;
+use crate::runtime::helper::{self, Helper};
 use crate::vm::layout::*;
 use crate::vm::{Blank, Core, Value};
 
@@ -19,9 +19,20 @@ pub const ROWS: &[Row] = &[
     ("[]", 1, |b, string, index| character(b, string, index[0])),
     ("getbyte", 1, |b, string, index| byte(b, string, index[0])),
     ("setbyte", 2, |b, string, arguments| set_byte(b, string, arguments[0], arguments[1])),
+    ("<<", 1, |b, string, other| append(b, string, other[0])),
+    ("start_with?", 1, |b, string, part| has_part(b, helper::string_starts_with, string, part[0])),
+    ("end_with?", 1, |b, string, part| has_part(b, helper::string_ends_with, string, part[0])),
+    ("include?", 1, |b, string, part| has_part(b, helper::string_includes, string, part[0])),
+    ("match?", 1, |b, string, regexp| is_match(b, regexp[0], string)),
+    ("ord", 0, |b, string, _| b.try_leaf(helper::string_ord, [string])),
+    ("+@", 0, |b, string, _| make_string(b, "+@", string)),
+    ("-@", 0, |b, string, _| make_string(b, "-@", string)),
+    ("b", 0, |b, string, _| make_string(b, "b", string)),
     ("to_s", 0, |b, string, _| itself(b, string)),
     ("to_str", 0, |b, string, _| itself(b, string)),
 ];
+
+pub const REGEXP_ROWS: &[Row] = &[("match?", 1, |b, regexp, string| is_match(b, regexp, string[0]))];
 
 fn byte_length(b: &mut Builder, string: Val) -> Val {
     b.load(string.at(STRING_LENGTH.offset).within(Area::Length), Type::WORD)
@@ -127,6 +138,27 @@ fn set_byte(b: &mut Builder, string: Val, index: Val, byte: Val) -> Try<Val> {
     let unknown = b.int_with(IntOp::And, known, !i64::from(STRING_CODE_RANGE), Type::WORD);
     b.emit(Op::Store(flags, Width::Half, unknown), Type::NOTHING);
     Ok(byte)
+}
+
+fn append(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
+    b.insist(other, Type::STRING)?;
+    b.try_leaf(helper::string_can_append, [string, other])?;
+    b.call(helper::append_text, [string, other]);
+    Ok(string)
+}
+
+fn has_part(b: &mut Builder, search: Helper<2>, string: Val, part: Val) -> Try<Val> {
+    b.insist(part, Type::STRING)?;
+    b.try_leaf(search, [string, part]).map(|found| super::as_boolean(b, found))
+}
+
+fn is_match(b: &mut Builder, regexp: Val, string: Val) -> Try<Val> {
+    b.try_leaf(helper::is_match, [regexp, string]).map(|found| super::as_boolean(b, found))
+}
+
+fn make_string(b: &mut Builder, name: &'static str, string: Val) -> Try<Val> {
+    itself(b, string)?;
+    super::call_own(b, Core::String, name, &[string], Effect::Allocates, Type::STRING)
 }
 
 /// An instance of a subclass is converted.

@@ -1,0 +1,211 @@
+//! A deterministic automaton whose states are worked out as texts first reach them.
+
+use super::parse::{self, Assertion, Flags, NEWLINE, Set, Tree, WORD};
+
+const STEP_LIMIT: usize = 400;
+/// Over a longer stretch the VM's search for a literal is faster, and lets interrupts in.
+const STRETCH_LIMIT: usize = 256;
+
+type StepId = u16;
+
+/// Of the nondeterministic automaton. Each names what follows it.
+#[derive(Clone, Copy)]
+enum Step {
+    Accept,
+    /// A character in the set with this index.
+    Take(u16, StepId),
+    Check(Assertion, StepId),
+    Fork(StepId, StepId),
+}
+
+/// What assertions can tell of a neighbouring character.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Neighbour {
+    None,
+    Word,
+    Newline,
+    LastNewline,
+    Other,
+}
+
+/// A state's number, or one of these.
+type Move = u8;
+const UNKNOWN: Move = Move::MAX;
+const MATCHES: Move = UNKNOWN - 1;
+const FAILS: Move = UNKNOWN - 2;
+
+#[derive(PartialEq, Eq)]
+struct State {
+    /// Those that the last character led to. A match can also start here.
+    steps: Box<[StepId]>,
+    before: Neighbour,
+}
+
+pub struct Automaton {
+    steps: Vec<Step>,
+    sets: Vec<Set>,
+    first: StepId,
+    /// Whether a match can start after the first character.
+    is_floating: bool,
+    /// Characters that no set tells apart share a column. The last two are for a final newline, and for the end.
+    columns: [u8; 128],
+    width: usize,
+    states: Vec<State>,
+    moves: Vec<Move>,
+}
+
+impl Assertion {
+    fn holds(self, before: Neighbour, after: Neighbour) -> bool {
+        use Neighbour::*;
+        match self {
+            Self::TextStart => before == None,
+            Self::TextEnd => after == None,
+            Self::LastLineEnd => matches!(after, None | LastNewline),
+            Self::LineStart => before == None || (matches!(before, Newline | LastNewline) && after != None),
+            Self::LineEnd => matches!(after, None | Newline | LastNewline),
+            Self::Boundary(wanted) => ((before == Word) != (after == Word)) == wanted,
+        }
+    }
+}
+
+fn is_anchored(tree: &Tree) -> bool {
+    match tree {
+        Tree::Assert(assertion) => *assertion == Assertion::TextStart,
+        Tree::Sequence(parts) => parts.first().is_some_and(is_anchored),
+        Tree::Either(choices) => choices.iter().all(is_anchored),
+        Tree::One(_) | Tree::Repeat(..) => false,
+    }
+}
+
+impl Automaton {
+    /// `None` for a regexp that is not plainly regular, or is large.
+    pub fn new(source: &str, flags: Flags) -> Option<Self> {
+        let tree = parse::parse(source, flags)?;
+        let mut new = Self {
+            steps: vec![Step::Accept],
+            sets: vec![WORD, NEWLINE],
+            first: 0,
+            is_floating: !is_anchored(&tree),
+            columns: [0; 128],
+            width: 0,
+            states: Vec::new(),
+            moves: Vec::new(),
+        };
+        new.first = new.build(&tree, 0)?;
+        let mut examples: Vec<u8> = Vec::new();
+        for character in 0..128 {
+            let is_alike = |&other: &u8| new.sets.iter().all(|set| set >> character & 1 == set >> other & 1);
+            let column =
+                examples.iter().position(is_alike).unwrap_or_else(|| (examples.len(), examples.push(character)).0);
+            new.columns[usize::from(character)] = column as u8;
+        }
+        new.width = examples.len() + 2;
+        new.steps.shrink_to_fit();
+        new.number(State { steps: Box::default(), before: Neighbour::None })?;
+        Some(new)
+    }
+
+    pub fn bytes(&self) -> usize {
+        let steps: usize = self.states.iter().map(|state| size_of_val(&*state.steps)).sum();
+        size_of::<Self>() + size_of_val(&*self.steps) + size_of_val(&*self.states) + steps + self.moves.capacity()
+    }
+
+    fn add(&mut self, step: Step) -> Option<StepId> {
+        self.steps.push(step);
+        (self.steps.len() <= STEP_LIMIT).then(|| self.steps.len() as StepId - 1)
+    }
+
+    /// From the end backwards. Returns the first step of `tree`.
+    fn build(&mut self, tree: &Tree, then: StepId) -> Option<StepId> {
+        match tree {
+            Tree::One(set) => {
+                let known = self.sets.iter().position(|other| other == set);
+                let index = known.unwrap_or_else(|| (self.sets.len(), self.sets.push(*set)).0);
+                self.add(Step::Take(index as u16, then))
+            }
+            Tree::Assert(assertion) => self.add(Step::Check(*assertion, then)),
+            Tree::Sequence(parts) => parts.iter().rev().try_fold(then, |then, part| self.build(part, then)),
+            Tree::Either(choices) => {
+                let first = self.build(&choices[0], then)?;
+                choices[1..].iter().try_fold(first, |others, choice| {
+                    self.build(choice, then).and_then(|choice| self.add(Step::Fork(others, choice)))
+                })
+            }
+            Tree::Repeat(part, least, most) => {
+                let optional = if let Some(most) = *most {
+                    (*least..most).try_fold(then, |more, _| {
+                        self.build(part, more).and_then(|again| self.add(Step::Fork(again, then)))
+                    })?
+                } else {
+                    let fork = self.add(Step::Accept)?;
+                    self.steps[usize::from(fork)] = Step::Fork(self.build(part, fork)?, then);
+                    fork
+                };
+                (0..*least).try_fold(optional, |then, _| self.build(part, then))
+            }
+        }
+    }
+
+    fn number(&mut self, state: State) -> Option<Move> {
+        let index = self.states.iter().position(|other| *other == state).unwrap_or(self.states.len());
+        let number = Move::try_from(index).ok().filter(|&number| number < FAILS)?;
+        if index == self.states.len() {
+            crate::insert(&mut self.states, index, state);
+            self.moves.resize(self.moves.len() + self.width, UNKNOWN);
+        }
+        Some(number)
+    }
+
+    /// `None` if there are too many states.
+    #[cold]
+    fn work_out(&mut self, from: Move, rest: &[u8]) -> Option<Move> {
+        let after = match *rest {
+            [] => Neighbour::None,
+            [b'\n'] => Neighbour::LastNewline,
+            [b'\n', ..] => Neighbour::Newline,
+            [character, ..] if WORD >> character & 1 != 0 => Neighbour::Word,
+            _ => Neighbour::Other,
+        };
+        let State { steps, before } = &self.states[usize::from(from)];
+        let (mut open, mut seen, mut next) = ([steps, &[self.first][..]].concat(), [false; STEP_LIMIT], Vec::new());
+        while let Some(id) = open.pop() {
+            match self.steps[usize::from(id)] {
+                _ if std::mem::replace(&mut seen[usize::from(id)], true) => {}
+                Step::Accept => return Some(MATCHES),
+                Step::Take(set, then) => {
+                    let set = self.sets[usize::from(set)];
+                    next.extend(rest.first().filter(|&&character| set >> character & 1 != 0).map(|_| then));
+                }
+                Step::Check(assertion, then) => open.extend(assertion.holds(*before, after).then_some(then)),
+                Step::Fork(one, other) => open.extend([one, other]),
+            }
+        }
+        if rest.is_empty() || (next.is_empty() && !self.is_floating) {
+            return Some(FAILS);
+        }
+        next.sort_unstable();
+        next.dedup();
+        self.number(State { steps: next.into(), before: after })
+    }
+
+    /// Whether there is a match anywhere in `text`, which is ASCII. `None` if finding out is not worth it.
+    pub fn matches(&mut self, text: &[u8]) -> Option<bool> {
+        let mut state = 0;
+        for at in 0..if self.is_floating && text.len() >= STRETCH_LIMIT { 0 } else { STRETCH_LIMIT } {
+            let column = match text[at..] {
+                [] => self.width - 1,
+                [b'\n'] => self.width - 2,
+                [character, ..] => self.columns[usize::from(character & 0x7f)].into(),
+            };
+            let cell = usize::from(state) * self.width + column;
+            if self.moves[cell] == UNKNOWN {
+                self.moves[cell] = self.work_out(state, &text[at..])?;
+            }
+            state = self.moves[cell];
+            if state >= FAILS {
+                return Some(state == MATCHES);
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,12 @@
+//! Whether a regexp matches an ASCII string, by a finite automaton.
+//!
+//! Most matches that programs try fail, or are asked only for a yes or a no, and most regexps are regular. For those,
+//! backtracking and an automaton agree, and the automaton needs no allocation and no set-up. It never finds where a
+//! match is: that stays the VM's job, as does any regexp with a construct that `parse` does not know.
+#![forbid(unsafe_code)]
+
+mod automaton;
+mod parse;
+
+pub use automaton::Automaton;
+pub use parse::Flags;

@@ -1,0 +1,42 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+class RegexpTest < RutileTest
+  def test_random_regexps
+    program = "load #{File.join(ROOT, "test/programs/regexps.rb").dump}; try_regexps(1500)"
+    same_as_interpreter(program).counted("Regexp#match?", "String#match?", stand_in: (4..), automaton: (200..))
+  end
+
+  def test_texts_that_are_not_ascii_or_are_long
+    same_as_interpreter(<<~'RUBY').counted(:automaton)
+      def try(regexp, text) = [regexp.match?(text), text =~ regexp, regexp === text, $~&.to_a]
+      texts = ["k", "\u212a", "\u00e9", "\xff", "\xff".b, "k".b, "k".encode("UTF-16LE"), "k".encode("Shift_JIS"), :k, nil,
+               "#{"a" * 255}k", "#{"a" * 256}k", "#{"a" * 9000}k", "#{"a" * 254}\n"]
+      [/k/i, /\A\w+\z/, /\A.*k/, /[^a]/, /\u00e9/, /k/u, /a$/].each { |regexp| 2.times { texts.each { |text| show { try(regexp, text) } } } }
+    RUBY
+  end
+
+  def test_more_states_than_an_automaton_holds
+    same_as_interpreter(<<~RUBY).counted(:automaton)
+      p (0..4000).count { /1[01]{9}\\z/.match?(it.to_s(2)) }
+    RUBY
+  end
+
+  def test_a_failure_clears_the_last_match_and_a_frozen_string_still_raises
+    same_as_interpreter(<<~RUBY).counted(:automaton, :stand_in)
+      def after(text) = ["a" =~ /a/, text.gsub(/b/, "c"), $~, "a" =~ /a/, /b/.match?(text), $~, text.gsub!(/b/, "c"), $~]
+      5.times { show { after(+"a") }; show { after("a".freeze) }; show { "a".gsub(/b/, 1) } }
+    RUBY
+  end
+
+  def test_regexps_that_are_collected_or_moved
+    same_as_interpreter(<<~'RUBY').counted(automaton: 7)
+      def count(regexp) = (1..9).count { regexp.match?(it.to_s) }
+      300.times do |turn|
+        print count(Regexp.new("[0-#{turn % 7 + 1}]"))
+        turn % 50 == 0 ? GC.compact : GC.start(full_mark: false)
+      end
+    RUBY
+  end
+end
