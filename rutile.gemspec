@@ -14,7 +14,8 @@ Gem::Specification.new do |spec|
 
   spec.files = Dir.glob(
     %w[
-      lib/**/*.rb exe/* sig/rutile.rbs LICENSE README.md docs/{installing,options,rails,yjit}.md
+      lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs LICENSE README.md
+      docs/{diagnosing,installing,limits,options,rails,yjit}.md
       ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,build.rs,src/**/*.*}
     ],
     base: __dir__

@@ -1,4 +1,4 @@
-//! Where in the user's source time is lost, and why. It is gathered only under `--stats`.
+//! Where in the user's source time is lost, and why. It is gathered only under `--stats` and `--record`.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -36,6 +36,9 @@ pub struct Finding {
     pub cause: Cause,
     /// `file:line`, and the method or block.
     pub place: String,
+    /// The same, as `--exclude` names the method, and the line.
+    pub method: String,
+    pub line: i32,
     pub count: u64,
 }
 
@@ -54,7 +57,13 @@ pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
     if IS_ON.load(Relaxed)
         && let Ok(mut findings) = FINDINGS.try_lock()
     {
-        let finding = || Finding { cause, place: iseq.locate(pc), count: 0 };
+        let finding = || Finding {
+            cause,
+            place: iseq.locate(pc),
+            method: iseq.name().to_string(),
+            line: iseq.line_at(pc),
+            count: 0,
+        };
         findings.get_or_insert_default().entry((iseq.address(), pc, cause)).or_insert_with(finding).count += 1;
     }
 }
@@ -74,6 +83,16 @@ impl Cause {
             Self::Deopt(_) => "Exits from optimized code",
             Self::Invalidation(_) => "Invalidations",
             Self::SlowCall(_) => "Slow calls",
+        }
+    }
+
+    /// Its kind and its reason, for programs.
+    pub fn names(self) -> (&'static str, String) {
+        match self {
+            Self::Exit(reason) => ("exit", reason.name().into()),
+            Self::Deopt(reason) => ("deopt", reason.name().into()),
+            Self::Invalidation(_) => ("invalidation", String::new()),
+            Self::SlowCall(why) => ("slow_call", format!("{why:?}")),
         }
     }
 
@@ -107,7 +126,7 @@ fn explain(reason: Reason) -> &'static str {
         Reason::Tracing => "a TracePoint, Coverage or an allocation tracer was on",
         Reason::Once => "a /.../o or END ran for the first time",
         Reason::MemoryLimit => "--mem-size was reached",
-        Reason::Declined => "the method is too long, or makes tail calls",
+        Reason::Declined => "the method is excluded, is too long, or makes tail calls",
         Reason::Fault => "the compiler failed; please report it",
         Reason::Unreached => "a path ran for the first time",
         Reason::Float => "a Float was -0.0, not finite, or very large or small",

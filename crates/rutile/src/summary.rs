@@ -42,7 +42,7 @@ pub fn text() -> String {
     for heading in kinds.map(Cause::heading) {
         let mut top = findings.iter().filter(|finding| finding.cause.heading() == heading).take(SHOWN).peekable();
         top.peek().into_iter().for_each(|_| _ = writeln!(text, "  {heading}:"));
-        top.for_each(|Finding { cause, place, count }| {
+        top.for_each(|Finding { cause, place, count, .. }| {
             _ = writeln!(text, "  {count:>10}  {place}: {}", cause.explain())
         });
     }

@@ -1,11 +1,13 @@
 //! The IR as text. It shows no addresses, so it is the same in every run.
 
 use std::fmt::{self, Display, Formatter, from_fn};
+use std::ops::Range;
 
 use super::{
     Address, Base, Comparison, Constant, EdgeId, EdgeKind, End, Exit, Function, Graph, Kept, Op, Predicate, Rebuilt,
     Scope, Slot, SnapshotId, Terminator, Test, Type, Val, Variable, Width,
 };
+use crate::vm::Pc;
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -78,6 +80,12 @@ fn lower_case(name: impl fmt::Debug) -> String {
 }
 
 impl Function {
+    /// For a block version: each bytecode instruction's pc and name, and the indices of what it was lowered to.
+    pub fn origins(&self) -> impl Iterator<Item = (Pc, &'static str, Range<usize>)> {
+        let ends = self.origins.iter().skip(1).map(|origin| origin.0).chain([self.size()]);
+        self.origins.iter().zip(ends).map(|(&(start, pc, name), end)| (pc, name, start..end))
+    }
+
     fn inst(&self, f: &mut Formatter<'_>, value: Val) -> fmt::Result {
         match self[value].ty {
             Type::NOTHING => writeln!(f, "  {}", self.op(&self[value].op)),

@@ -166,7 +166,8 @@ pub fn check_type(b: &mut Builder, builtin: u32) {
 }
 
 pub fn leave(b: &mut Builder) {
-    let value = b.peek(0);
+    let is_faulty = cfg!(debug_assertions) && crate::fault::is_planted(&b.iseq.name().label.to_string(), "result");
+    let value = if is_faulty { b.constant(Value::NIL) } else { b.peek(0) };
     leave_with(b, value);
 }
 

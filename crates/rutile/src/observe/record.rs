@@ -1,8 +1,48 @@
-//! The recording that `rutile explain` makes its page from.
+//! The recording that `rutile explain` makes its page from. `lib/rutile/explain/recording.rb` reads it.
 
-use super::Compiled;
+mod code;
+mod journal;
+mod sampler;
+
+use journal::{entry, field};
+
+use super::{Compiled, Source, selection};
+use crate::findings::{self, Finding};
 use crate::options::Options;
+use crate::vm::{Value, sys};
 
-pub fn start(_: &Options) {}
+/// In bytes. Past the first, only regions come with their IR and machine code. Past the second, only totals are added.
+const LISTING_LIMIT: usize = 128 << 20;
+const SIZE_LIMIT: usize = 512 << 20;
 
-pub fn compiled(_: &Options, _: Compiled<'_>) {}
+pub fn start(options: &Options) {
+    let Some(path) = options.record else { return };
+    match selection::decoded(path).and_then(|path| journal::open(&path)) {
+        Ok(true) => {
+            findings::start();
+            sampler::start();
+            sys::rb_set_end_proc(finish, Value::NIL);
+        }
+        Ok(false) => {}
+        Err(error) => crate::report(format_args!("rutile: cannot record to {path}: {error}\n")),
+    }
+}
+
+pub fn compiled(options: &Options, code: Compiled<'_>) {
+    if options.record.is_some() && journal::is_under(SIZE_LIMIT) {
+        let is_listed = matches!(code.source, Source::Region(_)) || journal::is_under(LISTING_LIMIT);
+        sampler::aside(|| journal::append(&code::describe(code, is_listed)));
+    }
+}
+
+/// It runs after the program's own `at_exit` blocks, while names can still be spelled.
+extern "C" fn finish(_: Value) {
+    let mut text = String::new();
+    sampler::stop().for_each(|name| entry!(&mut text, "name", name.bits(), field(name)));
+    for Finding { cause, method, line, count, .. } in findings::all() {
+        let (kind, reason) = cause.names();
+        entry!(&mut text, "finding", kind, reason, field(cause.explain()), method, line, count);
+    }
+    entry!(&mut text, "end", journal::is_under(SIZE_LIMIT));
+    journal::append(&text);
+}

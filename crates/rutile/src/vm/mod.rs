@@ -13,8 +13,10 @@ mod iseq;
 pub mod layout;
 mod memo;
 mod method;
+mod name;
 mod scope;
 mod shape;
+mod sighting;
 mod specials;
 mod stacks;
 mod state;
@@ -31,8 +33,10 @@ pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcode
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
 pub use memo::{Memo, close_memos, forget_memos};
 pub use method::{CFunction, Method, MethodBody, Variadic, Visibility, forget_methods};
+pub use name::{Name, Text};
 pub use scope::Scope;
 pub use shape::Shape;
+pub use sighting::{Owner, Sighting, sightings};
 pub use stacks::scan_stacks;
 pub use state::{
     BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, events_ever_traced, is_multi_ractor,

@@ -88,6 +88,8 @@ imports! {
     unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_yjit_tracing_invalidate_all();
+    safe fn rb_set_end_proc(run: extern "C" fn(Value), data: Value);
+    safe fn rb_internal_thread_add_event_hook(hook: extern "C" fn(u32, &Value, usize), events: u32, data: usize) -> usize;
 
     // What `RubyVM::YJIT` reports.
     safe fn rb_yjit_option_disable() -> bool;
@@ -100,6 +102,7 @@ imports! {
 
     // The collector.
     unsafe fn rb_gc_stat(key: Value) -> usize;
+    safe fn rb_during_gc() -> c_int;
     safe fn rb_gc_modular_gc_loaded_p() -> bool;
     unsafe fn rb_gc_obj_slot_size(object: Value) -> usize;
     unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
@@ -216,6 +219,8 @@ imports! {
     safe fn rb_iseq_event_flags(iseq: Iseq, position: usize) -> u32;
     safe fn rb_iseq_label(iseq: Iseq) -> Value;
     safe fn rb_iseq_path(iseq: Iseq) -> Value;
+    safe fn rb_iseq_realpath(iseq: Iseq) -> Value;
+    safe fn rb_iseq_first_lineno(iseq: Iseq) -> Value;
     safe fn rb_iseq_line_no(iseq: Iseq, position: usize) -> u32;
     unsafe fn rb_iseq_reset_jit_func(iseq: usize);
     unsafe fn rb_jit_for_each_iseq(visit: extern "C" fn(Iseq, *mut c_void), data: *mut c_void);

@@ -6,6 +6,7 @@ use super::site::{Block, Site};
 use crate::ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, ivar, literal, need, require};
+use crate::observe::Selection;
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::{Instruction, Iseq, Method, Value};
@@ -51,6 +52,7 @@ fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Opti
     if !matches!(second.instruction, Instruction::Leave) || first.traced || second.traced {
         return None;
     }
+    Selection::in_force().admits(iseq).then_some(())?;
     match first.instruction {
         Instruction::PutNil => Some(b.constant(Value::NIL)),
         Instruction::PutZero => Some(b.constant(Value::fixnum(0))),

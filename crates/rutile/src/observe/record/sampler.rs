@@ -1,0 +1,209 @@
+//! Where the time goes. Each Ruby thread has a timer on the processor time that it uses, whose signal notes the
+//! machine's pc and the VM's frames. The VM is not interrupted, since that would make optimized code exit.
+
+use std::cell::Cell;
+use std::ffi::{c_int, c_void};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use arrayvec::ArrayString;
+
+use super::journal::{self, entry, optional};
+use crate::vm::{self, Id, Sighting, Value, sys};
+
+/// The kernel may take longer, so each sample has its own length.
+const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 };
+/// How many frames are searched for the user's own.
+const DEPTH_LIMIT: usize = 256;
+/// The VM's events for a thread: it has taken the lock, has released it, or has ended.
+const RESUMED: u32 = 1 << 2;
+const SUSPENDED: u32 = 1 << 3;
+const EXITED: u32 = 1 << 4;
+
+static IS_ON: AtomicBool = AtomicBool::new(false);
+/// The names of the C methods in samples. Spelling one takes a lock, so that waits for the end.
+static NAMES: [AtomicU64; 2048] = [const { AtomicU64::new(0) }; 2048];
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Running,
+    /// This Ruby thread is without the VM's lock, so its frames are looked at once it is back.
+    Away(Value),
+    /// The time is the recording's own.
+    Recording,
+}
+
+/// One native thread's.
+struct Clock {
+    state: Cell<State>,
+    /// Its processor time at the last signal.
+    last: Cell<u64>,
+    /// What it has used while away.
+    owed: Cell<u64>,
+}
+
+struct Timer(Option<libc::timer_t>);
+
+thread_local! {
+    static CLOCK: Clock = const { Clock { state: Cell::new(State::Running), last: Cell::new(0), owed: Cell::new(0) } };
+    static TIMER: Timer = Timer::start();
+}
+
+/// No program traps it. Neither a fork nor an `exec` inherits a timer or its signal.
+fn signal() -> c_int {
+    libc::SIGRTMAX() - 3
+}
+
+pub fn start() {
+    // SAFETY: zeros are an action without flags, and the handler has the signature that these flags call for.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_signal as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
+        libc::sigfillset(&raw mut action.sa_mask);
+        IS_ON.store(libc::sigaction(signal(), &raw const action, std::ptr::null_mut()) == 0, Relaxed);
+    }
+    sys::rb_internal_thread_add_event_hook(on_thread_event, RESUMED | SUSPENDED | EXITED, 0);
+    start_timer();
+}
+
+/// Returns the names of the C methods that were seen.
+pub fn stop() -> impl Iterator<Item = Id> {
+    IS_ON.store(false, Relaxed);
+    NAMES.iter().filter_map(|name| Id::from_bits(name.load(Relaxed)))
+}
+
+/// Leaves the time that `work` takes out of the samples.
+pub fn aside(work: impl FnOnce()) {
+    let before = CLOCK.with(|clock| clock.state.replace(State::Recording));
+    work();
+    CLOCK.with(|clock| clock.state.set(before));
+}
+
+fn is_on() -> bool {
+    IS_ON.load(Relaxed) && journal::is_under(super::SIZE_LIMIT)
+}
+
+fn start_timer() {
+    _ = is_on() && TIMER.try_with(|_| ()).is_ok();
+}
+
+fn processor_time() -> u64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only `now`.
+    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut now) };
+    now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
+}
+
+impl Timer {
+    fn start() -> Self {
+        // Besides, the first use of a thread's variables can allocate, so it must not be the handler's.
+        CLOCK.with(|clock| clock.last.set(processor_time()));
+        let (mut timer, period) =
+            (std::ptr::null_mut(), libc::itimerspec { it_interval: INTERVAL, it_value: INTERVAL });
+        // SAFETY: zeros are an event, and a timer is set only once it exists.
+        unsafe {
+            let mut event: libc::sigevent = std::mem::zeroed();
+            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, signal());
+            event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
+            let exists = libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut event, &raw mut timer) == 0;
+            _ = exists && libc::timer_settime(timer, 0, &raw const period, std::ptr::null_mut()) == 0;
+            Self(exists.then_some(timer))
+        }
+    }
+}
+
+impl Drop for Timer {
+    fn drop(&mut self) {
+        if let Some(timer) = self.0.filter(|_| journal::is_under(usize::MAX)) {
+            // SAFETY: this process made it.
+            unsafe { libc::timer_delete(timer) };
+        }
+    }
+}
+
+extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
+    CLOCK.with(|clock| match event {
+        RESUMED => {
+            start_timer();
+            let (state, owed) = (clock.state.replace(State::Recording), clock.owed.take());
+            if owed > 0 && state == State::Away(*thread) && is_on() {
+                sample(owed, 0);
+            }
+            clock.state.set(State::Running);
+        }
+        _ => clock.state.set(State::Away(*thread)),
+    });
+}
+
+extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void) {
+    if info.si_code != libc::SI_TIMER || !is_on() {
+        return;
+    }
+    // SAFETY: the kernel passes the context that it interrupted, and errno is this thread's.
+    let (address, errno) = unsafe {
+        let registers = &raw const (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
+        ((*registers)[libc::REG_RIP as usize] as usize, libc::__errno_location().read())
+    };
+    CLOCK.with(|clock| {
+        let now = processor_time();
+        let time = now - clock.last.replace(now);
+        match clock.state.get() {
+            State::Running => sample(time, address),
+            State::Away(_) => clock.owed.update(|owed| owed + time),
+            State::Recording => {}
+        }
+    });
+    // SAFETY: as above.
+    unsafe { libc::__errno_location().write(errno) };
+}
+
+fn sample(time: u64, address: usize) {
+    let frames = || vm::sightings().take(DEPTH_LIMIT);
+    let (mut line, key) = (ArrayString::<3072>::new(), frames().find_map(Sighting::key).unwrap_or(0));
+    if sys::rb_during_gc() != 0 {
+        entry!(&mut line, "collecting", time, key);
+    } else {
+        let in_c =
+            frames().take_while(|frame| frame.iseq().is_none()).filter(|frame| frame.c_method().is_some()).last();
+        let c_method = in_c.and_then(Sighting::c_method).map(remember);
+        let (top, own) = (frames().find(|frame| frame.iseq().is_some()), frames().find(is_users));
+        let [top, own] = [top, own].map(|frame| {
+            std::fmt::from_fn(move |f| match frame.and_then(|frame| Some((frame, frame.iseq()?))) {
+                Some((frame, iseq)) => write!(f, "{}\t{}\t{}", iseq.name(), frame.owner(), optional(frame.line())),
+                None => f.write_str("\t\t"),
+            })
+        });
+        entry!(
+            &mut line,
+            "sample",
+            time,
+            key,
+            address,
+            optional(in_c.map(Sighting::owner)),
+            optional(c_method),
+            top,
+            own
+        );
+    }
+    if line.ends_with('\n') {
+        journal::append(&line);
+    }
+}
+
+/// Whether it runs the user's own code, and not Ruby's or a gem's.
+fn is_users(frame: &Sighting) -> bool {
+    frame.iseq().is_some_and(|iseq| {
+        let path = iseq.name().path;
+        let has = |part: &[u8]| path.bytes().windows(part.len()).any(|window| window == part);
+        !(has(b"<internal:") || has(b"/gems/") || has(b"/lib/ruby/"))
+    })
+}
+
+fn remember(name: Id) -> u64 {
+    let is_in = |slot: &AtomicU64| {
+        slot.compare_exchange(0, name.bits(), Relaxed, Relaxed).err().is_none_or(|other| other == name.bits())
+    };
+    _ = NAMES.iter().any(is_in);
+    name.bits()
+}

@@ -1,0 +1,100 @@
+# frozen_string_literal: true
+
+require "uri"
+
+module Rutile
+  # What a recording holds. Times are in nanoseconds.
+  module Explain
+    # The bytes of a field of the recording.
+    def self.decode(field) = URI.decode_uri_component(field, Encoding::UTF_8)
+
+    # Where time can go, and what the page calls that.
+    KINDS = { optimized: "Optimized code", baseline: "Baseline code", vm: "Interpreter and VM", c: "C methods",
+              gc: "Garbage collection", other: "Parsing and other" }.freeze
+
+    # What tier 1 saw at one instruction. `types` has the names of the classes of each operand.
+    Site = Struct.new(:name, :types, :shapes, :many, :inlined)
+    # An exit, an invalidation or a slow call.
+    Finding = Struct.new(:kind, :reason, :words, :times)
+    # A basic block, and the ids of those that it leads to.
+    Node = Struct.new(:id, :successors, :line, :cold)
+
+    # A method, a block or a script.
+    class Body
+      attr_reader :label, :path, :line, :times, :codes, :spots, :inliners
+      attr_accessor :owner
+
+      def initialize(name)
+        label, path, line = name.match(/\A(.*)@(.*):(-?\d+)\z/).captures
+        @label, @path = [label, path].map { Explain.decode(_1) }
+        @line = line.to_i
+        @times = Hash.new(0)
+        @codes = []
+        @inliners = []
+        @spots = Hash.new { |spots, number| spots[number] = Spot.new(self, number) }
+      end
+
+      def time = times.values.sum
+
+      # With what its lines spend in gems and in Ruby's own library.
+      def total = spots.values.sum(&:total)
+
+      def title = label.scrub.sub(/\A(?:(?:block|rescue|ensure) (?:\(\d+ levels\) )?in )*/) { "#{_1}#{owner&.scrub}" }
+
+      def regions = codes.select(&:region?)
+
+      def blocks = codes.reject(&:region?)
+    end
+
+    # One line of a body.
+    class Spot
+      # `callees` has the time in C methods and `libraries` that in Ruby methods which are not the user's, by name.
+      attr_reader :body, :line, :times, :callees, :libraries, :sites, :inlined, :findings
+
+      def initialize(body, line)
+        @body = body
+        @line = line
+        @times, @callees, @libraries = Array.new(3) { Hash.new(0) }
+        @sites = {}
+        @inlined = []
+        @findings = []
+      end
+
+      def charge(kind, time)
+        times[kind] += time
+        body.times[kind] += time
+      end
+
+      def total = times.values.sum + libraries.values.sum
+    end
+
+    # A block version, its glue, or a region. `exits` has the spot of each of a region's, in order.
+    Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time) do
+      def region? = kind == "region"
+
+      def ir = listing && Explain.decode(listing.first)
+
+      def assembly = listing && Explain.decode(listing.last)
+
+      # An estimate, in a region: where the nearest jump to an exit would leave.
+      def spot_at(address)
+        return spot if jumps.empty?
+
+        after = jumps.bsearch_index { |at, _| at > address } || jumps.size
+        jumps[[after - 1, 0].max, 2].min_by { |at, _| (at - address).abs }.last
+      end
+
+      private
+
+      def jumps = @jumps ||= exits.empty? ? [] : find_jumps
+
+      # A region ends with a call for each exit. If the back end has merged or split some, they are spread evenly.
+      def find_jumps
+        code = assembly.lines.map(&:split)
+        calls = code.reverse.take_while { |words| words.drop(1) == code.last.drop(1) }.reverse
+        spots = calls.each_with_index.to_h { |words, index| [words.first, exits[index * exits.size / calls.size]] }
+        code.filter_map { |at, *, target| [at.hex, spots[target]] if spots.key?(target) }
+      end
+    end
+  end
+end

@@ -1,0 +1,132 @@
+# frozen_string_literal: true
+
+require "erb"
+require_relative "advice"
+require_relative "diagram"
+require_relative "source"
+
+module Rutile
+  module Explain
+    # The page. It has no scripts, and its templates escape whatever is not `Markup`.
+    class Page
+      # Text that is HTML already.
+      class Markup < String
+        def to_s = self
+      end
+
+      # `<%= %>` goes through `Page#escape`, so that no template can forget to.
+      class Template < ERB
+        def set_eoutvar(compiler, name = "_erbout")
+          super
+          compiler.insert_cmd = "#{name}.<< escape"
+        end
+      end
+
+      MOST_ADVICE = 8
+      MOST_METHODS = 30
+      MOST_REGIONS = 2
+      MOST_LISTING_LINES = 500
+      # The share of the time that earns a line advice, and the samples that it takes to trust a share.
+      WORTH_ADVICE = 0.03
+      ENOUGH_SAMPLES = 50
+
+      def initialize(recording, program, status)
+        @recording = recording
+        @program = program
+        @status = status
+        @source = Source.new
+        @templates = Hash.new { |all, name| all[name] = Template.new(asset("#{name}.html.erb"), trim_mode: "-") }
+      end
+
+      def html = render(:page)
+
+      private
+
+      attr_reader :recording, :program, :status, :source
+
+      def asset(name) = File.read(File.join(__dir__, name), encoding: "UTF-8")
+
+      def render(name, **locals)
+        context = binding
+        locals.each { |local, value| context.local_variable_set(local, value) }
+        Markup.new(@templates[name].result(context))
+      end
+
+      # Controls and changes of direction could disguise the text around them.
+      def escape(value)
+        return value if value.is_a?(Markup)
+
+        text = value.to_s.dup.force_encoding("UTF-8").scrub
+        ERB::Util.html_escape(text.gsub(/[[:cntrl:]\u202A-\u202E\u2066-\u2069&&[^\t\n]]/, "\uFFFD"))
+      end
+
+      def prose(text) = Markup.new(escape(text).gsub(/`([^`]+)`/, '<code>\1</code>'))
+
+      # The lines that cost the most, then those that often went wrong.
+      def advised
+        @advised ||= begin
+          spots = recording.bodies.flat_map { _1.spots.values }.sort_by { [-_1.total, -_1.findings.sum(&:times)] }
+          costly = spots.take_while { share(_1.total) >= WORTH_ADVICE }.first(MOST_ADVICE - 2)
+          (costly | spots.select { |spot| spot.findings.any? { Advice.notable?(_1) } }).first(MOST_ADVICE)
+        end
+      end
+
+      def shown
+        @shown ||= begin
+          bodies = recording.bodies.select { _1.total.positive? || _1.codes.any? }
+          hottest = bodies.max_by(MOST_METHODS) { [_1.total, _1.regions.size, _1.codes.size] }
+          hottest | advised.map(&:body)
+        end
+      end
+
+      def anchor(body, line = nil) = ["m#{shown.index(body) + 1}", *line].join("-")
+
+      def share(time) = recording.time.zero? ? 0.0 : time.fdiv(recording.time)
+
+      def percent(time) = format("%.1f%%", 100 * share(time))
+
+      def duration(time) = time < 1e9 ? "#{(time / 1e6).round} ms" : format("%.2f s", time / 1e9)
+
+      def place(body, line = body.line)
+        "#{body.path.b.delete_prefix("#{Dir.pwd.b}/").sub(%r{\A/.*/(gems|lib/ruby)/},
+                                                          "").force_encoding("UTF-8")}:#{line}"
+      end
+
+      def tier(body)
+        return "optimized" if body.regions.any?
+        return "inlined" if body.inliners.any?
+
+        body.codes.any? ? "baseline" : "interpreted"
+      end
+
+      def warnings
+        [
+          ("The program ended with #{status.to_s.sub(/\Apid \d+ /, "")}." unless status.success?),
+          ("It skipped its exit handlers, so counts and the names of C methods are missing." unless recording.ending),
+          ("The recording reached its limit, so the end of the run is missing." if recording.ending == :full),
+          ("The run was too short to measure well. Give it more work." if recording.sample_count < ENOUGH_SAMPLES)
+        ].compact
+      end
+
+      # The versions of a basic block are one node.
+      def baseline_nodes(body)
+        body.blocks.flat_map(&:nodes).group_by(&:id).sort.map do |id, versions|
+          Node.new(id, versions.flat_map(&:successors).uniq, versions.first.line, false)
+        end
+      end
+
+      def listing(codes, part)
+        lines = codes.lazy.select(&:listing).flat_map do |code|
+          [*("#{code.kind} @#{format("%04d", code.pc)}, line #{code.spot.line}\n" unless code.region?),
+           *code.send(part).scrub.lines]
+        end.first(MOST_LISTING_LINES + 1)
+        lines[-1] = "… cut here; --dump-ir and --dump-disasm print it all\n" if lines.size > MOST_LISTING_LINES
+        if lines.empty?
+          "Left out, to bound the recording."
+        else
+          lines.map { _1.size > 300 ? "#{_1[0, 300]}…\n" : _1 }.join
+        end
+      end
+    end
+  end
+end
