@@ -33,8 +33,8 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     let receiver = site.receiver();
     let (callee, arguments) = match (iteration, stand_in::find(&site, method).filter(|_| !has_keywords)) {
         (Some(iteration), _) => iteration.as_call(b),
-        (None, Some(callee)) => {
-            b.count(Path::StandIn);
+        (None, Some((callee, path))) => {
+            b.count(path);
             let (_, mut arguments) = by_arity(b, &site, first, function);
             arguments.push(b.pointer(function.address, "function"));
             (callee, arguments)
