@@ -40,7 +40,7 @@ class LightCallTest < RutileTest
   end
 
   def test_keys_and_values
-    in_both_tiers(<<~RUBY, :stand_in)
+    in_both_tiers(<<~RUBY, :iterator)
       def walk(hash) = [].tap { |seen| hash.each_key { |a, b| seen << [a, b] }.each_value { |a| seen << a; hash[:new] = 1 if a == :grow } }
       60.times { walk({ a: 1 }) }
       [{ [1, 2] => [3, 4] }, {}, { a: :grow }].each { |hash| show { walk(hash) } }
