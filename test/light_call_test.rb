@@ -47,6 +47,16 @@ class LightCallTest < RutileTest
     RUBY
   end
 
+  def test_a_set_whose_members_only_hash_like_the_key
+    in_both_tiers(<<~RUBY, :c_call)
+      Like = Struct.new(:hash)
+      SET = Set[Class.new(String).new("a"), "b", *["c", 7, :d].map { Like.new(it.hash) }]
+      def has(key) = [1, key, [SET.include?(key), 2, 3]]
+      60.times { has("b") }
+      ["a", "b", "c", 7, :d].each { |key| show { has(key) } }
+    RUBY
+  end
+
   def test_the_variables_of_a_module
     in_both_tiers(<<~'RUBY', :module_ivar_read)
       class Settings; @first = 1; class << self; attr_accessor :first, :second; def both = [@first, @second]; end; end

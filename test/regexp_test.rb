@@ -30,6 +30,37 @@ class RegexpTest < RutileTest
     RUBY
   end
 
+  def test_a_replacement_is_asked_for_a_hash_even_if_nothing_matches
+    same_as_interpreter(<<~RUBY).counted(:automaton, :stand_in)
+      def replace(with) = [(+"a").gsub(/z/, with), (+"a").gsub!(/z/, with)]
+      5.times { replace("b") }
+      %i[respond_to? respond_to_missing? method_missing to_hash].each do |name|
+        show { replace(Class.new(String) { define_method(name) { |*| p(name) && nil } }.new("b")) }
+      end
+      class String; private def to_hash = raise("asked"); end
+      show { replace("b") }
+    RUBY
+  end
+
+  def test_matches_that_the_vm_misses_are_missed
+    same_as_interpreter(<<~'RUBY').counted("Regexp#match?", automaton: 0)
+      [/\B(?-i:.*)/m, /\B.*/, /\b.*b/, /\b.*/m, /$.*/m, /a?\B.*/m].product(["ab", " b", "a", "a\nb"] * 2) { |regexp, text| p regexp.match?(text) }
+    RUBY
+  end
+
+  def test_what_the_vm_takes_for_a_comment_is_one
+    same_as_interpreter(<<~RUBY).counted("Regexp#match?", automaton: 0)
+      [/(?x:(?-x:a))#b/, /(?x:(?-x:a)b)|#c/].product(["a", "a#b", "z"] * 3) { |regexp, text| p regexp.match?(text) }
+    RUBY
+  end
+
+  def test_a_regexp_that_takes_exponential_time_still_times_out
+    same_as_interpreter(<<~'RUBY').counted("Regexp#match?", automaton: 0)
+      regexp = Regexp.new('\A(?:(?:a|aa|[ab]){1,8}b?){1,6}\z', timeout: 0.01)
+      5.times { show { regexp.match?("#{"a" * 60}!") } }
+    RUBY
+  end
+
   def test_regexps_that_are_collected_or_moved
     same_as_interpreter(<<~'RUBY').counted(automaton: 7)
       def count(regexp) = (1..9).count { regexp.match?(it.to_s) }

@@ -34,7 +34,6 @@ OPERANDS = {
                 {"abc"=>1} {Text.new("abc")=>1} {"abc"=>1,a:2}.compare_by_identity Table["abc",1]
                 (1..12).zip(1..12).to_h.tap{it.delete(1)} ("aaa".."abz").zip(1..).to_h],
              %w[:a :b 1 1.0 nil "abc" "abc".b Text.new("abc") "made".succ.to_sym]],
-  "Set" => [%w[Set[:a,1,"abc"] Set[] Set.new(1..40) Set["abc"].compare_by_identity], %w[:a :b 1 1.0 nil "abc" [1]]],
   "Regexp" => [%w[/b/ /^\\w+$/ /(a)\\1/ /\\u00e9/ Class.new(Regexp).new("c")], STRINGS + %w[nil :abc 1]],
   "Thread" => [%w[Thread], []],
   "String" => [STRINGS, STRINGS + %w[0 2 3 -1 -9 255 1.5 nil :abc /b/ /^$/]],

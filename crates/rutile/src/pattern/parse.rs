@@ -76,6 +76,12 @@ impl Tree {
             || self.parts().iter().any(Self::has_dot_star)
     }
 
+    /// How deeply repeats that keep a count are nested.
+    fn counters(&self) -> usize {
+        let is_counted = matches!(*self, Self::Repeat(_, least, most) if most.unwrap_or(least) > 1);
+        usize::from(is_counted) + self.parts().iter().map(Self::counters).max().unwrap_or(0)
+    }
+
     /// Whether a match can start with an assertion that may fail at the start of a line, and hold later.
     fn can_start_within_line(&self) -> bool {
         let first = match self {
@@ -98,15 +104,18 @@ impl Tree {
 }
 
 pub fn parse(source: &str, flags: Flags) -> Option<Tree> {
-    let mut parser = Parser { rest: source, flags, depth: 0 };
+    let mut parser = Parser { rest: source, flags, starts_extended: flags.is_extended, depth: 0 };
     let tree = source.is_ascii().then(|| parser.choices())?.filter(|_| parser.rest.is_empty())?;
     // The VM tries a leading `.*` only at the starts of lines, even after `\b`, and so misses some matches.
-    (!(tree.has_dot_star() && tree.can_start_within_line())).then_some(tree)
+    let is_missed = tree.has_dot_star() && tree.can_start_within_line();
+    // Over nested counts it can take exponential time, and so run into a timeout.
+    (!is_missed && tree.counters() < 2).then_some(tree)
 }
 
 struct Parser<'a> {
     rest: &'a str,
     flags: Flags,
+    starts_extended: bool,
     depth: usize,
 }
 
@@ -220,6 +229,8 @@ impl<'a> Parser<'a> {
                 }
             }
         }
+        // After a group that switches `x` back, the VM loses track of where comments can be.
+        (outer.is_extended == self.starts_extended || outer.is_extended == self.flags.is_extended).then_some(())?;
         self.depth += 1;
         let inside = (self.depth <= NESTING_LIMIT).then(|| self.choices())?.filter(|_| self.eat(")"));
         (self.flags, self.depth) = (outer, self.depth - 1);

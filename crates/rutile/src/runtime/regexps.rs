@@ -1,12 +1,13 @@
 //! Matching regexps, with `pattern`'s automata tried first. Regexps with the same source share one.
 
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+use super::leaves;
 use crate::pattern::{Automaton, Flags};
 use crate::stats::{self, Path};
-use crate::vm::{BuiltinType, Core, Memo, Value, Variadic, sys};
+use crate::vm::{BuiltinType, Core, Id, Memo, Method, Value, Variadic, sys};
 
 /// Once the automata take this much, no more are made.
 const MEMORY_LIMIT: usize = 1 << 20;
@@ -107,12 +108,20 @@ pub unsafe extern "C" fn find_match(count: i32, arguments: *const Value, regexp:
     unsafe { if fails(regexp, arguments.read()) { Value::NIL } else { original(count, arguments, regexp) } }
 }
 
-/// Anything else is converted first.
+/// Whether `gsub` takes it without running Ruby code. It asks even a String for `to_hash`, before it searches.
+fn is_plain_replacement(with: Value) -> bool {
+    static NAMES: LazyLock<[Id; 2]> = LazyLock::new(|| ["to_hash", "method_missing"].map(Id::named));
+    let [to_hash, missing] = *NAMES;
+    with.is(BuiltinType::HASH)
+        || (with.is(BuiltinType::STRING)
+            && leaves::responds_to(with, to_hash.symbol(), Value::TRUE) == Value::FALSE
+            && with.class().is_some_and(|class| Method::recall(class, missing).is_basic()))
+}
+
 unsafe fn has_nothing_to_replace(count: i32, arguments: *const Value, string: Value) -> bool {
     // SAFETY: the caller's promise.
     let arguments = unsafe { std::slice::from_raw_parts(arguments, count as usize) };
-    arguments[1..].iter().all(|with| with.is(BuiltinType::STRING) || with.is(BuiltinType::HASH))
-        && fails(arguments[0], string)
+    arguments[1..].iter().all(|&with| is_plain_replacement(with)) && fails(arguments[0], string)
 }
 
 pub unsafe extern "C" fn substitute(count: i32, arguments: *const Value, string: Value, original: Variadic) -> Value {

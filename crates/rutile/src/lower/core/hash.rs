@@ -1,9 +1,9 @@
-//! Hash and Set.
+//! Hash.
 
 use super::Row;
-use crate::ir::{Comparison, Effect, Reason, Type, Val};
+use crate::ir::{Comparison, Reason, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::{Try, need, require};
+use crate::lower::{Try, require};
 use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::vm::{BasicOp, Core, Id, Value};
@@ -19,15 +19,6 @@ pub const ROWS: &[Row] = &[
     ("fetch", 1, |b, hash, key| fetch(b, hash, key[0], None)),
     ("fetch", 2, |b, hash, arguments| fetch(b, hash, arguments[0], Some(arguments[1]))),
 ];
-
-pub const SET_ROWS: &[Row] = &[("include?", 1, |b, set, key| has_member(b, set, key[0]))];
-
-fn has_member(b: &mut Builder, set: Val, key: Val) -> Try<Val> {
-    let ty = b.exact_type(key)?;
-    require(ty.is(Type::STATIC_SYMBOL.or(Type::FIXNUM)) || ty.class() == Some(Core::String.class()))?;
-    require(b.find_method(need(ty.class())?, Id::named("eql?"))?.is_basic())?;
-    super::call_own(b, Core::Set, "include?", &[set, key], Effect::None, Type::BOOLEAN)
-}
 
 /// Declines for a key that is seen to need Ruby code, which the helpers would only find out again. Gives the hash
 /// of a constant key, and zero for any other.

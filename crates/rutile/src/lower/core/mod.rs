@@ -18,7 +18,7 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::{Try, need, require};
-use crate::ir::{Area, Callee, Comparison, Effect, Predicate, Reason, Test, Type, Val};
+use crate::ir::{Area, Comparison, Predicate, Reason, Test, Val};
 use crate::stats;
 use crate::vm::layout::EVENT_NEW_OBJECT;
 use crate::vm::{self, Class, Core, Id, Method, MethodBody};
@@ -35,7 +35,6 @@ const TABLE: &[(Core, &[Row])] = &[
     (Core::Math, float::MATH_ROWS),
     (Core::Array, array::ROWS),
     (Core::Hash, hash::ROWS),
-    (Core::Set, hash::SET_ROWS),
     (Core::Thread, object::THREAD_ROWS),
     (Core::String, string::ROWS),
     (Core::Regexp, string::REGEXP_ROWS),
@@ -112,22 +111,4 @@ fn as_boolean(b: &mut Builder, value: Val) -> Val {
 fn bet_unwatched(b: &mut Builder) -> Try {
     let events = b.pointer(vm::event_flags_address(), "events").at(0).within(Area::Hooks);
     b.bet(!Test::that(Predicate::AnyBitAt(events, EVENT_NEW_OBJECT)), Reason::Tracing)
-}
-
-/// Calls the C function of `owner#name` itself, with values for which it has no more than this effect.
-fn call_own(
-    b: &mut Builder,
-    owner: Core,
-    name: &'static str,
-    values: &[Val],
-    effect: Effect,
-    result: Type,
-) -> Try<Val> {
-    let method = b.find_method(owner.class(), Id::named(name))?;
-    let MethodBody::C(function) = method.body() else { return need(None) };
-    require(is(method, owner, name) && function.arity as usize == values.len() - 1)?;
-    if effect == Effect::Allocates {
-        bet_unwatched(b)?;
-    }
-    Ok(b.call_function(Callee { name, address: function.address, effect }, values, result))
 }

@@ -1,12 +1,12 @@
 //! String and Regexp.
 
 use super::Row;
-use crate::ir::{Address, Area, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
+use crate::ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, need, require};
 use crate::runtime::helper::{self, Helper};
 use crate::vm::layout::*;
-use crate::vm::{Blank, Core, Value};
+use crate::vm::{Blank, Core, Id, MethodBody, Value};
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),
@@ -156,9 +156,14 @@ fn is_match(b: &mut Builder, regexp: Val, string: Val) -> Try<Val> {
     b.try_leaf(helper::is_match, [regexp, string]).map(|found| super::as_boolean(b, found))
 }
 
+/// Calls the method's own C function, which for a plain String does no more than allocate.
 fn make_string(b: &mut Builder, name: &'static str, string: Val) -> Try<Val> {
     itself(b, string)?;
-    super::call_own(b, Core::String, name, &[string], Effect::Allocates, Type::STRING)
+    let method = b.find_method(Core::String.class(), Id::named(name))?;
+    let MethodBody::C(function) = method.body() else { return need(None) };
+    require(super::is(method, Core::String, name) && function.arity == 0)?;
+    super::bet_unwatched(b)?;
+    Ok(b.call_function(Callee { name, address: function.address, effect: Effect::Allocates }, &[string], Type::STRING))
 }
 
 /// An instance of a subclass is converted.
