@@ -48,7 +48,7 @@ pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
     let blocks = tally.compiled_blocks;
     let (agreed, seconds) = (programs - failures, start.elapsed().as_secs_f64());
     println!("{agreed} of {programs} programs agree with the interpreter ({blocks} blocks compiled, {seconds:.1} s)");
-    if let Some(summary) = tally.optimized_summary() {
+    for summary in [tally.optimized_summary(), tally.paths_summary()].into_iter().flatten() {
         println!("{summary}");
     }
     ensure!(failures == 0, "{failures} failed; `--seed S --count 1` with the same other flags runs one again");

@@ -126,6 +126,7 @@ mod tests {
             output: output.into(),
             compiled_blocks: 0,
             optimized: Default::default(),
+            paths: Default::default(),
         };
         Difference::between(&run(Ending::Exit(0), "1\n2\n"), &run(ending, output)).map(|found| found.to_string())
     }

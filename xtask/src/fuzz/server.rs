@@ -1,5 +1,6 @@
 //! A long-lived Ruby that forks a child for each program. `tools/fuzz/server.rb` is the other end.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -10,14 +11,17 @@ use anyhow::{Context, Result, bail};
 
 use crate::project;
 
-/// Ends every program, and leaves the optimizing tier's counters in a file. The program's hooks and operators may still
-/// print. `Rutile.stats` is written in Ruby, so calling it here could itself be what gets optimized.
+/// Ends every program, and leaves Rutile's counters in a file. The program's hooks and operators may still print.
+/// `Rutile.stats` is written in Ruby, so calling it here could itself be what gets optimized.
 const EPILOGUE: &str = r#"
 $stdout.reopen(File::NULL)
 if defined?(Rutile)
   module Rutile
-    stats = Native.stats
-    File.write("optimized", format("%d %d", stats[:optimized_region_count] || 0, stats[:optimized_entry_count] || 0))
+    stats, paths = Native.stats, Native.paths
+    File.open("counters", "w") do |file|
+      file.printf("%d %d\n", stats[:optimized_region_count] || 0, stats[:optimized_entry_count] || 0)
+      paths.each_pair { |path, count| file.printf("%s %d\n", path.name, count) }
+    end
   end
 end
 "#;
@@ -36,7 +40,11 @@ pub struct Run {
     /// Zero unless the program ran to its end.
     pub compiled_blocks: u64,
     pub optimized: Optimized,
+    pub paths: Paths,
 }
+
+/// How many sites were lowered each way. Empty unless the program ran to its end.
+pub type Paths = BTreeMap<String, u64>;
 
 /// Zero unless the program ran to its end.
 #[derive(Default)]
@@ -77,15 +85,18 @@ impl Server {
         let printed = fs::read(&output).with_context(|| format!("cannot read {}", output.display()))?;
         fs::remove_file(source).and_then(|()| fs::remove_file(output))?;
         let output = mask_addresses(&String::from_utf8_lossy(&printed));
-        Ok(Run { ending, output, compiled_blocks, optimized: self.take_optimized()? })
+        let (optimized, paths) = self.take_counters()?;
+        Ok(Run { ending, output, compiled_blocks, optimized, paths })
     }
 
-    fn take_optimized(&self) -> Result<Optimized> {
-        let path = self.directory.join("optimized");
-        let Ok(counts) = fs::read_to_string(&path) else { return Ok(Optimized::default()) };
+    fn take_counters(&self) -> Result<(Optimized, Paths)> {
+        let path = self.directory.join("counters");
+        let Ok(counts) = fs::read_to_string(&path) else { return Ok(Default::default()) };
         fs::remove_file(path)?;
-        let Some((regions, entries)) = counts.split_once(' ') else { return Ok(Optimized::default()) };
-        Ok(Optimized { regions: regions.parse()?, entries: entries.parse()? })
+        let mut pairs = counts.lines().filter_map(|line| line.split_once(' '));
+        let Some((regions, entries)) = pairs.next() else { return Ok(Default::default()) };
+        let paths = pairs.map(|(name, count)| Ok((name.to_owned(), count.parse()?))).collect::<Result<_>>()?;
+        Ok((Optimized { regions: regions.parse()?, entries: entries.parse()? }, paths))
     }
 
     fn ask(&mut self, limit: Duration) -> Result<String> {

@@ -9,7 +9,7 @@ use fastrand::Rng;
 
 use super::calls::Signature;
 use super::kernels::{self, Nest};
-use super::{calls, control, rounds, values};
+use super::{calls, control, rounds, text, values};
 
 /// A family of features, with the changes that code using them must notice. Every field holds templates.
 pub struct Theme {
@@ -133,7 +133,7 @@ impl Generator {
     }
 
     fn rule(&mut self, name: &str) -> String {
-        let mut rules = values::RULES.iter().chain(calls::RULES).chain(kernels::RULES);
+        let mut rules = values::RULES.iter().chain(calls::RULES).chain(text::RULES).chain(kernels::RULES);
         let &(_, leaves, branches) = rules.find(|rule| rule.0 == name).unwrap_or_else(|| panic!("no rule `{name}`"));
         if branches.is_empty() || self.rng.u32(..=MAX_EXPRESSION_DEPTH) <= self.depth {
             return self.expand_any(leaves);

@@ -6,9 +6,11 @@ mod data;
 mod grammar;
 mod iterators;
 mod kernels;
+mod lookups;
 mod objects;
 mod rounds;
 mod runtime;
+mod text;
 mod values;
 
 use grammar::Generator;

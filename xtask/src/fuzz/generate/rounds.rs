@@ -15,7 +15,7 @@
 //! | `x`, `y` | anything; `y` is written and shown but never read into a value, so that nothing nests without end |
 
 use super::grammar::{self, Generator, Theme};
-use super::{calls, control, data, iterators, objects, runtime, values};
+use super::{calls, control, data, iterators, lookups, objects, runtime, text, values};
 
 /// Enough to pass the default call threshold and go on for a while.
 pub const ROUNDS: u32 = 42;
@@ -29,6 +29,11 @@ const THEMES: &[&Theme] = &[
     &calls::CALLS,
     &calls::BLOCKS,
     &iterators::ITERATORS,
+    &text::REGEXPS,
+    &text::BUFFERS,
+    &lookups::CROWDS,
+    &lookups::TABLES,
+    &lookups::LIGHT_CALLS,
     &objects::METHODS,
     &objects::METHODS,
     &objects::SHAPES,
