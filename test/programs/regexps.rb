@@ -29,8 +29,8 @@ rescue RegexpError
 end
 
 def answers(regexp, text)
-  [regexp.match?(text), text.match?(regexp), text =~ regexp, $~&.offset(0), regexp === text, $~&.offset(0), regexp.match(text)&.offset(0),
-   text.gsub(regexp, "!"), $~&.offset(0), text.dup.gsub!(regexp) { "?" }]
+  [regexp.match?(text), text.match?(regexp), text =~ regexp, $~&.offset(0), regexp === text, $~&.offset(0),
+   regexp.match(text)&.offset(0), text.gsub(regexp, "!"), $~&.offset(0), text.dup.gsub!(regexp) { "?" }]
 end
 
 def try_regexps(count)

@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use crate::vm::{Core, Id, Lookup, Method, MethodBody, Value, Visibility};
 
+const SEARCH_LIMIT: usize = 64;
+
 pub extern "C" fn hash_fetch(hash: Value, key: Value, known: Option<NonZeroU64>, missing: Value) -> Value {
     match hash.look_up_plainly(key, known.map(NonZeroU64::get)) {
         Lookup::Found(value) => value,
@@ -62,6 +64,8 @@ pub extern "C" fn string_can_append(string: Value, other: Value) -> Value {
 
 /// For an item and elements that are all symbols, fixnums, nil, true or false, or all Strings.
 pub extern "C" fn array_includes(array: Value, item: Value) -> Value {
+    // A long search keeps its frame, so that a profile can name it.
+    let Some(items) = array.items().filter(|items| items.len() <= SEARCH_LIMIT) else { return Value::UNDEF };
     let is_simple = |value: Value| !value.is_heap() && !value.is_flonum();
     let text = item.as_text();
     let equals = |&other: &Value| match text {
@@ -69,7 +73,7 @@ pub extern "C" fn array_includes(array: Value, item: Value) -> Value {
         Some(text) if other.is_plain_string() => other.as_text().map(|other| other.bytes() == text.bytes()),
         _ => None,
     };
-    let decisive = array.items().unwrap_or_default().iter().map(equals).find(|&equal| equal != Some(false));
+    let decisive = items.iter().map(equals).find(|&equal| equal != Some(false));
     decisive.unwrap_or(Some(false)).map_or(Value::UNDEF, Value::boolean)
 }
 

@@ -46,7 +46,7 @@ impl Automata {
 
 /// `None` if only the VM can tell. It neither makes objects nor calls Ruby.
 fn decide(regexp: Value, string: Value) -> Option<bool> {
-    static KNOWN: Memo<Known> = Memo::new();
+    static KNOWN: Memo<Known> = Memo::empty();
     static AUTOMATA: Mutex<Automata> =
         Mutex::new(Automata { all: Vec::new(), by_source: FxHashMap::with_hasher(FxBuildHasher) });
 

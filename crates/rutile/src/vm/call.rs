@@ -84,7 +84,7 @@ impl Value {
 }
 
 /// By what is passed, and to which class.
-static CACHES: Memo<CallCache> = Memo::new();
+static CACHES: Memo<CallCache> = Memo::empty();
 
 impl CallCache {
     fn value(self) -> Value {

@@ -106,7 +106,7 @@ impl Value {
     /// For a plain key.
     #[inline]
     fn key_hash(self) -> u64 {
-        static HASHES: Memo<u64> = Memo::new();
+        static HASHES: Memo<u64> = Memo::empty();
         // SAFETY: a plain key is hashed without calling Ruby.
         let compute = || unsafe { sys::rb_any_hash(self) };
         if self.flags() & FROZEN == 0 {

@@ -57,7 +57,7 @@ fn index([a, b]: [usize; 2], size: usize) -> usize {
 }
 
 impl<A: Copy> Memo<A> {
-    pub const fn new() -> Self {
+    pub const fn empty() -> Self {
         Self(UnsafeCell::new(Table { slots: Vec::new(), evictions: 0 }))
     }
 

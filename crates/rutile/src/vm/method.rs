@@ -79,7 +79,7 @@ impl Method {
     /// The same, for a lookup that is made at run time, again and again.
     #[inline]
     pub fn recall(class: Class, name: Id) -> Self {
-        static FOUND: Memo<(Method, u32)> = Memo::new();
+        static FOUND: Memo<(Method, u32)> = Memo::empty();
         let (question, changes) = ([class.address(), name.bits() as usize], CHANGES.load(Relaxed) as u32);
         let known = FOUND.get(question).filter(|&(method, then)| then == changes && !method.is_invalidated());
         known.map(|(method, _)| method).unwrap_or_else(|| {
