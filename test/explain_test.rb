@@ -18,6 +18,16 @@ class ExplainTest < RutileTest
     assert_match(/app.rb:3 in Object#known\?.*Array#include\?.*Build a Set/m, text(page[%r{<article.*?</article>}m]))
   end
 
+  def test_a_core_method_that_optimized_code_calls_without_a_frame_keeps_its_line
+    _, page = explain(<<~RUBY, "--sync", "--opt-threshold=10")
+      #{BUSY}
+      NAMES = Array.new(50_000, &:to_s)
+      def known?(name) = NAMES.include?(name)
+      busy(0.4) { known?("x") }
+    RUBY
+    assert_match(/app.rb:3 in Object#known\?.*Array#include\?/m, text(page[%r{<article.*?</article>}m]))
+  end
+
   def test_time_in_an_inlined_method_or_a_library_goes_to_the_users_line
     _, page = explain(<<~RUBY, "--sync")
       #{BUSY}
@@ -30,6 +40,13 @@ class ExplainTest < RutileTest
     advice = text(page[%r{<section id="advice">.*?</section>}m])
     assert_match(/app.rb:3 in Object#mix/, advice)
     assert_match(/app.rb:6 in block.*in a gem or in Ruby's library/m, advice)
+  end
+
+  def test_a_core_method_written_in_ruby_is_advised_on_at_its_caller
+    _, page = explain("#{BUSY}\ndef parse(text) = (Integer(text) rescue 0)\nbusy(0.3) { 99.times { parse('x') } }")
+    advice = text(page[%r{<section id="advice">.*?</section>}m])
+    assert_match(/app.rb:2 in Object#parse.*Kernel#Integer.*exception: false/m, advice)
+    refute_includes advice, "<internal:"
   end
 
   def test_lines_have_their_types_inlining_and_exits_and_methods_their_code

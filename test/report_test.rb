@@ -29,6 +29,15 @@ class ReportTest < RutileTest
     RUBY
   end
 
+  def test_an_invalidation_by_a_c_extension_goes_to_its_require
+    assert_finding "Invalidations", /-e:4 in <main>: it changed a method/, <<~RUBY
+      module Digest; def self.hexencode(text) = text; end
+      def ask = Digest.hexencode("a")
+      3.times { ask }
+      require "digest.so"
+    RUBY
+  end
+
   def test_slow_calls_are_counted
     assert_finding "Slow calls", / 7  -e:2 in pass: it passes \*\*keywords/, <<~RUBY
       def take(a:) = a
@@ -45,6 +54,19 @@ class ReportTest < RutileTest
       Object.remove_method(:pass)
       GC.compact
     RUBY
+  end
+
+  def test_what_is_kept_for_the_report_is_bounded_and_the_commonest_stays
+    env = { "RUTILE_OPTS" => "--call-threshold=1 --stats --trace-exits" }
+    run = succeed("-rrutile/enable", "-e", <<~'RUBY', env:)
+      def take(a:) = a
+      def pass(options) = take(**options)
+      99.times { pass({ a: 1 }) }
+      kept = Array.new(5000) { eval("-> { /\#{1}/o }").tap(&:call) }
+      p RubyVM::YJIT.exit_locations[:samples], Rutile.stats[:exit_once]
+    RUBY
+    assert_equal "4096\n5000\n", run.out
+    assert_match(/ 99  -e:2 in pass: /, run.err)
   end
 
   private

@@ -16,6 +16,7 @@ module Rutile
     # How many separate faults are looked for, and how many methods that one of them needs.
     MOST_METHODS = 4
     FLAKY = "The command fails only some of the time. With --runs=N, each trial gets N runs to fail in."
+    IDLE = "The command passes, but Rutile compiled nothing in it. `rutile doctor` says whether Rutile can start."
 
     class << self
       def run(words)
@@ -35,6 +36,7 @@ module Rutile
 
       def parser
         OptionParser.new("Usage: rutile bisect [--runs=N] [--timeout=SECONDS] -- COMMAND") do |parser|
+          parser.version = VERSION
           parser.on("--runs=N", Integer, "Give each trial N runs to fail in [default: 1]")
           parser.on("--timeout=SECONDS", Float, "Count a longer run as a failure [default: from the first run]")
         end
@@ -72,12 +74,14 @@ module Rutile
 
     def check_with_rutile
       failures = Array.new(CONFIRMATIONS) { @command.fails?("with Rutile", listing: true) }
-      raise DeadEnd, "The command passes with Rutile, which compiled #{names.size} of its methods." if failures.none?
+      raise DeadEnd, no_fault if failures.none?
       raise DeadEnd, FLAKY unless failures.all?
       return unless fails_with?([])
 
       raise DeadEnd, "The command fails with Rutile even when it compiles nothing. Please report that."
     end
+
+    def no_fault = names.empty? ? IDLE : "The command passes with Rutile, which compiled #{names.size} of its methods."
 
     def names = Names.stable(@command.lists) - @excluded
 

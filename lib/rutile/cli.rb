@@ -30,6 +30,7 @@ module Rutile
         in ["explain", *rest] then Explain.run(rest)
         in ["bisect", *rest] then Bisect.run(rest)
         in ["doctor"] then Doctor.run
+        in ["doctor", "--help" | "-h"] then help
         in ["doctor", *] then raise UsageError, "doctor takes no arguments"
         else run_program(*split(words))
         end
@@ -74,7 +75,7 @@ module Rutile
       def help
         puts USAGE, "", "Runs a Ruby program with Rutile. These options add to those in RUTILE_OPTS:"
         puts Rutile.send(:help)
-        puts "      --help                Print this text", "      --version             Print the version"
+        puts "      --help                  Print this text", "      --version               Print the version"
         0
       end
 

@@ -21,9 +21,9 @@ module Rutile
         options, program = CLI.split(words)
         return help if options.include?("--help") || program.first == "-h"
 
-        outputs, options = options.partition { |option| option.start_with?("--output=") }
+        outputs, options = options.partition { |option| option.b.match?(/\A--output(=|\z)/) }
         CLI.check(options, program)
-        output = writable(outputs.last&.delete_prefix("--output=") || OUTPUT)
+        output = output_for(program.first, outputs.last || "--output=#{OUTPUT}")
         end_as(Dir.mktmpdir("rutile-explain") { |scratch| explain(options, program, "#{scratch}/recording", output) })
       end
 
@@ -35,19 +35,25 @@ module Rutile
       end
 
       # Found out now, and not after a long run.
-      def writable(path)
-        full = File.absolute_path(path)
-        return path if File.exist?(full) ? File.writable?(full) && !File.directory?(full) : folder?(File.dirname(full))
+      def output_for(script, option)
+        path = option.partition("=").last
+        raise CLI::UsageError, "--output needs a file, as in --output=page.html" if path.empty?
 
-        raise CLI::UsageError, "cannot write the page to #{path.inspect}"
+        obstacle = File.identical?(path, script) ? "that is the program" : obstacle_at(path)
+        obstacle ? raise(CLI::UsageError, "cannot write the page to #{path.inspect}: #{obstacle}") : path
       end
 
-      def folder?(path) = File.directory?(path) && File.writable?(path)
+      def obstacle_at(path)
+        return "that is a folder" if File.directory?(path)
+        return "its folder does not exist" unless File.directory?(File.dirname(path))
+
+        "permission is denied" unless File.writable?(File.exist?(path) ? path : File.dirname(path))
+      end
 
       def explain(options, program, recording, output)
         env = CLI.environment([*options, "--stats=quiet", "--record=#{CLI.escape(recording)}"])
         wait_for(spawn(env, *CLI::RUBY, *program)).tap do |status|
-          next warn("rutile: there is no page, because Rutile did not start") unless File.exist?(recording)
+          next warn("rutile: there is no page, because nothing ran with Rutile") unless File.exist?(recording)
 
           File.binwrite(output, Page.new(Recording.read(recording), program, status).html)
           warn "rutile: wrote #{output}"

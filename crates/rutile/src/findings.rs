@@ -45,6 +45,9 @@ pub struct Finding {
 /// By an ISEQ's address, which can be used again. Then the counts are only put under an older name.
 type Findings = FxHashMap<(usize, Pc, Cause), Finding>;
 
+/// So that a program that makes code for ever does not grow for ever.
+const MOST_FINDINGS: usize = 4096;
+
 static IS_ON: AtomicBool = AtomicBool::new(false);
 static FINDINGS: Mutex<Option<Findings>> = Mutex::new(None);
 
@@ -64,8 +67,18 @@ pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
             line: iseq.line_at(pc),
             count: 0,
         };
-        findings.get_or_insert_default().entry((iseq.address(), pc, cause)).or_insert_with(finding).count += 1;
+        let findings = findings.get_or_insert_default();
+        findings.entry((iseq.address(), pc, cause)).or_insert_with(finding).count += 1;
+        if findings.len() > MOST_FINDINGS {
+            forget_the_rarer_half(findings);
+        }
     }
+}
+
+fn forget_the_rarer_half(findings: &mut Findings) {
+    let mut all: Vec<_> = findings.drain().collect();
+    all.sort_unstable_by_key(|(_, finding)| finding.count);
+    findings.extend(all.drain(MOST_FINDINGS / 2..));
 }
 
 /// The most frequent come first.

@@ -6,9 +6,14 @@ module Rutile
     class Advice
       Tip = Struct.new(:fact, :remedy)
 
-      C_REMEDIES = {
+      LOADING = "This is loading, which happens once. A longer run would show what comes after."
+      # By the name of a core method.
+      CORE_REMEDIES = {
         /\A(Array|Enumerable)#(include\?|member\?|index|find_index|find|detect|assoc|delete)\z/ =>
           "It searches the whole list on every call. Build a `Set` or a `Hash` once, and look there.",
+        /\A(Array|Enumerable)#(any|all|none|one)\?\z/ =>
+          "It goes through the list on every call. If it looks for one item, build a `Set` or a `Hash` once.",
+        /\AKernel#(Integer|Float)\z/ => "If it often raises, pass `exception: false`, since exceptions are costly.",
         /\A(String|Array)#\+\z/ => "It copies both sides every time. Append to one of them with `<<` or `concat`.",
         /\A(Hash#merge|Kernel#(dup|clone))\z/ => "It makes a copy every time. Change one object in place.",
         /\ARegexp(\.|#initialize)/ => "It compiles a pattern every time. Keep the `Regexp` in a constant.",
@@ -17,7 +22,7 @@ module Rutile
         /\AHash#(keys|values|to_a)\z/ => "It builds an Array every time. Ask the Hash itself, with `key?` or `each`.",
         /#(eval|instance_eval|class_eval|module_eval)\z/ => "A string is compiled every time. Use a method or a block.",
         /#(raise|backtrace|caller|caller_locations)\z/ => "Backtraces are costly. Return a value for the common case.",
-        /#require(_relative)?\z/ => "This is loading, which happens once. A longer run would show what comes after."
+        /[#._]require(_relative)?\z/ => LOADING
       }.freeze
       REMEDIES = {
         "ManyReceivers" => "Group the objects by class, or give the commonest class a call of its own.",
@@ -61,20 +66,25 @@ module Rutile
 
       def cause?(time) = time.to_i.positive? && time >= CAUSE * @spot.total
 
+      def remedy(name) = CORE_REMEDIES.find { |pattern, _| pattern.match?(name.scrub) }&.last
+
       def c_method
         name, time = @spot.callees.max_by(&:last)
         return [] unless cause?(time)
 
-        remedy = C_REMEDIES.find { |pattern, _| pattern.match?(name.scrub) }&.last
         [Tip.new("#{share(time)} is in `#{name}`, which is written in C.",
-                 remedy || "No compiler can speed that up. Call it less often or on less data, or keep its result.")]
+                 remedy(name) || "Rutile cannot speed that up. Call it less, or on less data, or keep its result.")]
       end
 
       def library
         return [] unless cause?(time = @spot.libraries.values.sum)
 
-        [Tip.new("#{share(time)} is in a gem or in Ruby's library, most of all in " \
-                 "`#{@spot.libraries.max_by(&:last).first.title}`.", "Call it less often, or keep its result.")]
+        body, most = @spot.libraries.max_by(&:last)
+        fact = "#{share(time)} is in a gem or in Ruby's library"
+        usual = @spot.body.label == "<top (required)>" ? LOADING : "Call it less often, or keep its result."
+        return [Tip.new("#{fact}, spread over many methods.", usual)] unless cause?(most)
+
+        [Tip.new("#{fact}, most of all in `#{body.title}`.", remedy(body.title) || usual)]
       end
 
       def collector
@@ -98,12 +108,22 @@ module Rutile
                  "Set every instance variable in `initialize`, in one order.")]
       end
 
+      # Compiled code calls some core methods without a frame, so no sample names them.
+      def routine
+        names = @spot.sites.values.map { |site| "#{site.types.dig(0, 0)}##{site.name.scrub}" }
+        if (name = names.find { remedy(_1) })
+          Tip.new("The time is in the VM's own routines, probably in `#{name}`.", remedy(name))
+        else
+          Tip.new("The time is in the VM's own routines, such as those for Strings, Arrays and Hashes.",
+                  "Build fewer of them here, or run this line less often.")
+        end
+      end
+
       def plain
         if @spot.body.codes.empty?
           Tip.new("The interpreter ran this line: its method was not compiled.", "Move a long loop into a method.")
         elsif @spot.times.max_by(&:last)&.first == :vm
-          Tip.new("The time is in the VM's own routines, such as those for Strings, Arrays and Hashes.",
-                  "Build fewer of them here, or run this line less often.")
+          routine
         else
           Tip.new("This line runs as machine code, with no slow path.", "Only running it less often would help.")
         end

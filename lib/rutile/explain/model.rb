@@ -68,6 +68,9 @@ module Rutile
       def total = times.values.sum + libraries.values.sum
     end
 
+    # In bytes: a guard this soon after a call tests its result.
+    RESULT_GUARD = 48
+
     # A block version, its glue, or a region. `exits` has the spot of each of a region's, in order.
     Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time) do
       def region? = kind == "region"
@@ -78,13 +81,22 @@ module Rutile
 
       # An estimate, in a region: where the nearest jump to an exit would leave.
       def spot_at(address)
-        return spot if jumps.empty?
+        jumps_around(address).min_by { |at, _| (at - address).abs }&.last || spot
+      end
 
-        after = jumps.bsearch_index { |at, _| at > address } || jumps.size
-        jumps[[after - 1, 0].max, 2].min_by { |at, _| (at - address).abs }.last
+      # Of the call that returns to `address`. `top` is what the frame says, which holds unless the guards disagree.
+      def caller_at(address, top)
+        around = jumps_around(address)
+        result = around.find { |at, _| (at - address).between?(0, RESULT_GUARD) }
+        result&.last || (around.any? { |_, other| other.body == top.body } ? top : spot_at(address))
       end
 
       private
+
+      def jumps_around(address)
+        after = jumps.bsearch_index { |at, _| at > address } || jumps.size
+        jumps[[after - 1, 0].max, 2]
+      end
 
       def jumps = @jumps ||= exits.empty? ? [] : find_jumps
 

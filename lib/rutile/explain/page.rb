@@ -65,11 +65,14 @@ module Rutile
       # The lines that cost the most, then those that often went wrong.
       def advised
         @advised ||= begin
-          spots = recording.bodies.flat_map { _1.spots.values }.sort_by { [-_1.total, -_1.findings.sum(&:times)] }
+          spots = changeable.sort_by { [-_1.total, -_1.findings.sum(&:times)] }
           costly = spots.take_while { share(_1.total) >= WORTH_ADVICE }.first(MOST_ADVICE - 2)
           (costly | spots.select { |spot| spot.findings.any? { Advice.notable?(_1) } }).first(MOST_ADVICE)
         end
       end
+
+      # Nobody can change a core method's lines, and their time counts towards its caller's.
+      def changeable = recording.bodies.reject { _1.path.start_with?("<internal:") }.flat_map { _1.spots.values }
 
       def shown
         @shown ||= begin
@@ -88,8 +91,8 @@ module Rutile
       def duration(time) = time < 1e9 ? "#{(time / 1e6).round} ms" : format("%.2f s", time / 1e9)
 
       def place(body, line = body.line)
-        "#{body.path.b.delete_prefix("#{Dir.pwd.b}/").sub(%r{\A/.*/(gems|lib/ruby)/},
-                                                          "").force_encoding("UTF-8")}:#{line}"
+        path = body.path.b.delete_prefix("#{Dir.pwd.b}/").sub(%r{\A/.*/(gems|lib/ruby)/}, "").force_encoding("UTF-8")
+        line.zero? ? path : "#{path}:#{line}"
       end
 
       def tier(body)

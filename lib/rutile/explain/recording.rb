@@ -67,13 +67,8 @@ module Rutile
 
       def on_site(pc, line, instruction, called, *seen)
         types, shapes, many, inlined = seen
-        name = if called.empty?
-                 instruction.delete_prefix("opt_").then do
-                   OPERATORS.fetch(_1, _1)
-                 end
-               else
-                 Explain.decode(called)
-               end
+        operator = instruction.delete_prefix("opt_")
+        name = called.empty? ? OPERATORS.fetch(operator, operator) : Explain.decode(called)
         types = Explain.decode(types).scrub.split(";").map { |names| names.split(",").uniq }
         sites = @code.spot.body.spots[line.to_i].sites
         sites[pc] = Site.new(name, types, shapes.to_i, many == "true", inlined == "true" || sites[pc]&.inlined)
@@ -86,11 +81,11 @@ module Rutile
         body.inliners << @code.spot.body if body
       end
 
-      def on_sample(time, key, address, *frames)
+      def on_sample(time, key, address, *frames, return_address)
         c_method, top, own = frames.first(2), *frames.drop(2).each_slice(3).map { frame(*_1) }
         code = code_at(address.to_i)
         kind = kind_of(code, c_method.last, top)
-        here = code ? code.spot_at(address.to_i) : top
+        here = code ? code.spot_at(address.to_i) : caller_at(return_address.to_i, top, kind)
         @spots_by_key[key] = [top, own] if top
         @calls[[here, *c_method]] += time.to_i if kind == :c && here
         code.time += time.to_i if code
@@ -100,6 +95,12 @@ module Rutile
       def frame(name, owner, line) = (spot(name, line, owner) unless name.empty?)
 
       def code_at(address) = @chunks.fetch(address >> CHUNK_BITS, []).find { |code| code.addresses.cover?(address) }
+
+      # Compiled code saves no pc for a routine that cannot raise, so the top frame may name an earlier line.
+      def caller_at(address, top, kind)
+        code = code_at(address) if kind == :vm
+        code&.region? && code.spot.body == top.body ? code.caller_at(address, top) : top
+      end
 
       def kind_of(code, c_method, top)
         return code.region? ? :optimized : :baseline if code

@@ -17,7 +17,7 @@ module Rutile
         @files = {}
       end
 
-      # `nil` where there is no file to read, as for `eval` and Ruby's own methods.
+      # `nil` where there is no file to read, as for `eval`, Ruby's own methods and C extensions.
       def line(path, number)
         lines = (@files[path] ||= read(path))
         lines[number - 1]&.dup&.force_encoding("UTF-8")&.scrub&.slice(0, MOST_COLUMNS) if number.positive?
@@ -39,7 +39,8 @@ module Rutile
       private
 
       def read(path)
-        File.file?(path) ? File.binread(path, MOST_BYTES).to_s.lines(chomp: true) : []
+        is_source = File.file?(path) && !path.end_with?(".so")
+        is_source ? File.binread(path, MOST_BYTES).to_s.lines(chomp: true) : []
       rescue SystemCallError, ArgumentError
         []
       end

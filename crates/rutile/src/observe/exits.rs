@@ -8,6 +8,8 @@ use std::sync::{Mutex, OnceLock};
 use crate::vm::{Ec, Value, sys};
 
 const DEEPEST: usize = 2048;
+/// Each keeps its methods alive. Past these, only those already seen are counted.
+const MOST_STACKS: usize = 4096;
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Stack {
@@ -30,7 +32,11 @@ pub fn note() {
     static SEEN: AtomicU64 = AtomicU64::new(0);
     if SAMPLE_RATE.get().is_some_and(|&rate| SEEN.fetch_add(1, Relaxed).is_multiple_of(rate.into())) {
         let stack = current_stack();
-        _ = STACKS.lock().map(|mut stacks| *stacks.entry(stack).or_default() += 1);
+        if let Ok(mut stacks) = STACKS.lock()
+            && (stacks.len() < MOST_STACKS || stacks.contains_key(&stack))
+        {
+            *stacks.entry(stack).or_default() += 1;
+        }
     }
 }
 

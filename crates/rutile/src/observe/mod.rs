@@ -13,7 +13,7 @@ pub use selection::Selection;
 use crate::findings::{self, Cause};
 use crate::ir::{Function, Graph};
 use crate::options::Options;
-use crate::vm::{Ec, Iseq, Pc};
+use crate::vm::{self, Ec, Iseq, Pc, Sighting};
 
 /// The IR that some code was made from.
 #[derive(Clone, Copy)]
@@ -64,7 +64,9 @@ pub fn compiled(options: &Options, code: Compiled<'_>) {
 pub fn invalidated(options: &Options, cause: &'static str, count: u64) {
     tally::invalidated(cause, count);
     if options.stats || options.log.is_some() {
-        let frame = Ec::current().ruby_frame();
+        // A C extension is loaded under a frame that has an ISEQ but no pc.
+        let is_loading = vm::sightings().find_map(Sighting::key) == Some(0);
+        let frame = Ec::current().ruby_frame().and_then(|top| if is_loading { top.ruby_caller() } else { Some(top) });
         let culprit = frame.and_then(|frame| Some((frame.iseq(), Pc(frame.pc()?.0.saturating_sub(1)))));
         culprit.inspect(|&(iseq, pc)| findings::note(Cause::Invalidation(cause), iseq, pc));
         options.log.inspect(|_| log::invalidated(culprit, cause, count));

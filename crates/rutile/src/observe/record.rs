@@ -31,6 +31,7 @@ pub fn start(options: &Options) {
 pub fn compiled(options: &Options, code: Compiled<'_>) {
     if options.record.is_some() && journal::is_under(SIZE_LIMIT) {
         let is_listed = matches!(code.source, Source::Region(_)) || journal::is_under(LISTING_LIMIT);
+        sampler::note_code(code.address, code.bytes.len());
         sampler::aside(|| journal::append(&code::describe(code, is_listed)));
     }
 }

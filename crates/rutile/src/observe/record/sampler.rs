@@ -4,7 +4,7 @@
 use std::cell::Cell;
 use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use arrayvec::ArrayString;
 
@@ -15,12 +15,17 @@ use crate::vm::{self, Id, Sighting, Value, sys};
 const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 };
 /// How many frames are searched for the user's own.
 const DEPTH_LIMIT: usize = 256;
+/// How many words of the machine stack are searched for a return into compiled code.
+const SEARCHED_WORDS: usize = 128;
 /// The VM's events for a thread: it has taken the lock, has released it, or has ended.
 const RESUMED: u32 = 1 << 2;
 const SUSPENDED: u32 = 1 << 3;
 const EXITED: u32 = 1 << 4;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
+/// All compiled code lies between these.
+static CODE_START: AtomicUsize = AtomicUsize::new(usize::MAX);
+static CODE_END: AtomicUsize = AtomicUsize::new(0);
 /// The names of the C methods in samples. Spelling one takes a lock, so that waits for the end.
 static NAMES: [AtomicU64; 2048] = [const { AtomicU64::new(0) }; 2048];
 
@@ -71,6 +76,11 @@ pub fn start() {
 pub fn stop() -> impl Iterator<Item = Id> {
     IS_ON.store(false, Relaxed);
     NAMES.iter().filter_map(|name| Id::from_bits(name.load(Relaxed)))
+}
+
+pub fn note_code(address: usize, size: usize) {
+    CODE_START.fetch_min(address, Relaxed);
+    CODE_END.fetch_max(address + size, Relaxed);
 }
 
 /// Leaves the time that `work` takes out of the samples.
@@ -128,7 +138,7 @@ extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
             start_timer();
             let (state, owed) = (clock.state.replace(State::Recording), clock.owed.take());
             if owed > 0 && state == State::Away(*thread) && is_on() {
-                sample(owed, 0);
+                sample(owed, 0, None);
             }
             clock.state.set(State::Running);
         }
@@ -141,15 +151,16 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
         return;
     }
     // SAFETY: the kernel passes the context that it interrupted, and errno is this thread's.
-    let (address, errno) = unsafe {
+    let ([address, stack], errno) = unsafe {
         let registers = &raw const (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        ((*registers)[libc::REG_RIP as usize] as usize, libc::__errno_location().read())
+        let read = |register| (*registers)[register as usize] as usize;
+        ([libc::REG_RIP, libc::REG_RSP].map(read), libc::__errno_location().read())
     };
     CLOCK.with(|clock| {
         let now = processor_time();
         let time = now - clock.last.replace(now);
         match clock.state.get() {
-            State::Running => sample(time, address),
+            State::Running => sample(time, address, return_address(stack)),
             State::Away(_) => clock.owed.update(|owed| owed + time),
             State::Recording => {}
         }
@@ -158,7 +169,17 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
     unsafe { libc::__errno_location().write(errno) };
 }
 
-fn sample(time: u64, address: usize) {
+/// A guess at where compiled code called out. A routine that needs no frame leaves no other trace of its caller.
+fn return_address(stack: usize) -> Option<usize> {
+    let mut words = [0_usize; SEARCHED_WORDS];
+    let span = |iov_base| libc::iovec { iov_base, iov_len: size_of::<[usize; SEARCHED_WORDS]>() };
+    let (to, from) = (span(words.as_mut_ptr().cast()), span(stack as *mut c_void));
+    // SAFETY: it writes only `words`. The kernel does the reading, since the stack may end sooner.
+    unsafe { libc::process_vm_readv(libc::getpid(), &raw const to, 1, &raw const from, 1, 0) };
+    words.into_iter().find(|word| (CODE_START.load(Relaxed)..CODE_END.load(Relaxed)).contains(word))
+}
+
+fn sample(time: u64, address: usize, return_address: Option<usize>) {
     let frames = || vm::sightings().take(DEPTH_LIMIT);
     let (mut line, key) = (ArrayString::<3072>::new(), frames().find_map(Sighting::key).unwrap_or(0));
     if sys::rb_during_gc() != 0 {
@@ -183,7 +204,8 @@ fn sample(time: u64, address: usize) {
             optional(in_c.map(Sighting::owner)),
             optional(c_method),
             top,
-            own
+            own,
+            optional(return_address)
         );
     }
     if line.ends_with('\n') {
