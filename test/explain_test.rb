@@ -21,11 +21,11 @@ class ExplainTest < RutileTest
   def test_a_core_method_that_optimized_code_calls_without_a_frame_keeps_its_line
     _, page = explain(<<~RUBY, "--sync", "--opt-threshold=10")
       #{BUSY}
-      NAMES = Array.new(50_000, &:to_s)
-      def known?(name) = NAMES.include?(name)
-      busy(0.4) { known?("x") }
+      TEXT = "ab" * 500_000
+      def known?(name) = TEXT.include?(name)
+      busy(0.4) { known?("abb") }
     RUBY
-    assert_match(/app.rb:3 in Object#known\?.*Array#include\?/m, text(page[%r{<article.*?</article>}m]))
+    assert_match(/app.rb:3 in Object#known\?.*the VM's own routines/m, text(page[%r{<article.*?</article>}m]))
   end
 
   def test_time_in_an_inlined_method_or_a_library_goes_to_the_users_line

@@ -15,8 +15,8 @@ use crate::vm::{self, Id, Sighting, Value, sys};
 const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 };
 /// How many frames are searched for the user's own.
 const DEPTH_LIMIT: usize = 256;
-/// How many words of the machine stack are searched for a return into compiled code.
-const SEARCHED_WORDS: usize = 128;
+/// How many bytes of the machine stack are searched for a return into compiled code.
+const SEARCHED_BYTES: usize = 4096;
 /// The VM's events for a thread: it has taken the lock, has released it, or has ended.
 const RESUMED: u32 = 1 << 2;
 const SUSPENDED: u32 = 1 << 3;
@@ -171,12 +171,21 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
 
 /// A guess at where compiled code called out. A routine that needs no frame leaves no other trace of its caller.
 fn return_address(stack: usize) -> Option<usize> {
-    let mut words = [0_usize; SEARCHED_WORDS];
-    let span = |iov_base| libc::iovec { iov_base, iov_len: size_of::<[usize; SEARCHED_WORDS]>() };
-    let (to, from) = (span(words.as_mut_ptr().cast()), span(stack as *mut c_void));
-    // SAFETY: it writes only `words`. The kernel does the reading, since the stack may end sooner.
+    let code = CODE_START.load(Relaxed)..CODE_END.load(Relaxed);
+    (stack..stack + SEARCHED_BYTES).step_by(size_of::<Words>()).flat_map(words_at).find(|word| code.contains(word))
+}
+
+/// Few, since a signal's stack is small.
+type Words = [usize; 64];
+
+/// The kernel does the reading, so memory that is not there gives zeros.
+fn words_at(address: usize) -> Words {
+    let mut words: Words = [0; _];
+    let span = |iov_base| libc::iovec { iov_base, iov_len: size_of::<Words>() };
+    let (to, from) = (span(words.as_mut_ptr().cast()), span(address as *mut c_void));
+    // SAFETY: it writes only `words`.
     unsafe { libc::process_vm_readv(libc::getpid(), &raw const to, 1, &raw const from, 1, 0) };
-    words.into_iter().find(|word| (CODE_START.load(Relaxed)..CODE_END.load(Relaxed)).contains(word))
+    words
 }
 
 fn sample(time: u64, address: usize, return_address: Option<usize>) {
