@@ -28,6 +28,11 @@ class ExplainTest < RutileTest
     assert_match(/app.rb:3 in Object#known\?.*the VM's own routines/m, text(page[%r{<article.*?</article>}m]))
   end
 
+  def test_a_call_that_ends_its_line_keeps_its_time
+    _, page = explain("#{BUSY}\ndef pad(n)\n  'x'.center(n)\nend\nbusy(0.3) { pad(5_000_000) }", "--exclude=pad")
+    assert_match(/app.rb:3 in Object#pad/, text(page[%r{<article.*?</article>}m]))
+  end
+
   def test_time_in_an_inlined_method_or_a_library_goes_to_the_users_line
     _, page = explain(<<~RUBY, "--sync")
       #{BUSY}

@@ -1,5 +1,6 @@
 //! Rutile, a JIT compiler for stock CRuby 4.0. `docs/architecture.md` is the map.
 
+mod allocator;
 mod api;
 mod attach;
 pub mod backend;

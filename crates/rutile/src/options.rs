@@ -49,7 +49,7 @@ pub struct Options {
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     pub fail_guards: Option<u16>,
 
-    /// Stop compiling once code and metadata take this much
+    /// Collect dead code, or stop compiling, once code and metadata take this much
     #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=MOST_MEMORY.into()))]
     pub mem_size: u16,
 
@@ -60,7 +60,7 @@ pub struct Options {
     #[command(flatten)]
     pub selection: Selection,
 
-    /// Write what is compiled to FILE at exit, for `rutile explain`
+    /// Write what is compiled to FILE, for `rutile explain`
     #[arg(long, value_name = "FILE", value_parser = lasting)]
     pub record: Option<&'static str>,
 

@@ -1,11 +1,11 @@
 //! Counters. They are always on, but for the one that generated code keeps: `native_insn_count` needs `--stats`.
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::collections::BTreeMap;
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use crate::allocator::alloc_size;
 use crate::ir::Reason;
 use crate::vm::Core;
 
@@ -182,37 +182,4 @@ pub fn snapshot() -> Vec<(String, u64)> {
 pub fn paths() -> Vec<(String, u64)> {
     let counts = CORE_METHODS.lock().map(|counts| counts.clone()).unwrap_or_default();
     Path::all().chain(counts.into_iter().map(|((owner, name), count)| (format!("{owner:?}#{name}"), count))).collect()
-}
-
-static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
-
-/// Every byte that Rutile holds outside code pages.
-pub fn alloc_size() -> usize {
-    ALLOCATED.load(Relaxed)
-}
-
-struct CountingAllocator;
-
-#[global_allocator]
-static ALLOCATOR: CountingAllocator = CountingAllocator;
-
-// SAFETY: every call is passed on to the system's allocator as it is.
-unsafe impl GlobalAlloc for CountingAllocator {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATED.fetch_add(layout.size(), Relaxed);
-        // SAFETY: the caller's promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        ALLOCATED.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller's promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-
-    unsafe fn realloc(&self, pointer: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        ALLOCATED.fetch_add(size.wrapping_sub(layout.size()), Relaxed);
-        // SAFETY: the caller's promise.
-        unsafe { System.realloc(pointer, layout, size) }
-    }
 }

@@ -24,7 +24,7 @@ pub fn text() -> String {
         "  Tier 2: {built:.1} ms under the VM's lock, {optimized:.1} ms optimizing, {regions} KiB of code"
     );
     let kinds = tier1::metadata_by_kind();
-    let rest = stats::alloc_size().saturating_sub(kinds.iter().map(|(_, bytes)| bytes).sum());
+    let rest = crate::allocator::alloc_size().saturating_sub(kinds.iter().map(|(_, bytes)| bytes).sum());
     let kinds: Vec<String> = kinds
         .into_iter()
         .chain([("ISEQs and the rest", rest)])

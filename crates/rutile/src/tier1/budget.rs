@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::Jit;
 use crate::fault;
-use crate::stats::{self, Counter};
+use crate::stats::Counter;
 
 /// Code is weighed in blocks. A region counts as one for each this many bytes.
 pub const BLOCK_BYTES: usize = 64;
@@ -55,7 +55,7 @@ impl Budget {
 
 impl Jit {
     fn used(&self) -> usize {
-        self.space.size() + stats::alloc_size()
+        self.space.size() + crate::allocator::alloc_size()
     }
 
     pub(crate) fn is_full(&self) -> bool {

@@ -101,7 +101,9 @@ impl Iseq {
     }
 
     pub(super) fn pc_at(self, address: usize) -> Option<Pc> {
-        self.end().map(|_| Pc(((address - self.address_of(Pc::START)) / WORD as usize) as u16))
+        self.end()
+            .and(address.checked_sub(self.address_of(Pc::START)))
+            .map(|offset| Pc((offset / WORD as usize) as u16))
     }
 
     /// The instruction that starts at `pc`.

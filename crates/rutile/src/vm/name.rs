@@ -39,7 +39,7 @@ impl Iseq {
 
     /// The line of the instruction at `pc`. Under `eval` it can be negative.
     pub fn line_at(self, pc: Pc) -> i32 {
-        sys::rb_iseq_line_no(self, usize::from(pc.0) + 1) as i32
+        sys::rb_iseq_line_no(self, usize::from(pc.0)) as i32
     }
 }
 

@@ -44,7 +44,7 @@ fn levels() -> [(&'static str, u64); 7] {
     let contexts = tier1::metadata_by_kind().into_iter().filter(|&(kind, _)| kind == "contexts");
     [
         ("inline_code_size", Counter::CodeRegionSize.get() - Detail::StubSize.get() - unused),
-        ("yjit_alloc_size", stats::alloc_size() as u64),
+        ("yjit_alloc_size", crate::allocator::alloc_size() as u64),
         ("context_data_bytes", contexts.map(|(_, bytes)| bytes as u64).sum()),
         ("live_iseq_count", global(&symbol::rb_yjit_live_iseq_count)),
         ("iseq_alloc_count", global(&symbol::rb_yjit_iseq_alloc_count)),

@@ -27,6 +27,10 @@ const CALL_COST: usize = 16;
 const CALL_BUDGET: usize = 40;
 /// Nothing is inlined into a region of more IR instructions.
 const SIZE_LIMIT: usize = 8000;
+/// Past this size, a region takes no more methods that call unless it has so many instructions for each call. Allocating
+/// registers needs a kilobyte for each instruction, and a region that is mostly calls gains little by growing.
+const MODEST_SIZE: usize = 1000;
+const SIZE_PER_CALL: usize = 100;
 const DEPTH_LIMIT: u8 = 12;
 /// How many frames of one method there may be, and how much may have been spent before the last.
 const RECURSION_LIMIT: usize = 3;
@@ -62,6 +66,9 @@ impl Builder<'_> {
             && match size {
                 _ if recurses => copies < RECURSION_LIMIT && spent < RECURSION_BUDGET,
                 _ if may_call && self.region().calls > if always_calls { CALL_BUDGET } else { 4 * CALL_BUDGET } => {
+                    false
+                }
+                _ if may_call && self.size() > MODEST_SIZE && self.size() < self.region().calls * SIZE_PER_CALL => {
                     false
                 }
                 0..=TINY => spent < BUDGET * 3 / 2,
