@@ -48,6 +48,20 @@ class TracingTest < RutileTest
     RUBY
   end
 
+  def test_the_return_of_enable_with_an_interrupt_pending
+    same_as_interpreter(<<~RUBY).counted(:ruby_call)
+      FINALIZER = proc {}
+      def litter = 20.times { ObjectSpace.define_finalizer(Object.new, FINALIZER) }
+      def start(trace) = (GC.stress = true; "a" * 2; trace.enable; GC.stress = false)
+      seen = []
+      trace = TracePoint.new(:return) { seen << it.method_id }
+      litter
+      start(trace)
+      trace.disable
+      p seen
+    RUBY
+  end
+
   def test_the_return_of_enable_after_c_calls_were_traced
     same_as_interpreter(<<~RUBY).counted(:exit_tracing)
       def watch(kind, events = [])

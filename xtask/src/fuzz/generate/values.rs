@@ -33,7 +33,7 @@ pub const RULES: &[Rule] = &[
         "float",
         &[
             "`0.5 1.0 -1.5 2.25 0.1 3.0 1e10`",
-            "`0.0 -0.0 Float::NAN Float::INFINITY -Float::INFINITY`",
+            "`0.0 -0.0 Float::NAN Float::INFINITY (-Float::INFINITY)`",
             // Either side of where flonums end, then far outside them, then where integers lose digits.
             "`1.7272337110188893e-77 1.727233711018889e-77 1.1579208923731618e77 1.157920892373162e77`",
             "`1e300 -1e-300 5e-324 1.7976931348623157e308 4611686018427387904.0 9007199254740992.0`",

@@ -85,13 +85,10 @@ pub fn delegate(b: &mut Builder, builtin: Builtin, first: u32) {
     b.push(result);
 }
 
-/// The `leave` that follows is skipped, and with it a `return` event that the primitive has just turned on.
+/// The `leave` that follows is skipped, and with it the poll, and a `return` event that the primitive has just turned on.
 pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
-    if b.iseq.decode(b.next).traced || !b.may_bet() {
+    if b.iseq.decode(b.next).traced {
         return delegate(b, builtin, first);
-    }
-    if b.frame.level() == 0 {
-        control::poll(b);
     }
     delegate(b, builtin, first);
     let result = b.pop();
