@@ -17,6 +17,33 @@ class RegexpTest < RutileTest
     RUBY
   end
 
+  def test_random_literals_that_are_copied_warn_as_often
+    program = "load #{File.join(ROOT, "test/programs/regexps.rb").dump}; try_literals(4000)"
+    same_as_interpreter(program).counted(copied_regexp: (400..))
+  end
+
+  def test_a_copied_literal_is_a_new_regexp_of_its_own_parts
+    same_as_interpreter(<<~'RUBY').counted(:copied_regexp)
+      class Text < String; end
+      def make(first, second) = /#{first}#{second}/
+      def facts(regexp) = [regexp, regexp.frozen?, regexp.encoding, regexp.source.class, regexp.source.encoding, regexp.options, regexp.timeout,
+                           regexp.names, "\u00e9ab".match(regexp), "ab".b =~ regexp, "x" !~ regexp, $~, Ractor.shareable?(regexp)]
+      pairs = [%w[a b], ["ab", ""], ["a".b, "b"], [Text.new("a"), "b"], ["a\\.", "b"], ["a\\", ".b"], ["\u00e9", "a"], %w[(?<x>a) b], %w[( a]]
+      4.times { |turn| pairs.each { |pair| 3.times { show { facts(make(*pair)) } } }; GC.compact if turn == 2 }
+      p Array.new(5) { make("a", "b") }.uniq(&:object_id).size
+      600.times { |number| 3.times { raise unless make("a", number.to_s).source == "a#{number}" } }
+    RUBY
+  end
+
+  def test_a_mismatch_calls_what_the_string_has_for_a_match
+    same_as_interpreter(<<~RUBY).counted(:stand_in, :automaton)
+      def lacks(text) = ["a" =~ /a/, text !~ /b/, $~]
+      5.times { ["a", "b", :a, nil, 1].each { |text| show { lacks(text) } } }
+      class String; def =~(_) = :always; end
+      show { lacks("a") }
+    RUBY
+  end
+
   def test_more_states_than_an_automaton_holds
     same_as_interpreter(<<~RUBY).counted(:automaton)
       p (0..4000).count { /1[01]{9}\\z/.match?(it.to_s(2)) }

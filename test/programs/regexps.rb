@@ -41,3 +41,24 @@ def try_regexps(count)
     puts "#{one.inspect} #{texts.map { answers(one, it) }.inspect.sum(32)}"
   end
 end
+
+def literal(text, kind)
+  case kind
+  when 0 then /#{text}/
+  when 1 then /#{text}/i
+  else /#{text}/mx
+  end
+rescue RegexpError, ArgumentError => e
+  e.class
+end
+
+def try_literals(count)
+  $VERBOSE = true
+  warnings = 0
+  Warning.define_singleton_method(:warn) { |*, **| warnings += 1 }
+  members = %w[a A b a-b A-Z a-z 0-9 1 _ - \\w \\d \\h \\s \\W \\n . [:alpha:] [:upper:] k K : ^]
+  count.times do |turn|
+    text = turn.odd? ? source(1) : "[#{some(3) { pick(members) }.join}]#{pick(COUNTS)}"
+    puts "#{Array.new(4) { literal(text, turn % 3) }.uniq.inspect} #{warnings}"
+  end
+end

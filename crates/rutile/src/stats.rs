@@ -106,6 +106,8 @@ counters! {
         DynamicCall "dynamic_call",
         AnyReceiver "any_receiver",
         Automaton "automaton",
+        CopiedRegexp "copied_regexp",
+        AnyName "any_name",
         StandIn "stand_in",
         EmptyKeywords "empty_keywords",
         Super "super",

@@ -109,6 +109,7 @@ extern "C" fn mark_roots() {
     unsafe {
         tier1::mark_held();
         tier2::mark_job();
+        crate::runtime::regexp_literals::mark();
         observe::exits::mark();
     }
 }

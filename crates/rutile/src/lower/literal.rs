@@ -83,11 +83,8 @@ pub fn any_to_string(b: &mut Builder) {
 }
 
 pub fn regexp(b: &mut Builder, options: u32, count: usize) {
-    let arguments = [b.word(0), b.word(count), b.top_address(count)];
-    let parts = b.call(helper::rb_ary_tmp_new_from_values, arguments);
-    let options = b.word(options);
-    let regexp = b.call(helper::rb_reg_new_ary, [parts, options]);
-    b.call(helper::rb_ary_clear, [parts]);
+    let arguments = [b.word(count), b.top_address(count), b.word(options)];
+    let regexp = b.call(helper::make_regexp, arguments);
     b.replace(count, regexp);
 }
 

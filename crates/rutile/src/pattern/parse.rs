@@ -263,7 +263,9 @@ impl<'a> Parser<'a> {
     fn class(&mut self) -> Option<Set> {
         let (is_negated, mut set) = (self.eat("^"), 0);
         while set == 0 || !self.eat("]") {
-            let first = self.member(set == 0)?;
+            let first = self.member(set == 0).filter(|&first| {
+                !self.rest.starts_with("--") && (first != only(b'-') || !self.rest.starts_with('-'))
+            })?;
             let members = if !self.rest.starts_with("-]") && self.eat("-") {
                 let [first, last] =
                     [first, self.member(false)?].map(|end| end.is_power_of_two().then(|| end.ilog2() as u8));

@@ -1,7 +1,7 @@
 //! Calls whose target is found as they run. Each takes its operands off the frame's stack, and returns the result, or
 //! `UNDEF` with the callee's frame pushed for native code to run.
 
-use super::shortcut;
+use super::{send, shortcut};
 use crate::findings::{self, Cause, SlowCall};
 use crate::vm::{
     self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Method, MethodBody, Value, Variadic,
@@ -11,6 +11,24 @@ use crate::vm::{
 /// # Safety
 /// `frame` must be current, with the call's operands on top of its stack. The same goes for the others here.
 pub unsafe extern "C" fn start_send(ec: Ec, frame: ControlFrame, site: CallData, literal: Option<Iseq>) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe { start_with(CallData::dispatch, ec, frame, site, literal) }
+}
+
+/// For a site that is probably a `send`.
+pub unsafe extern "C" fn start_named(ec: Ec, frame: ControlFrame, site: CallData, literal: Option<Iseq>) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe { start_with(send::dispatch, ec, frame, site, literal) }
+}
+
+#[inline(always)]
+unsafe fn start_with(
+    dispatch: unsafe fn(CallData, Ec, ControlFrame, BlockHandler) -> Value,
+    ec: Ec,
+    frame: ControlFrame,
+    site: CallData,
+    literal: Option<Iseq>,
+) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
         let block = if site.info().has(CallFlags::BLOCK_ARGUMENT) {
@@ -27,7 +45,7 @@ pub unsafe extern "C" fn start_send(ec: Ec, frame: ControlFrame, site: CallData,
         } else {
             literal.map_or(BlockHandler::NONE, |literal| frame.capture(literal))
         };
-        site.dispatch(ec, frame, block)
+        dispatch(site, ec, frame, block)
     }
 }
 

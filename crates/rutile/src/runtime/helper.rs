@@ -1,7 +1,7 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
 #![allow(non_upper_case_globals)]
 
-use super::{claims, definitions, dispatch, instructions, iterators, leaves, regexps, sinks};
+use super::{claims, definitions, dispatch, instructions, iterators, leaves, regexp_literals, regexps, sinks};
 use crate::ir::{Callee, Effect, Type};
 use crate::vm::Core;
 use crate::vm::sys::Symbol;
@@ -71,7 +71,6 @@ macro_rules! own_helpers {
 vm_helpers! {
     rb_ary_aref1/2 RunsRuby ANY;
     rb_ary_cat/3 Allocates NOTHING;
-    rb_ary_clear/1 Allocates NOTHING;
     rb_ary_entry/2 None ANY;
     rb_ary_new_capa/1 Allocates ARRAY = Array;
     rb_ary_plus/2 RunsRuby ANY;
@@ -79,7 +78,6 @@ vm_helpers! {
     rb_ary_push/2 RunsRuby ARRAY;
     rb_ary_resurrect/1 Allocates ARRAY = Array;
     rb_ary_shift/1 Allocates ANY;
-    rb_ary_tmp_new_from_values/3 Allocates ARRAY;
     rb_ec_ary_new_from_values/3 Allocates ARRAY = Array;
     rb_vm_concat_array/2 RunsRuby ARRAY;
     rb_vm_concat_to_array/2 RunsRuby ARRAY;
@@ -116,7 +114,6 @@ vm_helpers! {
     rb_reg_match_last/1 Allocates ANY;
     rb_reg_match_post/1 Allocates ANY;
     rb_reg_match_pre/1 Allocates ANY;
-    rb_reg_new_ary/2 RunsRuby ANY;
     rb_reg_nth_match/2 Allocates ANY;
     ruby_float_mod/2 None DOUBLE;
     rb_range_new/3 RunsRuby OTHER_HEAP;
@@ -152,6 +149,7 @@ own_helpers! {
     dispatch::note_slow_call/3 Writes NOTHING;
     dispatch::public_send/4 RunsRuby ANY;
     dispatch::start_operator/4 RunsRuby ANY;
+    dispatch::start_named/4 RunsRuby ANY;
     dispatch::start_send/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;
     dispatch::start_yield/3 RunsRuby ANY;
@@ -198,11 +196,13 @@ own_helpers! {
     leaves::string_ord/1 None ANY;
     leaves::string_starts_with/2 None ANY;
 
+    regexp_literals::make_regexp/3 RunsRuby ANY;
     regexps::case_match/3 RunsRuby BOOLEAN;
     regexps::find_match/4 RunsRuby ANY;
     regexps::is_match/2 None ANY;
     regexps::match_regexp/2 RunsRuby ANY;
     regexps::match_string/2 RunsRuby ANY;
+    regexps::mismatch/3 RunsRuby ANY;
     regexps::substitute/4 RunsRuby ANY;
     regexps::substitute_in_place/4 RunsRuby ANY;
 

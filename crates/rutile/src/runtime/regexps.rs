@@ -15,20 +15,23 @@ const MEMORY_LIMIT: usize = 1 << 20;
 const USES_AWAITED: u8 = 2;
 
 #[derive(Clone, Copy)]
+pub struct AutomatonId(u16);
+
+#[derive(Clone, Copy)]
 enum Known {
     Used(u8),
     Unsuited,
-    At(u16),
+    At(AutomatonId),
 }
 
 struct Automata {
     all: Vec<Automaton>,
-    by_source: FxHashMap<(Box<str>, Flags), u16>,
+    by_source: FxHashMap<(Box<str>, Flags), AutomatonId>,
 }
 
 impl Automata {
     #[cold]
-    fn find(&mut self, regexp: Value) -> Option<u16> {
+    fn find(&mut self, regexp: Value) -> Option<AutomatonId> {
         let (source, options) = regexp.regexp_source()?;
         let [ignores_case, is_extended, dot_takes_newline] = [1, 2, 4].map(|option| options & option != 0);
         let key = (source.into_boxed_str(), Flags { ignores_case, is_extended, dot_takes_newline });
@@ -38,31 +41,39 @@ impl Automata {
             stats::count_path(Path::Automaton);
             let index = self.all.len();
             crate::insert(&mut self.all, index, automaton);
-            self.by_source.insert(key, index as u16);
-            Some(index as u16)
+            self.by_source.insert(key, AutomatonId(index as u16));
+            Some(AutomatonId(index as u16))
         })
     }
 }
 
+static KNOWN: Memo<Known> = Memo::empty();
+/// Nothing waits for it, so neither a fork nor another Ractor can leave it stuck.
+static AUTOMATA: Mutex<Automata> =
+    Mutex::new(Automata { all: Vec::new(), by_source: FxHashMap::with_hasher(FxBuildHasher) });
+
+pub fn automaton_for(regexp: Value) -> Option<AutomatonId> {
+    AUTOMATA.try_lock().ok()?.find(regexp)
+}
+
+pub fn note_automaton(regexp: Value, automaton: AutomatonId) {
+    KNOWN.put([regexp.bits() as usize, 0], Known::At(automaton), &[regexp]);
+}
+
 /// `None` if only the VM can tell. It neither makes objects nor calls Ruby.
 fn decide(regexp: Value, string: Value) -> Option<bool> {
-    static KNOWN: Memo<Known> = Memo::empty();
-    static AUTOMATA: Mutex<Automata> =
-        Mutex::new(Automata { all: Vec::new(), by_source: FxHashMap::with_hasher(FxBuildHasher) });
-
     (regexp.class() == Some(Core::Regexp.class())).then_some(())?;
     let question = [regexp.bits() as usize, 0];
     let known = KNOWN.get(question).unwrap_or(Known::Used(0));
     let text = string.as_text().filter(|text| text.is_ascii() && !matches!(known, Known::Unsuited))?;
-    // It never waits, so neither a fork nor another Ractor can leave it stuck.
     let mut automata = AUTOMATA.try_lock().ok()?;
     let now = match known {
-        Known::At(index) => return automata.all[usize::from(index)].matches(text.bytes()),
+        Known::At(AutomatonId(index)) => return automata.all[usize::from(index)].matches(text.bytes()),
         Known::Used(count) if count < USES_AWAITED && !regexp.is_old() => Known::Used(count + 1),
         _ => automata.find(regexp).map_or(Known::Unsuited, Known::At),
     };
     KNOWN.put(question, now, &[regexp]);
-    if let Known::At(index) = now { automata.all[usize::from(index)].matches(text.bytes()) } else { None }
+    if let Known::At(AutomatonId(index)) = now { automata.all[usize::from(index)].matches(text.bytes()) } else { None }
 }
 
 /// `match?`, or `undef`.
@@ -101,6 +112,17 @@ pub unsafe extern "C" fn case_match(
     original: extern "C" fn(Value, Value) -> Value,
 ) -> Value {
     if fails(regexp, string) { Value::FALSE } else { original(regexp, string) }
+}
+
+/// `!~`, which calls `=~`.
+pub unsafe extern "C" fn mismatch(
+    string: Value,
+    regexp: Value,
+    original: extern "C" fn(Value, Value) -> Value,
+) -> Value {
+    static MATCH: LazyLock<Id> = LazyLock::new(|| Id::named("=~"));
+    let is_basic = || string.is_plain_string() && Method::recall(Core::String.class(), *MATCH).is_basic();
+    if is_basic() && fails(regexp, string) { Value::TRUE } else { original(string, regexp) }
 }
 
 pub unsafe extern "C" fn find_match(count: i32, arguments: *const Value, regexp: Value, original: Variadic) -> Value {

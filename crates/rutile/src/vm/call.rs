@@ -25,11 +25,30 @@ impl CallFlags {
     pub const SIMPLE: Self = Self(1 << 4);
     pub const KEYWORD_SPLAT: Self = Self(1 << 6);
     pub const TAIL_CALL: Self = Self(1 << 7);
+    const SENT: Self = Self(1 << 10);
     /// `...`, which passes the caller's call info where a block argument would be.
     pub const FORWARDING: Self = Self(1 << 13);
 }
 
 impl CallInfo {
+    /// A call that `send` makes, with positional arguments. `None` if it cannot be packed.
+    pub fn sent(name: Id, argc: usize, has_block: bool) -> Option<Self> {
+        let flags = CallFlags::FUNCTION.0 | CallFlags::SENT.0 | if has_block { 0 } else { CallFlags::SIMPLE.0 };
+        let (name, count) = (u32::try_from(name.bits()).ok()?, u16::try_from(argc << 1 | 1).ok()?);
+        // SAFETY: a packed one is never dereferenced.
+        unsafe { Self::at((name as usize) << 32 | (flags as usize) << 16 | usize::from(count)) }
+    }
+
+    /// As `CallData::dispatch`, for a call that has no site.
+    ///
+    /// # Safety
+    /// Likewise.
+    pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
+        let mut site = [self.address(), sys::rb_vm_empty_cc()];
+        // SAFETY: the caller's promise. A site is those two words, and the VM is done with it once the call has started.
+        unsafe { CallData::at(&raw mut site as usize).unwrap_unchecked().dispatch(ec, frame, block) }
+    }
+
     pub fn has(self, flag: CallFlags) -> bool {
         self.packed().map_or_else(|| sys::rb_vm_ci_flag(self), |bits| bits >> 16) & flag.0 != 0
     }

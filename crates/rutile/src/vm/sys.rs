@@ -142,6 +142,14 @@ imports! {
     safe fn rb_str_buf_new(capacity: usize) -> Value;
     unsafe fn rb_str_buf_append(string: Value, other: Value) -> Value;
     unsafe fn rb_str_concat_literals(count: usize, parts: *const Value) -> Value;
+    safe fn rb_reg_alloc() -> Value;
+    unsafe fn rb_reg_init_copy(copy: Value, original: Value) -> Value;
+    unsafe fn rb_reg_new_ary(parts: Value, options: c_int) -> Value;
+    unsafe fn rb_ary_tmp_new_from_values(class: Value, count: usize, items: *const Value) -> Value;
+    unsafe fn rb_ary_clear(array: Value) -> Value;
+    safe fn rb_obj_freeze(object: Value) -> Value;
+    unsafe fn rb_check_id(name: *mut Value) -> Option<Id>;
+    safe fn rb_vm_empty_cc() -> usize;
     unsafe fn rb_reg_options(regexp: Value) -> c_int;
     unsafe fn rb_str_resurrect(string: Value) -> Value;
     unsafe fn rb_RSTRING_PTR(string: Value) -> *const u8;

@@ -44,6 +44,7 @@ pub const REGEXPS: Theme = Theme {
         "show([`text`.gsub(`regexp`, `\"-\" '<\\0>' $text h`).then { |e| [e.size, e[0, 20], e.encoding, e.class] }, $~, tick])",
         "show([`text`.dup.`gsub gsub!`(`regexp`) { |e| tick; e.size }, $~])",
         "show([`text`.gsub!(/`z q \\d{3}`/, \"\"), $~, tick])",
+        "show(Array.new(3) { /#{$text[0, 2].tr(\"^a-z\", \"x\")}`piece`/`i m x` }.map { |e| [e, `text` !~ e, tick, $~, `text` =~ e] })",
         "show([s, $text, \"a1\", \"b\\n\"].count { |e| tick; `regexp`.match?(e) })",
         "show(Regexp.new(\"[a-#{(97 + i % 5).chr}]\\\\z\").then { |e| [s, $text, \"b\", \"d\"].map { e.match?(it) } })",
     ],

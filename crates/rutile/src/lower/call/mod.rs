@@ -29,7 +29,7 @@ use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::sys::symbol;
-use crate::vm::{Blank, CallData, CallFlags, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use crate::vm::{Blank, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
 use site::Site;
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
@@ -95,10 +95,25 @@ pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
         return through_vm(b, helper::rb_vm_send, data, block);
     }
     let arguments = site_arguments(b, data, block);
-    start_in_vm(b, helper::start_send, arguments, data.info().operands());
+    let start = if passes_name(data.info()) {
+        b.count(Path::AnyName);
+        helper::start_named
+    } else {
+        helper::start_send
+    };
+    start_in_vm(b, start, arguments, data.info().operands());
     if block.is_some() {
         b.forget_locals();
     }
+}
+
+/// For `send(name, ...)` without keywords.
+fn passes_name(info: CallInfo) -> bool {
+    ["send", "__send__"].map(|name| Some(Id::named(name))).contains(&info.name())
+        && info.argc() > usize::from(info.has(CallFlags::SPLAT))
+        && info.keywords().is_empty()
+        && !info.has(CallFlags::KEYWORD_SPLAT)
+        && !info.has(CallFlags::TAIL_CALL)
 }
 
 /// Calls a helper that takes `operands` off the stack, and returns a result or pushes a frame.

@@ -15,6 +15,7 @@ pub fn find(site: &Site, method: Method) -> Option<(Callee, Path)> {
     match (site.arguments.len(), site.block) {
         (1.., Block::None) if is(Core::Kernel, "public_send") => plain(helper::public_send.callee()),
         (1, _) if is(Core::Regexp, "===") => plain(helper::case_match.callee()),
+        (1, _) if is(Core::Kernel, "!~") => plain(helper::mismatch.callee()),
         (1, _) if is(Core::Regexp, "match") => plain(helper::find_match.callee()),
         (2, _) | (1, Block::Literal(..)) if is(Core::String, "gsub") => plain(helper::substitute.callee()),
         (2, _) | (1, Block::Literal(..)) if is(Core::String, "gsub!") => plain(helper::substitute_in_place.callee()),

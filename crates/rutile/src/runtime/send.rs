@@ -1,0 +1,64 @@
+//! `send`, at a site that meets too many names or classes to have code for each.
+//!
+//! The VM looks the name up anew each time, and sets the call up in its most general way. Here the operands are rewritten
+//! into those of a plain call, which has a cache like any other.
+
+use crate::vm::{
+    BlockHandler, BuiltinType, CallData, CallFlags, CallInfo, ControlFrame, Ec, Id, Memo, Method, MethodBody, Value,
+    Visibility, sys,
+};
+
+/// Every native frame has this many slots to spare.
+const SPLAT_LIMIT: usize = 8;
+
+/// `None` if no method can have that name, or if it is a String that is long or not ASCII.
+fn name_of(value: Value) -> Option<Id> {
+    static NAMES: Memo<Id> = Memo::empty();
+    let Some(text) = value.as_text() else { return value.as_id() };
+    // With its length in the last byte.
+    let mut bytes = [0; 16];
+    bytes[..15].get_mut(..text.bytes().len()).filter(|_| text.is_ascii())?.copy_from_slice(text.bytes());
+    bytes[15] = text.bytes().len() as u8;
+    let question = [0, 64].map(|shift| (u128::from_le_bytes(bytes) >> shift) as usize);
+    // SAFETY: it is a String with a valid encoding.
+    NAMES
+        .get(question)
+        .or_else(|| unsafe { sys::rb_check_id(&mut { value }) }.inspect(|&name| NAMES.put(question, name, &[])))
+}
+
+/// Rewrites the operands, and describes the call that they then make. With `None`, nothing has changed.
+unsafe fn rewrite(frame: ControlFrame, info: CallInfo, has_block: bool) -> Option<CallInfo> {
+    let (argc, splats) = (info.argc(), usize::from(info.has(CallFlags::SPLAT)));
+    // SAFETY: the caller's promise. The lowering has checked that the name is an argument of its own.
+    let (class, name, last) = unsafe { (frame.peek(argc).class()?, name_of(frame.peek(argc - 1))?, frame.peek(0)) };
+    let (send, target) = (Method::recall(class, info.name()?), Method::recall(class, name));
+    (matches!(send.body(), MethodBody::Send) && send.visibility() == Visibility::Public).then_some(())?;
+    (matches!(target.body(), MethodBody::Ruby(_) | MethodBody::Reader(_)) && !target.is_basic()).then_some(())?;
+    // A Hash that `ruby2_keywords` has marked would be keywords.
+    let items = if splats == 1 { last.items()? } else { &[] };
+    (items.len() <= SPLAT_LIMIT && !items.last().is_some_and(|item| item.is(BuiltinType::HASH))).then_some(())?;
+    let kept = argc - 1 - splats;
+    let sent = CallInfo::sent(name, kept + items.len(), has_block)?;
+    // SAFETY: the operands are on top of the stack, which has room for the items.
+    unsafe {
+        let first = frame.sp().sub(argc);
+        first.copy_from(first.add(1), kept);
+        frame.set_sp(first.add(kept));
+        items.iter().for_each(|&item| frame.push(item));
+    }
+    Some(sent)
+}
+
+/// As `CallData::dispatch`, for a site that passes a name and no keywords.
+///
+/// # Safety
+/// Likewise.
+pub unsafe fn dispatch(site: CallData, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        match rewrite(frame, site.info(), block != BlockHandler::NONE) {
+            Some(sent) => sent.dispatch(ec, frame, block),
+            None => site.dispatch(ec, frame, block),
+        }
+    }
+}
