@@ -62,6 +62,17 @@ class TracingTest < RutileTest
     RUBY
   end
 
+  def test_a_loop_in_c_that_calls_only_a_primitive_can_be_interrupted
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count)
+      require "timeout"
+      [[1, :zero?], [1, :class], [GC, :count], [GC, :stress]].each do |item, name|
+        Timeout.timeout(0.02) { [item].cycle(&name) }
+      rescue Timeout::Error => e
+        p e
+      end
+    RUBY
+  end
+
   def test_the_return_of_enable_after_c_calls_were_traced
     same_as_interpreter(<<~RUBY).counted(:exit_tracing)
       def watch(kind, events = [])

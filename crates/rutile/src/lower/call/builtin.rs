@@ -85,12 +85,24 @@ pub fn delegate(b: &mut Builder, builtin: Builtin, first: u32) {
     b.push(result);
 }
 
-/// The `leave` that follows is skipped, and with it the poll, and a `return` event that the primitive has just turned on.
+/// The `leave` that follows is skipped, and with it a `return` event that the primitive has just turned on.
+///
+/// It still polls: in a loop of C code that calls the method, nothing else does.
 pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
     if b.iseq.decode(b.next).traced {
         return delegate(b, builtin, first);
     }
+    let is_root = b.frame.level() == 0;
+    // Nothing can be retried once the primitive has run, so the bet on no interrupt comes first.
+    let has_lost_bet = !b.may_bet() && !b.is_region();
+    if is_root && !has_lost_bet {
+        control::poll(b);
+    }
     delegate(b, builtin, first);
+    if is_root && has_lost_bet {
+        let ec = b.ec();
+        b.call(helper::check_interrupts, [ec]);
+    }
     let result = b.pop();
     match b.frame.level().checked_sub(1) {
         Some(caller) => b.return_to(caller, result),
