@@ -35,6 +35,31 @@ class RegexpTest < RutileTest
     RUBY
   end
 
+  def test_a_copied_literal_owes_nothing_to_what_an_earlier_one_matched
+    same_as_interpreter(<<~'RUBY').counted(:copied_regexp)
+      $VERBOSE = true
+      def Warning.warn(text, **) = puts(text)
+      def make(text) = /#{text}/
+      6.times { p make('[\S[:space:]]').match("\u00e9") }
+    RUBY
+  end
+
+  def test_the_escapes_of_a_literal_are_checked_in_the_encoding_of_their_part
+    same_as_interpreter(<<~'RUBY').counted(:copied_regexp)
+      def make(first, second) = /#{first}#{second}/x
+      ['\xE9'.b, '\xE9'].each { |escape| 4.times { show { make("a #", escape) } } }
+    RUBY
+  end
+
+  def test_long_sources_are_not_kept
+    same_as_interpreter(<<~'RUBY').counted(alloc_size: (..4_000_000))
+      def make(text) = /#{text}/x
+      GC.disable
+      comment = "a" * 200_000
+      40.times { |number| regexps = Array.new(3) { make("#{number} ##{comment}") }; p Array.new(4) { regexps[0].match?("1") } }
+    RUBY
+  end
+
   def test_a_mismatch_calls_what_the_string_has_for_a_match
     same_as_interpreter(<<~RUBY).counted(:stand_in, :automaton)
       def lacks(text) = ["a" =~ /a/, text !~ /b/, $~]

@@ -10,67 +10,102 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::regexps::{self, AutomatonId};
 use crate::stats::{self, Path};
+use crate::vm::layout::STRING_ENCODING;
 use crate::vm::{self, Memo, Value, sys};
 
 const LIMIT: usize = 256;
+/// A longer source is not kept.
+const LENGTH_LIMIT: usize = 4096;
 /// `i`, `x` and `m`. The other options are about encodings.
 const PLAIN_OPTIONS: i32 = 7;
 
-struct Original {
-    /// Where one part ends matters, since each is checked on its own.
-    parts: Box<[Box<[u8]>]>,
-    options: i32,
-    /// `None` if it must be compiled each time.
-    regexp: Option<(Value, AutomatonId)>,
+/// Each part's escapes are checked on their own, in its own encoding.
+struct Part {
+    bytes: Box<[u8]>,
+    encoding: u32,
 }
 
-/// By `digest`. It is never held while the VM is called, and not used once there are Ractors.
-static ORIGINALS: Mutex<FxHashMap<u64, Original>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
+impl Part {
+    fn of(string: Value) -> Option<Self> {
+        Some(Self { bytes: string.as_text()?.bytes().into(), encoding: string.flags() & STRING_ENCODING })
+    }
+
+    fn is(&self, string: Value) -> bool {
+        string.as_text().is_some_and(|text| *text.bytes() == *self.bytes)
+            && string.flags() & STRING_ENCODING == self.encoding
+    }
+}
+
+struct Original {
+    parts: Box<[Part]>,
+    options: i32,
+    /// The program is never given it, since a match compiles a Regexp again for the encoding of the text.
+    regexp: Value,
+    automaton: AutomatonId,
+}
+
+/// By `digest`, with `None` for what must be compiled each time. It is never held while the VM makes an object, and not
+/// used once there are Ractors.
+static ORIGINALS: Mutex<FxHashMap<u64, Option<Original>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
 /// # Safety
 /// The collector must be marking its roots.
 pub unsafe fn mark() {
     let Ok(originals) = ORIGINALS.lock() else { return };
     // SAFETY: the caller's promise; each has been marked ever since it was stored.
-    originals
-        .values()
-        .filter_map(|original| original.regexp)
-        .for_each(|(regexp, _)| unsafe { sys::rb_gc_mark(regexp) });
+    originals.values().flatten().for_each(|original| unsafe { sys::rb_gc_mark(original.regexp) });
 }
 
-/// `None` unless the Regexp depends on nothing but these bytes and options.
+/// `None` unless the Regexp is short, and depends on nothing but these parts and options.
 fn digest(parts: &[Value], options: i32) -> Option<u64> {
     (options & !PLAIN_OPTIONS == 0 && !vm::is_multi_ractor()).then_some(())?;
+    (parts.iter().filter_map(|part| part.byte_count()).sum::<usize>() <= LENGTH_LIMIT).then_some(())?;
     let mut hasher = FxHasher::with_seed(options as usize);
     for part in parts {
         part.as_text().filter(|text| text.is_ascii() && part.is_plain_string())?.bytes().hash(&mut hasher);
+        (part.flags() & STRING_ENCODING).hash(&mut hasher);
     }
     Some(hasher.finish())
 }
 
 fn find(digest: u64, parts: &[Value], options: i32) -> Option<(Value, AutomatonId)> {
     let originals = ORIGINALS.lock().ok()?;
-    let original = originals.get(&digest).filter(|it| it.options == options && it.parts.len() == parts.len())?;
-    let is_same = |(part, bytes): (&Value, &Box<[u8]>)| part.as_text().is_some_and(|text| *text.bytes() == **bytes);
-    original.regexp.filter(|_| parts.iter().zip(&original.parts).all(is_same))
+    let original =
+        originals.get(&digest)?.as_ref().filter(|it| it.options == options && it.parts.len() == parts.len())?;
+    original.parts.iter().zip(parts).all(|(kept, &part)| kept.is(part)).then_some((original.regexp, original.automaton))
 }
 
-/// Keeps a Regexp once it has been made twice between collections.
-fn consider(digest: u64, parts: &[Value], options: i32, regexp: Value) -> Option<()> {
+/// # Safety
+/// It must be a Regexp that has been compiled. It may raise.
+unsafe fn copy_of(regexp: Value) -> Value {
+    // SAFETY: the caller's promise.
+    sys::rb_obj_freeze(unsafe { sys::rb_reg_init_copy(sys::rb_reg_alloc(), regexp) })
+}
+
+/// Keeps a copy of a Regexp once it has been made twice between collections.
+///
+/// # Safety
+/// As for `copy_of`.
+unsafe fn consider(digest: u64, parts: &[Value], options: i32, regexp: Value) -> Option<()> {
     static SEEN: Memo<()> = Memo::empty();
     if SEEN.get([digest as usize, 0]).is_none() {
         SEEN.put([digest as usize, 0], (), &[regexp]);
         return None;
     }
     (!ORIGINALS.lock().ok()?.contains_key(&digest)).then_some(())?;
-    let regexp = regexps::automaton_for(regexp).map(|automaton| (regexp, automaton));
-    let parts = parts.iter().map(|part| Some(part.as_text()?.bytes().into())).collect::<Option<_>>()?;
+    let original = regexps::automaton_for(regexp).and_then(|automaton| {
+        // SAFETY: the caller's promise; nothing is owned yet.
+        let regexp = unsafe { copy_of(regexp) };
+        let parts = parts.iter().copied().map(Part::of).collect::<Option<_>>()?;
+        stats::count_path(Path::CopiedRegexp);
+        Some(Original { parts, options, regexp, automaton })
+    });
     let mut originals = ORIGINALS.lock().ok()?;
     if originals.len() == LIMIT {
         originals.clear();
     }
-    originals.insert(digest, Original { parts, options, regexp });
-    regexp.map(|_| stats::count_path(Path::CopiedRegexp))
+    originals.insert(digest, original);
+    Some(())
 }
 
 /// # Safety
@@ -81,7 +116,7 @@ pub unsafe extern "C" fn make_regexp(count: usize, first: *const Value, options:
         let parts = std::slice::from_raw_parts(first, count);
         let before = digest(parts, options);
         if let Some((original, automaton)) = before.and_then(|digest| find(digest, parts, options)) {
-            let copy = sys::rb_obj_freeze(sys::rb_reg_init_copy(sys::rb_reg_alloc(), original));
+            let copy = copy_of(original);
             regexps::note_automaton(copy, automaton);
             return copy;
         }

@@ -9,7 +9,7 @@ use crate::pattern::{Automaton, Flags};
 use crate::stats::{self, Path};
 use crate::vm::{BuiltinType, Core, Id, Memo, Method, Value, Variadic, sys};
 
-/// Once the automata take this much, no more are made.
+/// Once the automata and their sources take this much, no more are made.
 const MEMORY_LIMIT: usize = 1 << 20;
 /// A regexp that is made for one use is not worth a look at its source.
 const USES_AWAITED: u8 = 2;
@@ -37,7 +37,8 @@ impl Automata {
         let key = (source.into_boxed_str(), Flags { ignores_case, is_extended, dot_takes_newline });
         self.by_source.get(&key).copied().or_else(|| {
             let automaton = Automaton::new(&key.0, key.1)?;
-            (self.all.iter().map(Automaton::bytes).sum::<usize>() < MEMORY_LIMIT).then_some(())?;
+            let sources = self.by_source.keys().chain([&key]).map(|(source, _)| source.len());
+            (self.all.iter().map(Automaton::bytes).chain(sources).sum::<usize>() < MEMORY_LIMIT).then_some(())?;
             stats::count_path(Path::Automaton);
             let index = self.all.len();
             crate::insert(&mut self.all, index, automaton);
