@@ -45,6 +45,32 @@ class LightCallTest < RutileTest
     RUBY
   end
 
+  def test_send_shares_a_splat_with_a_method_that_only_passes_it_on
+    in_both_tiers(<<~RUBY, :any_name)
+      def got(*all) = all
+      def dots(...) = ($list << :late; got(...))
+      def star(*) = ($list << :late; got(*))
+      def named(*all) = ($list << :late; got(*all))
+      def pass(name, list) = send(name, *list)
+      60.times { %w[dots star named].each { |name| p pass(name, $list = []), pass(name, $list = [1]) } }
+    RUBY
+  end
+
+  MARKED_HASHES = <<~RUBY
+    def none = :none
+    def one(a) = [a, Hash === a && Hash.ruby2_keywords_hash?(a)]
+    def some(a = 5) = [a, Hash === a && Hash.ruby2_keywords_hash?(a)]
+    def keys(a = 5, b: 1) = [a, b]
+    LASTS = [1] * 60 + [{ b: 2 }, Hash.ruby2_keywords_hash({}), Hash.ruby2_keywords_hash({ b: 2 })] * 2
+  RUBY
+
+  def test_send_with_a_marked_hash_before_an_empty_splat
+    in_both_tiers(MARKED_HASHES + <<~RUBY, :any_name)
+      def pass(name, last, list) = send(name, last, *list)
+      LASTS.product(%w[none one some keys]) { |last, name| show { pass(name, last, []) } }
+    RUBY
+  end
+
   def test_super_in_a_block
     in_both_tiers(<<~RUBY, :super)
       class Base; def go(n) = [n, block_given? && yield, caller(0, 3)]; def other(n) = :other; end

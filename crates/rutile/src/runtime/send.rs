@@ -33,10 +33,18 @@ unsafe fn rewrite(frame: ControlFrame, info: CallInfo, has_block: bool) -> Optio
     let (class, name, last) = unsafe { (frame.peek(argc).class()?, name_of(frame.peek(argc - 1))?, frame.peek(0)) };
     let (send, target) = (Method::recall(class, info.name()?), Method::recall(class, name));
     (matches!(send.body(), MethodBody::Send) && send.visibility() == Visibility::Public).then_some(())?;
-    (matches!(target.body(), MethodBody::Ruby(_) | MethodBody::Reader(_)) && !target.is_basic()).then_some(())?;
-    // A Hash that `ruby2_keywords` has marked would be keywords.
+    let takes_items = match target.body() {
+        MethodBody::Ruby(iseq) => splats == 0 || !iseq.may_keep_splat(),
+        MethodBody::Reader(_) => true,
+        _ => false,
+    };
+    (takes_items && !target.is_basic()).then_some(())?;
     let items = if splats == 1 { last.items()? } else { &[] };
-    (items.len() <= SPLAT_LIMIT && !items.last().is_some_and(|item| item.is(BuiltinType::HASH))).then_some(())?;
+    // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
+    // SAFETY: the name, at least, is under the splat.
+    let ends_in_hash =
+        splats == 1 && items.last().copied().unwrap_or_else(|| unsafe { frame.peek(1) }).is(BuiltinType::HASH);
+    (items.len() <= SPLAT_LIMIT && !ends_in_hash).then_some(())?;
     let kept = argc - 1 - splats;
     let sent = CallInfo::sent(name, kept + items.len(), has_block)?;
     // SAFETY: the operands are on top of the stack, which has room for the items.

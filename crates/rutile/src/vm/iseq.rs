@@ -195,6 +195,12 @@ impl Iseq {
         self.body().get(BODY_PARAM_FLAGS) & PARAM_USES_BLOCK != 0
     }
 
+    /// Whether it may keep the Array of a caller's splat, and so see later changes to it: it takes `*` or `...`.
+    pub fn may_keep_splat(self) -> bool {
+        const PARAM_ANONYMOUS_REST: u32 = 1 << 10;
+        self.body().get(BODY_PARAM_FLAGS) & (PARAM_ANONYMOUS_REST | PARAM_FORWARDS) != 0
+    }
+
     /// How many arguments a block takes as they are, if it has only leading parameters, and whether it would spread a
     /// lone array over them.
     pub fn plain_arity(self) -> Option<(usize, bool)> {
