@@ -71,6 +71,22 @@ class LightCallTest < RutileTest
     RUBY
   end
 
+  def test_a_call_with_a_marked_hash_before_an_empty_splat
+    in_both_tiers(MARKED_HASHES + <<~RUBY, :splat)
+      def to_one(last, list) = one(last, *list)
+      def to_some(last, list) = some(last, *list)
+      def on(last, ...) = one(last, ...)
+      def to_on(last, list) = on(last, *list)
+      def to_block(last, list) = yield(last, *list)
+      LASTS.each do |last|
+        show { to_one(last, []) }
+        show { to_some(last, []) }
+        show { to_on(last, []) }
+        show { to_block(last, []) { |a| one(a) } }
+      end
+    RUBY
+  end
+
   def test_super_in_a_block
     in_both_tiers(<<~RUBY, :super)
       class Base; def go(n) = [n, block_given? && yield, caller(0, 3)]; def other(n) = :other; end

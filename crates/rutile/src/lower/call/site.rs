@@ -158,8 +158,9 @@ impl Site {
 
     fn expand_splat(&mut self, b: &mut Builder) -> Try {
         require(self.keywords.is_empty())?;
-        // A Hash that `ruby2_keywords` has marked would be keywords.
-        if let Some(last) = self.spread(b, self.arguments.len() - 1)? {
+        self.spread(b, self.arguments.len() - 1)?;
+        // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
+        if let Some(&last) = self.arguments.last() {
             let plain = !b.is_test(last, Type::HASH);
             let is_hash = b.sample(last).is_ok_and(|seen| Type::kind_of(seen) == Type::HASH);
             require(!b.has_seen(last, Answer::Keywords, is_hash))?;
@@ -177,8 +178,8 @@ impl Site {
         self.receiver.expect("a method call has a receiver")
     }
 
-    /// Replaces argument `index`, an array, with its items. Returns the last of them.
-    pub fn spread(&mut self, b: &mut Builder, index: usize) -> Try<Option<Val>> {
+    /// Replaces argument `index`, an array, with its items.
+    pub fn spread(&mut self, b: &mut Builder, index: usize) -> Try {
         let source = self.arguments[index];
         b.insist(source, Type::ARRAY)?;
         let look = |b: &mut Builder| need(b.sample(source)?.items().map(|items| Answer::Length(items.len())));
@@ -190,10 +191,9 @@ impl Site {
         b.expect(same, Reason::Length)?;
 
         let items = array::first_items(b, source, count);
-        let last = items.last().copied();
         self.arguments.splice(index..=index, items);
         self.written = None;
-        Ok(last)
+        Ok(())
     }
 
     /// Rewrites the call's operands as the receiver and then the arguments, all stored. Returns the index of the first
