@@ -75,6 +75,37 @@ class SendTest < RutileTest
     RUBY
   end
 
+  def test_a_bare_rest_shares_a_splatted_array_where_the_interpreter_does
+    signatures = ["*", "a, *", "a = 0, *", "*, z", "*, **", "*, k: 1", "*, **nil", "*, &", "a, ..."]
+    calls = ["m(*list)", "m(0, *list)", "m(*list, **{})", "m(0, *list, **nil)", "m(*list, *list)", "via(*list)",
+             "on(*list)", "send(:m, *list)", "send(*[:m], *list)", "m(*list) { 1 }"]
+    in_both_tiers(<<~RUBY, :splat)
+      def got(*items) = items
+      #{signatures.inspect}.product(#{calls.inspect}, [[], [1], [1, 2]]) do |signature, call, items|
+        caller = Class.new { class_eval <<~BODY }.new
+          def m(\#{signature}) = (@list << :late; got(\#{signature.end_with?("...") ? "..." : "*"}))
+          def via(*) = m(*)
+          def on(...) = m(...)
+          def call(list) = (@list = list; \#{call})
+        BODY
+        p [signature, call, Array.new(40) { caller.call(items.dup) rescue $!.message }.uniq]
+      end
+    RUBY
+  end
+
+  def test_forwarding_a_splat_twice_to_a_method_that_changes_its_rest
+    in_both_tiers(<<~RUBY, :forward)
+      def grow(*items) = items << :more
+      def twice(...) = [grow(...).dup, grow(...)]
+      def fresh(list) = twice(*list, *list)
+      def led(list) = twice(0, *list)
+      def keys(**options) = options.update(options.size => 1)
+      def keys_twice(...) = [keys(...).dup, keys(...)]
+      def fresh_keys(options) = keys_twice(**options, **options)
+      p Array.new(60) { [fresh([1]), led([1]), fresh_keys({})] }.uniq
+    RUBY
+  end
+
   private
 
   def in_both_tiers(program, path)

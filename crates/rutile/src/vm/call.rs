@@ -26,6 +26,9 @@ impl CallFlags {
     pub const KEYWORD_SPLAT: Self = Self(1 << 6);
     pub const TAIL_CALL: Self = Self(1 << 7);
     const SENT: Self = Self(1 << 10);
+    /// The splatted Hash, or Array, was made for this call. So the VM changes it, or hands it to the callee.
+    pub const OWN_KEYWORD_SPLAT: Self = Self(1 << 11);
+    pub const OWN_SPLAT: Self = Self(1 << 12);
     /// `...`, which passes the caller's call info where a block argument would be.
     pub const FORWARDING: Self = Self(1 << 13);
 }

@@ -44,6 +44,8 @@ pub struct Params {
     /// Where to start, by how many optional arguments are given. Empty without optional parameters.
     pub optional_entries: Vec<Pc>,
     pub rest: bool,
+    /// `*`, with no name.
+    pub anonymous_rest: bool,
     pub post: usize,
     pub keywords: Option<Keywords>,
     pub keyword_rest: bool,
@@ -197,7 +199,6 @@ impl Iseq {
 
     /// Whether it may keep the Array of a caller's splat, and so see later changes to it: it takes `*` or `...`.
     pub fn may_keep_splat(self) -> bool {
-        const PARAM_ANONYMOUS_REST: u32 = 1 << 10;
         self.body().get(BODY_PARAM_FLAGS) & (PARAM_ANONYMOUS_REST | PARAM_FORWARDS) != 0
     }
 
@@ -226,6 +227,7 @@ impl Iseq {
             lead: body.get(BODY_LEAD) as usize,
             optional_entries: entries.into_iter().map(|pc| Pc(pc as u16)).collect(),
             rest: has(PARAM_REST),
+            anonymous_rest: has(PARAM_ANONYMOUS_REST),
             post: if has(PARAM_POST) { body.get(BODY_POST) as usize } else { 0 },
             keywords: has(PARAM_KEYWORDS).then(|| body.get(BODY_KEYWORDS).read()),
             keyword_rest: has(PARAM_KEYWORD_REST),

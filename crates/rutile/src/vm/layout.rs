@@ -215,6 +215,7 @@ pub const PARAM_BLOCK: u32 = 1 << 6;
 pub const PARAM_AMBIGUOUS_FIRST: u32 = 1 << 7;
 pub const PARAM_REFUSES_KEYWORDS: u32 = 1 << 8;
 pub const PARAM_RUBY2_KEYWORDS: u32 = 1 << 9;
+pub const PARAM_ANONYMOUS_REST: u32 = 1 << 10;
 pub const PARAM_USES_BLOCK: u32 = 1 << 12;
 pub const PARAM_FORWARDS: u32 = 1 << 13;
 

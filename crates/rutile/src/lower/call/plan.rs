@@ -24,6 +24,8 @@ pub enum Source {
     Constant(Value),
     /// A new Array of these arguments.
     Array(Range<usize>),
+    /// The very Array that the call splatted.
+    Splatted,
     /// A new Hash of these keywords, by index among the keywords.
     Hash(Vec<usize>),
 }
@@ -35,6 +37,29 @@ pub struct Plan {
     pub forwarded: usize,
     /// One for each local that the parameters fill.
     pub params: Vec<Source>,
+}
+
+/// The last positional arguments were the items of an Array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Splat {
+    pub items: usize,
+    /// Whether an empty `**` came after it.
+    pub had_keywords: bool,
+}
+
+impl Plan {
+    /// The VM does not copy a splatted Array that a bare `*` takes whole, so the callee sees later changes to it.
+    pub fn sharing(mut self, params: &Params, splat: Splat) -> Self {
+        let minds_keywords = params.keywords.is_some() || params.keyword_rest || params.refuses_keywords;
+        let only_rest = params.anonymous_rest && params.optional_entries.is_empty() && params.post == 0;
+        if only_rest && !params.ruby2_keywords && (splat.had_keywords || !minds_keywords) {
+            let rest = &mut self.params[params.lead];
+            if matches!(rest, Source::Array(items) if items.len() == splat.items) {
+                *rest = Source::Splatted;
+            }
+        }
+        self
+    }
 }
 
 const NIL: Source = Source::Constant(Value::NIL);

@@ -9,7 +9,7 @@ use crate::lower::{Try, ivar, literal, need, require};
 use crate::observe::Selection;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{Instruction, Iseq, Method, Value};
+use crate::vm::{Instruction, Iseq, IseqKind, Method, Value};
 
 /// How many parameters travel in registers, as well as in the frame.
 const REGISTER_PARAMS: usize = 4;
@@ -22,7 +22,10 @@ pub fn plan_call(site: &Site, iseq: Iseq, arity: Arity) -> Try<Plan> {
         return Ok(plan::forward(site.arguments.len(), data.info().value()));
     }
     let keywords: Option<Vec<_>> = site.keywords.iter().map(|keyword| keyword.as_id()).collect();
-    need(plan::plan(&params, site.positional(), &need(keywords)?, arity))
+    let plan = need(plan::plan(&params, site.positional(), &need(keywords)?, arity))?;
+    // A block cannot pass its `*` on, and its arguments may have been spread again.
+    let splat = site.splat.filter(|_| iseq.kind() == IseqKind::Method);
+    Ok(splat.into_iter().fold(plan, |plan, (_, splat)| plan.sharing(&params, splat)))
 }
 
 pub fn call_method(b: &mut Builder, site: Site, method: Method, iseq: Iseq) -> Try {
@@ -125,6 +128,7 @@ fn evaluate(b: &mut Builder, site: &Site, first: usize, source: &Source) -> Val 
             let start = b.address_of(b.stack_slot(first + arguments.start));
             literal::array_from(b, start, arguments.len())
         }
+        Source::Splatted => site.splat.expect("the plan was made for a splat").0,
         Source::Hash(keywords) => site.keyword_hash(b, keywords.iter().copied()),
     }
 }

@@ -1,5 +1,6 @@
 //! What a call passes, with its splat expanded and its block argument understood.
 
+use super::plan::Splat;
 use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::core::{self, array};
@@ -8,7 +9,7 @@ use crate::profile::{Answer, Handler};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{CallData, CallFlags, Core, Id, Iseq, IseqKind, Value};
+use crate::vm::{CallData, CallFlags, CallInfo, Core, Id, Iseq, IseqKind, Value};
 
 /// A call with more arguments goes through the VM.
 const ARGUMENT_LIMIT: usize = 12;
@@ -56,6 +57,8 @@ pub struct Site {
     pub is_super: bool,
     /// Whether a block may take the items of a lone argument.
     pub may_spread: bool,
+    /// The Array whose items are the last positional arguments.
+    pub splat: Option<(Val, Splat)>,
 }
 
 impl Site {
@@ -77,12 +80,13 @@ impl Site {
             may_call_private: info.has(CallFlags::FUNCTION),
             is_super: false,
             may_spread: true,
+            splat: None,
         };
         if info.has(CallFlags::KEYWORD_SPLAT) {
             site.drop_keywords(b)?;
         }
         if info.has(CallFlags::SPLAT) {
-            site.expand_splat(b)?;
+            site.expand_splat(b, info)?;
         }
         Ok(site)
     }
@@ -100,6 +104,7 @@ impl Site {
             may_call_private: false,
             is_super: false,
             may_spread: true,
+            splat: None,
         }
     }
 
@@ -115,6 +120,8 @@ impl Site {
         require(b.iseq.kind() == IseqKind::Method && !own.has(CallFlags::SPLAT))?;
         let passed = need(b.identity(described)?.as_call_info())?;
         require(own.argc() + passed.argc() <= ARGUMENT_LIMIT)?;
+        // Whatever one call does to such a splat, the next that is given `...` sees.
+        require(!passed.has(CallFlags::OWN_SPLAT) && !passed.has(CallFlags::OWN_KEYWORD_SPLAT))?;
 
         let mut arguments: Vec<Val> = (1..=own.argc()).rev().map(|distance| b.peek(distance)).collect();
         let under_locals = b.iseq.local_count() + ENV_WORDS as usize;
@@ -129,12 +136,13 @@ impl Site {
             may_call_private: own.has(CallFlags::FUNCTION),
             is_super: false,
             may_spread: true,
+            splat: None,
         };
         if passed.has(CallFlags::KEYWORD_SPLAT) {
             site.drop_keywords(b)?;
         }
         if passed.has(CallFlags::SPLAT) {
-            site.expand_splat(b)?;
+            site.expand_splat(b, passed)?;
         }
         b.count(Path::Forward);
         Ok(site)
@@ -156,9 +164,13 @@ impl Site {
         Ok(())
     }
 
-    fn expand_splat(&mut self, b: &mut Builder) -> Try {
+    fn expand_splat(&mut self, b: &mut Builder, info: CallInfo) -> Try {
         require(self.keywords.is_empty())?;
-        self.spread(b, self.arguments.len() - 1)?;
+        let index = self.arguments.len() - 1;
+        let array = self.arguments[index];
+        self.spread(b, index)?;
+        let splat = Splat { items: self.arguments.len() - index, had_keywords: info.has(CallFlags::KEYWORD_SPLAT) };
+        self.splat = Some((array, splat));
         // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
         if let Some(&last) = self.arguments.last() {
             let plain = !b.is_test(last, Type::HASH);
