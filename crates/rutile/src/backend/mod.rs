@@ -6,6 +6,7 @@ mod branch;
 mod layout;
 mod moves;
 mod registers;
+mod snapshots;
 mod target;
 pub mod x86_64;
 

@@ -44,7 +44,7 @@ pub unsafe extern "C" fn deopt(
             let spill_slots =
                 std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
             let read = |location: Location| (*registers).locate(location, spill_slots, &region.exits.constants);
-            let snapshot = region.exits.snapshots[number as usize].map(read);
+            let snapshot = region.exits.snapshots.get(number as usize).map(read);
             let site = site_of(&region.activations, snapshot.point.activation, snapshot.point.pc);
             findings::note(Cause::Deopt(snapshot.point.reason), site.iseq, site.pc);
             let callers =
@@ -241,7 +241,7 @@ impl Jit {
         }
         let mut failures = Vec::new();
         for exit in std::mem::take(&mut region.losing_exits) {
-            let point = region.exits.snapshots[exit as usize].point;
+            let point = region.exits.snapshots.get(exit as usize).point;
             let failure = (site_of(&region.activations, point.activation, point.pc), point.reason);
             failures
                 .extend(Some(failure).filter(|failure| failure.1 != Reason::Unreached && !failures.contains(failure)));

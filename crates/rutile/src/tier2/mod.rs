@@ -84,9 +84,7 @@ impl Regions {
 
     pub fn bytes(&self) -> usize {
         let of_region = |Region { exits, activations, .. }: &Region| {
-            let values =
-                exits.snapshots.iter().map(|snapshot| bytes_of(&snapshot.values) + bytes_of(&snapshot.objects));
-            bytes_of(&exits.snapshots) + bytes_of(&exits.constants) + bytes_of(activations) + values.sum::<usize>()
+            exits.snapshots.bytes() + bytes_of(&exits.constants) + bytes_of(&exits.checkpoints) + bytes_of(activations)
         };
         bytes_of(&self.all) + self.all.iter().map(of_region).sum::<usize>()
     }
@@ -95,7 +93,7 @@ impl Regions {
     fn exit_at(&self, at: CodeOffset) -> Option<(RegionId, u32)> {
         let (start, id) = self.by_exits[self.by_exits.partition_point(|&(start, _)| start <= at.0).checked_sub(1)?];
         let number = (at.0 - start) / PATCH_SIZE as u32;
-        ((number as usize) < self[id].exits.snapshots.len()).then_some((id, number))
+        ((number as usize) < self[id].exits.snapshots.count()).then_some((id, number))
     }
 
     pub fn with_exit_at(&self, at: CodeOffset) -> Option<RegionId> {

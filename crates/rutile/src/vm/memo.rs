@@ -13,6 +13,7 @@ use super::{Heap, Value};
 static CURRENT: [AtomicU32; 2] = [AtomicU32::new(1), AtomicU32::new(2)];
 /// Both marks, once Ractors could race for the tables. No answer has it.
 const CLOSED: u32 = u32::MAX;
+const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
 const FIRST_SIZE: usize = 256;
 const SIZE_LIMIT: usize = 1 << 14;
 
@@ -42,30 +43,44 @@ impl<A> Slot<A> {
 
 struct Table<A> {
     slots: Vec<Slot<A>>,
+    /// Odd. It decides which questions compete for a slot.
+    multiplier: usize,
     /// How many answers that still held have made room for others.
     evictions: usize,
 }
 
-/// Each question has one slot. The table grows while answers keep pushing each other out.
+impl<A: Copy> Table<A> {
+    fn index(&self, [a, b]: [usize; 2]) -> usize {
+        (a ^ b.rotate_left(17)).wrapping_mul(self.multiplier) >> 40 & self.slots.len().wrapping_sub(1)
+    }
+
+    /// For when answers keep pushing each other out. Unless the table is crowded, that is bad luck, not lack of room.
+    #[cold]
+    fn start_over(&mut self) {
+        let (size, held) = (self.slots.len(), self.slots.iter().filter(|slot| slot.holds()).count());
+        let size = if held * 4 >= size { (size * 2).clamp(FIRST_SIZE, SIZE_LIMIT) } else { size };
+        self.slots.clear();
+        self.slots.resize(size, Slot { question: [0; 2], mark: 0, answer: None });
+        (self.multiplier, self.evictions) = (self.multiplier.wrapping_mul(GOLDEN_RATIO), 0);
+    }
+}
+
+/// Each question has one slot.
 pub struct Memo<A>(UnsafeCell<Table<A>>);
 
 // SAFETY: it is written only while there is one Ractor, whose threads take turns, and no reference outlasts a method.
 unsafe impl<A> Sync for Memo<A> {}
 
-fn index([a, b]: [usize; 2], size: usize) -> usize {
-    (a ^ b.rotate_left(17)).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40 & size.wrapping_sub(1)
-}
-
 impl<A: Copy> Memo<A> {
     pub const fn empty() -> Self {
-        Self(UnsafeCell::new(Table { slots: Vec::new(), evictions: 0 }))
+        Self(UnsafeCell::new(Table { slots: Vec::new(), multiplier: 1, evictions: 0 }))
     }
 
     #[inline]
     pub fn get(&self, question: [usize; 2]) -> Option<A> {
         // SAFETY: as above.
-        let slots = unsafe { &(*self.0.get()).slots };
-        slots.get(index(question, slots.len())).filter(|slot| slot.question == question && slot.holds())?.answer
+        let table = unsafe { &*self.0.get() };
+        table.slots.get(table.index(question)).filter(|slot| slot.question == question && slot.holds())?.answer
     }
 
     /// `objects` are all those whose addresses are in the question or the answer.
@@ -76,13 +91,35 @@ impl<A: Copy> Memo<A> {
             return;
         }
         // SAFETY: as above.
-        let Table { slots, evictions } = unsafe { &mut *self.0.get() };
-        if *evictions >= slots.len() && slots.len() < SIZE_LIMIT {
-            let empty = Slot { question: [0; 2], mark: 0, answer: None };
-            (*slots, *evictions) = (vec![empty; (slots.len() * 2).max(FIRST_SIZE)], 0);
+        let table = unsafe { &mut *self.0.get() };
+        if table.evictions >= table.slots.len() {
+            table.start_over();
         }
-        let (size, new) = (slots.len(), Slot { question, mark, answer: Some(answer) });
-        let old = std::mem::replace(&mut slots[index(question, size)], new);
-        *evictions += usize::from(old.question != question && old.holds());
+        let (index, new) = (table.index(question), Slot { question, mark, answer: Some(answer) });
+        let old = std::mem::replace(&mut table.slots[index], new);
+        table.evictions += usize::from(old.question != question && old.holds());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn size_after_asking(questions: usize) -> usize {
+        let memo = Memo::empty();
+        for number in (0..questions).cycle().take(questions * 500) {
+            let question = [number * number * 40, 7];
+            match memo.get(question) {
+                Some(answer) => assert_eq!(answer, number),
+                None => memo.put(question, number, &[]),
+            }
+        }
+        memo.0.into_inner().slots.len()
+    }
+
+    #[test]
+    fn a_table_grows_with_its_answers_and_not_with_their_collisions() {
+        assert_eq!(size_after_asking(50), FIRST_SIZE);
+        assert_eq!(size_after_asking(800), 4096);
     }
 }

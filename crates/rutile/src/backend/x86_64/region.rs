@@ -4,8 +4,9 @@ use super::Size::Qword;
 use super::emit::{Emitter, Places};
 use super::*;
 use crate::backend::registers::{Allocated, Step};
+use crate::backend::snapshots::Snapshots;
 use crate::backend::{Assembled, CodeOffset, Label, Linker, Location};
-use crate::ir::{BlockId, End, Exit, Place, Snapshot, SnapshotId, Terminator, Val};
+use crate::ir::{BlockId, End, Exit, Place, SnapshotId, Terminator, Val};
 use crate::vm::layout::WORD;
 
 const LOOP_ALIGNMENT: usize = 32;
@@ -15,7 +16,7 @@ const LOOP_ALIGNMENT: usize = 32;
 pub struct Exits {
     /// Where the calls start. Each is `PATCH_SIZE` long.
     pub start: u32,
-    pub snapshots: Vec<Snapshot<Location>>,
+    pub snapshots: Snapshots,
     pub constants: Vec<u64>,
     /// Where each checkpoint is, and the number of its exit.
     pub checkpoints: Vec<(CodeOffset, u32)>,
@@ -89,6 +90,8 @@ pub fn assemble_region(
         emitter.asm.call(routines.deopt.0);
     }
     exits.snapshots.shrink_to_fit();
+    exits.constants.shrink_to_fit();
+    exits.checkpoints.shrink_to_fit();
     (emitter.finish(), exits)
 }
 
@@ -122,12 +125,12 @@ impl Emitter<'_> {
             (_, place) => unreachable!("{value:?} is at {place:?}"),
         });
         self.region().exits.constants = constants;
-        if self.region().exits.snapshots.last() != Some(&located) {
+        let number = self.region().exits.snapshots.add(located);
+        if number == self.region().labels.len() {
             let label = self.asm.far_label();
             self.region().labels.push(label);
-            self.region().exits.snapshots.push(located);
         }
-        self.region().labels.len() - 1
+        number
     }
 
     pub fn deopt_label(&mut self, snapshot: SnapshotId) -> Label {
