@@ -45,6 +45,17 @@ unsafe impl GlobalAlloc for Allocator {
         }
     }
 
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promise; a new mapping is zeroed already.
+        unsafe {
+            let block = self.alloc(layout);
+            if !block.is_null() && !is_mapped(layout) {
+                block.write_bytes(0, layout.size());
+            }
+            block
+        }
+    }
+
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
         ALLOCATED.fetch_sub(layout.size(), Relaxed);
         // SAFETY: the caller's promise.

@@ -57,7 +57,9 @@ impl<A: Copy> Table<A> {
     /// For when answers keep pushing each other out. Unless the table is crowded, that is bad luck, not lack of room.
     #[cold]
     fn start_over(&mut self) {
-        let (size, held) = (self.slots.len(), self.slots.iter().filter(|slot| slot.holds()).count());
+        // An answer about a young object may never be asked for again.
+        let (size, lasting) = (self.slots.len(), CURRENT[1].load(Relaxed));
+        let held = self.slots.iter().filter(|slot| slot.mark == lasting).count();
         let size = if held * 4 >= size { (size * 2).clamp(FIRST_SIZE, SIZE_LIMIT) } else { size };
         self.slots.clear();
         self.slots.resize(size, Slot { question: [0; 2], mark: 0, answer: None });
