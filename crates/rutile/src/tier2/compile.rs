@@ -8,15 +8,17 @@ use std::time::Instant;
 use super::job::{Job, Optimized, Task};
 use super::{Anchor, Region, RegionId, State};
 use crate::backend::machine::{self, Exits};
-use crate::fault;
 use crate::lower::{self, Request};
 use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter, Path};
 use crate::tier1::{self, BLOCK_BYTES, Jit, Session};
 use crate::vm::Iseq;
+use crate::{allocator, fault};
 
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
+/// After how many regions memory is first given back.
+const FIRST_TRIM: u32 = 8;
 
 fn count_time(started: Instant) {
     [Counter::CompileTime, Counter::RegionTime]
@@ -97,6 +99,10 @@ impl Jit {
         if installed.is_none() {
             // It has no code, so nothing is written.
             self.drop_region(id);
+        }
+        // Building and optimizing leave many small blocks free. Doing this ever more seldom bounds its cost.
+        if id.0 >= FIRST_TRIM && id.0.is_power_of_two() {
+            allocator::trim();
         }
         count_time(started);
         true
