@@ -8,6 +8,7 @@ SECTIONS {
     *(.text.*backtrace_rs* .text.*gimli* .text.*addr2line* .text.*miniz_oxide* .text.*rustc_demangle*)
     *(.text.*rutile*attach*check* .text.*rutile*attach*image* .text.*rutile*attach*prepare* .text.*rutile*options*)
     *(.text.*rutile*observe*record* .text.*rutile*summary* .text.*rutile*4yjit* .text.*rutile*tier1*7collect*)
+    *(.text.*rutile*2ir*print* .text.*rutile*findings* .text.*rutile*code*foreign* .text.*rutile*3api*check*)
     *(.text.*Routines*generate* .text.*fmt..Display* .text.*fmt..Debug* .text.*4core3fmt* .text.*flt2dec*)
   }
 } INSERT AFTER .text;
