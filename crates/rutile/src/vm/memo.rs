@@ -4,8 +4,8 @@
 //! objects the next major one. Ending them all is changing a number, whatever the tables hold.
 
 use std::cell::UnsafeCell;
-use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use super::{Heap, Value};
 
@@ -14,8 +14,14 @@ static CURRENT: [AtomicU32; 2] = [AtomicU32::new(1), AtomicU32::new(2)];
 /// Both marks, once Ractors could race for the tables. No answer has it.
 const CLOSED: u32 = u32::MAX;
 const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
-const FIRST_SIZE: usize = 256;
-const SIZE_LIMIT: usize = 1 << 14;
+const FIRST_SIZE: usize = 128;
+/// For each table.
+static BYTE_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Keeps the tables to a small share of the memory that Rutile may use.
+pub fn limit_memos(all_bytes: usize) {
+    BYTE_LIMIT.store(all_bytes / 64, Relaxed);
+}
 
 /// For whenever the collector marks or moves objects.
 pub fn forget_memos() {
@@ -36,14 +42,20 @@ struct Slot<A> {
 }
 
 impl<A> Slot<A> {
+    const EMPTY: Self = Self { question: [0; 2], mark: 0, answer: None };
+
     fn holds(&self) -> bool {
         self.mark == CURRENT[usize::from(self.mark & 1 == 0)].load(Relaxed)
     }
 }
 
+/// The slots that a question may have.
+#[derive(Clone, Copy)]
+struct Pair<A>([Slot<A>; 2]);
+
 struct Table<A> {
-    slots: Vec<Slot<A>>,
-    /// Odd. It decides which questions compete for a slot.
+    pairs: Vec<Pair<A>>,
+    /// Odd. It decides which questions compete for a pair.
     multiplier: usize,
     /// How many answers that still held have made room for others.
     evictions: usize,
@@ -51,23 +63,37 @@ struct Table<A> {
 
 impl<A: Copy> Table<A> {
     fn index(&self, [a, b]: [usize; 2]) -> usize {
-        (a ^ b.rotate_left(17)).wrapping_mul(self.multiplier) >> 40 & self.slots.len().wrapping_sub(1)
+        (a ^ b.rotate_left(17)).wrapping_mul(self.multiplier) >> 40 & self.pairs.len().wrapping_sub(1)
+    }
+
+    fn insert(&mut self, new: Slot<A>) {
+        let index = self.index(new.question);
+        let Pair(slots) = &mut self.pairs[index];
+        let same = slots.iter().position(|slot| slot.question == new.question);
+        let way = same.or_else(|| slots.iter().position(|slot| !slot.holds())).unwrap_or_else(|| {
+            self.evictions += 1;
+            self.evictions % 2
+        });
+        slots[way] = new;
     }
 
     /// For when answers keep pushing each other out. Unless the table is crowded, that is bad luck, not lack of room.
     #[cold]
-    fn start_over(&mut self) {
+    fn rearrange(&mut self) {
         // An answer about a young object may never be asked for again.
-        let (size, lasting) = (self.slots.len(), CURRENT[1].load(Relaxed));
-        let held = self.slots.iter().filter(|slot| slot.mark == lasting).count();
-        let size = if held * 4 >= size { (size * 2).clamp(FIRST_SIZE, SIZE_LIMIT) } else { size };
-        self.slots.clear();
-        self.slots.resize(size, Slot { question: [0; 2], mark: 0, answer: None });
-        (self.multiplier, self.evictions) = (self.multiplier.wrapping_mul(GOLDEN_RATIO), 0);
+        let (size, lasting) = (self.pairs.len(), CURRENT[1].load(Relaxed));
+        let is_crowded = self.pairs.iter().flat_map(|pair| &pair.0).filter(|it| it.mark == lasting).count() * 2 >= size;
+        let may_grow = 2 * crate::bytes_of(&self.pairs) <= BYTE_LIMIT.load(Relaxed);
+        if !is_crowded || may_grow {
+            let size = if is_crowded { (size * 2).max(FIRST_SIZE) } else { size };
+            let before = std::mem::replace(&mut self.pairs, vec![Pair([Slot::EMPTY; 2]); size]);
+            self.multiplier = self.multiplier.wrapping_mul(GOLDEN_RATIO);
+            before.into_iter().flat_map(|pair| pair.0).filter(Slot::holds).for_each(|slot| self.insert(slot));
+        }
+        self.evictions = 0;
     }
 }
 
-/// Each question has one slot.
 pub struct Memo<A>(UnsafeCell<Table<A>>);
 
 // SAFETY: it is written only while there is one Ractor, whose threads take turns, and no reference outlasts a method.
@@ -75,14 +101,17 @@ unsafe impl<A> Sync for Memo<A> {}
 
 impl<A: Copy> Memo<A> {
     pub const fn empty() -> Self {
-        Self(UnsafeCell::new(Table { slots: Vec::new(), multiplier: 1, evictions: 0 }))
+        Self(UnsafeCell::new(Table { pairs: Vec::new(), multiplier: 1, evictions: 0 }))
     }
 
     #[inline]
     pub fn get(&self, question: [usize; 2]) -> Option<A> {
         // SAFETY: as above.
         let table = unsafe { &*self.0.get() };
-        table.slots.get(table.index(question)).filter(|slot| slot.question == question && slot.holds())?.answer
+        let Pair([first, second]) = table.pairs.get(table.index(question))?;
+        Some(if first.question == question { first } else { second })
+            .filter(|it| it.question == question && it.holds())?
+            .answer
     }
 
     /// `objects` are all those whose addresses are in the question or the answer.
@@ -94,12 +123,10 @@ impl<A: Copy> Memo<A> {
         }
         // SAFETY: as above.
         let table = unsafe { &mut *self.0.get() };
-        if table.evictions >= table.slots.len() {
-            table.start_over();
+        if table.evictions >= table.pairs.len() {
+            table.rearrange();
         }
-        let (index, new) = (table.index(question), Slot { question, mark, answer: Some(answer) });
-        let old = std::mem::replace(&mut table.slots[index], new);
-        table.evictions += usize::from(old.question != question && old.holds());
+        table.insert(Slot { question, mark, answer: Some(answer) });
     }
 }
 
@@ -116,12 +143,12 @@ mod tests {
                 None => memo.put(question, number, &[]),
             }
         }
-        memo.0.into_inner().slots.len()
+        memo.0.into_inner().pairs.len()
     }
 
     #[test]
     fn a_table_grows_with_its_answers_and_not_with_their_collisions() {
         assert_eq!(size_after_asking(50), FIRST_SIZE);
-        assert_eq!(size_after_asking(800), 4096);
+        assert!((512..=2048).contains(&size_after_asking(800)));
     }
 }

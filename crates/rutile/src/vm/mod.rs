@@ -31,7 +31,7 @@ pub use hash::Lookup;
 pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
 pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes, private_call};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
-pub use memo::{Memo, close_memos, forget_memos};
+pub use memo::{Memo, close_memos, forget_memos, limit_memos};
 pub use method::{CFunction, Method, MethodBody, Variadic, Visibility, forget_methods};
 pub use name::{Name, Text};
 pub use scope::Scope;
