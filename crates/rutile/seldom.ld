@@ -9,6 +9,8 @@ SECTIONS {
     *(.text.*rutile*attach*check* .text.*rutile*attach*image* .text.*rutile*attach*prepare* .text.*rutile*options*)
     *(.text.*rutile*observe*record* .text.*rutile*summary* .text.*rutile*4yjit* .text.*rutile*tier1*7collect*)
     *(.text.*rutile*2ir*print* .text.*rutile*findings* .text.*rutile*code*foreign* .text.*rutile*3api*check*)
+    *(.text.*heapsort* .text.*stack_overflow* .text.*rutile*5stats*count_* .text.*rutile*5stats*5paths*)
+    *(.text.*rutile*7observe*5exits* .text.*rutile*7observe*4perf* .text.*rutile*8optimize*6inject*)
     *(.text.*Routines*generate* .text.*fmt..Display* .text.*fmt..Debug* .text.*4core3fmt* .text.*flt2dec*)
   }
 } INSERT AFTER .text;

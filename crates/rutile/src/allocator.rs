@@ -17,15 +17,6 @@ pub fn alloc_size() -> usize {
     ALLOCATED.load(Relaxed)
 }
 
-/// Gives the system back the pages that `malloc` holds free, the program's as well as ours. It takes milliseconds.
-pub fn trim() {
-    #[cfg(target_env = "gnu")]
-    // SAFETY: it touches only memory that has been freed.
-    unsafe {
-        libc::malloc_trim(0)
-    };
-}
-
 struct Allocator;
 
 #[global_allocator]

@@ -3,7 +3,6 @@
 mod check;
 mod hooks;
 mod image;
-mod pages;
 
 pub use check::Witnesses;
 
@@ -32,7 +31,7 @@ unsafe extern "C" {
 pub fn attach(words: &str, witnesses: Witnesses) -> Result<(), String> {
     // Two threads may ask at once.
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
-    OUTCOME.get_or_init(|| take_seat(words, witnesses).inspect(|()| pages::release_own())).clone()
+    OUTCOME.get_or_init(|| take_seat(words, witnesses).inspect(|()| crate::resident::release_library())).clone()
 }
 
 fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {

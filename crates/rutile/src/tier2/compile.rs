@@ -13,12 +13,12 @@ use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter, Path};
 use crate::tier1::{self, BLOCK_BYTES, Jit, Session};
 use crate::vm::Iseq;
-use crate::{allocator, fault};
+use crate::{fault, resident};
 
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
 /// After how many regions memory is first given back.
-const FIRST_TRIM: u32 = 8;
+const FIRST_RELEASE: u32 = 8;
 
 fn count_time(started: Instant) {
     [Counter::CompileTime, Counter::RegionTime]
@@ -100,9 +100,10 @@ impl Jit {
             // It has no code, so nothing is written.
             self.drop_region(id);
         }
-        // Building and optimizing leave many small blocks free. Doing this ever more seldom bounds its cost.
-        if id.0 >= FIRST_TRIM && id.0.is_power_of_two() {
-            allocator::trim();
+        if id.0 >= FIRST_RELEASE {
+            // Building and optimizing leave many small blocks free. Doing this ever more seldom bounds its cost.
+            id.0.is_power_of_two().then(resident::release_free_blocks);
+            resident::release_library();
         }
         count_time(started);
         true

@@ -1,4 +1,4 @@
-//! Starting touches most of this library: its relocations, the parser of options, the reader of ELF files.
+//! Giving back the pages that starting and optimizing touch, and that a running program does not need.
 
 unsafe extern "C" {
     /// The linker puts it at the start of the library.
@@ -8,7 +8,7 @@ unsafe extern "C" {
 const PAGE: usize = 4096;
 
 /// Lets go of the library's read-only pages. Those that are used again come back from the system's cache.
-pub fn release_own() {
+pub fn release_library() {
     let base = &raw const __ehdr_start;
     // SAFETY: the program headers are mapped with the file's header, and a page that cannot be written is the file's.
     unsafe {
@@ -21,4 +21,13 @@ pub fn release_own() {
             }
         }
     }
+}
+
+/// Lets go of the pages that `malloc` holds free, the program's as well as ours. It can take milliseconds.
+pub fn release_free_blocks() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it touches only memory that has been freed.
+    unsafe {
+        libc::malloc_trim(0)
+    };
 }
