@@ -13,4 +13,13 @@ SECTIONS {
     *(.text.*rutile*7observe*5exits* .text.*rutile*7observe*4perf* .text.*rutile*8optimize*6inject*)
     *(.text.*Routines*generate* .text.*fmt..Display* .text.*fmt..Debug* .text.*4core3fmt* .text.*flt2dec*)
   }
+  /* Tier 2's compiler, which `resident.rs` lets go of after each region. */
+  .text.optimizing : {
+    *(.text.*regalloc2* .text.*rutile*8optimize* .text.*rutile*5lower6region* .text.*rutile*2ir3cfg* .text.*rutile*2ir5graph*)
+    *(.text.*rutile*7backend9registers* .text.*x86_646region* .text.*rutile*5tier27compile* .text.*rutile*5tier23job*)
+    *(.text.*5slice4sort*quicksort* .text.*5slice4sort*drift* .text.*5slice4sort*pivot* .text.*5slice4sort*_stable*)
+    *(.text.*std*6thread* .text.*std*4path*)
+  }
+  /* What compiled code calls: all that a warm process needs. */
+  .text.running : { *(.text.*6rutile7runtime* .text.*6rutile2vm* .text.*6rutile7pattern*) }
 } INSERT AFTER .text;

@@ -13,7 +13,8 @@ pub fn release_library() {
     // SAFETY: the program headers are mapped with the file's header, and a page that cannot be written is the file's.
     unsafe {
         let segments = base.byte_add((*base).e_phoff as usize).cast::<libc::Elf64_Phdr>();
-        for segment in std::slice::from_raw_parts(segments, (*base).e_phnum.into()) {
+        // The headers' own page goes last, since reading them would bring it back.
+        for segment in std::slice::from_raw_parts(segments, (*base).e_phnum.into()).iter().rev() {
             if segment.p_type == libc::PT_LOAD && segment.p_flags & libc::PF_W == 0 {
                 let (start, slack) = (segment.p_vaddr as usize, segment.p_vaddr as usize % PAGE);
                 let first = base.byte_add(start - slack).cast_mut().cast();
