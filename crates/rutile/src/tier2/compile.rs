@@ -69,6 +69,8 @@ impl Jit {
         });
         dependencies.into_iter().for_each(|dependency| self.regions.dependents.entry(dependency).or_default().push(id));
 
+        // Building and optimizing run different code, which need not be in memory at once.
+        (id.0 >= FIRST_RELEASE).then(resident::release_library);
         let options = self.options;
         let dump = options.dump_ir.then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = options.fail_guards.map(|_| self.space.region.counter(0).as_ptr() as usize);
