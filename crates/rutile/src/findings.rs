@@ -116,7 +116,7 @@ impl Cause {
             Self::SlowCall(SlowCall::ManyReceivers) => "it meets too many classes, or names",
             Self::SlowCall(SlowCall::DoubleSplat) => "it passes **keywords",
             Self::SlowCall(SlowCall::Splat) => "it passes a *splat that is long, varies, or ends in a Hash",
-            Self::SlowCall(SlowCall::Super) => "super from a block, from many methods, or with **keywords",
+            Self::SlowCall(SlowCall::Super) => "super from define_method, from many methods, or with **keywords",
             Self::SlowCall(SlowCall::Forwarding) => "it forwards many kinds of call through ...",
             Self::SlowCall(SlowCall::Yield) => "it yields to many blocks, or to one that is not plain Ruby",
             Self::SlowCall(SlowCall::Other) => "its method, block or arguments need the VM's own set-up",

@@ -28,7 +28,7 @@ module Rutile
         "ManyReceivers" => "Group the objects by class, or give the commonest class a call of its own.",
         "DoubleSplat" => "Name the keywords in the call, or pass the Hash as a plain argument.",
         "Splat" => "Pass the Array itself, or name the arguments.",
-        "Super" => "Call `super` from the method itself and not from a block, with named arguments.",
+        "Super" => "Call `super` from a method made by `def`, with named arguments.",
         "Forwarding" => "Name the arguments that are passed on.",
         "Yield" => "Pass a literal block, or write the loop where it is used.",
         "Other" => "Plain arguments to a public method that is not refined can be called directly.",
