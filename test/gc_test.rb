@@ -25,6 +25,18 @@ class GcTest < RutileTest
     RUBY
   end
 
+  def test_compacting_again_and_again_costs_no_memory
+    assert_prints_only "[true, true, 0, 0]\n", with_rutile(<<~'RUBY', "--opt-threshold=10 --sync")
+      NAMES = Array.new(3) { |n| "name#{n}" }
+      ITEMS = Array.new(30) { |n| Class.new { eval "def label(k) = NAMES[k] + '#{n}'" }.new }
+      def round = (20.times { |n| ITEMS.each { it.label(n % 3) } }; GC.compact)
+      def usage = [GC.stat(:heap_live_slots), *Rutile.stats.values_at(:code_region_size, :alloc_size)]
+      (first, last) = Array.new(4) { 30.times { round }; usage }.last(2)
+      objects, code, metadata = last.zip(first).map { |late, early| late - early }
+      p [Rutile.stats[:optimized_region_count] > 0, objects < 30, code, metadata]
+    RUBY
+  end
+
   def test_old_objects_keep_young_ones_alive
     same_as_interpreter(<<~'RUBY').counted(:ivar_write, "Array#[]=", :struct_member)
       class Holder
