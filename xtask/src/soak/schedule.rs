@@ -3,7 +3,6 @@
 pub const SLICES: u32 = 40;
 /// Speed and memory are measured from this slice on.
 pub const HALF: u32 = SLICES / 2;
-const LAST: u32 = SLICES - 1;
 /// The last slice before the final workers compact their heaps, which they then share with the parent no more.
 pub const UNCOMPACTED: u32 = 16;
 
@@ -42,8 +41,7 @@ impl Disturbance {
 }
 
 /// Restarts end well before the half, or they would hide a leak. Tracing ends before them, since YJIT never
-/// recovers its speed in a process that has been traced. Compacting pauses between the half and the last slice: it
-/// leaves the VM's pools so full that they grow, even in the interpreter, and that would pass for a leak.
+/// recovers its speed in a process that has been traced.
 pub fn disturbance(slice: u32, plant: Option<Plant>) -> Disturbance {
     match (slice, plant) {
         (1, Some(plant @ (Plant::Stale | Plant::Crash))) | (HALF.., Some(plant @ Plant::Leak)) => {
@@ -52,7 +50,6 @@ pub fn disturbance(slice: u32, plant: Option<Plant>) -> Disturbance {
         (3 | 9 | 11, _) => Disturbance::Trace,
         (6 | 14, _) => Disturbance::Restart,
         (15..=UNCOMPACTED, _) => Disturbance::Redefine,
-        (HALF..LAST, _) => Disturbance::Redefine,
         _ if slice.is_multiple_of(2) => Disturbance::Redefine,
         _ => Disturbance::Compact,
     }
