@@ -25,7 +25,7 @@ module Soak
 
     def status
       blocks = jit_stats.fetch(:compiled_block_count, 0) - @inherited_blocks
-      { pid: Process.pid, engine:, blocks:, stats: jit_stats }
+      { pid: Process.pid, engine:, blocks:, stats: jit_stats, gc: GC.stat, pools: GC.stat_heap }
     end
 
     def redefine = Edition.switch_to(next_edition)

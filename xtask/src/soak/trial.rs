@@ -1,11 +1,14 @@
 //! One engine's soak: its slices, and the verdict.
 
 use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::Write;
+use std::thread;
 use std::time::{Duration, Instant};
-use std::{fs, thread};
 
 use anyhow::{Context, Result, ensure};
 use nix::unistd::Pid;
+use serde_json::json;
 
 use super::load::{self, Tally};
 use super::memory::{self, Memory};
@@ -103,12 +106,15 @@ impl<'a> Trial<'a> {
                 worker.pid = self.server.pid_of(index)?;
             }
             worker.blocks = status["blocks"].as_u64().context("a worker's status has no blocks")?;
+            let memory = Memory::of(worker.pid)?;
             match slice {
-                UNCOMPACTED => worker.uncompacted = Some(Memory::of(worker.pid)?),
-                HALF.. => worker.memory.push(Memory::of(worker.pid)?),
+                UNCOMPACTED => worker.uncompacted = Some(memory),
+                HALF.. => worker.memory.push(memory),
                 _ => {}
             }
-            fs::write(self.server.folder.join(format!("worker-{index}.json")), format!("{status:#}\n"))?;
+            let record = json!({ "slice": slice + 1, "rss": memory.rss, "private": memory.private, "status": status });
+            let history = self.server.folder.join(format!("worker-{index}.jsonl"));
+            writeln!(File::options().create(true).append(true).open(history)?, "{record}")?;
         }
         Ok(())
     }
