@@ -44,6 +44,34 @@ class SendTest < RutileTest
     RUBY
   end
 
+  # With a splat, the interpreter's message does not always give the true count.
+  def test_too_many_arguments_before_a_splat_are_counted_as_the_interpreter_counts_them
+    calls = ["to.send(name, 1, 2, 3, 4, *list)", "to.send(name, 1, 2, *list) { 1 }", "to.send(name, *list)",
+             "to.public_send(name, 1, 2, 3, 4, *list)", "to.method(name).call(1, 2, 3, 4, *list)",
+             "to.two(1, 2, 3, 4, *list)", "to.seen(1, 2, *list)", "to.on(name, 1, 2, 3, 4, *list)",
+             "to.made(1, 2, 3, 4, *list)", "STRICT.call(1, 2, 3, 4, *list)", "to.give(list, &STRICT)"]
+    in_both_tiers(<<~RUBY, :any_name)
+      STRICT = ->(a) { a }
+      class Target
+        attr_accessor :seen
+        def none = 0
+        def two(a, b) = 2
+        def some(a = 1) = a
+        def last(a = 1, b) = b
+        def keys(a, b: 1) = b
+        def rest(*all) = all
+        define_method(:made) { |a| a }
+        def on(name, ...) = send(name, ...)
+        def give(list) = yield(1, 2, 3, 4, *list)
+      end
+      #{calls.inspect}.each do |call|
+        pass = eval("->(to, name, list) { \#{call} }")
+        cases = %w[seen seen= none two some last keys rest made].product([nil, [], [5], [5, 6, 7]])
+        3.times { cases.each { |name, list| p((pass.(Target.new, name, list) rescue $!.message)) } }
+      end
+    RUBY
+  end
+
   MARKED_HASHES = <<~RUBY
     def none = :none
     def one(a) = [a, Hash === a && Hash.ruby2_keywords_hash?(a)]

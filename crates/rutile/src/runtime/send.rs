@@ -33,20 +33,21 @@ unsafe fn rewrite(frame: ControlFrame, info: CallInfo, has_block: bool) -> Optio
     let (class, name, last) = unsafe { (frame.peek(argc).class()?, name_of(frame.peek(argc - 1))?, frame.peek(0)) };
     let (send, target) = (Method::recall(class, info.name()?), Method::recall(class, name));
     (matches!(send.body(), MethodBody::Send) && send.visibility() == Visibility::Public).then_some(())?;
+    let (kept, items) = (argc - 1 - splats, if splats == 1 { last.items()? } else { &[] });
+    let count = kept + items.len();
+    // Given too many arguments, the VM counts those of a splat in a way of its own, which shows in the error.
     let takes_items = match target.body() {
-        MethodBody::Ruby(iseq) => splats == 0 || !iseq.may_keep_splat(),
-        MethodBody::Reader(_) => true,
+        MethodBody::Ruby(iseq) => splats == 0 || (!iseq.may_keep_splat() && iseq.has_room_for(count)),
+        MethodBody::Reader(_) => splats == 0 || count == 0,
         _ => false,
     };
     (takes_items && !target.is_basic()).then_some(())?;
-    let items = if splats == 1 { last.items()? } else { &[] };
     // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
     // SAFETY: the name, at least, is under the splat.
     let ends_in_hash =
         splats == 1 && items.last().copied().unwrap_or_else(|| unsafe { frame.peek(1) }).is(BuiltinType::HASH);
     (items.len() <= SPLAT_LIMIT && !ends_in_hash).then_some(())?;
-    let kept = argc - 1 - splats;
-    let sent = CallInfo::sent(name, kept + items.len(), has_block)?;
+    let sent = CallInfo::sent(name, count, has_block)?;
     // SAFETY: the operands are on top of the stack, which has room for the items.
     unsafe {
         let first = frame.sp().sub(argc);

@@ -202,6 +202,13 @@ impl Iseq {
         self.body().get(BODY_PARAM_FLAGS) & (PARAM_ANONYMOUS_REST | PARAM_FORWARDS) != 0
     }
 
+    /// Whether it has a place for each of `count` positional arguments.
+    pub fn has_room_for(self, count: usize) -> bool {
+        let body = self.body();
+        let places = body.get(BODY_LEAD) + body.get(BODY_OPTIONAL) + body.get(BODY_POST);
+        body.get(BODY_PARAM_FLAGS) & PARAM_REST != 0 || count <= places as usize
+    }
+
     /// How many arguments a block takes as they are, if it has only leading parameters, and whether it would spread a
     /// lone array over them.
     pub fn plain_arity(self) -> Option<(usize, bool)> {
