@@ -34,12 +34,13 @@ def run_kept = $kept&.call"],
     ..Theme::EMPTY
 };
 
-/// A trace lasts until the end of the next round at most, which keeps the output short.
+/// A trace lasts until the end of the next round at most, which keeps the output short. It leaves out `eql?`, which a
+/// Hash calls when hashes collide: that differs from one process to the next.
 pub const TRACING: Theme = Theme {
     definitions: &["def traced(z) = z + 1
 def trace(*events, **where)
   $trace&.disable
-  $trace = TracePoint.new(*events) { |t| puts(\"#{t.event} #{t.lineno} #{t.method_id}\") }
+  $trace = TracePoint.new(*events) { |t| puts(\"#{t.event} #{t.lineno} #{t.method_id}\") unless t.method_id == :eql? }
   $trace.enable(**where)
 end
 def trace_locals

@@ -56,6 +56,7 @@ def trace(*events)
   left = 30
   $trace&.disable
   $trace = TracePoint.new(*events) do |t|
+    next if t.method_id == :eql? # a Hash calls it when hashes collide, which differs between processes
     puts("#{t.event} #{t.lineno} #{t.method_id}")
     dump(t.binding) if left > 26 && t.binding
     $trace.disable if (left -= 1) == 0
