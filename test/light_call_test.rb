@@ -5,7 +5,7 @@ require "test_helper"
 # Calls that need less than the VM's set-up, each in tier 1 and in a region.
 class LightCallTest < RutileTest
   def test_keywords_that_are_empty_until_they_are_not
-    in_both_tiers(<<~RUBY, :empty_keywords)
+    taken_in_both_tiers(<<~RUBY, :empty_keywords)
       def takes(a, b: 2, **rest) = [a, b, rest]
       def plain(*all) = all
       def on(...) = takes(...)
@@ -17,7 +17,7 @@ class LightCallTest < RutileTest
   end
 
   def test_super_in_a_block
-    in_both_tiers(<<~RUBY, :super)
+    taken_in_both_tiers(<<~RUBY, :super)
       class Base; def go(n) = [n, block_given? && yield, caller(0, 3)]; def other(n) = :other; end
       class Child < Base; def go(n) = [1].map { $block = proc { super(n) }; 2.then { $block.call } }; end
       60.times { Child.new.go(it) { :block } }
@@ -32,7 +32,7 @@ class LightCallTest < RutileTest
   end
 
   def test_fetch_with_a_block
-    in_both_tiers(<<~RUBY, :iterator).counted(:template)
+    taken_in_both_tiers(<<~RUBY, :iterator).counted(:template)
       def get(hash, key) = hash.fetch(key) { |missing| missing == :out ? (break :broke) : missing == :bad ? raise("bad") : [missing, caller(0, 3)] }
       100.times { get({ a: 1 }, it.odd? ? :a : :b) }
       [:a, :b, "c", [1, 2], :out, :bad].each { |key| show { get({ a: 1 }, key) } }
@@ -40,7 +40,7 @@ class LightCallTest < RutileTest
   end
 
   def test_keys_and_values
-    in_both_tiers(<<~RUBY, :iterator)
+    taken_in_both_tiers(<<~RUBY, :iterator)
       def walk(hash) = [].tap { |seen| hash.each_key { |a, b| seen << [a, b] }.each_value { |a| seen << a; hash[:new] = 1 if a == :grow } }
       60.times { walk({ a: 1 }) }
       [{ [1, 2] => [3, 4] }, {}, { a: :grow }].each { |hash| show { walk(hash) } }
@@ -48,7 +48,7 @@ class LightCallTest < RutileTest
   end
 
   def test_a_set_whose_members_only_hash_like_the_key
-    in_both_tiers(<<~RUBY, :c_call)
+    taken_in_both_tiers(<<~RUBY, :c_call)
       Like = Struct.new(:hash)
       SET = Set[Class.new(String).new("a"), "b", *["c", 7, :d].map { Like.new(it.hash) }]
       def has(key) = [1, key, [SET.include?(key), 2, 3]]
@@ -58,7 +58,7 @@ class LightCallTest < RutileTest
   end
 
   def test_the_variables_of_a_module
-    in_both_tiers(<<~'RUBY', :module_ivar_read)
+    taken_in_both_tiers(<<~'RUBY', :module_ivar_read)
       class Settings; @first = 1; class << self; attr_accessor :first, :second; def both = [@first, @second]; end; end
       class Local < Settings; end
       def look = [Settings.first, Settings.both, Local.both, Settings.new.singleton_class.both]
@@ -70,7 +70,7 @@ class LightCallTest < RutileTest
   end
 
   def test_interpolating_and_appending
-    in_both_tiers(<<~'RUBY', "String#<<")
+    taken_in_both_tiers(<<~'RUBY', "String#<<")
       def both(a, b) = ["#{a}#{b}", "<#{a}>", String.new(a, capacity: 900) << b, (+a.dup).then { it << it }].map { [it, it.encoding, it.valid_encoding?, it.ascii_only?] }
       60.times { both("a", "b") }
       parts = ["", "a", "\u00e9", "\xc3", "\xa9", "\xff".b, "a".b, "a".encode("US-ASCII"), "a".encode("UTF-16LE"), "x" * 700]
@@ -79,18 +79,11 @@ class LightCallTest < RutileTest
   end
 
   def test_an_allocation_tracer_sees_the_methods_that_allocate
-    in_both_tiers(<<~RUBY, "Integer#to_s")
+    taken_in_both_tiers(<<~RUBY, "Integer#to_s")
       require "objspace"
       def make(n) = [n.to_s, :a.to_s, "a".b]
       60.times { make(it) }
       ObjectSpace.trace_object_allocations { p make(1).map { ObjectSpace.allocation_method_id(it) } }
     RUBY
-  end
-
-  private
-
-  def in_both_tiers(program, path)
-    same_as_interpreter(program).counted(path)
-    optimized(program).counted(path)
   end
 end

@@ -43,6 +43,12 @@ class RutileTest < Minitest::Test
     counters.counted(:optimized_region_count, :optimized_entry_count)
   end
 
+  # Asserts that `program` agrees with the interpreter, and takes `path`, in tier 1 and with regions.
+  def taken_in_both_tiers(program, path)
+    same_as_interpreter(program).counted(path)
+    optimized(program).counted(path)
+  end
+
   def ruby(*arguments, env: {}, gems: false, launcher: [], **redirections)
     command = [*launcher, RbConfig.ruby, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
     Run.new(*Open3.capture3(CLEAN_ENV.merge(env), *command, **LIMITS, **redirections))
