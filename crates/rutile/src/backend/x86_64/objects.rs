@@ -17,15 +17,14 @@ fn packed(safepoint: Safepoint) -> i64 {
 
 impl Emitter<'_> {
     /// A flonum is a double rotated left by three, with the tag over two exponent bits that the third implies.
+    /// Zero has a pattern of its own, the least with that third bit set, so one subtraction tells both.
     pub fn unbox_flonum(&mut self, to: Xmm, flonum: Val) {
-        const ZERO_DECODED: i64 = (FLONUM_ZERO - 1).rotate_right(3) as i64;
         self.copy(Rax, flonum);
-        self.asm.bit_test(Rax, 63);
+        self.asm.mov_immediate(Rcx, FLONUM_ZERO as i64);
+        self.asm.alu(Alu::Sub, Rcx, Rax);
+        self.asm.cmov(Equal, Rax, Rcx);
         self.asm.alu_immediate(Alu::Sbb, Qword, Rax, 0);
         self.asm.shift(Shift::Ror, Rax, 3);
-        self.asm.mov_immediate(Rcx, ZERO_DECODED);
-        self.asm.alu(Alu::Xor, Rcx, Rax);
-        self.asm.cmov(Equal, Rax, Rcx);
         self.asm.bits_to_double(to, Rax);
     }
 
