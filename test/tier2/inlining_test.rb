@@ -13,6 +13,16 @@ class Tier2InliningTest < RutileTest
     RUBY
   end
 
+  # Tier 1 compiles `long` before its constant has ever been looked up.
+  def test_the_first_lookup_of_a_constant_does_not_keep_a_method_from_being_inlined
+    optimized(<<~RUBY).counted(:inlined_frame)
+      SCALE = 3
+      def long(n) = (n * SCALE#{" + n" * 30}) & 0xffff
+      def run(i = 0, sum = 0) = (sum += long(i) while (i += 1) < 1000; sum)
+      show { run }
+    RUBY
+  end
+
   def test_a_polymorphic_site_meets_a_stranger
     optimized(<<~RUBY).counted(:polymorphic_site, :inlined_method)
       class Square; def area = 4; end

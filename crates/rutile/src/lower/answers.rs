@@ -60,6 +60,16 @@ impl Builder<'_> {
         }
     }
 
+    /// Emits a call that fills a cache. A region will find the cache full, so the call does not count against inlining.
+    pub fn filling_cache(&mut self, call: impl FnOnce(&mut Self) -> Val) -> Val {
+        let before = self.oracle.profile(self.iseq).and_then(|profile| profile.borrow().first_call);
+        let result = call(self);
+        if let Some(profile) = self.oracle.profile(self.iseq) {
+            profile.borrow_mut().first_call = before;
+        }
+        result
+    }
+
     /// A region will see a literal as this block version does, so that needs no note.
     pub fn note(&mut self, about: Option<Val>, answer: Answer) {
         let is_literal =

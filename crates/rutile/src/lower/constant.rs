@@ -11,7 +11,8 @@ use crate::vm::{ConstantCache, Id};
 pub fn get_path(b: &mut Builder, cache: ConstantCache) -> Try {
     let value = fold(b, cache).or_general(|| read_cache(b, cache)).or_general(|| {
         let arguments = [b.ec(), b.control_frame(), b.pointer(cache.address(), "cache")];
-        Ok(b.call(helper::rb_vm_opt_getconstant_path, arguments))
+        let look_up = |b: &mut Builder| b.call(helper::rb_vm_opt_getconstant_path, arguments);
+        Ok(if cache.value().is_none() { b.filling_cache(look_up) } else { look_up(b) })
     })?;
     b.push(value);
     Ok(())
