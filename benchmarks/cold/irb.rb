@@ -1,0 +1,7 @@
+# frozen_string_literal: true
+
+# A short session of IRB that is read from standard input, without the user's configuration.
+
+$stdin.reopen(File.join(__dir__, "inputs/session.txt"))
+ARGV.replace(%w[-f])
+load Gem.activate_bin_path("irb", "irb")
