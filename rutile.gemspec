@@ -16,7 +16,7 @@ Gem::Specification.new do |spec|
     %w[
       lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs LICENSE README.md
       docs/{diagnosing,installing,limits,options,rails,yjit}.md
-      ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,build.rs,*.ld,src/**/*.*}
+      ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,src/**/*.*}
     ],
     base: __dir__
   )

@@ -14,7 +14,6 @@ pub mod optimize;
 mod options;
 mod pattern;
 pub mod profile;
-mod resident;
 mod runtime;
 pub mod stats;
 mod summary;

@@ -31,7 +31,7 @@ unsafe extern "C" {
 pub fn attach(words: &str, witnesses: Witnesses) -> Result<(), String> {
     // Two threads may ask at once.
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
-    OUTCOME.get_or_init(|| take_seat(words, witnesses).inspect(|()| crate::resident::release_library())).clone()
+    OUTCOME.get_or_init(|| take_seat(words, witnesses)).clone()
 }
 
 fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {

@@ -8,17 +8,15 @@ use std::time::Instant;
 use super::job::{Job, Optimized, Task};
 use super::{Anchor, Region, RegionId, State};
 use crate::backend::machine::{self, Exits};
+use crate::fault;
 use crate::lower::{self, Request};
 use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter, Path};
 use crate::tier1::{self, BLOCK_BYTES, Jit, Session};
 use crate::vm::Iseq;
-use crate::{fault, resident};
 
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
-/// After how many regions memory is first given back.
-const FIRST_RELEASE: u32 = 8;
 
 fn count_time(started: Instant) {
     [Counter::CompileTime, Counter::RegionTime]
@@ -69,8 +67,6 @@ impl Jit {
         });
         dependencies.into_iter().for_each(|dependency| self.regions.dependents.entry(dependency).or_default().push(id));
 
-        // Building and optimizing run different code, which need not be in memory at once.
-        (id.0 >= FIRST_RELEASE).then(resident::release_library);
         let options = self.options;
         let dump = options.dump_ir.then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = options.fail_guards.map(|_| self.space.region.counter(0).as_ptr() as usize);
@@ -101,11 +97,6 @@ impl Jit {
         if installed.is_none() {
             // It has no code, so nothing is written.
             self.drop_region(id);
-        }
-        if id.0 >= FIRST_RELEASE {
-            // Building and optimizing leave many small blocks free. Doing this ever more seldom bounds its cost.
-            id.0.is_power_of_two().then(resident::release_free_blocks);
-            resident::release_library();
         }
         count_time(started);
         true
