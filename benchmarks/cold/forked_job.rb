@@ -3,6 +3,7 @@
 # A worker that loads kramdown and forks for each job, which renders one page. The parent renders nothing, so every job
 # starts cold, and what it compiles dies with it. There are many jobs so that the parent's loading cannot hide that.
 
+require_relative "../harness/perturbation"
 require "kramdown"
 %w[parser/kramdown converter/html utils/entities utils/string_scanner].each { |part| require "kramdown/#{part}" }
 

@@ -2,6 +2,7 @@
 
 # The `rdoc` command makes a site of one page. The page is then printed, so that engines can be compared.
 
+require_relative "../harness/perturbation"
 require "tmpdir"
 
 Dir.chdir(File.join(__dir__, "inputs"))

@@ -3,6 +3,7 @@
 # The API that benchmarks are written to. It is ruby-bench's, whose scripts `require "harness"`.
 
 require_relative "gemfile"
+require_relative "perturbation"
 require_relative "report"
 require_relative "turns"
 

@@ -6,9 +6,10 @@ module Harness
   # The benchmark says "ready" once it has loaded. From then on the driver sends a word on a line, and the reply is
   # that word and a value:
   #
-  #   run     the nanoseconds that one iteration took
-  #   iseqs   how many instruction sequences are live
-  #   stop    the Report as JSON, once the rest of the script has run
+  #   run           the nanoseconds that one iteration took
+  #   iseqs         how many instruction sequences are live
+  #   collections   how many minor and major collections there have been, and their nanoseconds
+  #   stop          the Report as JSON, once the rest of the script has run
   class Turns
     # The socket arrives as standard input, and moves to a descriptor that the benchmark and its children never see.
     def self.connect
@@ -36,6 +37,7 @@ module Harness
         case @socket.gets(chomp: true)
         when "run" then @socket.write("run #{yield}\n")
         when "iseqs" then @socket.write("iseqs #{live_iseqs}\n")
+        when "collections" then @socket.write("collections #{collections.join(" ")}\n")
         when "stop" then @stopped = true
         else abort "the benchmark driver has gone"
         end
@@ -43,6 +45,8 @@ module Harness
     end
 
     private
+
+    def collections = [GC.stat(:minor_gc_count), GC.stat(:major_gc_count), GC.total_time]
 
     def live_iseqs
       require "objspace"

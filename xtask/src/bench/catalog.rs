@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::project;
 
-/// Named sets: two of ruby-bench's benchmarks, and two of ours that need gems.
+/// Named sets: two of ruby-bench's benchmarks, and three of ours that need gems.
 #[rustfmt::skip]
-pub const SETS: [(&str, &[&str]); 4] = [
+pub const SETS: [(&str, &[&str]); 5] = [
     ("cpu", &[
         "optcarrot", "nbody", "matmul", "binarytrees", "fannkuchredux", "blurhash", "nqueens", "sudoku", "rubykon",
         "lee", "fib", "chunky-png",
@@ -24,12 +24,20 @@ pub const SETS: [(&str, &[&str]); 4] = [
     ("more-libraries", &[
         "libraries/asciidoctor", "libraries/rouge", "libraries/addressable", "libraries/rexml", "libraries/builder",
     ]),
+    ("cold", &["cold/rubocop", "cold/irb", "cold/rdoc", "cold/gem_list", "cold/forked_job"]),
 ];
 
 #[derive(Debug)]
 pub struct Benchmark {
     pub name: String,
     pub script: PathBuf,
+}
+
+impl Benchmark {
+    /// Whether the script is a whole program to time, and not one that calls `run_benchmark`.
+    pub fn is_cold(&self) -> bool {
+        self.script.parent().is_some_and(|folder| folder.ends_with("cold"))
+    }
 }
 
 /// The benchmarks that `names` select, each once. No names select our own.
@@ -114,6 +122,13 @@ mod tests {
     fn the_libraries_are_ours_but_not_the_default() -> Result<()> {
         assert_eq!(resolve(&["libraries".into(), "more-libraries".into()], None)?.len(), 10);
         assert!(resolve(&[], None)?.iter().all(|benchmark| !benchmark.name.starts_with("libraries")));
+        Ok(())
+    }
+
+    #[test]
+    fn only_the_cold_set_is_cold() -> Result<()> {
+        assert_eq!(resolve(&["cold".into()], None)?.iter().filter(|benchmark| benchmark.is_cold()).count(), 5);
+        assert!(!resolve(&[], None)?.iter().any(Benchmark::is_cold));
         Ok(())
     }
 

@@ -43,11 +43,13 @@ impl Engine {
     }
 
     /// The command that runs `script`, in our working directory so that relative paths mean what they did to the user.
-    pub fn command(&self, ruby: &Ruby, script: &Path) -> Command {
+    /// `perturbation` is the seed for `benchmarks/harness/perturbation.rb`.
+    pub fn command(&self, ruby: &Ruby, script: &Path, perturbation: usize) -> Command {
         let mut command = if self.program == "ruby" { ruby.command() } else { ruby.command_for(&self.program) };
         for variable in JIT_SWITCHES {
             command.env_remove(variable);
         }
+        command.env("RUTILE_BENCH_PERTURBATION", perturbation.to_string());
         command.envs(self.environment.iter().cloned()).args(&self.arguments).arg(script);
         command
     }

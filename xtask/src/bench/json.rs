@@ -7,9 +7,11 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
+use super::collections::Collections;
+use super::contest::{self, Outcome};
 use super::engine::Engine;
 use super::machine::Machine;
-use super::turns::{self, Outcome, Run};
+use super::{cold, stats, warm};
 use crate::project;
 
 /// Rewritten after each benchmark, so that an interrupted comparison keeps what it has measured.
@@ -43,34 +45,75 @@ impl<'a> ResultsFile<'a> {
         &self.path
     }
 
-    pub fn add(&mut self, outcome: &Outcome) -> Result<()> {
+    pub fn add(&mut self, outcome: &Outcome<impl Figures>) -> Result<()> {
         self.document["benchmarks"][&outcome.name] = match &outcome.runs {
-            Ok(runs) => json!({ "runs": self.runs(runs), "ratios": self.ratios(runs) }),
+            Ok(runs) => json!({ "runs": self.runs(runs), "ratios": self.ratios(runs), "warnings": outcome.warnings }),
             Err(error) => json!({ "error": format!("{error:#}") }),
         };
         self.save()
     }
 
-    fn runs(&self, runs: &[Run]) -> Value {
-        let entry = |run: &Run| json!({ "warmup": run.warmup, "measured": run.measured, "process": run.report.facts });
-        self.engines.iter().zip(runs).map(|(engine, run)| (&engine.name, entry(run))).collect()
+    fn runs(&self, runs: &[impl Figures]) -> Value {
+        self.engines.iter().zip(runs).map(|(engine, run)| (&engine.name, run.figures())).collect()
     }
 
-    fn ratios(&self, runs: &[Run]) -> Value {
+    fn ratios(&self, runs: &[impl Figures]) -> Value {
         let entry = |(engine, baseline): (usize, usize)| {
-            json!({
-                "engine": self.engines[engine].name,
-                "baseline": self.engines[baseline].name,
-                "speedup": runs[engine].speedup_over(&runs[baseline]),
-                "first_iteration_speedup": runs[engine].first_speedup_over(&runs[baseline]),
-            })
+            let mut entry = runs[engine].ratios(&runs[baseline]);
+            entry["engine"] = json!(self.engines[engine].name);
+            entry["baseline"] = json!(self.engines[baseline].name);
+            entry
         };
-        turns::comparisons(runs.len()).into_iter().map(entry).collect()
+        contest::comparisons(runs.len()).into_iter().map(entry).collect()
     }
 
     fn save(&self) -> Result<()> {
         (self.path.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| fs::write(&self.path, format!("{:#}\n", self.document)))
             .with_context(|| format!("cannot write {}", self.path.display()))
+    }
+}
+
+/// The objects that describe an engine's run, alone and against another's.
+pub trait Figures {
+    fn figures(&self) -> Value;
+    fn ratios(&self, baseline: &Self) -> Value;
+}
+
+impl Figures for warm::Run {
+    fn figures(&self) -> Value {
+        let entry = |process: &warm::Process| {
+            let Collections { minor, major, seconds } = process.collections;
+            json!({
+                "perturbation": process.perturbation,
+                "warmup": process.warmup,
+                "measured": process.measured,
+                "collections": { "minor": minor, "major": major, "seconds": seconds },
+                "process": process.report.facts,
+            })
+        };
+        json!({
+            "seconds": self.seconds(),
+            "first_five_seconds": self.early_seconds(),
+            "processes": self.0.iter().map(entry).collect::<Value>(),
+        })
+    }
+
+    fn ratios(&self, baseline: &Self) -> Value {
+        json!({
+            "speedup": self.speedup_over(baseline),
+            "first_iteration_speedup": self.first_speedup_over(baseline),
+            "first_five_speedup": self.early_speedup_over(baseline),
+        })
+    }
+}
+
+impl Figures for cold::Run {
+    fn figures(&self) -> Value {
+        json!({ "seconds": stats::median(&self.measured), "measured": self.measured })
+    }
+
+    fn ratios(&self, baseline: &Self) -> Value {
+        json!({ "processor_time_ratio": self.cost_over(baseline) })
     }
 }

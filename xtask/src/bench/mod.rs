@@ -1,14 +1,20 @@
 //! `cargo xtask bench`: compares engines that take turns on one core. `docs/benchmarking.md` gives the method.
 
 mod catalog;
+mod child;
+mod cold;
+mod collections;
+mod contest;
 mod engine;
+#[cfg(test)]
+mod fixture;
 mod json;
 mod machine;
 mod progress;
 mod schedule;
 mod stats;
 mod table;
-mod turns;
+mod warm;
 mod worker;
 
 use std::path::PathBuf;
@@ -18,16 +24,16 @@ use anyhow::{Result, ensure};
 
 use crate::native::{self, Profile};
 use crate::ruby::Ruby;
+use contest::{Contest, Outcome};
 use engine::Engine;
 use json::ResultsFile;
 use machine::Machine;
 use progress::Progress;
 use schedule::Schedule;
-use turns::{Contest, Outcome};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Benchmarks, the sets `cpu` and `web`, or paths to .rb files [default: those in benchmarks/]
+    /// Benchmarks, sets such as `cpu`, `web` and `cold`, or paths to .rb files [default: those in benchmarks/]
     #[arg(value_name = "NAME")]
     names: Vec<String>,
     /// An engine, such as "tier1::RUTILE_OPTS=--max-tier=1 ruby -Ilib -rrutile/enable"; repeat for more
@@ -68,19 +74,31 @@ pub fn run(options: &Options) -> Result<()> {
     let mut results = ResultsFile::create(options.json.as_deref(), &machine, &engines)?;
 
     let contest = Contest { ruby: &ruby, engines: &engines, schedule: &options.schedule, timeout: options.timeout };
-    let mut outcomes = Vec::new();
+    let (mut warm, mut cold) = (Vec::new(), Vec::new());
     for (index, benchmark) in benchmarks.iter().enumerate() {
         let mut progress = Progress::new(format!("[{}/{}] {}", index + 1, benchmarks.len(), benchmark.name));
-        let runs = contest.run(&benchmark.script, &mut progress);
-        let outcome = Outcome { name: benchmark.name.clone(), runs };
-        progress.finish(&engines, &outcome, options.verbose);
-        results.add(&outcome)?;
-        outcomes.push(outcome);
+        if benchmark.is_cold() {
+            let runs = cold::run(&contest, &benchmark.script, &mut progress);
+            let outcome = cold.push_mut(Outcome::new(&benchmark.name, runs, |runs| cold::warnings(&engines, runs)));
+            progress.finish(&engines, outcome, options.verbose);
+            results.add(outcome)?;
+        } else {
+            let runs = warm::run(&contest, &benchmark.script, &mut progress);
+            let outcome = warm.push_mut(Outcome::new(&benchmark.name, runs, |runs| warm::warnings(&engines, runs)));
+            progress.finish(&engines, outcome, options.verbose);
+            results.add(outcome)?;
+        }
     }
 
-    println!("\n{}", table::render(&engines, &outcomes));
+    if !warm.is_empty() {
+        println!("\n{}", table::warm(&engines, &warm));
+    }
+    if !cold.is_empty() {
+        println!("\n{}", table::cold(&engines, &cold));
+    }
     eprintln!("Saved {}", results.path().display());
-    let failed: Vec<_> = outcomes.iter().filter(|outcome| outcome.runs.is_err()).map(|o| o.name.as_str()).collect();
-    ensure!(failed.is_empty(), "{} of {} benchmarks failed: {}", failed.len(), outcomes.len(), failed.join(", "));
+    let failed: Vec<_> =
+        warm.iter().filter_map(Outcome::failure).chain(cold.iter().filter_map(Outcome::failure)).collect();
+    ensure!(failed.is_empty(), "{} of {} benchmarks failed: {}", failed.len(), benchmarks.len(), failed.join(", "));
     Ok(())
 }

@@ -10,6 +10,15 @@ pub fn median(values: &[f64]) -> f64 {
     sorted[(sorted.len() - 1) / 2].midpoint(sorted[sorted.len() / 2])
 }
 
+pub fn median_by<T>(items: &[T], figure: impl Fn(&T) -> f64) -> f64 {
+    median(&items.iter().map(figure).collect::<Vec<_>>())
+}
+
+/// There is no median if a value is missing.
+pub fn median_if_all(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
+    values.collect::<Option<Vec<_>>>().map(|values| median(&values))
+}
+
 /// The sample standard deviation as a fraction of the mean. One value has none.
 pub fn relative_deviation(values: &[f64]) -> Option<f64> {
     let mean = mean(values);
