@@ -64,11 +64,11 @@ module Rutile
 
       # A terminal sends its signals to the program too. Others are passed on. Either way, the page is still written.
       def wait_for(pid)
-        before = %w[INT QUIT].to_h { |name| [name, trap(name) { nil }] }
-        %w[TERM HUP].each { |name| before[name] = trap(name) { Process.kill(name, pid) } }
+        before = %w[INT QUIT].to_h { |name| [name, Signal.trap(name) { nil }] }
+        %w[TERM HUP].each { |name| before[name] = Signal.trap(name) { Process.kill(name, pid) } }
         Process.wait2(pid).last
       ensure
-        before.each { |name, handler| trap(name, handler) }
+        before.each { |name, handler| Signal.trap(name, handler) }
       end
 
       def end_as(status)
@@ -76,7 +76,7 @@ module Rutile
 
         # Ruby would report any other signal as a crash of its own.
         if %w[INT TERM HUP KILL].include?(name = Signal.signame(status.termsig))
-          trap(name, "SYSTEM_DEFAULT") unless name == "KILL"
+          Signal.trap(name, "SYSTEM_DEFAULT") unless name == "KILL"
           Process.kill(name, Process.pid)
         end
         128 + status.termsig

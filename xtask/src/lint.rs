@@ -9,7 +9,7 @@ use crate::{process, project};
 
 /// Runs every check, even after one has failed.
 pub fn run() -> Result<()> {
-    let outcomes = [rustfmt(), clippy(), rubocop(), rbs()];
+    let outcomes = [rustfmt(), clippy(), rubocop(), rbs(), typeprof()];
     let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("; "));
     Ok(())
@@ -38,4 +38,9 @@ fn rubocop() -> Result<()> {
 fn rbs() -> Result<()> {
     let mut command = Ruby::find()?.command();
     process::run("rbs validate", command.current_dir(project::root()).args(["-S", "rbs", "-I", "sig", "validate"]))
+}
+
+/// TypeProf comes with Ruby, as RBS does.
+fn typeprof() -> Result<()> {
+    process::run("TypeProf", Ruby::find()?.command().current_dir(project::root()).arg("tools/typecheck/main.rb"))
 }

@@ -53,7 +53,7 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Run CRuby's own test suites with Rutile
     Conformance(conformance::Options),
-    /// Run rustfmt, clippy, RuboCop and `rbs validate`
+    /// Run rustfmt, clippy, RuboCop, `rbs validate` and TypeProf
     Lint,
     /// Build the precompiled gem, in target/package/
     Package,

@@ -30,7 +30,7 @@ module Rutile
       def height = boxes.map(&:y).max + HEIGHT + 8
 
       def arrows
-        boxes.flat_map { |from| @boxes.values_at(*from.node.successors).compact.map { |to| arrow(from, to) } }
+        boxes.flat_map { |from| from.node.successors.filter_map { @boxes[_1] }.map { |to| arrow(from, to) } }
       end
 
       private

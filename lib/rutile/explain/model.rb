@@ -26,7 +26,8 @@ module Rutile
 
       def initialize(name)
         label, path, line = name.match(/\A(.*)@(.*):(-?\d+)\z/).captures
-        @label, @path = [label, path].map { Explain.decode(_1) }
+        @label = Explain.decode(label)
+        @path = Explain.decode(path)
         @line = line.to_i
         @times = Hash.new(0)
         @codes = []
@@ -54,7 +55,9 @@ module Rutile
       def initialize(body, line)
         @body = body
         @line = line
-        @times, @callees, @libraries = Array.new(3) { Hash.new(0) }
+        @times = Hash.new(0)
+        @callees = Hash.new(0)
+        @libraries = Hash.new(0)
         @sites = {}
         @inlined = []
         @findings = []
@@ -71,8 +74,10 @@ module Rutile
     # In bytes: a guard this soon after a call tests its result.
     RESULT_GUARD = 48
 
+    Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time)
+
     # A block version, its glue, or a region. `exits` has the spot of each of a region's, in order.
-    Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time) do
+    class Code
       def region? = kind == "region"
 
       def ir = listing && Explain.decode(listing.first)

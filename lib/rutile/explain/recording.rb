@@ -24,7 +24,8 @@ module Rutile
       def initialize(lines)
         @bodies = Hash.new { |bodies, name| bodies[name] = Body.new(name) }
         @chunks = Hash.new { |chunks, number| chunks[number] = [] }
-        @times, @collections, @calls = Array.new(3) { Hash.new(0) }
+        @times = Hash.new(0)
+        @collections, @calls = Array.new(2) { Hash.new(0) }
         @spots_by_key, @names = Array.new(2) { {} }
         @sample_count = 0
         lines.each { |line| take(*line.chomp.split("\t", -1)) if line.end_with?("\n") }
