@@ -70,6 +70,28 @@ class RegexpTest < RutileTest
     RUBY
   end
 
+  def test_regexps_of_few_uses_get_no_automaton
+    same_as_interpreter(<<~'RUBY', "--call-threshold=2").counted("Regexp#match?", automaton: 0, copied_regexp: 0)
+      def count(number) = /\A[a-z]+#{number}/.then { |regexp| %w[a1 b2 c3 d4].count { regexp.match?(it) } }
+      p (1..300).sum { count(it) + count(it) }
+    RUBY
+  end
+
+  def test_an_automaton_that_spares_the_vm_its_matches_goes_on
+    same_as_interpreter(<<~'RUBY', "--call-threshold=2").counted(automaton: 1, rested_automaton: 0)
+      p (1..5000).count { /\A\d*7\z/.match?(it.to_s) }
+    RUBY
+  end
+
+  def test_an_automaton_that_only_adds_work_rests
+    ["/b/ =~ text", "/b\\z/.match?(text)"].each do |match|
+      same_as_interpreter(<<~RUBY, "--call-threshold=2").counted(automaton: 1, rested_automaton: (1..200))
+        texts = ["a" * 200 + "b", "a" * 200 + "bc"]
+        p (1..5000).count { text = texts[it % 2]; #{match} }
+      RUBY
+    end
+  end
+
   def test_regexps_that_are_collected_or_moved
     same_as_interpreter(<<~'RUBY').counted(automaton: 7)
       def count(regexp) = (1..9).count { regexp.match?(it.to_s) }

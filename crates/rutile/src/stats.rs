@@ -106,6 +106,7 @@ counters! {
         DynamicCall "dynamic_call",
         AnyReceiver "any_receiver",
         Automaton "automaton",
+        RestedAutomaton "rested_automaton",
         CopiedRegexp "copied_regexp",
         AnyName "any_name",
         StandIn "stand_in",

@@ -47,6 +47,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
         std::panic::catch_unwind(|| prepare(words, witnesses)).unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
     let options = jit.options;
     crate::vm::limit_memos(options.memory_limit());
+    crate::runtime::automata::follow_call_threshold(options.call_threshold);
 
     let _lock = VmLock::take();
     // SAFETY: other Ractors are stopped. Once YJIT's code is invalid and its data forgotten, nothing leads to it.

@@ -41,17 +41,32 @@ struct State {
     before: Neighbour,
 }
 
+/// What a match found out, and the work that that took.
+#[derive(Clone, Copy, Default)]
+pub struct Verdict {
+    pub matches: Option<bool>,
+    pub characters_read: usize,
+    /// How many moves had to be worked out.
+    pub new_moves: usize,
+}
+
 pub struct Automaton {
     steps: Vec<Step>,
     sets: Vec<Set>,
     first: StepId,
     /// Whether a match can start after the first character.
     is_floating: bool,
+    /// Whether the VM could skip most of a text, by looking for a literal or by starting from the end.
+    pub invites_skipping: bool,
+    /// If not, states need not tell letters from other characters.
+    has_boundaries: bool,
     /// Characters that no set tells apart share a column. The last two are for a final newline, and for the end.
     columns: [u8; 128],
     width: usize,
     states: Vec<State>,
     moves: Vec<Move>,
+    /// What those two take.
+    state_bytes: usize,
 }
 
 impl Assertion {
@@ -77,6 +92,17 @@ fn is_anchored(tree: &Tree) -> bool {
     }
 }
 
+/// Whether every match has a certain character, or ends the text.
+fn has_landmark(tree: &Tree, is_floating: bool) -> bool {
+    match tree {
+        Tree::One(set) => set.count_ones() <= 2,
+        Tree::Assert(assertion) => is_floating && matches!(assertion, Assertion::TextEnd | Assertion::LastLineEnd),
+        Tree::Sequence(parts) => parts.iter().any(|part| has_landmark(part, is_floating)),
+        Tree::Either(choices) => choices.iter().all(|choice| has_landmark(choice, is_floating)),
+        Tree::Repeat(part, least, _) => *least > 0 && has_landmark(part, is_floating),
+    }
+}
+
 impl Automaton {
     /// `None` for a regexp that is not plainly regular, or is large.
     pub fn new(source: &str, flags: Flags) -> Option<Self> {
@@ -86,12 +112,16 @@ impl Automaton {
             sets: vec![WORD, NEWLINE],
             first: 0,
             is_floating: !is_anchored(&tree),
+            invites_skipping: has_landmark(&tree, !is_anchored(&tree)),
+            has_boundaries: false,
             columns: [0; 128],
             width: 0,
             states: Vec::new(),
             moves: Vec::new(),
+            state_bytes: 0,
         };
         new.first = new.build(&tree, 0)?;
+        new.has_boundaries = new.steps.iter().any(|step| matches!(step, Step::Check(Assertion::Boundary(_), _)));
         let mut examples: Vec<u8> = Vec::new();
         for character in 0..128 {
             let is_alike = |&other: &u8| new.sets.iter().all(|set| set >> character & 1 == set >> other & 1);
@@ -106,8 +136,7 @@ impl Automaton {
     }
 
     pub fn bytes(&self) -> usize {
-        let steps: usize = self.states.iter().map(|state| size_of_val(&*state.steps)).sum();
-        size_of::<Self>() + size_of_val(&*self.steps) + size_of_val(&*self.states) + steps + self.moves.capacity()
+        size_of::<Self>() + size_of_val(&*self.steps) + self.state_bytes
     }
 
     fn add(&mut self, step: Step) -> Option<StepId> {
@@ -150,6 +179,7 @@ impl Automaton {
         let index = self.states.iter().position(|other| *other == state).unwrap_or(self.states.len());
         let number = Move::try_from(index).ok().filter(|&number| number < FAILS)?;
         if index == self.states.len() {
+            self.state_bytes += size_of::<State>() + size_of_val(&*state.steps) + self.width;
             crate::insert(&mut self.states, index, state);
             self.moves.resize(self.moves.len() + self.width, UNKNOWN);
         }
@@ -163,7 +193,7 @@ impl Automaton {
             [] => Neighbour::None,
             [b'\n'] => Neighbour::LastNewline,
             [b'\n', ..] => Neighbour::Newline,
-            [character, ..] if WORD >> character & 1 != 0 => Neighbour::Word,
+            [character, ..] if self.has_boundaries && WORD >> character & 1 != 0 => Neighbour::Word,
             _ => Neighbour::Other,
         };
         let State { steps, before } = &self.states[usize::from(from)];
@@ -188,24 +218,41 @@ impl Automaton {
         self.number(State { steps: next.into(), before: after })
     }
 
-    /// Whether there is a match anywhere in `text`, which is ASCII. `None` if finding out is not worth it.
-    pub fn matches(&mut self, text: &[u8]) -> Option<bool> {
-        let mut state = 0;
-        for at in 0..if self.is_floating && text.len() >= STRETCH_LIMIT { 0 } else { STRETCH_LIMIT } {
+    /// Whether there is a match anywhere in `text`, which is ASCII. It gives up if finding out is not worth it.
+    pub fn run(&mut self, text: &[u8], may_grow: bool) -> Verdict {
+        let mut verdict = Verdict::default();
+        if self.is_floating && text.len() >= STRETCH_LIMIT {
+            return verdict;
+        }
+        let body = text.strip_suffix(b"\n").unwrap_or(text);
+        let (body, mut state, mut at) = (&body[..body.len().min(STRETCH_LIMIT)], 0, 0);
+        while state < FAILS && at < STRETCH_LIMIT {
+            // Most characters leave the state as it is, and testing for that need not wait for the one before.
+            let row = &self.moves[usize::from(state) * self.width..][..self.width];
+            let column_of = |character: u8| usize::from(self.columns[usize::from(character & 0x7f)]);
+            while body.get(at).is_some_and(|&character| row[column_of(character)] == state) {
+                at += 1;
+            }
             let column = match text[at..] {
                 [] => self.width - 1,
                 [b'\n'] => self.width - 2,
-                [character, ..] => self.columns[usize::from(character & 0x7f)].into(),
+                [character, ..] => column_of(character),
             };
-            let cell = usize::from(state) * self.width + column;
-            if self.moves[cell] == UNKNOWN {
-                self.moves[cell] = self.work_out(state, &text[at..])?;
-            }
-            state = self.moves[cell];
-            if state >= FAILS {
-                return Some(state == MATCHES);
-            }
+            state = match row[column] {
+                UNKNOWN if may_grow => {
+                    verdict.new_moves += 1;
+                    let next = self.work_out(state, &text[at..]).unwrap_or(UNKNOWN);
+                    self.moves[usize::from(state) * self.width + column] = next;
+                    next
+                }
+                next => next,
+            };
+            at += 1;
         }
-        None
+        Verdict {
+            matches: matches!(state, MATCHES | FAILS).then_some(state == MATCHES),
+            characters_read: at,
+            ..verdict
+        }
     }
 }

@@ -8,5 +8,10 @@
 mod automaton;
 mod parse;
 
-pub use automaton::Automaton;
+pub use automaton::{Automaton, Verdict};
 pub use parse::Flags;
+
+/// Whether `parse` knows all of it. The VM compiles such a regexp without a warning.
+pub fn is_plain(source: &str, flags: Flags) -> bool {
+    parse::parse(source, flags).is_some()
+}

@@ -2,6 +2,7 @@
 //!
 //! Ruby raises by `longjmp`, so no function here owns anything while it calls something that can raise.
 
+pub mod automata;
 mod claims;
 mod definitions;
 mod dispatch;

@@ -1,14 +1,14 @@
 //! Regexp literals with interpolation. Each evaluation makes a new Regexp, but most make the same few again and again, and
 //! copying one costs a fraction of compiling it.
 //!
-//! Compiling can warn, so only a Regexp that has an automaton is copied: `pattern` refuses whatever makes the VM warn.
+//! Compiling can warn, so only a Regexp that `pattern` knows is copied: that refuses whatever makes the VM warn.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Mutex;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
-use super::regexps::{self, AutomatonId};
+use super::automata::{self, AutomatonId};
 use crate::stats::{self, Path};
 use crate::vm::layout::STRING_ENCODING;
 use crate::vm::{self, Memo, Value, sys};
@@ -16,6 +16,10 @@ use crate::vm::{self, Memo, Value, sys};
 const LIMIT: usize = 256;
 /// A longer source is not kept.
 const LENGTH_LIMIT: usize = 4096;
+/// Keeping one costs about as much as compiling it once more, so it must have been made this often between collections.
+const MAKINGS_AWAITED: u16 = 16;
+/// How many copies are made before they are given an automaton.
+const COPIES_AWAITED: u16 = 200;
 /// `i`, `x` and `m`. The other options are about encodings.
 const PLAIN_OPTIONS: i32 = 7;
 
@@ -41,7 +45,8 @@ struct Original {
     options: i32,
     /// The program is never given it, since a match compiles a Regexp again for the encoding of the text.
     regexp: Value,
-    automaton: AutomatonId,
+    copies: u16,
+    automaton: Option<AutomatonId>,
 }
 
 /// By `digest`, with `None` for what must be compiled each time. It is never held while the VM makes an object, and not
@@ -68,11 +73,16 @@ fn digest(parts: &[Value], options: i32) -> Option<u64> {
     Some(hasher.finish())
 }
 
-fn find(digest: u64, parts: &[Value], options: i32) -> Option<(Value, AutomatonId)> {
-    let originals = ORIGINALS.lock().ok()?;
+fn find(digest: u64, parts: &[Value], options: i32) -> Option<(Value, Option<AutomatonId>)> {
+    let mut originals = ORIGINALS.lock().ok()?;
     let original =
-        originals.get(&digest)?.as_ref().filter(|it| it.options == options && it.parts.len() == parts.len())?;
-    original.parts.iter().zip(parts).all(|(kept, &part)| kept.is(part)).then_some((original.regexp, original.automaton))
+        originals.get_mut(&digest)?.as_mut().filter(|it| it.options == options && it.parts.len() == parts.len())?;
+    original.parts.iter().zip(parts).all(|(kept, &part)| kept.is(part)).then_some(())?;
+    original.copies = original.copies.saturating_add(1);
+    if original.copies == automata::patience(COPIES_AWAITED) {
+        original.automaton = automata::automaton_for(original.regexp);
+    }
+    Some((original.regexp, original.automaton))
 }
 
 /// # Safety
@@ -82,23 +92,22 @@ unsafe fn copy_of(regexp: Value) -> Value {
     sys::rb_obj_freeze(unsafe { sys::rb_reg_init_copy(sys::rb_reg_alloc(), regexp) })
 }
 
-/// Keeps a copy of a Regexp once it has been made twice between collections.
+/// Keeps a copy of a Regexp once it has been made often enough.
 ///
 /// # Safety
 /// As for `copy_of`.
 unsafe fn consider(digest: u64, parts: &[Value], options: i32, regexp: Value) -> Option<()> {
-    static SEEN: Memo<()> = Memo::empty();
-    if SEEN.get([digest as usize, 0]).is_none() {
-        SEEN.put([digest as usize, 0], (), &[regexp]);
-        return None;
-    }
-    (!ORIGINALS.lock().ok()?.contains_key(&digest)).then_some(())?;
-    let original = regexps::automaton_for(regexp).and_then(|automaton| {
+    static MADE: Memo<u16> = Memo::empty();
+    let made = MADE.get([digest as usize, 0]).unwrap_or(0);
+    let is_due = made >= automata::patience(MAKINGS_AWAITED);
+    MADE.put([digest as usize, 0], if is_due { 0 } else { made + 1 }, &[regexp]);
+    (is_due && !ORIGINALS.lock().ok()?.contains_key(&digest)).then_some(())?;
+    let original = automata::is_plain(regexp).then_some(()).and_then(|()| {
         // SAFETY: the caller's promise; nothing is owned yet.
         let regexp = unsafe { copy_of(regexp) };
         let parts = parts.iter().copied().map(Part::of).collect::<Option<_>>()?;
         stats::count_path(Path::CopiedRegexp);
-        Some(Original { parts, options, regexp, automaton })
+        Some(Original { parts, options, regexp, copies: 0, automaton: None })
     });
     let mut originals = ORIGINALS.lock().ok()?;
     if originals.len() == LIMIT {
@@ -117,13 +126,13 @@ pub unsafe extern "C" fn make_regexp(count: usize, first: *const Value, options:
         let before = digest(parts, options);
         if let Some((original, automaton)) = before.and_then(|digest| find(digest, parts, options)) {
             let copy = copy_of(original);
-            regexps::note_automaton(copy, automaton);
+            automaton.into_iter().for_each(|automaton| automata::note(copy, automaton));
             return copy;
         }
         let list = sys::rb_ary_tmp_new_from_values(Value::FALSE, count, first);
         let regexp = sys::rb_reg_new_ary(list, options);
         sys::rb_ary_clear(list);
-        // A warning runs Ruby code, but then the Regexp has no automaton.
+        // A warning runs Ruby code, but then the Regexp is not kept.
         before.and_then(|digest| consider(digest, parts, options, regexp));
         regexp
     }

@@ -1,90 +1,19 @@
-//! Matching regexps, with `pattern`'s automata tried first. Regexps with the same source share one.
+//! Matching regexps, with an automaton tried first where `automata` has one that pays.
 
-use std::sync::{LazyLock, Mutex};
+use std::sync::LazyLock;
 
-use rustc_hash::{FxBuildHasher, FxHashMap};
-
+use super::automata::{Wanted, decide};
 use super::leaves;
-use crate::pattern::{Automaton, Flags};
-use crate::stats::{self, Path};
-use crate::vm::{BuiltinType, Core, Id, Memo, Method, Value, Variadic, sys};
-
-/// Once the automata and their sources take this much, no more are made.
-const MEMORY_LIMIT: usize = 1 << 20;
-/// A regexp that is made for one use is not worth a look at its source.
-const USES_AWAITED: u8 = 2;
-
-#[derive(Clone, Copy)]
-pub struct AutomatonId(u16);
-
-#[derive(Clone, Copy)]
-enum Known {
-    Used(u8),
-    Unsuited,
-    At(AutomatonId),
-}
-
-struct Automata {
-    all: Vec<Automaton>,
-    by_source: FxHashMap<(Box<str>, Flags), AutomatonId>,
-}
-
-impl Automata {
-    #[cold]
-    fn find(&mut self, regexp: Value) -> Option<AutomatonId> {
-        let (source, options) = regexp.regexp_source()?;
-        let [ignores_case, is_extended, dot_takes_newline] = [1, 2, 4].map(|option| options & option != 0);
-        let key = (source.into_boxed_str(), Flags { ignores_case, is_extended, dot_takes_newline });
-        self.by_source.get(&key).copied().or_else(|| {
-            let automaton = Automaton::new(&key.0, key.1)?;
-            let sources = self.by_source.keys().chain([&key]).map(|(source, _)| source.len());
-            (self.all.iter().map(Automaton::bytes).chain(sources).sum::<usize>() < MEMORY_LIMIT).then_some(())?;
-            stats::count_path(Path::Automaton);
-            let index = self.all.len();
-            crate::insert(&mut self.all, index, automaton);
-            self.by_source.insert(key, AutomatonId(index as u16));
-            Some(AutomatonId(index as u16))
-        })
-    }
-}
-
-static KNOWN: Memo<Known> = Memo::empty();
-/// Nothing waits for it, so neither a fork nor another Ractor can leave it stuck.
-static AUTOMATA: Mutex<Automata> =
-    Mutex::new(Automata { all: Vec::new(), by_source: FxHashMap::with_hasher(FxBuildHasher) });
-
-pub fn automaton_for(regexp: Value) -> Option<AutomatonId> {
-    AUTOMATA.try_lock().ok()?.find(regexp)
-}
-
-pub fn note_automaton(regexp: Value, automaton: AutomatonId) {
-    KNOWN.put([regexp.bits() as usize, 0], Known::At(automaton), &[regexp]);
-}
-
-/// `None` if only the VM can tell. It neither makes objects nor calls Ruby.
-fn decide(regexp: Value, string: Value) -> Option<bool> {
-    (regexp.class() == Some(Core::Regexp.class())).then_some(())?;
-    let question = [regexp.bits() as usize, 0];
-    let known = KNOWN.get(question).unwrap_or(Known::Used(0));
-    let text = string.as_text().filter(|text| text.is_ascii() && !matches!(known, Known::Unsuited))?;
-    let mut automata = AUTOMATA.try_lock().ok()?;
-    let now = match known {
-        Known::At(AutomatonId(index)) => return automata.all[usize::from(index)].matches(text.bytes()),
-        Known::Used(count) if count < USES_AWAITED && !regexp.is_old() => Known::Used(count + 1),
-        _ => automata.find(regexp).map_or(Known::Unsuited, Known::At),
-    };
-    KNOWN.put(question, now, &[regexp]);
-    if let Known::At(AutomatonId(index)) = now { automata.all[usize::from(index)].matches(text.bytes()) } else { None }
-}
+use crate::vm::{BuiltinType, Core, Id, Method, Value, Variadic, sys};
 
 /// `match?`, or `undef`.
 pub extern "C" fn is_match(regexp: Value, string: Value) -> Value {
-    decide(regexp, string).map_or(Value::UNDEF, Value::boolean)
+    decide(regexp, string, Wanted::Answer).map_or(Value::UNDEF, Value::boolean)
 }
 
 /// Clears `$~` if so.
 fn fails(regexp: Value, string: Value) -> bool {
-    let fails = decide(regexp, string) == Some(false);
+    let fails = decide(regexp, string, Wanted::Failure) == Some(false);
     if fails {
         sys::rb_backref_set(Value::NIL);
     }
