@@ -85,10 +85,20 @@ fn spawn_deaf(task: Task) -> std::io::Result<JoinHandle<Option<Optimized>>> {
     }
 }
 
+/// glibc reserves 64 MiB for the `malloc` of a new thread, which would then come out of the program's share.
+fn is_address_space_limited() -> bool {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: it only writes to `limit`.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) == 0 && limit.rlim_cur != libc::RLIM_INFINITY }
+}
+
 impl Job {
     /// With one core, another thread would only take turns with this one, which would run slower code meanwhile.
     pub fn start(task: Task, region: RegionId, iseq: Iseq, anchor: Anchor, at_once: bool) -> std::io::Result<Self> {
-        let progress = if at_once || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1) {
+        let progress = if at_once
+            || is_address_space_limited()
+            || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1)
+        {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
         } else {
             Progress::Running { thread: spawn_deaf(task)?, process: std::process::id() }
