@@ -94,7 +94,9 @@ pub enum Effect {
     Checks,
     /// Changes memory that the program can see, but shows the frame to nobody.
     Writes,
-    /// May run the collector or an allocation hook, which read the frame's pc and stack.
+    /// May call `malloc`. That can run the collector, which reads the frame's stack, or raise a NoMemoryError.
+    Grows,
+    /// May make objects, and so run an allocation hook, which reads the frames.
     Allocates,
     /// May raise, run any Ruby code or switch threads: the frame must be complete, and what can change is forgotten.
     RunsRuby,
@@ -141,7 +143,7 @@ impl Op {
     pub fn clobbers(&self) -> Areas {
         match (self, self.effect()) {
             (Self::New(..) | Self::BoxFloat(..), _) => Areas::COLLECTION,
-            (_, Effect::Allocates) => Areas::CONTAINERS,
+            (_, Effect::Grows | Effect::Allocates) => Areas::CONTAINERS,
             (_, Effect::RunsRuby) => Areas::MUTABLE,
             _ => Areas::NONE,
         }

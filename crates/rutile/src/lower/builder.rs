@@ -57,6 +57,8 @@ pub struct Builder<'a> {
     pub(super) region: Option<Box<Region>>,
     /// How many bytecode instructions have been lowered, and not yet counted.
     pub(super) lowered: i64,
+    /// Whether this block version, or this instruction of a region, has made sure that no hook watches allocations.
+    pub(super) is_unwatched: bool,
     facts: Vec<Facts>,
     /// The values whose facts may say more than their definitions do.
     learned: Vec<Val>,
@@ -76,6 +78,7 @@ impl<'a> Builder<'a> {
             graph: Graph::default(),
             region: None,
             lowered: 0,
+            is_unwatched: false,
             facts: Vec::new(),
             learned: Vec::new(),
         }
@@ -203,8 +206,11 @@ impl<'a> Builder<'a> {
             // Whatever started the call that this finishes has already left the frame as the callee needs it.
             _ if matches!(op, Op::FinishCall(..)) => {}
             Effect::RunsRuby => self.show_everything(),
-            Effect::Allocates => {
-                self.prepare_to_allocate();
+            Effect::Grows | Effect::Allocates => {
+                if effect == Effect::Allocates {
+                    self.prepare_for_hooks();
+                }
+                self.prepare_for_no_memory();
                 self.publish();
             }
             _ => {}
@@ -212,7 +218,8 @@ impl<'a> Builder<'a> {
         if effect >= Effect::Writes {
             self.act();
         }
-        let pinned = if effect == Effect::Allocates { self.pinned_by_allocation() } else { Vec::new() };
+        let may_collect = matches!(effect, Effect::Grows | Effect::Allocates);
+        let pinned = if may_collect { self.pinned_by_allocation() } else { Vec::new() };
         if matches!(op, Op::Call(..) | Op::CallRuby { .. }) && !self.is_region() {
             self.release_registers();
         }
@@ -221,11 +228,11 @@ impl<'a> Builder<'a> {
         }
         let is_checked = matches!(op, Op::Call(..)) && self.oracle.checks_claims();
         let value = if is_checked { self.append_checked(op, ty) } else { self.append(op, ty) };
-        if effect == Effect::Allocates {
+        if may_collect {
             self.after_allocation(pinned);
         }
         if effect == Effect::RunsRuby {
-            self.phase = Phase::RanRuby;
+            (self.phase, self.is_unwatched) = (Phase::RanRuby, false);
             self.frame.calls += 1;
             self.forget_published();
             let result = *self.facts(value);

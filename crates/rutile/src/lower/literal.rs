@@ -63,6 +63,13 @@ pub fn to_string(b: &mut Builder, site: CallData) -> Try {
             b.apply(helper::rb_sym2str);
             return Ok(());
         }
+        if class == Core::Integer.class()
+            && b.exact_type(value)? == Type::FIXNUM
+            && core::is(b.find_method(class, need(site.info().name())?)?, Core::Integer, "to_s")
+        {
+            b.apply(helper::rb_fix_to_s);
+            return Ok(());
+        }
         call::send(b, site, None)
     });
     known.or_general(|| {
@@ -96,10 +103,12 @@ pub fn array_from(b: &mut Builder, first: Val, count: usize) -> Val {
 
 /// An object with nothing but its header. The caller fills it before anything else allocates.
 pub fn blank(b: &mut Builder, blank: Blank, kind: Type) -> Val {
-    b.prepare_to_allocate();
+    b.prepare_for_hooks();
     b.oracle.keep(blank.class.value());
     b.count(Path::InlineAllocation);
-    b.allocate(|safepoint| Op::New(blank, safepoint), kind.with_class(Some(blank.class)))
+    let object = b.allocate(|safepoint| Op::New(blank, safepoint), kind.with_class(Some(blank.class)));
+    b.keep_for_hooks(object);
+    object
 }
 
 /// A new object needs no write barrier.

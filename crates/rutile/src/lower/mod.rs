@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod adapt;
+mod allocation;
 mod answers;
 mod builder;
 mod call;
@@ -36,6 +37,7 @@ use control::TakenIf;
 
 use crate::ir::{Attempt, EdgeKind, FrameState, Function, Place};
 use crate::runtime::helper;
+use crate::runtime::shortcut::Question;
 use crate::vm::{BasicOp, Core, Decoded, Instruction, Iseq, Pc, Value};
 
 /// A block ends once it has this many IR instructions.
@@ -217,8 +219,8 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         Successor(site) => operator::send(b, site, BasicOp::Successor)?,
         Match(site) => operator::send(b, site, BasicOp::Match)?,
         Not(site) => operator::not(b, site)?,
-        NotEqual(_, site) => operator::send_unless_hidden(b, site, Core::BasicObject)?,
-        IsNil(site) => operator::send_unless_hidden(b, site, Core::Object)?,
+        NotEqual(_, site) => operator::test(b, site, Question::NotEqual)?,
+        IsNil(site) => operator::test(b, site, Question::IsNil)?,
 
         PutSpecialObject(kind) => definition::special_object(b, kind),
         Defined(kind, name, answer) => definition::defined(b, kind, name, answer),

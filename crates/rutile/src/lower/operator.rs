@@ -3,15 +3,18 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Stop, Try, call, core, need, require};
-use crate::ir::{Comparison, Reason, Test, Type, Val};
+use crate::ir::{Type, Val};
 use crate::runtime::helper;
-use crate::runtime::shortcut::{self, Shortcut};
-use crate::vm::{BasicOp, CallData, Core, MethodBody, Visibility};
+use crate::runtime::shortcut::{self, Argument, Question, Shortcut};
+use crate::vm::{BasicOp, CallData, Core, Visibility};
 
 pub fn send(b: &mut Builder, site: CallData, operator: BasicOp) -> Try {
     let argc = site.info().argc();
     let operands: Vec<Val> = (0..=argc).rev().map(|distance| b.peek(distance)).collect();
     specialise(b, site, operator, &operands).or_general(|| {
+        if operator == BasicOp::Equal {
+            return test(b, site, Question::Equal);
+        }
         let arguments = [b.ec(), b.control_frame(), b.pointer(site.address(), "site"), b.word(operator as u32)];
         call::start_in_vm(b, helper::start_operator, arguments, operands.len());
         Ok(())
@@ -23,10 +26,12 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
     let class = b.class_of(operands[0])?;
     let Some(&core) = operator.classes().iter().find(|core| core.class() == class && b.is_intact(operator, **core))
     else {
-        return call::send(b, site, None);
+        return if operator == BasicOp::Equal { test(b, site, Question::Equal) } else { call::send(b, site, None) };
     };
-    let inline =
-        need(site.info().name()).and_then(|name| core::inline_basic(b, core, name, operands[0], &operands[1..]));
+    let inline = match (operator, core) {
+        (BasicOp::Plus, Core::String) => core::string::add(b, operands[0], operands[1]),
+        _ => need(site.info().name()).and_then(|name| core::inline_basic(b, core, name, operands[0], &operands[1..])),
+    };
     let result = match inline {
         Err(Stop::Decline) => match find_shortcut(b, operator, core, operands)? {
             Some(shortcut) => b.call_function(shortcut.callee(), operands, shortcut.result()),
@@ -39,9 +44,18 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
 }
 
 fn find_shortcut(b: &mut Builder, operator: BasicOp, class: Core, operands: &[Val]) -> Try<Option<&'static Shortcut>> {
+    let (receiver, argument) = (operands[0], *operands.get(1).unwrap_or(&operands[0]));
+    let is = |b: &mut Builder, value, wanted| Ok(b.sure_type(value).is(wanted) || b.exact_type(value)?.is(wanted));
     for shortcut in shortcut::all_for(operator, class) {
-        let (wanted, argument) = (need(shortcut.argument.ty())?, operands[1]);
-        if wanted == Type::ANY || b.sure_type(argument).is(wanted) || b.exact_type(argument)?.is(wanted) {
+        let applies = match shortcut.argument {
+            Argument::Any => true,
+            Argument::Of(_) | Argument::Exactly(..) => is(b, argument, shortcut.argument.ty())?,
+            Argument::Fixnums => is(b, receiver, Type::FIXNUM)? && is(b, argument, Type::FIXNUM)?,
+            Argument::LikeFloat => require(b.class_of(argument)? != Core::Float.class()).map(|()| false)?,
+            // The VM's own test of the encodings has just failed.
+            Argument::LikeString => false,
+        };
+        if applies {
             return Ok(Some(shortcut));
         }
     }
@@ -62,23 +76,22 @@ pub fn not(b: &mut Builder, site: CallData) -> Try {
         b.replace(1, result);
         Ok(())
     };
-    leave_if_hidden(b, site, Core::BasicObject);
-    on_boolean(b).or_general(|| call::send(b, site, None))
+    on_boolean(b).or_general(|| test(b, site, Question::Not))
 }
 
-/// `!=` and `nil?`.
-pub fn send_unless_hidden(b: &mut Builder, site: CallData, owner: Core) -> Try {
-    leave_if_hidden(b, site, owner);
-    call::send(b, site, None)
-}
-
-/// The interpreter performs the basic `!`, `!=` and `nil?` even if they have been made private, unlike any call.
-fn leave_if_hidden(b: &mut Builder, site: CallData, owner: Core) {
-    let method = need(site.info().name()).and_then(|name| b.find_method(owner.class(), name));
-    if method.is_ok_and(|method| {
-        !matches!(method.body(), MethodBody::Undefined) && method.visibility() != Visibility::Public
-    }) {
-        let zero = b.word(0);
-        b.exit_unless(Test::compare(zero, Comparison::Less, zero), Reason::Declined);
-    }
+/// `==`, `!=`, `!` and `nil?` are ordinary calls, unless the method is one that the interpreter performs even if it
+/// has been made private.
+pub fn test(b: &mut Builder, site: CallData, question: Question) -> Try {
+    let ordinary = |b: &mut Builder| {
+        let receiver = b.peek(site.info().argc());
+        let class = b.class_of(receiver)?;
+        let method = b.find_method(class, need(site.info().name())?)?;
+        require(method.visibility() == Visibility::Public || !question.is_answered_without(method))?;
+        call::send(b, site, None)
+    };
+    ordinary(b).or_general(|| {
+        let arguments = [b.ec(), b.control_frame(), b.pointer(site.address(), "site"), b.word(question as u8)];
+        call::start_in_vm(b, helper::start_test, arguments, site.info().operands());
+        Ok(())
+    })
 }

@@ -1,20 +1,32 @@
 //! Tests, as code runs, what lowering has claimed about helpers and core methods. Only the checking build calls it.
 
 use std::cell::Cell;
+use std::io;
 
 use crate::ir::{Effect, Type};
-use crate::vm::{self, Class, ControlFrame, Value};
+use crate::vm::{self, Class, ControlFrame, Value, sys};
+
+/// How things stood before a helper that claims not to run Ruby.
+#[derive(Clone, Copy)]
+struct Before {
+    objects: usize,
+    collections: usize,
+}
 
 thread_local! {
-    /// While a helper that claims not to run Ruby is running: how many objects had been allocated before it.
-    static PENDING: Cell<Option<usize>> = const { Cell::new(None) };
+    /// It is set while such a helper is running.
+    static PENDING: Cell<Option<Before>> = const { Cell::new(None) };
+}
+
+/// The VM collects before it raises a NoMemoryError, unless collecting is disabled.
+fn may_have_lacked_memory(before: Before) -> bool {
+    before.collections != sys::rb_gc_count() || io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory
 }
 
 pub extern "C" fn before_leaf(frame: ControlFrame) {
-    assert!(
-        PENDING.replace(Some(vm::allocated_objects())).is_none(),
-        "a helper raised, or ran Ruby, against its claim"
-    );
+    let unfinished =
+        PENDING.replace(Some(Before { objects: vm::allocated_objects(), collections: sys::rb_gc_count() }));
+    assert!(unfinished.is_none_or(may_have_lacked_memory), "a helper raised, or ran Ruby, against its claim");
     frame.set_canary();
 }
 
@@ -22,7 +34,7 @@ pub extern "C" fn before_leaf(frame: ControlFrame) {
 pub extern "C" fn after_leaf(frame: ControlFrame, effect: Effect) {
     let at = || frame.iseq().describe(frame.pc().unwrap_or(vm::Pc::START));
     assert!(frame.has_canary(), "a helper ran Ruby against its claim, near {}", at());
-    let allocated = PENDING.take() != Some(vm::allocated_objects());
+    let allocated = PENDING.take().map(|before| before.objects) != Some(vm::allocated_objects());
     assert!(
         effect == Effect::Allocates || !allocated || vm::is_multi_ractor(),
         "a helper allocated against its claim, near {}",

@@ -1,7 +1,9 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
 #![allow(non_upper_case_globals)]
 
-use super::{claims, definitions, dispatch, instructions, iterators, leaves, regexp_literals, regexps, sinks};
+use super::{
+    claims, definitions, dispatch, instructions, iterators, leaves, regexp_literals, regexps, shortcut, sinks,
+};
 use crate::ir::{Callee, Effect, Type};
 use crate::vm::Core;
 use crate::vm::sys::Symbol;
@@ -31,9 +33,10 @@ impl<const N: usize> Helper<N> {
         Self { effect: Effect::None, ..self }
     }
 
-    /// For a caller that has ruled out the arguments for which it raises or calls Ruby.
+    /// For a caller that has ruled out the arguments for which it makes objects, calls Ruby, or raises anything but a
+    /// NoMemoryError.
     pub fn that_cannot_raise(self) -> Self {
-        Self { effect: self.effect.min(Effect::Allocates), ..self }
+        Self { effect: self.effect.min(Effect::Grows), ..self }
     }
 }
 
@@ -70,11 +73,11 @@ macro_rules! own_helpers {
 // A `WORD` from a function that returns a C `bool` means something only in its low byte.
 vm_helpers! {
     rb_ary_aref1/2 RunsRuby ANY;
-    rb_ary_cat/3 Allocates NOTHING;
+    rb_ary_cat/3 Grows NOTHING;
     rb_ary_entry/2 None ANY;
     rb_ary_new_capa/1 Allocates ARRAY = Array;
     rb_ary_plus/2 RunsRuby ANY;
-    rb_ary_pop/1 Allocates ANY;
+    rb_ary_pop/1 Grows ANY;
     rb_ary_push/2 RunsRuby ARRAY;
     rb_ary_resurrect/1 Allocates ARRAY = Array;
     rb_ary_shift/1 Allocates ANY;
@@ -98,6 +101,7 @@ vm_helpers! {
     rb_hash_size_num/1 None WORD;
 
     rb_ec_str_resurrect/3 Allocates STRING = String;
+    rb_fix_to_s/1 Allocates STRING = String;
     rb_fix2str/2 Allocates STRING = String;
     rb_obj_as_string_result/2 Allocates STRING;
     rb_str_buf_append/2 RunsRuby STRING;
@@ -105,9 +109,19 @@ vm_helpers! {
     rb_str_equal/2 None BOOLEAN;
     rb_str_intern/1 RunsRuby ANY;
     rb_str_length/1 None FIXNUM;
+    rb_str_succ/1 RunsRuby STRING;
     rb_sym_to_s/1 Allocates STRING = String;
     rb_sym2str/1 None STRING;
     rb_str_opt_plus/2 Allocates ANY;
+
+    rb_flo_div_flo/2 RunsRuby ANY;
+    rb_float_minus/2 RunsRuby ANY;
+    rb_float_mul/2 RunsRuby ANY;
+    rb_float_plus/2 RunsRuby ANY;
+    rb_int_minus/2 RunsRuby ANY;
+    rb_int_mul/2 RunsRuby ANY;
+    rb_int_plus/2 RunsRuby ANY;
+    rb_int_succ/1 RunsRuby ANY;
 
     rb_backref_get/0 Allocates ANY;
     rb_reg_last_match/1 Allocates ANY;
@@ -155,7 +169,7 @@ own_helpers! {
     dispatch::start_yield/3 RunsRuby ANY;
 
     instructions::allocate_unless_overridden/2 RunsRuby BOOLEAN;
-    instructions::append_text/2 Allocates NOTHING;
+    instructions::append_text/2 Grows NOTHING;
     instructions::block_param/4 RunsRuby ANY;
     instructions::call_builtin/4 RunsRuby ANY;
     instructions::case_offset/3 Allocates ANY;
@@ -165,7 +179,7 @@ own_helpers! {
     instructions::get_special/2 None ANY;
     instructions::interpolate/2 RunsRuby STRING = String;
     instructions::keyword_given/2 None BOOLEAN;
-    instructions::push_keywords/2 Allocates ARRAY;
+    instructions::push_keywords/2 Grows ARRAY;
     instructions::set_special/3 Allocates NOTHING;
     instructions::store_item/3 RunsRuby ANY;
     instructions::to_keywords/1 RunsRuby ANY;
@@ -195,6 +209,8 @@ own_helpers! {
     leaves::string_includes/2 None ANY;
     leaves::string_ord/1 None ANY;
     leaves::string_starts_with/2 None ANY;
+
+    shortcut::start_test/4 RunsRuby ANY;
 
     regexp_literals::make_regexp/3 RunsRuby ANY;
     regexps::case_match/3 RunsRuby BOOLEAN;

@@ -61,7 +61,11 @@ pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin,
 
 /// The offset of the `when` for `key`, or `unmatched`. Nil for a key that must try each `when` in turn.
 pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Value {
-    let key = key.as_float().filter(|float| float.fract() == 0.0).map_or(key, sys::rb_dbl2big);
+    let key = match key.as_float().filter(|float| float.fract() == 0.0) {
+        Some(whole) if Value::FIXNUM_RANGE.contains(&(whole as i64)) => Value::fixnum(whole as i64),
+        Some(whole) => sys::rb_dbl2big(whole),
+        None => key,
+    };
     let by_value = !key.is_heap()
         || [BuiltinType::STRING, BuiltinType::SYMBOL, BuiltinType::FLOAT, BuiltinType::BIGNUM]
             .contains(&key.builtin_type());

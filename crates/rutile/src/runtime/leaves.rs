@@ -35,25 +35,40 @@ pub extern "C" fn fixnum_power(base: Value, exponent: Value) -> Value {
     power().filter(|power| Value::FIXNUM_RANGE.contains(power)).map_or(Value::UNDEF, Value::fixnum)
 }
 
-fn compare_texts(string: Value, part: Value, test: impl FnOnce(&[u8], &[u8]) -> bool) -> Value {
-    let texts = string.as_text().zip(part.as_text());
-    texts.map_or(Value::UNDEF, |(string, part)| Value::boolean(test(string.bytes(), part.bytes())))
+/// `find` gives the index at which a character must start for the part to count as found. Like the VM, this scans the
+/// two Strings only if their encodings differ.
+#[inline(always)]
+fn search(string: Value, part: Value, find: impl FnOnce(&[u8], &[u8]) -> Option<usize>) -> Value {
+    let answer = || {
+        let (whole, wanted) = (string.as_bytes()?, part.as_bytes()?);
+        if !string.has_encoding_of(part) && !wanted.all().is_empty() {
+            string.as_text().and(part.as_text())?;
+        }
+        find(whole.all(), wanted.all()).map_or(Some(false), |index| whole.is_boundary(index).then_some(true))
+    };
+    answer().map_or(Value::UNDEF, Value::boolean)
 }
 
 pub extern "C" fn string_starts_with(string: Value, part: Value) -> Value {
-    compare_texts(string, part, <[u8]>::starts_with)
+    search(string, part, |whole, wanted| whole.starts_with(wanted).then_some(wanted.len()))
 }
 
 pub extern "C" fn string_ends_with(string: Value, part: Value) -> Value {
-    compare_texts(string, part, <[u8]>::ends_with)
+    search(string, part, |whole, wanted| whole.strip_suffix(wanted).map(<[u8]>::len))
 }
 
+/// The VM never finds a part that is broken.
 pub extern "C" fn string_includes(string: Value, part: Value) -> Value {
-    compare_texts(string, part, |string, part| memchr::memmem::find(string, part).is_some())
+    let find = |whole: &[u8], wanted: &[u8]| match *wanted {
+        _ if wanted.len() > whole.len() => None,
+        [byte] => memchr::memchr(byte, whole),
+        _ => memchr::memmem::find(whole, wanted),
+    };
+    if part.as_text().is_some() { search(string, part, find) } else { Value::UNDEF }
 }
 
 pub extern "C" fn string_ord(string: Value) -> Value {
-    let first = string.as_text().and_then(|text| text.bytes().first().copied()).filter(u8::is_ascii);
+    let first = string.as_bytes().and_then(|bytes| bytes.all().first().copied()).filter(u8::is_ascii);
     first.map_or(Value::UNDEF, |byte| Value::fixnum(byte.into()))
 }
 
@@ -67,11 +82,14 @@ pub extern "C" fn array_includes(array: Value, item: Value) -> Value {
     // A long search keeps its frame, so that a profile can name it.
     let Some(items) = array.items().filter(|items| items.len() <= SEARCH_LIMIT) else { return Value::UNDEF };
     let is_simple = |value: Value| !value.is_heap() && !value.is_flonum();
-    let text = item.as_text();
-    let equals = |&other: &Value| match text {
-        _ if other == item || (is_simple(item) && is_simple(other)) => Some(other == item),
-        Some(text) if other.is_plain_string() => other.as_text().map(|other| other.bytes() == text.bytes()),
-        _ => None,
+    let equals = |&other: &Value| {
+        if other == item || (is_simple(item) && is_simple(other)) {
+            Some(other == item)
+        } else if other.is_plain_string() && item.is_plain_string() && other.byte_count() != item.byte_count() {
+            Some(false)
+        } else {
+            other.is_plain_string().then(|| other.equals_string(item))?
+        }
     };
     let decisive = items.iter().map(equals).find(|&equal| equal != Some(false));
     decisive.unwrap_or(Some(false)).map_or(Value::UNDEF, Value::boolean)

@@ -9,6 +9,9 @@ use super::{BuiltinType, Core, Memo, Record, Value};
 /// A table with at most this many entries is searched for a symbol or a fixnum without hashing it.
 const SCANNED_ENTRIES: usize = 8;
 
+/// A lookup that finds nothing is often made again by the VM. A longer String is not worth hashing twice.
+const KEY_BYTES: usize = 96;
+
 /// The VM's `st_table`.
 #[repr(C)]
 struct Table {
@@ -93,8 +96,15 @@ impl Value {
         self.as_fixnum().is_some() || self.is_static_symbol() || self.is(BuiltinType::SYMBOL)
     }
 
+    /// The hash of one that is frozen and old is remembered.
+    #[inline]
+    fn is_cheap_string_key(self) -> bool {
+        self.is_plain_string()
+            && (self.byte_count() <= Some(KEY_BYTES) || (self.flags() & FROZEN != 0 && self.is_old()))
+    }
+
     pub fn is_plain_key(self) -> bool {
-        self.is_compared_by_identity() || self.is_plain_string()
+        self.is_compared_by_identity() || self.is_cheap_string_key()
     }
 
     /// Its hash as a key, if it is a plain one that cannot change.
@@ -124,7 +134,7 @@ impl Value {
     pub fn look_up_plainly(self, key: Value, hash: Option<u64>) -> Lookup {
         debug_assert!(self.is(BuiltinType::HASH));
         let by_identity = key.is_compared_by_identity();
-        if !by_identity && !key.is_plain_string() {
+        if !by_identity && hash.is_none() && !key.is_cheap_string_key() {
             return Lookup::Unknown;
         }
         let hash = || hash.unwrap_or_else(|| key.key_hash());

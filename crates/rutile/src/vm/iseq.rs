@@ -74,6 +74,17 @@ unsafe fn copied<T: Copy>(start: *const T, count: u32) -> Vec<T> {
     (0..count as usize).map(|index| unsafe { start.add(index).read() }).collect()
 }
 
+struct CatchEntry {
+    kind: u32,
+    /// The address of the handler, or of the block that breaks.
+    iseq: usize,
+    start: u32,
+    end: u32,
+    /// Where the frame goes on, and how deep its stack is meanwhile.
+    resume: u32,
+    depth: u32,
+}
+
 impl Iseq {
     fn body(self) -> Body {
         self.get(ISEQ_BODY)
@@ -165,27 +176,35 @@ impl Iseq {
         }
     }
 
-    /// For each entry of the catch table: its kind, the address of its ISEQ, and where it goes on.
-    fn handlers(self) -> impl Iterator<Item = (u32, usize, u32)> {
+    fn handlers(self) -> impl Iterator<Item = CatchEntry> {
         let table = self.body().get(BODY_CATCH_TABLE);
         // SAFETY: a table is a count, and then that many entries without padding before them.
         let count = if table.is_null() { 0 } else { unsafe { table.read() } };
         (0..count as usize).map(move |index| {
             // SAFETY: likewise.
-            let words = unsafe { table.add(1).cast::<[u32; CATCH_ENTRY_WORDS]>().add(index).read() };
-            (words[0], words[2] as usize | (words[3] as usize) << 32, words[6])
+            let [kind, _, low, high, start, end, resume, depth] =
+                unsafe { table.add(1).cast::<[u32; CATCH_ENTRY_WORDS]>().add(index).read() };
+            CatchEntry { kind, iseq: low as usize | (high as usize) << 32, start, end, resume, depth }
         })
     }
 
     pub fn has_ensure(self) -> bool {
-        self.handlers().any(|(kind, ..)| kind == CATCH_ENSURE)
+        self.handlers().any(|entry| entry.kind == CATCH_ENSURE)
+    }
+
+    /// `None` if no `rescue` or `ensure` covers the instruction that ends at `pc`.
+    pub fn stack_kept_by_handlers(self, pc: Pc) -> Option<usize> {
+        let covers = |entry: &CatchEntry| {
+            matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE) && (entry.start + 1..=entry.end).contains(&pc.0.into())
+        };
+        self.handlers().filter(covers).map(|entry| entry.depth as usize).max()
     }
 
     /// Whether a `break` from `block` goes on at `pc`, and nowhere else.
     pub fn resumes_break_at(self, block: Iseq, pc: Pc) -> bool {
         let mut entries =
-            self.handlers().filter(|&(kind, iseq, _)| kind == CATCH_BREAK && iseq == block.address()).peekable();
-        entries.peek().is_some() && entries.all(|(.., resume)| resume == pc.0.into())
+            self.handlers().filter(|entry| entry.kind == CATCH_BREAK && entry.iseq == block.address()).peekable();
+        entries.peek().is_some() && entries.all(|entry| entry.resume == pc.0.into())
     }
 
     pub fn has_builtin_attribute(self, attribute: u32) -> bool {

@@ -71,8 +71,9 @@ pub const ARRAY_HEAP_LENGTH: Field<Value, i64> = Field::at(16);
 pub const ARRAY_HEAP_ITEMS: Field<Value, usize> = Field::at(32);
 
 pub const STRING_ON_HEAP: u32 = 1 << 13;
+pub const STRING_LOCKED: u32 = 1 << 19;
 /// Frozen, chilled, locked, or with bytes that are not its own.
-pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | 1 << 19 | 1 << 30;
+pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | STRING_LOCKED | 1 << 30;
 /// What is known of its characters. Zero is nothing.
 pub const STRING_CODE_RANGE: u32 = 3 << 20;
 pub const STRING_ASCII: u32 = 1 << 20;
@@ -270,6 +271,7 @@ pub const ONCE_VALUE: i32 = 8;
 pub const BODY_CATCH_TABLE: Field<Body, *const u32> = Field::at(160);
 pub const CATCH_ENTRY_WORDS: usize = 8;
 /// The kind that an entry starts with.
+pub const CATCH_RESCUE: u32 = 3;
 pub const CATCH_ENSURE: u32 = 5;
 pub const CATCH_BREAK: u32 = 9;
 pub const THROW_RETURN: u32 = 1;

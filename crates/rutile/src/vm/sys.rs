@@ -72,6 +72,7 @@ imports! {
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
         rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
+        rb_false rb_obj_equal rb_obj_not rb_obj_not_equal
         rb_eTypeError rb_eSysStackError
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
         first_jit_cont rb_yjit_live_iseq_count rb_yjit_iseq_alloc_count
@@ -102,6 +103,7 @@ imports! {
 
     // The collector.
     unsafe fn rb_gc_stat(key: Value) -> usize;
+    safe fn rb_gc_count() -> usize;
     safe fn rb_during_gc() -> c_int;
     safe fn rb_gc_modular_gc_loaded_p() -> bool;
     unsafe fn rb_gc_obj_slot_size(object: Value) -> usize;
@@ -131,6 +133,8 @@ imports! {
     unsafe fn rb_funcallv(receiver: Value, name: Id, count: c_int, arguments: *const Value) -> Value;
     unsafe fn rb_hash_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize);
     unsafe fn rb_any_hash(key: Value) -> u64;
+    unsafe fn rb_equal_opt(a: Value, b: Value) -> Value;
+    unsafe fn rb_str_equal(a: Value, b: Value) -> Value;
     unsafe fn rb_str_hash_cmp(a: Value, b: Value) -> c_int;
     safe fn rb_hash_new() -> Value;
     unsafe fn rb_hash_aset(hash: Value, key: Value, value: Value) -> Value;

@@ -5,22 +5,44 @@ use super::{BuiltinType, Core, Record, Value, sys};
 
 const UTF_8: u32 = ENCODING_UTF_8 << STRING_ENCODING_SHIFT;
 
+/// A String in binary, UTF-8 or US-ASCII, where any byte below 0x80 is a character. Nothing is known of the others.
+#[derive(Clone, Copy)]
+pub struct Bytes(Value);
+
 /// A String that is all ASCII, in a built-in encoding, or else valid UTF-8.
 #[derive(Clone, Copy)]
-pub struct Text(Value);
+pub struct Text(Bytes);
 
 impl Value {
-    /// It may scan the String, once.
+    #[inline]
+    pub fn as_bytes(self) -> Option<Bytes> {
+        let is_built_in = self.flags() & STRING_ENCODING < ASCII_COMPATIBLE_ENCODINGS << STRING_ENCODING_SHIFT;
+        (self.is(BuiltinType::STRING) && is_built_in).then_some(Bytes(self))
+    }
+
+    /// For two Strings. It says no for encodings whose numbers are too large for the flags.
+    pub fn has_encoding_of(self, other: Self) -> bool {
+        let encoding = self.flags() & STRING_ENCODING;
+        encoding == other.flags() & STRING_ENCODING && encoding != STRING_ENCODING
+    }
+
+    /// `None` unless both are Strings.
+    pub fn equals_string(self, other: Self) -> Option<bool> {
+        // SAFETY: it compares two Strings without calling Ruby.
+        (self.is(BuiltinType::STRING) && other.is(BuiltinType::STRING))
+            .then(|| unsafe { sys::rb_str_equal(self, other) }.is_truthy())
+    }
+
+    /// It may scan the whole String, so it is only for where the VM would too.
     #[inline]
     pub fn as_text(self) -> Option<Text> {
-        let is_built_in = self.flags() & STRING_ENCODING < ASCII_COMPATIBLE_ENCODINGS << STRING_ENCODING_SHIFT;
-        (self.is(BuiltinType::STRING) && is_built_in).then_some(())?;
+        self.as_bytes()?;
         let range = match self.flags() & STRING_CODE_RANGE {
             // SAFETY: it is a String, and its encoding needs no loading.
             0 => unsafe { sys::rb_enc_str_coderange(self) },
             known => known,
         };
-        (range == STRING_ASCII || (range == STRING_VALID && self.is_utf_8())).then_some(Text(self))
+        (range == STRING_ASCII || (range == STRING_VALID && self.is_utf_8())).then_some(Text(Bytes(self)))
     }
 
     fn is_utf_8(self) -> bool {
@@ -60,7 +82,7 @@ impl Value {
             if keeps_range && self.flags() & STRING_ON_HEAP != 0 && has_room() {
                 self.append_in_place(text);
             } else {
-                sys::rb_str_buf_append(self, text.0);
+                sys::rb_str_buf_append(self, text.0.0);
             }
         }
     }
@@ -76,7 +98,7 @@ impl Value {
         let flags = string.flags() & !(STRING_ENCODING | STRING_CODE_RANGE);
         string.set(OBJECT_FLAGS, flags | UTF_8 | if is_ascii { STRING_ASCII } else { STRING_VALID });
         // SAFETY: it is new, and was made large enough. No Ruby code has run since the parts were measured.
-        parts.iter().for_each(|&part| unsafe { string.append_in_place(Text(part)) });
+        parts.iter().for_each(|&part| unsafe { string.append_in_place(Text(Bytes(part))) });
         Some(string)
     }
 
@@ -95,14 +117,25 @@ impl Value {
     }
 }
 
-impl Text {
+impl Bytes {
     /// They last until the String changes or the collector runs.
-    pub fn bytes(&self) -> &[u8] {
+    pub fn all(&self) -> &[u8] {
         // SAFETY: a String holds that many bytes.
         unsafe { std::slice::from_raw_parts(self.0.first_byte(), self.0.get(STRING_LENGTH) as usize) }
     }
 
+    /// Whether a character is sure to start, or the String to end, at this index.
+    pub fn is_boundary(self, index: usize) -> bool {
+        !self.0.is_utf_8() || self.all().get(index).is_none_or(|byte| byte & 0xc0 != 0x80)
+    }
+}
+
+impl Text {
+    pub fn bytes(&self) -> &[u8] {
+        self.0.all()
+    }
+
     pub fn is_ascii(self) -> bool {
-        self.0.flags() & STRING_CODE_RANGE == STRING_ASCII
+        self.0.0.flags() & STRING_CODE_RANGE == STRING_ASCII
     }
 }

@@ -7,7 +7,7 @@ use crate::lower::{Stop, Try, control, require};
 use crate::runtime::helper;
 use crate::stats::Path;
 use crate::vm::layout::*;
-use crate::vm::{Builtin, Instruction, Iseq, Pc, Value};
+use crate::vm::{self, Builtin, Instruction, Iseq, Pc, Value};
 
 /// How many arguments fit in registers beside the execution context and the receiver.
 const REGISTER_ARGUMENTS: usize = 4;
@@ -22,7 +22,7 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
 pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
     require(site.arguments.is_empty() && site.block == Block::None && !iseq.is_traced())?;
-    if let Some(data) = site.plain_data().filter(|_| !b.is_region()) {
+    if let Some(data) = site.plain_data().filter(|_| !b.is_region() && !vm::allocations_are_traced()) {
         let receiver = match b.type_of(site.receiver()) {
             Type::FIXNUM => Value::fixnum(0),
             ty if ty.is(Type::FLOAT.or(Type::DOUBLE)) => Value::ZERO_FLOAT,
@@ -40,6 +40,7 @@ pub(super) fn call_leaf(b: &mut Builder, iseq: Iseq, receiver: Val) -> Try<Val> 
     else {
         return Err(Stop::Decline);
     };
+    b.bet_unwatched()?;
     let ec = b.ec();
     b.count(Path::InlinedMethod);
     Ok(b.call_function(callee(builtin, Effect::Allocates), &[ec, receiver], Type::ANY))

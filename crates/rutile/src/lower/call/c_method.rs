@@ -5,7 +5,7 @@ use super::site::{Block, Site};
 use super::{iterator, stand_in, template};
 use crate::ir::{Callee, Effect, Op, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::{OrGeneral, Try, literal, require};
+use crate::lower::{OrGeneral, Try, require};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::{CFunction, Method};
@@ -64,9 +64,8 @@ fn by_arity(b: &mut Builder, site: &Site, first: usize, function: CFunction) -> 
     let argc = site.arguments.len();
     let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(b.stack_slot(first)));
     let (address, arguments) = match function.arity {
-        -2 => (function.address, vec![receiver, literal::array_from(b, argv, argc)]),
         -1 => (function.address, vec![count, argv, receiver]),
-        _ if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
+        0.. if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
         _ => (function.invoker, vec![receiver, count, argv, b.pointer(function.address, "function")]),
     };
     (Callee { name: "c_method", address, effect: Effect::RunsRuby }, arguments)

@@ -123,7 +123,7 @@ fn push(b: &mut Builder, array: Val, item: Val) -> Try<Val> {
 /// A long array is given a hidden one to share its items with.
 fn shift(b: &mut Builder, array: Val) -> Try<Val> {
     bet_writable(b, array, FROZEN)?;
-    super::bet_unwatched(b).map(|()| b.call(helper::rb_ary_shift, [array]))
+    b.bet_unwatched().map(|()| b.call(helper::rb_ary_shift, [array]))
 }
 
 fn includes(b: &mut Builder, array: Val, item: Val) -> Try<Val> {

@@ -184,7 +184,7 @@ fn bit(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
 
 fn to_string(b: &mut Builder, x: Val) -> Try<Val> {
     b.insist(x, Type::FIXNUM)?;
-    super::bet_unwatched(b)?;
+    b.bet_unwatched()?;
     let base = b.word(10);
     Ok(b.call(helper::rb_fix2str, [x, base]))
 }

@@ -2,7 +2,8 @@
 //!
 //! A row applies only to the method that the VM defined at boot, and only for the arguments that it accepts: anything
 //! that could raise or call Ruby declines, and is called like any other method. So a method without a row may do
-//! anything, and what a row claims (its result's type, its effect) is that of the IR that it emits.
+//! anything, and what a row claims (its result's type, its effect) is that of the IR that it emits. A
+//! row that makes an object first bets that no hook is watching, since one would miss the method's frame.
 
 pub mod array;
 mod float;
@@ -10,7 +11,7 @@ pub mod hash;
 mod integer;
 mod object;
 pub mod record;
-mod string;
+pub mod string;
 
 use std::sync::OnceLock;
 
@@ -18,10 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::{Try, need, require};
-use crate::ir::{Area, Comparison, Predicate, Reason, Test, Val};
+use crate::ir::{Comparison, Type, Val};
 use crate::stats;
-use crate::vm::layout::EVENT_NEW_OBJECT;
-use crate::vm::{self, Class, Core, Id, Method, MethodBody};
+use crate::vm::{Class, Core, Id, Method, MethodBody};
 
 /// From the receiver and the arguments to the result.
 type Lowering = fn(&mut Builder, Val, &[Val]) -> Try<Val>;
@@ -90,6 +90,10 @@ fn apply(b: &mut Builder, (owner, &(name, _, lower)): (Core, &Row), receiver: Va
     // Under `super`, nothing has asked for the receiver's class yet.
     b.class_of(receiver)?;
     let result = lower(b, receiver, arguments)?;
+    // It is boxed later, and then may be an object.
+    if b.type_of(result) == Type::DOUBLE && result != receiver && !arguments.contains(&result) {
+        b.bet_unwatched()?;
+    }
     b.check_type(result);
     stats::count_core_method(owner, name);
     Ok(result)
@@ -105,10 +109,4 @@ fn is_none(b: &mut Builder, count: Val) -> Val {
 fn as_boolean(b: &mut Builder, value: Val) -> Val {
     let test = b.truthy(value);
     b.boolean(test)
-}
-
-/// A hook on allocations would see that the method that makes an object has no frame.
-fn bet_unwatched(b: &mut Builder) -> Try {
-    let events = b.pointer(vm::event_flags_address(), "events").at(0).within(Area::Hooks);
-    b.bet(!Test::that(Predicate::AnyBitAt(events, EVENT_NEW_OBJECT)), Reason::Tracing)
 }

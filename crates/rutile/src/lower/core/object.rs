@@ -37,7 +37,7 @@ pub const SYMBOL_ROWS: &[Row] = &[
     ("==", 1, |b, x, y| same(b, x, y[0])),
     ("===", 1, |b, x, y| same(b, x, y[0])),
     ("name", 0, |b, x, _| Ok(b.call(helper::rb_sym2str, [x]))),
-    ("to_s", 0, |b, x, _| super::bet_unwatched(b).map(|()| b.call(helper::rb_sym_to_s, [x]))),
+    ("to_s", 0, |b, x, _| b.bet_unwatched().map(|()| b.call(helper::rb_sym_to_s, [x]))),
 ];
 
 pub const THREAD_ROWS: &[Row] = &[("current", 0, |b, _, _| Ok(b.call(helper::rb_thread_current, [])))];

@@ -5,13 +5,14 @@ use crate::ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate,
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, need, require};
 use crate::runtime::helper::{self, Helper};
+use crate::stats;
 use crate::vm::layout::*;
 use crate::vm::{Blank, Core, Id, MethodBody, Value};
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),
     ("===", 1, |b, string, other| equals(b, string, other[0])),
-    ("+", 1, |b, string, other| concatenate(b, string, other[0])),
+    ("+", 1, |b, string, other| b.bet_unwatched().and_then(|()| concatenate(b, string, other[0]))),
     ("length", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
     ("size", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
     ("bytesize", 0, |b, string, _| Ok(byte_size(b, string))),
@@ -26,7 +27,7 @@ pub const ROWS: &[Row] = &[
     ("match?", 1, |b, string, regexp| is_match(b, regexp[0], string)),
     ("ord", 0, |b, string, _| b.try_leaf(helper::string_ord, [string])),
     ("+@", 0, |b, string, _| make_string(b, "+@", string)),
-    ("-@", 0, |b, string, _| make_string(b, "-@", string)),
+    ("-@", 0, |b, string, _| deduplicate(b, string)),
     ("b", 0, |b, string, _| make_string(b, "b", string)),
     ("to_s", 0, |b, string, _| itself(b, string)),
     ("to_str", 0, |b, string, _| itself(b, string)),
@@ -93,6 +94,7 @@ fn character(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
     let is_ascii = b.compare_with(flags, Comparison::Equal, (blank.flags & known).into());
     b.bet(is_ascii, Reason::Range)?;
     let address = byte_address(b, string, index)?;
+    b.bet_unwatched()?;
     let (byte, one) = (b.emit(Op::Load(address, Width::Byte), Type::WORD), b.word(1));
     let character = literal::blank(b, blank, Type::STRING);
     literal::fill(b, character.at(STRING_LENGTH.offset).within(Area::Length), &[one]);
@@ -104,6 +106,12 @@ fn character(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
 fn concatenate(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
     require(b.exact_type(other)?.is(Type::STRING))?;
     b.try_leaf(helper::rb_str_opt_plus, [string, other])
+}
+
+/// The operator `+`, for which the interpreter takes that way without a frame.
+pub fn add(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
+    itself(b, other)?;
+    concatenate(b, string, other).inspect(|_| stats::count_core_method(Core::String, "+"))
 }
 
 /// Bets that the string has a byte at this index, counted from the start.
@@ -127,16 +135,22 @@ fn byte(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
     Ok(b.tag(byte))
 }
 
+/// Like the VM, it keeps what is known of the code range where it can, or each write would cost a later scan.
 fn set_byte(b: &mut Builder, string: Val, index: Val, byte: Val) -> Try<Val> {
     let flags = string.at(OBJECT_FLAGS.offset);
     b.insist(byte, Type::FIXNUM)?;
     b.bet(!Test::that(Predicate::AnyBitAt(flags.within(Area::Flags), STRING_NOT_WRITABLE)), Reason::ReadOnly)?;
     let (address, word) = (byte_address(b, string, index)?, b.untag(byte));
-    b.emit(Op::Store(address, Width::Byte, word), Type::NOTHING);
     let flags = flags.within(Area::Bytes);
     let known = b.emit(Op::Load(flags, Width::Half), Type::WORD);
-    let unknown = b.int_with(IntOp::And, known, !i64::from(STRING_CODE_RANGE), Type::WORD);
-    b.emit(Op::Store(flags, Width::Half, unknown), Type::NOTHING);
+    b.bet(!Test::that(Predicate::AnyBit(known, STRING_VALID)), Reason::Range)?;
+    b.emit(Op::Store(address, Width::Byte, word), Type::NOTHING);
+    // The byte's top bit clears the flag that says that all are ASCII.
+    let moved = b.int_with(IntOp::ShiftLeft, word, (STRING_ASCII.ilog2() - 7).into(), Type::WORD);
+    let was_ascii = b.int_with(IntOp::And, known, STRING_ASCII.into(), Type::WORD);
+    let cleared = b.int(IntOp::And, moved, was_ascii, Type::WORD);
+    let known = b.int(IntOp::Xor, known, cleared, Type::WORD);
+    b.emit(Op::Store(flags, Width::Half, known), Type::NOTHING);
     Ok(byte)
 }
 
@@ -156,13 +170,20 @@ fn is_match(b: &mut Builder, regexp: Val, string: Val) -> Try<Val> {
     b.try_leaf(helper::is_match, [regexp, string]).map(|found| super::as_boolean(b, found))
 }
 
+/// It trims the String first, which raises if that is locked.
+fn deduplicate(b: &mut Builder, string: Val) -> Try<Val> {
+    let flags = string.at(OBJECT_FLAGS.offset).within(Area::Flags);
+    b.bet(!Test::that(Predicate::AnyBitAt(flags, STRING_LOCKED)), Reason::ReadOnly)?;
+    make_string(b, "-@", string)
+}
+
 /// Calls the method's own C function, which for a plain String does no more than allocate.
 fn make_string(b: &mut Builder, name: &'static str, string: Val) -> Try<Val> {
     itself(b, string)?;
     let method = b.find_method(Core::String.class(), Id::named(name))?;
     let MethodBody::C(function) = method.body() else { return need(None) };
     require(super::is(method, Core::String, name) && function.arity == 0)?;
-    super::bet_unwatched(b)?;
+    b.bet_unwatched()?;
     Ok(b.call_function(Callee { name, address: function.address, effect: Effect::Allocates }, &[string], Type::STRING))
 }
 

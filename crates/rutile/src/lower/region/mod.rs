@@ -88,8 +88,6 @@ pub struct Region {
     last_serial: u32,
     /// How many further attempts each activation has had at each instruction.
     attempts: FxHashMap<(usize, Pc), usize>,
-    /// Whether the current instruction has made sure that no hook watches allocations.
-    is_unwatched: bool,
     /// How many stack slots the deepest inlined frame needs, control frames included.
     room: usize,
     /// How many words of bytecode have been inlined.
@@ -211,7 +209,7 @@ impl Builder<'_> {
 
     /// Lowers one instruction, or one step of a template.
     fn step(&mut self) {
-        (self.phase, self.region().choice, self.region().is_unwatched) = (Phase::Asking, None, false);
+        (self.phase, self.region().choice, self.is_unwatched) = (Phase::Asking, None, false);
         let outcome =
             if self.is_in_template() { template::step(self) } else { lower_decoded(self, self.iseq.decode(self.pc)) };
         match outcome {

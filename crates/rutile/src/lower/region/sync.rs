@@ -1,15 +1,14 @@
 //! Making virtual frames real: by stores, before something could see them, or by a snapshot, on the way out.
 
 use crate::ir::{
-    Area, Base, Exit, Kept, Op, Point, Predicate, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Test, Type,
-    Val, Variable, Width,
+    Base, Exit, Kept, Op, Point, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Type, Val, Variable, Width,
 };
 use crate::lower::builder::Builder;
 use crate::lower::call::{Block, Link, NewFrame};
 use crate::lower::frame::Cell;
 use crate::runtime::iterators;
+use crate::vm::Value;
 use crate::vm::layout::*;
-use crate::vm::{self, Value};
 
 impl Builder<'_> {
     /// An exit to the start of the current instruction.
@@ -137,23 +136,6 @@ impl Builder<'_> {
                 self.box_unstored(|b, variable| matches!(variable, Variable::Local(scope, _) if b.is_shared(scope)));
             shared.into_iter().for_each(|variable| self.store_variable(variable));
         }
-    }
-
-    /// The collector does without virtual frames, but a hook on allocations would miss them.
-    pub fn prepare_to_allocate(&mut self) {
-        if !self.frame.is_virtual() || self.region().is_unwatched {
-            return;
-        }
-        if !self.is_asking() || vm::allocations_are_traced() {
-            return self.show_frames();
-        }
-        self.bet_on_unwatched_allocation();
-    }
-
-    pub fn bet_on_unwatched_allocation(&mut self) {
-        let events = self.pointer(vm::event_flags_address(), "events").at(0).within(Area::Hooks);
-        self.exit_unless(!Test::that(Predicate::AnyBitAt(events, EVENT_NEW_OBJECT)), Reason::Tracing);
-        self.region().is_unwatched = true;
     }
 
     /// The Procs whose environments nothing else is keeping alive.
