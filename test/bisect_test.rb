@@ -32,7 +32,7 @@ class BisectTest < RutileTest
 
   def test_a_hang_is_a_failure
     program = "def step(n) = n + 1\n99.times { step(it) or sleep }"
-    assert_outcome 0, /'--exclude=step@app.rb:1'/, program, "--timeout=1", fault: "step"
+    assert_outcome 0, /'--exclude=step@app.rb:1'/, program, "--timeout=3", fault: "step"
   end
 
   def test_names_that_change_from_run_to_run

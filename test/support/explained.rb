@@ -4,7 +4,10 @@
 module Explained
   COMMAND = File.expand_path("../../exe/rutile", __dir__)
   # It goes by processor time, so there are as many samples on any machine.
-  BUSY = "def busy(seconds) = (stop = Process.times.utime + seconds; yield until Process.times.utime > stop)"
+  # It seldom reads that: where performance events are forbidden, doing so keeps a busy machine from taking samples.
+  BUSY = "def used = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID); " \
+         "def now = Process.clock_gettime(Process::CLOCK_MONOTONIC); " \
+         "def busy(seconds) = (stop = used + seconds; (pause = now + 0.05; yield until now > pause) until used > stop)"
   HOSTILE_FILE = "<img src=x onerror=alert(1)> \"q\" %41\t\xFF.rb".b
   HOSTILE = <<~RUBY.b.freeze
     # encoding: binary

@@ -9,12 +9,13 @@ class Tier2BackgroundTest < RutileTest
   # `settle` repeats its block until a new region has been entered, and returns the distinct results.
   SETUP = <<~'RUBY'
     def count(name) = Rutile.stats[name]
+    def used = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID)
     def settle
       return [yield] unless defined?(Rutile)
-      deadline, results = Time.now + 10, []
+      deadline, results = used + 10, []
       %i[optimized_region_count optimized_entry_count].each do |name|
         before = count(name)
-        (results |= [yield]; abort "#{name} stayed at #{before}" if Time.now > deadline) while count(name) == before
+        (results |= [yield]; abort "#{name} stayed at #{before}" if used > deadline) while count(name) == before
       end
       results
     end

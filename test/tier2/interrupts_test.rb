@@ -65,7 +65,9 @@ class Tier2InterruptsTest < RutileTest
         $exact = x == i * 2.0
       end
       Thread.current.priority = -3
-      show { [(Timeout.timeout(0.05) { spin([]) } rescue $!.class), $exact] }
+      def timed_out = (Timeout.timeout(0.05) { spin([]) } rescue $!.class)
+      # On a busy machine the time can run out before the loop starts.
+      show { ended = timed_out while $exact.nil?; [ended, $exact] }
       $exact = nil
       show { log = Queue.new; thread = Thread.new { spin(log) }; log.pop; thread.kill.join; $exact }
     RUBY

@@ -1,5 +1,6 @@
 //! The recording that `rutile explain` makes its page from. `lib/rutile/explain/recording.rb` reads it.
 
+mod backstop;
 mod code;
 mod journal;
 mod sampler;

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use arrayvec::ArrayString;
 
+use super::backstop::{self, Backstop};
 use super::journal::{self, entry, optional};
 use crate::vm::{self, Id, Sighting, Value, sys};
 
@@ -47,7 +48,7 @@ struct Clock {
     owed: Cell<u64>,
 }
 
-struct Timer(Option<libc::timer_t>);
+struct Timer(Option<libc::timer_t>, Option<Backstop>);
 
 thread_local! {
     static CLOCK: Clock = const { Clock { state: Cell::new(State::Running), last: Cell::new(0), owed: Cell::new(0) } };
@@ -118,16 +119,22 @@ impl Timer {
             event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
             let exists = libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut event, &raw mut timer) == 0;
             _ = exists && libc::timer_settime(timer, 0, &raw const period, std::ptr::null_mut()) == 0;
-            Self(exists.then_some(timer))
+            Self(exists.then_some(timer), Backstop::start(signal()))
         }
     }
 }
 
 impl Drop for Timer {
     fn drop(&mut self) {
-        if let Some(timer) = self.0.filter(|_| journal::is_under(usize::MAX)) {
-            // SAFETY: this process made it.
-            unsafe { libc::timer_delete(timer) };
+        if journal::is_under(usize::MAX) {
+            if let Some(timer) = self.0 {
+                // SAFETY: this process made it.
+                unsafe { libc::timer_delete(timer) };
+            }
+            if let Some(backstop) = self.1.take() {
+                // SAFETY: this process started it.
+                unsafe { backstop.stop() };
+            }
         }
     }
 }
@@ -147,7 +154,8 @@ extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
 }
 
 extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void) {
-    if info.si_code != libc::SI_TIMER || !is_on() {
+    let is_backstop = info.si_code == backstop::SIGNAL_CODE;
+    if !(info.si_code == libc::SI_TIMER || is_backstop) || !is_on() {
         return;
     }
     // SAFETY: the kernel passes the context that it interrupted, and errno is this thread's.
@@ -158,7 +166,11 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
     };
     CLOCK.with(|clock| {
         let now = processor_time();
-        let time = now - clock.last.replace(now);
+        let time = now - clock.last.get();
+        if is_backstop && time < backstop::OVERDUE {
+            return;
+        }
+        clock.last.set(now);
         match clock.state.get() {
             State::Running => sample(time, address, return_address(stack)),
             State::Away(_) => clock.owed.update(|owed| owed + time),
