@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_int, c_void};
 
 use crate::options::Options;
 use crate::vm::Value;
-use crate::{attach, stats, summary};
+use crate::{attach, reach, stats, summary};
 
 unsafe extern "C" {
     pub fn rb_define_module(name: *const c_char) -> Value;
@@ -29,6 +29,8 @@ pub unsafe extern "C" fn Init_rutile_native() {
         (c"stats", stats as *const c_void, 0),
         (c"report", report as *const c_void, 0),
         (c"paths", paths as *const c_void, 0),
+        (c"reachable", reachable as *const c_void, 0),
+        (c"reached", reached as *const c_void, 0),
     ];
     // SAFETY: the names are C strings, and each function takes `self` and that many values.
     unsafe {
@@ -88,4 +90,13 @@ extern "C" fn report(_: Value) -> Value {
 
 extern "C" fn paths(_: Value) -> Value {
     counters(stats::paths())
+}
+
+/// One name on each line.
+extern "C" fn reachable(_: Value) -> Value {
+    string(&reach::reachable().join("\n"))
+}
+
+extern "C" fn reached(_: Value) -> Value {
+    string(&reach::reached().join("\n"))
 }

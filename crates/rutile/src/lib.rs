@@ -14,6 +14,7 @@ pub mod optimize;
 mod options;
 mod pattern;
 pub mod profile;
+mod reach;
 mod runtime;
 pub mod stats;
 mod summary;

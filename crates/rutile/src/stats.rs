@@ -142,9 +142,21 @@ counters! {
     }
 }
 
+/// Our own version of a core method.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Intrinsic {
+    /// With how many arguments it is given.
+    Row(Core, &'static str, usize),
+    StandIn(Core, &'static str),
+    /// The recipe of this index, run by a helper.
+    Recipe(usize),
+    /// The same, as IR.
+    Template(usize),
+}
+
 static EXITS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
 static DEOPTS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
-static CORE_METHODS: Mutex<BTreeMap<(Core, &str), u64>> = Mutex::new(BTreeMap::new());
+static INTRINSICS: Mutex<BTreeMap<Intrinsic, u64>> = Mutex::new(BTreeMap::new());
 
 /// The current frame is complete, and about to be handed to the interpreter.
 pub fn count_exit(reason: Reason) {
@@ -162,10 +174,15 @@ pub fn count_path(path: Path) {
     path.add(1);
 }
 
-pub fn count_core_method(owner: Core, name: &'static str) {
-    if let Ok(mut counts) = CORE_METHODS.lock() {
-        *counts.entry((owner, name)).or_default() += 1;
+pub fn count_intrinsic(intrinsic: Intrinsic) {
+    if let Ok(mut counts) = INTRINSICS.lock() {
+        *counts.entry(intrinsic).or_default() += 1;
     }
+}
+
+/// How many sites were lowered to each, for those that any was.
+pub fn intrinsics() -> BTreeMap<Intrinsic, u64> {
+    INTRINSICS.lock().map(|counts| counts.clone()).unwrap_or_default()
 }
 
 /// What `Rutile.stats` returns: the totals, then the exits that have been taken, by reason.
@@ -183,6 +200,11 @@ pub fn snapshot() -> Vec<(String, u64)> {
 
 /// How many sites were lowered each way. A block is compiled only as it is about to run, so each of them ran.
 pub fn paths() -> Vec<(String, u64)> {
-    let counts = CORE_METHODS.lock().map(|counts| counts.clone()).unwrap_or_default();
-    Path::all().chain(counts.into_iter().map(|((owner, name), count)| (format!("{owner:?}#{name}"), count))).collect()
+    let mut methods = BTreeMap::<_, u64>::new();
+    for (intrinsic, count) in intrinsics() {
+        if let Intrinsic::Row(owner, name, _) = intrinsic {
+            *methods.entry(format!("{owner:?}#{name}")).or_default() += count;
+        }
+    }
+    Path::all().chain(methods).collect()
 }

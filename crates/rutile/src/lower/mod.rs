@@ -28,7 +28,9 @@ mod stack;
 mod variables;
 mod version;
 
+pub use self::core::intrinsics as core_rows;
 pub use adapt::adapt;
+pub use call::stand_in::intrinsics as stand_ins;
 pub use oracle::{Dependency, Oracle, Samples};
 pub use region::{Request, lower_region};
 

@@ -9,7 +9,7 @@ use crate::lower::{Stop, Try, core, need, require};
 use crate::profile::Answer;
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
-use crate::stats::Path;
+use crate::stats::{self, Intrinsic, Path};
 use crate::vm::layout::*;
 use crate::vm::{BasicOp, Core, Id, Method, MethodBody, Shape, Value};
 
@@ -172,6 +172,7 @@ fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> T
 impl Iteration {
     /// The function to call in place of the method's own, under its frame, and its arguments.
     pub fn as_call(&self, b: &mut Builder) -> (Callee, Vec<Val>) {
+        stats::count_intrinsic(Intrinsic::Recipe(self.recipe));
         let inner = b.constant(self.inner.map_or(Value::FALSE, Method::value));
         (helper::iterate.callee(), vec![b.word(self.recipe), self.position, self.limit, self.step, self.total, inner])
     }

@@ -12,7 +12,7 @@ mod method;
 mod plan;
 mod ruby;
 mod site;
-mod stand_in;
+pub mod stand_in;
 pub mod template;
 
 pub use block::{has_code, yield_to_block};

@@ -14,7 +14,7 @@ use crate::lower::core::array;
 use crate::lower::{Stop, Try, need, require};
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source, State};
-use crate::stats::Path;
+use crate::stats::{self, Intrinsic, Path};
 use crate::vm::layout::*;
 use crate::vm::{Iseq, Method, Pc, Value};
 
@@ -66,6 +66,7 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
         };
     }
     b.count(Path::Template);
+    stats::count_intrinsic(Intrinsic::Template(iteration.recipe));
     b.discard(site.operands);
     let inner =
         iteration.inner.map(|inner| (inner, if recipe.source == Source::Fresh { total } else { site.receiver() }));

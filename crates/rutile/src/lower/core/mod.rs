@@ -20,7 +20,7 @@ use rustc_hash::FxHashMap;
 use super::builder::Builder;
 use super::{Try, need, require};
 use crate::ir::{Comparison, Type, Val};
-use crate::stats;
+use crate::stats::{self, Intrinsic};
 use crate::vm::{Class, Core, Id, Method, MethodBody};
 
 /// From the receiver and the arguments to the result.
@@ -46,6 +46,10 @@ const TABLE: &[(Core, &[Row])] = &[
     (Core::Kernel, object::KERNEL_ROWS),
     (Core::BasicObject, object::BASIC_ROWS),
 ];
+
+pub fn intrinsics() -> impl Iterator<Item = Intrinsic> {
+    TABLE.iter().flat_map(|&(owner, rows)| rows.iter().map(move |&(name, argc, _)| Intrinsic::Row(owner, name, argc)))
+}
 
 fn find(owner: Class, name: Id, argc: usize) -> Option<(Core, &'static Row)> {
     type Index = FxHashMap<(Class, Id, usize), (Core, &'static Row)>;
@@ -86,7 +90,7 @@ pub fn inline_basic(b: &mut Builder, owner: Core, name: Id, receiver: Val, argum
     apply(b, need(find(owner.class(), name, arguments.len()))?, receiver, arguments)
 }
 
-fn apply(b: &mut Builder, (owner, &(name, _, lower)): (Core, &Row), receiver: Val, arguments: &[Val]) -> Try<Val> {
+fn apply(b: &mut Builder, (owner, &(name, argc, lower)): (Core, &Row), receiver: Val, arguments: &[Val]) -> Try<Val> {
     // Under `super`, nothing has asked for the receiver's class yet.
     b.class_of(receiver)?;
     let result = lower(b, receiver, arguments)?;
@@ -95,7 +99,7 @@ fn apply(b: &mut Builder, (owner, &(name, _, lower)): (Core, &Row), receiver: Va
         b.bet_unwatched()?;
     }
     b.check_type(result);
-    stats::count_core_method(owner, name);
+    stats::count_intrinsic(Intrinsic::Row(owner, name, argc));
     Ok(result)
 }
 

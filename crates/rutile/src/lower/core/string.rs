@@ -5,7 +5,7 @@ use crate::ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate,
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, need, require};
 use crate::runtime::helper::{self, Helper};
-use crate::stats;
+use crate::stats::{self, Intrinsic};
 use crate::vm::layout::*;
 use crate::vm::{Blank, Core, Id, MethodBody, Value};
 
@@ -111,7 +111,7 @@ fn concatenate(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
 /// The operator `+`, for which the interpreter takes that way without a frame.
 pub fn add(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
     itself(b, other)?;
-    concatenate(b, string, other).inspect(|_| stats::count_core_method(Core::String, "+"))
+    concatenate(b, string, other).inspect(|_| stats::count_intrinsic(Intrinsic::Row(Core::String, "+", 1)))
 }
 
 /// Bets that the string has a byte at this index, counted from the start.
