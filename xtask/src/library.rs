@@ -55,6 +55,15 @@ impl Library {
         ensure!(output.status.success(), "Rutile does not start ({}): {}", output.status, reason.trim_end());
         Ok(())
     }
+
+    /// The names of this build's paths, intrinsics and kinds of exit.
+    pub fn reachable(&self, ruby: &Ruby) -> Result<Vec<String>> {
+        let mut command = plain_command(ruby);
+        command.arg("-I").arg(self.path()).args(["-rrutile", "-e", "puts Rutile.const_get(:Native).reachable"]);
+        let output = command.output().with_context(|| format!("cannot start {}", ruby.executable().display()))?;
+        ensure!(output.status.success(), "the binary does not list what can be reached; build it again");
+        Ok(String::from_utf8(output.stdout)?.lines().map(str::to_owned).collect())
+    }
 }
 
 /// A Ruby without RubyGems, on which the caller's environment switches nothing on.

@@ -10,10 +10,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use nix::sys::resource::{UsageWho, getrusage};
+use nix::sys::time::TimeValLike;
 
 use super::judge::{Difference, Engine, Judge, Setup};
 use super::seeds::Seeds;
-use super::server::{Ending, Run};
+use super::server::{Ending, Work};
 use super::tally::Tally;
 use super::{Options, generate, shrink};
 use crate::project;
@@ -21,14 +23,14 @@ use crate::project;
 const PROGRESS_EVERY: u64 = 2000;
 
 pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
-    let start = Instant::now();
+    let (start, spent_before) = (Instant::now(), processor_time()?);
     let [programs, failures] = [0; 2].map(AtomicU64::new);
-    let tally = Mutex::new(Tally::default());
+    let tally = Mutex::new(Tally::new(setup.library.reachable(&setup.ruby)?));
     seeds.each(setup, |judge, seed| {
         match check(judge, options, seed)? {
             Verdict::Agrees(runs) => {
                 let mut tally = tally.lock().expect("no worker panics while it holds the tally");
-                runs.iter().for_each(|(set, run)| tally.add(set, run));
+                runs.iter().for_each(|(engine, work)| tally.add(*engine, generate::is_stressed(seed), work));
             }
             Verdict::Fails(report) => {
                 println!("seed {seed}: {report}\n");
@@ -45,14 +47,25 @@ pub fn run(setup: &Setup, options: &Options, seeds: &Seeds) -> Result<()> {
 
     let [programs, failures] = [programs, failures].map(AtomicU64::into_inner);
     let tally = tally.into_inner().expect("no worker panicked");
-    let blocks = tally.compiled_blocks;
     let (agreed, seconds) = (programs - failures, start.elapsed().as_secs_f64());
-    println!("{agreed} of {programs} programs agree with the interpreter ({blocks} blocks compiled, {seconds:.1} s)");
-    for summary in [tally.optimized_summary(), tally.paths_summary()].into_iter().flatten() {
-        println!("{summary}");
-    }
+    let each = (processor_time()? - spent_before).as_secs_f64() * 1000.0 / programs as f64;
+    println!(
+        "{agreed} of {programs} programs agree with the interpreter ({seconds:.1} s, {each:.1} ms of processor time each)"
+    );
+    print!("{tally}");
     ensure!(failures == 0, "{failures} failed; `--seed S --count 1` with the same other flags runs one again");
+    if options.is_thorough() {
+        tally.require_everything()?;
+    }
     options.min_optimized.map_or(Ok(()), |percent| tally.require_optimized(percent))
+}
+
+/// Ours, and that of the servers that have ended, with their children's.
+fn processor_time() -> Result<Duration> {
+    [UsageWho::RUSAGE_SELF, UsageWho::RUSAGE_CHILDREN].into_iter().try_fold(Duration::ZERO, |total, who| {
+        let usage = getrusage(who)?;
+        Ok(total + Duration::from_micros((usage.user_time() + usage.system_time()).num_microseconds().try_into()?))
+    })
 }
 
 pub fn replay(setup: &Setup, options: &Options, program: &str) -> Result<()> {
@@ -73,8 +86,7 @@ pub fn replay(setup: &Setup, options: &Options, program: &str) -> Result<()> {
 }
 
 enum Verdict<'a> {
-    /// Each option set, and the run under it.
-    Agrees(Vec<(&'a str, Run)>),
+    Agrees(Vec<(Engine<'a>, Work)>),
     Fails(String),
 }
 
@@ -92,20 +104,19 @@ fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<V
         ));
     }
     let mut runs = Vec::new();
-    for set in options.sets_for(seed) {
-        let engine = Engine { options: set, fault: None };
+    for engine in options.engines_for(seed) {
         let actual = judge.run(&program, Some(engine))?;
         if let Some(difference) = Difference::between(&expected, &actual) {
             let limit = Duration::from_secs(options.shrink_time.into());
             let (shrunk, difference) = minimize(judge, &program, engine, difference, limit)?;
             let path = save(&format!("{seed}.shrunk.rb"), &shrunk)?;
             let lines = shrunk.lines().count();
-            return fails(&format!("RUTILE_OPTS={set:?}: {difference}\n  shrunk:  {} ({lines} lines)", path.display()));
+            return fails(&format!("{engine}: {difference}\n  shrunk:  {} ({lines} lines)", path.display()));
         }
-        if actual.compiled_blocks == 0 {
-            return fails(&format!("RUTILE_OPTS={set:?}: Rutile compiled nothing"));
+        if actual.work.blocks == 0 && !actual.work.met_mishap {
+            return fails(&format!("{engine}: Rutile compiled nothing"));
         }
-        runs.push((set, actual));
+        runs.push((engine, actual.work));
     }
     Ok(Verdict::Agrees(runs))
 }

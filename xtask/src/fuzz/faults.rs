@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 
-use super::judge::{Engine, Setup};
+use super::judge::{Engine, Fault, Setup};
 use super::seeds::Seeds;
 use super::{Options, generate};
 
@@ -47,8 +47,9 @@ fn find(setup: &Setup, options: &Options, seeds: &Seeds, fault: &str) -> Result<
     let finding = OnceLock::new();
     seeds.each(setup, |judge, seed| {
         let program = generate::program(seed);
-        for options in options.sets_for(seed) {
-            let Some(difference) = judge.compare(&program, Engine { options, fault: Some(fault) })? else { continue };
+        for Engine { options, .. } in options.engines_for(seed) {
+            let planted = Engine { options, fault: Some(Fault::Planted(fault)) };
+            let Some(difference) = judge.compare(&program, planted)? else { continue };
             // A program that differs anyway says nothing about this fault.
             if judge.compare(&program, Engine { options, fault: None })?.is_none() {
                 let summary: String = difference.to_string().chars().take_while(|&c| c != '\n').take(80).collect();

@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tempfile::TempDir;
 
+use super::mishaps::Mishap;
 use super::server::{Ending, Run, Server};
 use crate::library::{Library, plain_command};
 use crate::ruby::Ruby;
@@ -23,7 +24,26 @@ pub struct Setup {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Engine<'a> {
     pub options: &'a str,
-    pub fault: Option<&'a str>,
+    pub fault: Option<Fault<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Fault<'a> {
+    Planted(&'a str),
+    Injected(Mishap),
+}
+
+impl Engine<'_> {
+    pub fn mishap(self) -> Option<Mishap> {
+        if let Some(Fault::Injected(mishap)) = self.fault { Some(mishap) } else { None }
+    }
+}
+
+impl fmt::Display for Engine<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "RUTILE_OPTS={:?}", self.options)?;
+        self.mishap().map_or(Ok(()), |mishap| write!(f, " RUTILE_FAULT={mishap}"))
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -90,18 +110,24 @@ impl<'a> Judge<'a> {
 
     /// Without an engine, runs the interpreter.
     pub fn run(&mut self, program: &str, engine: Option<Engine<'a>>) -> Result<Run> {
+        // No two mishaps are alike, so such a run begins in the interpreter's server.
+        let start = engine.and_then(|engine| Some((engine.mishap()?, engine.options)));
+        let engine = engine.filter(|_| start.is_none());
         let server = match self.servers.entry(engine) {
             Entry::Occupied(entry) => entry.into_mut(),
             Entry::Vacant(entry) => {
                 let mut ruby = plain_command(&self.setup.ruby);
+                ruby.arg("-I").arg(self.setup.library.path()).env_remove("RUTILE_FAULT");
                 if let Some(Engine { options, fault }) = engine {
-                    ruby.arg("-I").arg(self.setup.library.path()).arg("-rrutile").env("RUTILE_OPTS", options);
-                    ruby.env_remove("RUTILE_FAULT").envs(fault.map(|name| ("RUTILE_FAULT", name)));
+                    ruby.arg("-rrutile").env("RUTILE_OPTS", options);
+                    if let Some(Fault::Planted(name)) = fault {
+                        ruby.env("RUTILE_FAULT", name);
+                    }
                 }
                 entry.insert(Server::start(ruby, self.directory.path())?)
             }
         };
-        server.run(program, self.setup.timeout)
+        server.run(program, self.setup.timeout, start)
     }
 
     /// A program that crashes or hangs the interpreter itself shows no difference.
@@ -121,13 +147,7 @@ mod tests {
     use super::*;
 
     fn difference(ending: Ending, output: &str) -> Option<String> {
-        let run = |ending, output: &str| Run {
-            ending,
-            output: output.into(),
-            compiled_blocks: 0,
-            optimized: Default::default(),
-            paths: Default::default(),
-        };
+        let run = |ending, output: &str| Run { ending, output: output.into(), work: Default::default() };
         Difference::between(&run(Ending::Exit(0), "1\n2\n"), &run(ending, output)).map(|found| found.to_string())
     }
 

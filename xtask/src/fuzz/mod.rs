@@ -4,12 +4,14 @@ mod campaign;
 mod faults;
 mod generate;
 mod judge;
+mod mishaps;
 mod modes;
 mod seeds;
 mod server;
 mod shrink;
 mod tally;
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::{self, Write};
 use std::num::{NonZeroU64, NonZeroUsize};
@@ -20,9 +22,12 @@ use anyhow::{Context, Result};
 
 use crate::library::{Choice, Library};
 use crate::ruby::Ruby;
-use judge::Setup;
+use judge::{Engine, Setup};
 use modes::Mode;
 use seeds::Seeds;
+
+/// A campaign of this many programs, in the default modes, must reach every path, intrinsic and kind of exit.
+const THOROUGH_COUNT: u64 = 4000;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -45,7 +50,8 @@ pub struct Options {
         long = "mode",
         value_name = "MODE",
         value_delimiter = ',',
-        default_value = "baseline,forced,thresholds,failing-guards"
+        default_values_t = modes::DEFAULT,
+        value_enum
     )]
     modes: Vec<Mode>,
     /// Rutile's options for every program, such as --options="--call-threshold=1"; repeat for more sets
@@ -75,14 +81,23 @@ pub struct Options {
 impl Options {
     fn all_sets(&self) -> Vec<&str> {
         if self.options.is_empty() {
-            self.modes.iter().flat_map(|mode| mode.sets()).copied().collect()
+            self.modes.iter().flat_map(|mode| mode.sets()).copied().collect::<BTreeSet<_>>().into_iter().collect()
         } else {
             self.options.iter().map(String::as_str).collect()
         }
     }
 
-    fn sets_for(&self, seed: u64) -> Vec<&str> {
-        if self.options.is_empty() { vec![modes::set_for(&self.modes, seed)] } else { self.all_sets() }
+    fn engines_for(&self, seed: u64) -> Vec<Engine<'_>> {
+        if self.options.is_empty() {
+            vec![modes::engine_for(&self.modes, seed)]
+        } else {
+            self.options.iter().map(|options| Engine { options, fault: None }).collect()
+        }
+    }
+
+    /// Whether it is fair to ask that the campaign reach everything.
+    fn is_thorough(&self) -> bool {
+        self.count.get() >= THOROUGH_COUNT && self.options.is_empty() && self.modes == modes::DEFAULT
     }
 }
 

@@ -1,6 +1,5 @@
 //! A long-lived Ruby that forks a child for each program. `tools/fuzz/server.rb` is the other end.
 
-use std::collections::BTreeMap;
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -9,22 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
+use super::mishaps::{self, Mishap};
 use crate::project;
-
-/// Ends every program, and leaves Rutile's counters in a file. The program's hooks and operators may still print.
-/// `Rutile.stats` is written in Ruby, so calling it here could itself be what gets optimized.
-const EPILOGUE: &str = r#"
-$stdout.reopen(File::NULL)
-if defined?(Rutile)
-  module Rutile
-    stats, paths = Native.stats, Native.paths
-    File.open("counters", "w") do |file|
-      file.printf("%d %d\n", stats[:optimized_region_count] || 0, stats[:optimized_entry_count] || 0)
-      paths.each_pair { |path, count| file.printf("%s %d\n", path.name, count) }
-    end
-  end
-end
-"#;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ending {
@@ -37,21 +22,32 @@ pub struct Run {
     pub ending: Ending,
     /// Both streams, with addresses masked.
     pub output: String,
-    /// Zero unless the program ran to its end.
-    pub compiled_blocks: u64,
-    pub optimized: Optimized,
-    pub paths: Paths,
+    pub work: Work,
 }
 
-/// How many sites were lowered each way. Empty unless the program ran to its end.
-pub type Paths = BTreeMap<String, u64>;
-
-/// Zero unless the program ran to its end.
+/// What a program made Rutile and the collector do. It is empty unless the program ran to its end.
 #[derive(Default)]
-pub struct Optimized {
+pub struct Work {
+    pub blocks: u64,
     pub regions: u64,
     /// Counted only with `--stats`.
     pub entries: u64,
+    pub collections: u64,
+    /// Paths, intrinsics and exits, by name.
+    pub reached: Vec<String>,
+    /// Whether an injected fault struck.
+    pub met_mishap: bool,
+}
+
+impl Work {
+    fn parse(counts: &str, reached: &[&str]) -> Result<Self> {
+        let counts = counts.split_whitespace().map(str::parse).collect::<Result<Vec<u64>, _>>()?;
+        let (before, after) = counts.split_at(counts.len() / 2);
+        let count = |index| after.get(index).map_or(0, |count| count - before[index]);
+        let [blocks, regions, entries, collections] = std::array::from_fn(count);
+        let reached = reached.iter().map(|&name| name.to_owned()).collect();
+        Ok(Self { blocks, regions, entries, collections, reached, met_mishap: false })
+    }
 }
 
 pub struct Server {
@@ -69,39 +65,33 @@ impl Server {
         Ok(Self { process, answers, directory: directory.to_owned() })
     }
 
-    pub fn run(&mut self, program: &str, limit: Duration) -> Result<Run> {
+    /// With a mishap and options, the child starts Rutile for itself, since Rutile reads its fault only once.
+    pub fn run(&mut self, program: &str, limit: Duration, start: Option<(Mishap, &str)>) -> Result<Run> {
         // New files each time: some file systems write a truncated file to disk as soon as it is closed.
         let (source, output) = (self.directory.join("program.rb"), self.directory.join("output"));
-        fs::write(&source, format!("{program}{EPILOGUE}"))
-            .with_context(|| format!("cannot write {}", source.display()))?;
-        let answer = self.ask(limit).context("the fuzzer's Ruby server has ended")?;
-        let (ending, compiled_blocks) = match answer.split_whitespace().collect::<Vec<_>>()[..] {
-            ["exit", status, blocks] => (Ending::Exit(status.parse()?), blocks.parse()?),
-            ["signal", name] => (Ending::Signal(name.to_owned()), 0),
-            ["hang"] => (Ending::Hang, 0),
-            [] => bail!("the fuzzer's Ruby server has ended ({})", self.process.wait()?),
+        fs::write(&source, program).with_context(|| format!("cannot write {}", source.display()))?;
+        let settings = start.map(|(mishap, options)| format!("\t{mishap}\t{options}")).unwrap_or_default();
+        let request = format!("{}{settings}\n", limit.as_secs_f64());
+        let answer = self.ask(&request).context("the fuzzer's Ruby server has ended")?;
+        let fields: Vec<_> = answer.trim_end_matches('\n').split('\t').collect();
+        let [ending, counts, ref reached @ ..] = fields[..] else {
+            bail!("the fuzzer's Ruby server has ended ({})", self.process.wait()?);
+        };
+        let ending = match ending.split_once(' ') {
+            Some(("exit", status)) => Ending::Exit(status.parse()?),
+            Some(("signal", name)) => Ending::Signal(name.to_owned()),
+            None if ending == "hang" => Ending::Hang,
             _ => bail!("the fuzzer's Ruby server answered {answer:?}"),
         };
         let printed = fs::read(&output).with_context(|| format!("cannot read {}", output.display()))?;
         fs::remove_file(source).and_then(|()| fs::remove_file(output))?;
-        let output = mask_addresses(&String::from_utf8_lossy(&printed));
-        let (optimized, paths) = self.take_counters()?;
-        Ok(Run { ending, output, compiled_blocks, optimized, paths })
+        let (mut output, mut work) = (String::from_utf8_lossy(&printed).into_owned(), Work::parse(counts, reached)?);
+        work.met_mishap = start.is_some() && mishaps::remove_notices(&mut output);
+        Ok(Run { ending, output: mask_addresses(&output), work })
     }
 
-    fn take_counters(&self) -> Result<(Optimized, Paths)> {
-        let path = self.directory.join("counters");
-        let Ok(counts) = fs::read_to_string(&path) else { return Ok(Default::default()) };
-        fs::remove_file(path)?;
-        let mut pairs = counts.lines().filter_map(|line| line.split_once(' '));
-        let Some((regions, entries)) = pairs.next() else { return Ok(Default::default()) };
-        let paths = pairs.map(|(name, count)| Ok((name.to_owned(), count.parse()?))).collect::<Result<_>>()?;
-        Ok((Optimized { regions: regions.parse()?, entries: entries.parse()? }, paths))
-    }
-
-    fn ask(&mut self, limit: Duration) -> Result<String> {
-        let requests = self.process.stdin.as_mut().expect("it is piped");
-        requests.write_all(format!("{}\n", limit.as_secs_f64()).as_bytes())?;
+    fn ask(&mut self, request: &str) -> Result<String> {
+        self.process.stdin.as_mut().expect("it is piped").write_all(request.as_bytes())?;
         let mut answer = String::new();
         self.answers.read_line(&mut answer)?;
         Ok(answer)
@@ -133,7 +123,7 @@ pub mod tests {
     pub fn interpret(programs: impl IntoIterator<Item = impl AsRef<str>>, limit: Duration) -> Vec<Run> {
         let directory = tempfile::tempdir().unwrap();
         let mut server = Server::start(plain_command(&Ruby::find().unwrap()), directory.path()).unwrap();
-        programs.into_iter().map(|program| server.run(program.as_ref(), limit).unwrap()).collect()
+        programs.into_iter().map(|program| server.run(program.as_ref(), limit, None).unwrap()).collect()
     }
 
     #[test]

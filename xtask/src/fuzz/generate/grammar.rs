@@ -9,9 +9,12 @@ use fastrand::Rng;
 
 use super::calls::Signature;
 use super::kernels::{self, Nest};
-use super::{calls, control, rounds, text, values};
+use super::{calls, collector, control, intrinsics, rounds, text, tools, values};
 
 /// A family of features, with the changes that code using them must notice. Every field holds templates.
+///
+/// A theme for both kinds of program keeps to `y` and to the holes that both fill: `turn` is the round or the outermost
+/// counter, `now` is true in one late turn, and `total` is a local to add an Integer to.
 pub struct Theme {
     /// All of these come before the hot body.
     pub definitions: &'static [&'static str],
@@ -42,6 +45,10 @@ pub struct Generator {
     /// Those of `f0`, `f1`, … as first defined.
     pub signatures: Vec<Signature>,
     pub nest: Nest,
+    pub is_stressed: bool,
+    /// Whether the stress lasts through `change`.
+    pub stresses_changes: bool,
+    pub is_covered: bool,
     depth: u32,
     nesting: u32,
 }
@@ -50,7 +57,18 @@ impl Generator {
     pub fn new(seed: u64) -> Self {
         let mut rng = Rng::with_seed(seed);
         let locals = if rng.u32(..12) == 0 { rng.usize(8..40) } else { rng.usize(2..5) };
-        Self { rng, themes: Vec::new(), locals, signatures: Vec::new(), nest: Nest::default(), depth: 0, nesting: 0 }
+        Self {
+            is_covered: rng.u32(..16) == 0,
+            is_stressed: collector::is_stressed(seed),
+            stresses_changes: false,
+            rng,
+            themes: Vec::new(),
+            locals,
+            signatures: Vec::new(),
+            nest: Nest::default(),
+            depth: 0,
+            nesting: 0,
+        }
     }
 
     pub fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
@@ -61,15 +79,16 @@ impl Generator {
         self.rng.u32(..odds) == 0
     }
 
-    /// Draws the program's themes, and returns their definitions.
+    /// Draws themes for the program, and returns their definitions.
     pub fn choose_themes(&mut self, choices: &[&'static Theme], draws: RangeInclusive<usize>) -> Vec<String> {
+        let earlier = self.themes.len();
         for _ in 0..self.rng.usize(draws) {
             let theme = self.pick(choices);
             if !self.themes.iter().any(|known| std::ptr::eq(*known, theme)) {
                 self.themes.push(theme);
             }
         }
-        let definitions: Vec<_> = self.themes.iter().flat_map(|theme| theme.definitions).collect();
+        let definitions: Vec<_> = self.themes[earlier..].iter().flat_map(|theme| theme.definitions).collect();
         definitions.into_iter().map(|definition| self.expand(definition)).collect()
     }
 
@@ -83,6 +102,10 @@ impl Generator {
     }
 
     pub fn expand(&mut self, template: &str) -> String {
+        // Which method a refinement leaves the VM calling depends on the moment of collection.
+        if self.is_stressed && template.contains("refine(") {
+            return "nil".to_owned();
+        }
         let mut text = String::new();
         for (index, piece) in template.split('`').enumerate() {
             if index % 2 == 0 {
@@ -114,6 +137,11 @@ impl Generator {
             // A counter that no enclosing statement uses.
             "j" => format!("j{}", self.nesting),
             "round" => rounds::round(self).to_string(),
+            "turn" => if self.nest.is_inside() { "k0" } else { "i" }.to_owned(),
+            "now" => self.expand(if self.nest.is_inside() { "k0 == late" } else { "i == `round`" }),
+            "total" => self.hole(if self.nest.is_inside() { "u" } else { "t" }),
+            "outgrowth" => self.expand_any(collector::OUTGROWTHS),
+            "novelty" => self.expand_any(tools::NOVELTIES),
             "body" => self.body(),
             "callee" => calls::define(self),
             "new_callee" => calls::redefine(self),
@@ -133,7 +161,8 @@ impl Generator {
     }
 
     fn rule(&mut self, name: &str) -> String {
-        let mut rules = values::RULES.iter().chain(calls::RULES).chain(text::RULES).chain(kernels::RULES);
+        let mut rules =
+            [values::RULES, calls::RULES, text::RULES, intrinsics::RULES, kernels::RULES].into_iter().flatten();
         let &(_, leaves, branches) = rules.find(|rule| rule.0 == name).unwrap_or_else(|| panic!("no rule `{name}`"));
         if branches.is_empty() || self.rng.u32(..=MAX_EXPRESSION_DEPTH) <= self.depth {
             return self.expand_any(leaves);

@@ -1,9 +1,12 @@
 //! Makes a Ruby program from a seed. It is of one of two kinds: [`rounds`] or [`kernels`].
 
 mod calls;
+mod collector;
 mod control;
 mod data;
+mod exits;
 mod grammar;
+mod intrinsics;
 mod iterators;
 mod kernels;
 mod lookups;
@@ -11,13 +14,14 @@ mod objects;
 mod rounds;
 mod runtime;
 mod text;
+mod tools;
 mod values;
+
+pub use collector::is_stressed;
 
 use grammar::Generator;
 
-const PRELUDE: &str = r#"def show(value) = puts(value.inspect)
-def report(error) = puts(error.class, error.message, error.backtrace)
-def tick = (change($round) if ($fuse -= 1) == 0)
+const PRELUDE: &str = r#"def tick = (change($round) if ($fuse -= 1) == 0)
 class Base
   def initialize = (@p = 1; @q = 2)
   def inspect = "<#{self.class}>"
@@ -30,8 +34,14 @@ end"#;
 
 pub fn program(seed: u64) -> String {
     let mut g = Generator::new(seed);
-    let parts = if g.rng.bool() { rounds::program(&mut g) } else { kernels::program(&mut g) };
-    format!("{PRELUDE}\n{}\n", parts.join("\n"))
+    let has_rounds = g.rng.bool();
+    let mut parts = vec![collector::prelude(&mut g, has_rounds), PRELUDE.to_owned()];
+    if g.is_covered {
+        parts.push(g.expand(tools::COVERAGE));
+    }
+    parts.extend(if has_rounds { rounds::program(&mut g) } else { kernels::program(&mut g) });
+    parts.extend(g.is_covered.then(|| tools::COVERAGE_REPORT.to_owned()));
+    parts.join("\n") + "\n"
 }
 
 #[cfg(test)]
@@ -48,6 +58,13 @@ mod tests {
     fn a_seed_always_gives_the_same_program_and_no_other_seed_does() {
         assert!((0..200).all(|seed| program(seed) == program(seed)));
         assert_eq!((0..2000).map(program).collect::<HashSet<_>>().len(), 2000);
+    }
+
+    #[test]
+    fn a_fifth_of_the_programs_are_stressed() {
+        let stressed: Vec<_> = (0..500).filter(|&seed| program(seed).contains("GC.pace")).collect();
+        assert_eq!(stressed.len(), 100);
+        assert!(stressed.into_iter().all(is_stressed));
     }
 
     #[test]

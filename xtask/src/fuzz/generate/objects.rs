@@ -5,16 +5,19 @@ use super::grammar::Theme;
 /// After a refined method is redefined, what the interpreter itself calls depends on when it collects. So these programs
 /// collect only when they ask to, and the refinement has no `super`.
 pub const METHODS: Theme = Theme {
-    definitions: &["module Mixin
+    definitions: &[
+        "module Mixin
   def value = [:mixin, defined?(super) && super]
 end
 module Later
 end
 module Refined
+end",
+        "module Refined
   GC.disable
   refine(Sub) { def value = [:refined, @p]; def tint = :refined }
-end
-class Base
+end",
+        "class Base
   include Later
   def value = `1 @p :base self nil`
   def other(z) = z
@@ -26,7 +29,8 @@ end
 class `Sub Leaf`
   def `value other(z)` = [:sub, super]
 end
-using Refined if `true false false false`"],
+using Refined if `true false false false`",
+    ],
     statements: &[
         "show([o.value, tick, o.value])",
         "show([o.value, tick, o.value])",

@@ -15,7 +15,9 @@
 //! | `x`, `y` | anything; `y` is written and shown but never read into a value, so that nothing nests without end |
 
 use super::grammar::{self, Generator, Theme};
-use super::{calls, control, data, iterators, lookups, objects, runtime, text, values};
+use super::{
+    calls, collector, control, data, exits, intrinsics, iterators, lookups, objects, runtime, text, tools, values,
+};
 
 /// Enough to pass the default call threshold and go on for a while.
 pub const ROUNDS: u32 = 42;
@@ -43,8 +45,19 @@ const THEMES: &[&Theme] = &[
     &control::LOOPS,
     &control::EXCEPTIONS,
     &runtime::BINDINGS,
-    &runtime::TRACING,
     &runtime::FIBERS,
+    &tools::TRACING,
+    &tools::TRACING,
+    &tools::ALLOCATIONS,
+    &intrinsics::ROWS,
+    &intrinsics::ROWS,
+    &intrinsics::ROWS,
+    &intrinsics::RECIPES,
+    &intrinsics::RECIPES,
+    &collector::MORTALS,
+    &collector::MORTALS,
+    &collector::SCARCITY,
+    &exits::RARE_EXITS,
 ];
 
 const INPUTS: &str = "me, o, a, b, n, s, v, h, x, i";
@@ -62,7 +75,8 @@ const HOMES: &[(&str, &str)] = &[
 pub fn program(g: &mut Generator) -> Vec<String> {
     let mut parts = g.choose_themes(THEMES, 1..=3);
     let (home, call) = g.pick(HOMES);
-    parts.push(grammar::fill(&home.replace("INPUTS", INPUTS), "BODY", &hot_body(g)));
+    let home = grammar::fill(&home.replace("INPUTS", INPUTS), "BODY", &hot_body(g));
+    parts.push(tools::covered(g, 0, home));
     parts.push(changes(g));
     parts.push(driver(g, &call.replace("INPUTS", INPUTS)));
     parts
@@ -72,7 +86,7 @@ fn hot_body(g: &mut Generator) -> String {
     let locals: Vec<_> = (0..g.locals).map(|index| format!("t{index}")).collect();
     let mut lines: Vec<_> = locals.iter().map(|local| g.expand(&format!("{local} = `factor`"))).collect();
     lines.push("y = nil".to_owned());
-    lines.extend((0..g.rng.usize(2..=5)).map(|_| g.statement()));
+    lines.extend((0..g.rng.usize(2..=4)).map(|_| g.statement()));
     lines.push(format!("show([{}, y])", locals.join(", ")));
     lines.join("\n")
 }
@@ -89,13 +103,18 @@ fn changes(g: &mut Generator) -> String {
             lines.push(format!("({}) if round == {}", g.expand_any(theme.changes), round(g)));
         }
     }
-    if g.one_in(12) {
-        lines.push(format!("({}) if round == {}", g.expand_any(runtime::COLLECTIONS), round(g)));
+    lines.push(format!("({}) if round == {}", collector::collection(g), round(g)));
+    for _ in 0..if g.is_covered { g.rng.u32(1..=3) } else { 0 } {
+        lines.push(format!("switch_coverage if round == {}", round(g)));
     }
     while g.one_in(4) {
-        lines.push(format!("({}) if round == {}", g.expand_any(runtime::CODE_COLLECTIONS), round(g)));
+        lines.push(format!("({}) if round == {}", g.expand_any(collector::CODE_COLLECTIONS), round(g)));
     }
-    grammar::fill("def change(round)\n  BODY\n  nil\nrescue => e\n  report(e)\nend", "BODY", &lines.join("\n"))
+    grammar::fill(
+        "def change(round)\n  BODY\n  nil\nrescue => e\n  report(e)\nend",
+        "BODY",
+        &collector::eased(g, lines),
+    )
 }
 
 fn driver(g: &mut Generator, call: &str) -> String {
@@ -110,6 +129,10 @@ fn driver(g: &mut Generator, call: &str) -> String {
         let (input, round) = (g.expand_any(choices), round(g));
         let condition = if g.one_in(5) { format!("i % {} == 1", g.rng.u32(2..6)) } else { format!("i == {round}") };
         lines.push(format!("({input}) if {condition}"));
+    }
+    if g.is_stressed {
+        // The first window meets the compiler at work, and the second the changes.
+        lines.push(g.expand("$start = i if i == `0 1 2 4 12 29` || i == `round`; GC.pace(i)"));
     }
     // The world changes at this round's first, second or third `tick`, or else after the body.
     lines.push(g.expand("$round = i; $fuse = `1 1 2 3`"));

@@ -1,17 +1,6 @@
-//! Bindings, tracing, fibers and the collector.
+//! Bindings and fibers.
 
 use super::grammar::Theme;
-
-/// Changes that any program may have. Compaction is slow, and so is rare.
-pub const COLLECTIONS: &[&str] = &["GC.start", "GC.start(full_mark: false)", "GC.compact"];
-
-/// Code is collected under whatever frames are waiting. The interpreter takes no notice of the call.
-pub const CODE_COLLECTIONS: &[&str] = &[
-    "RubyVM::YJIT.code_gc",
-    "RubyVM::YJIT.code_gc; GC.start",
-    "Fiber.new { RubyVM::YJIT.code_gc }.resume",
-    "RubyVM::YJIT.code_gc; RubyVM::YJIT.code_gc",
-];
 
 pub const BINDINGS: Theme = Theme {
     definitions: &["def poke(scope, name, value) = (scope.local_variable_set(name, value) if Binding === scope)
@@ -31,38 +20,6 @@ def run_kept = $kept&.call"],
         "show(o.instance_eval { [@p, `t` += 1] })",
     ],
     changes: &["poke($scope, `:t0 :t1`, `number`)", "$scope&.eval(\"t0 = `number`\")", "run_kept"],
-    ..Theme::EMPTY
-};
-
-/// A trace lasts until the end of the next round at most, which keeps the output short. It leaves out `eql?`, which a
-/// Hash calls when hashes collide: that differs from one process to the next.
-pub const TRACING: Theme = Theme {
-    definitions: &["def traced(z) = z + 1
-def trace(*events, **where)
-  $trace&.disable
-  $trace = TracePoint.new(*events) { |t| puts(\"#{t.event} #{t.lineno} #{t.method_id}\") unless t.method_id == :eql? }
-  $trace.enable(**where)
-end
-def trace_locals
-  $trace&.disable
-  $trace = TracePoint.new(:line) { |t| t.binding.local_variable_set(:t0, `number`) if t.binding.local_variable_defined?(:t0) }
-  $trace.enable
-end"],
-    statements: &[
-        "tick\n`t` = traced(`num`)",
-        "show([traced(a), tick, traced(b), v.size, s.bytesize, i.abs, o.itself, v.first])",
-        "2.times do |e|\n  tick\n  y = traced(e).to_s\nend",
-        "tick\n`body`",
-        "y = (tick; Integer(`\"1\" \"z\"`) rescue 0)",
-    ],
-    changes: &[
-        "trace(`:line :call :c_call :return :c_return :b_call :b_return :raise :rescue`)",
-        "trace(`:line :call :c_call`)",
-        "trace(:line, :call, :return, :c_call, :c_return, :b_call, :b_return)",
-        "trace(`:line :call :return`, target: method(:traced))",
-        "trace_locals",
-    ],
-    after_round: &["$trace&.disable if i.odd?"],
     ..Theme::EMPTY
 };
 

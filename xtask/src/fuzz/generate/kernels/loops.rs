@@ -94,6 +94,10 @@ impl Nest {
     pub fn new(length: u32, may_return: bool) -> Self {
         Self { length, may_return, counts: Vec::new() }
     }
+
+    pub fn is_inside(&self) -> bool {
+        !self.counts.is_empty()
+    }
 }
 
 pub fn hole(g: &mut Generator, name: &str) -> Option<String> {
@@ -135,6 +139,9 @@ fn steps(g: &mut Generator) -> String {
         lines.push(g.expand_any(SURPRISES));
     }
     g.rng.shuffle(&mut lines);
+    if depth == 1 && g.is_stressed {
+        lines.insert(0, "PACE.call(k0)".to_owned());
+    }
     lines.join("\n")
 }
 

@@ -29,6 +29,11 @@ pub use expressions::RULES;
 pub use loops::{Nest, hole};
 
 use super::grammar::{Generator, Theme, fill};
+use super::{collector, exits, tools};
+
+/// A program has one of these as well, now and then.
+const SHARED_THEMES: &[&Theme] =
+    &[&collector::MORTALS, &collector::MORTALS, &collector::SCARCITY, &tools::ALLOCATIONS, &exits::RARE_EXITS];
 
 const THEMES: &[&Theme] = &[
     &numbers::INTEGERS,
@@ -52,17 +57,9 @@ def repeat(count)
   end
 end
 def dump(scope) = show(scope.local_variables.grep(/\A[uwkdpez]\d?\z/).map { [it, scope.local_variable_get(it)] })
-def trace(*events)
-  left = 30
-  $trace&.disable
-  $trace = TracePoint.new(*events) do |t|
-    next if t.method_id == :eql? # a Hash calls it when hashes collide, which differs between processes
-    puts("#{t.event} #{t.lineno} #{t.method_id}")
-    dump(t.binding) if left > 26 && t.binding
-    $trace.disable if (left -= 1) == 0
-  end
-  $trace.enable
-end
+$events = 30
+$witness = proc { |t, left| dump(t.binding) if left > 26 && t.binding }
+def hot_code = (Base.instance_method("kernel#{$round}") rescue method(:repeat))
 def redefine(owner, name, &body) = owner.define_method(name, &body)
 def wrap(owner, name) = owner.prepend(Module.new { define_method(name) { |*rest, &block| $seen = name; super(*rest, &block) } })
 class Vec
@@ -106,28 +103,32 @@ $s = s = Pair.new(3, 4); ss = `s s.dup`";
 const HOMES: &[(&str, &str)] = &[
     ("def NAME(INPUTS)\n  BODY\nend", "NAME(INPUTS)"),
     ("def NAME(INPUTS)\n  BODY\nend", "NAME(INPUTS)"),
-    ("def NAME(INPUTS)\n  BODY\nend", "Fiber.new { NAME(INPUTS) }.resume"),
+    // CRuby 4.0.5 reads a fiber that has been freed, if another last yielded to it. So this one is kept.
+    ("def NAME(INPUTS)\n  BODY\nend", "($fibers = [Fiber.new { NAME(INPUTS) }, $fibers]).first.resume"),
     ("class Base\n  def NAME(INPUTS)\n    BODY\n  end\nend", "Leaf.new.NAME(INPUTS)"),
     ("class Base\n  define_method(:NAME) do |INPUTS|\n    BODY\n  end\nend", "Sub.new.NAME(INPUTS)"),
-    ("NAME = lambda do\n  BODY\nend", "NAME.call"),
+    ("$NAME = lambda do\n  BODY\nend", "$NAME.call"),
 ];
 
 /// Changes that any kernel may meet.
 const CHANGES: &[&str] = &[
-    "GC.start",
-    "`GC.compact GC.start(full_mark:false)`",
     "show(caller(0, 12))",
     "raise `ArgumentError StopIteration`, \"late\"",
     "trace(`:line :call :c_call :return :c_return :b_call :b_return`)",
-    "trace(:line, :call, :return, :c_call, :c_return, :b_call, :b_return)",
+    "trace(:line, :a_call, :a_return)",
+    "trace(`:line :a_call :a_return`, target: `hot_code hot_code method(:id) method(:twice) Vec.instance_method(:initialize)`)",
+    "TracePoint.new(`:c_call :c_return :line :b_return`) { }.enable { id(1) }",
     "$row.`pop shift clear reverse! push(1,2) concat([0]*20)`",
 ];
 
 pub fn program(g: &mut Generator) -> Vec<String> {
     // A method with a loop is compiled at once, so something is even if every kernel ends early.
-    let mut parts = vec![DEFINITIONS.to_owned(), "repeat(0) { }".to_owned()];
+    let mut parts = vec![tools::TRACER.to_owned(), DEFINITIONS.to_owned(), "repeat(0) { }".to_owned()];
     parts.extend(g.choose_themes(THEMES, 2..=4));
-    let count = g.rng.usize(1..=3);
+    if g.one_in(3) {
+        parts.extend(g.choose_themes(SHARED_THEMES, 1..=1));
+    }
+    let count = g.pick(&[1, 1, 1, 2]);
     parts.push(changes(g, count));
     parts.extend((0..count).map(|index| kernel(g, index)));
     parts
@@ -135,17 +136,23 @@ pub fn program(g: &mut Generator) -> Vec<String> {
 
 /// The method through which `tick` and `trip` change the world. Its round is the kernel's index.
 fn changes(g: &mut Generator, kernels: usize) -> String {
-    let mut lines = vec!["return unless once".to_owned()];
+    let mut lines = Vec::new();
     for index in 0..kernels {
+        if index == 0 || g.one_in(3) {
+            lines.push(format!("({}) if round == {index}", collector::collection(g)));
+        }
+        if g.is_covered {
+            lines.push(format!("switch_coverage if round == {index}"));
+        }
         for _ in 0..g.rng.usize(1..=2) {
             let choices = if g.one_in(3) { CHANGES } else { g.theme().changes };
             lines.push(format!("({}) if round == {index}", g.expand_any(choices)));
         }
         if g.one_in(5) {
-            lines.push(format!("({}) if round == {index}", g.expand_any(super::runtime::CODE_COLLECTIONS)));
+            lines.push(format!("({}) if round == {index}", g.expand_any(collector::CODE_COLLECTIONS)));
         }
     }
-    fill("def change(round)\n  BODY\n  nil\nend", "BODY", &lines.join("\n"))
+    fill("def change(round)\n  return unless once\n  BODY\n  nil\nend", "BODY", &collector::eased(g, lines))
 }
 
 fn kernel(g: &mut Generator, index: usize) -> String {
@@ -156,13 +163,18 @@ fn kernel(g: &mut Generator, index: usize) -> String {
     let mut lines = vec![g.expand(SETUP)];
     let body = body(g);
     let run = if at_top_level {
-        body
+        tools::covered(g, index, body)
     } else {
         let (home, call) = g.pick(HOMES);
         let named = |text: &str| text.replace("NAME", &format!("kernel{index}")).replace("INPUTS", INPUTS);
-        lines.push(fill(&named(home), "BODY", &body));
+        lines.push(tools::covered(g, index, fill(&named(home), "BODY", &body)));
         let run = format!("show({})", named(call));
-        lines.extend(vec![run.clone(); g.pick(&[0, 0, 1, 2, 3])]);
+        for turn in 0..g.pick(&[0, 0, 1, 2, 3]) {
+            if g.is_stressed {
+                lines.push(g.expand(if turn == 0 { "$start = `0 1 4`" } else { "$start = nil" }));
+            }
+            lines.push(run.clone());
+        }
         run
     };
     let late = g.rng.u32(length * 2 / 3..length);
@@ -172,7 +184,12 @@ fn kernel(g: &mut Generator, index: usize) -> String {
         let choices = g.theme().inputs;
         lines.push(g.expand_any(choices));
     }
+    if g.is_stressed {
+        // A kernel can end early, so a window is open from its start too.
+        lines.push(g.expand("GC.pace($start = -1); $start = late - `0 1 3`"));
+    }
     lines.push(run);
+    lines.extend(g.is_stressed.then(|| "$limit = 0; GC.pace".to_owned()));
     lines.push("$trace&.disable\nshow([v, vv, o, oo, s, ss, $seen, $log.size, $log.last(40)])".to_owned());
     lines.join("\n")
 }

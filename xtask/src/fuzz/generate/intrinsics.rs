@@ -1,0 +1,61 @@
+//! Every core method that has a row or a stand-in, and every iterator that has a recipe.
+//!
+//! A statement calls a whole group, so that no method is rare. Its operands are of the usual kind until the inputs change.
+
+use super::grammar::{Rule, Theme};
+
+pub const RULES: &[Rule] = &[
+    ("whole", &["`i i a b n`"], &[]),
+    ("fraction", &["(i * 0.25)", "(i - 35.5)", "`a b`.to_f", "(`a b` * 0.5)"], &[]),
+    ("magnitude", &["(i + 0.5)", "i", "`a b`.abs"], &[]),
+    ("key", &["`:k0 :k0 :k1 \"k0\" x n`"], &[]),
+    ("items", &["`v v [a,b,n] [i,2]`"], &[]),
+    ("range", &["(n..n + 2)", "(0...i % 4 + 1)", "(1..3)"], &[]),
+    ("item", &["e", "e + `factor`", "(tick; e)"], &[]),
+    ("verdict", &["e `< > ==` `factor`", "(tick; e.odd?)", "`test`"], &[]),
+];
+
+pub const ROWS: Theme = Theme {
+    statements: &[
+        "show([`whole` ** `2 3 n%4`, `whole`.succ, `whole`.pred, -`whole`, `whole`.abs, `whole` === `factor`, `whole` <=> `factor`])",
+        "show([`whole`.zero?, `whole`.odd?, `whole`.even?, ~`whole`, `whole`[`n 1`], `whole`.to_s, `whole`.to_f, i.`+ - * / %`(b)])",
+        "show([`fraction` % `factor`, `fraction`.abs ** `2 0.5 n`, `fraction` === `real`, `fraction` <= `real`, `fraction` >= `real`])",
+        "show([-`fraction`, `fraction`.negative?, `fraction`.positive?, `fraction`.zero?, `fraction`.abs, `fraction` == `real`])",
+        "show([`fraction`.to_i, `fraction`.truncate, `fraction`.floor, `fraction`.ceil, `fraction`.round])",
+        "show([Math.tan(`fraction`), Math.atan(`real`), Math.tanh(`fraction`), Math.exp(`fraction`), Math.hypot(`real`, `factor`)])",
+        "show([Math.log(`magnitude`), Math.log2(`magnitude`), Math.log10(`magnitude`), Math.atan2(`fraction`, `factor`)])",
+        "show([v.at(`index`), v.first, v.last, v.length, v.empty?, v.to_a.size, v.to_ary.size, v.any?, v.include?(n), Array(v).size])",
+        "show(v.dup.then { |e| [e.push(i).size, e.shift, tick, e.pop, e.size] })",
+        "show([h.length, h.size, h.empty?, h.key?(`key`), h.has_key?(`key`), h.include?(`key`), h.fetch(`key`, 0), h.fetch(`key`) { 1 }])",
+        "show([s.length, s.bytesize, s.empty?, s === `string`, s.to_s.size, s.to_str.size, s.getbyte(`index`), s[`index`], \"a\".ord])",
+        "show([s.start_with?(`string`), s.end_with?(`string`), s.include?(`string`), (s + `string`).size, s.b.size, (+s).size, (-s.dup).size])",
+        "show([nil === x, true === x, false === x, o === x, `symbol` === x, `symbol`.name, `symbol`.to_s, nil.nil?, o.nil?, o.itself])",
+        "show([o.eql?(x), o.equal?(me), o.kind_of?(Sub), o.instance_of?(Sub), o.respond_to?(:p, true), Object.new.freeze.frozen?])",
+        "show([/b/ === s.scrub, s.scrub !~ /c/, /a/.match(s.scrub), s.scrub.gsub(/b/, \"-\").size, s.scrub.gsub!(/c/) { 1 }&.size])",
+        "show([/b/.match?(s.scrub), \"abc\".match?(/c\\z/), /a#{n}/.source])",
+        "h.each_pair { |e, f| y = e }\nh.each_key { |e| tick; y = e }\nh.each_value { |e| y = e }",
+    ],
+    changes: &["`$v $h $s`.`clear freeze`", "$h[`symbol`] = `number`", "$s << `string`", "$v << `number`"],
+    ..Theme::EMPTY
+};
+
+pub const RECIPES: Theme = Theme {
+    statements: &[
+        "show([`items`.each_index { |e| y = e }, `items`.reverse_each { |e| y = `item` }, `items`.reject { |e| `verdict` }])",
+        "show([`items`.count { |e| `verdict` }, `items`.sum { |e| `item` }, `items`.sum(`factor`) { |e| `item` }])",
+        "show([`items`.`find detect` { |e| `verdict` }, `items`.`find_index index` { |e| `verdict` }, `items`.none? { |e| `verdict` }])",
+        "show([`items`.filter_map { |e| e if `verdict` }, `items`.`flat_map collect_concat` { |e| [e, `item`] }])",
+        "show([`items`.group_by { |e| `verdict` }, `items`.min_by { |e| `item` }, `items`.max_by { |e| `item` }])",
+        "show([`range`.each_with_index { |e, f| y = f + `item` }, `range`.each_with_object([]) { |e, f| f << `item` }])",
+        "show([`range`.`inject reduce` { |f, e| f + `item` }, `range`.`inject reduce`(`factor`) { |f, e| f - `item` }])",
+        "show([`range`.`select filter find_all` { |e| `verdict` }, `range`.reject { |e| `verdict` }, `range`.`find detect` { |e| `verdict` }])",
+        "show([`range`.any? { |e| `verdict` }, `range`.all? { |e| `verdict` }, `range`.none? { |e| `verdict` }])",
+    ],
+    changes: &[
+        "$v.`pop shift clear reverse! push(1.5)`",
+        "`Range Array`.prepend(Module.new { def each(*) = (print(:other); super) })",
+        "Enumerable.prepend(Module.new { def `inject find group_by min_by each_with_index`(*) = (print(:other); super) })",
+    ],
+    inputs: &["$v = v = `array`", "n = `small`", "`a b` = `number`"],
+    ..Theme::EMPTY
+};
