@@ -9,8 +9,7 @@ module Conformance
     "test/ruby/test_{default_gems,require_lib}.rb" => "check the source tree's libraries",
     "spec/ruby/core/io/nonblock_spec.rb" => "listens on every network interface",
     "spec/ruby/core/process/setpriority_spec.rb" => "as root, renices all of root's processes",
-    "test/ruby/test_{argf,ast,env,file_exhaustive,io,process,rubyoptions,signal}.rb" =>
-      "slow, and not about generated code"
+    "test/ruby/test_{argf,ast,env,file_exhaustive,rubyoptions}.rb" => "slow, and not about generated code"
   }.freeze
 
   # Single tests that notice a preloaded JIT's mere presence, by file, and how. They count as skipped.

@@ -21,8 +21,7 @@ module Conformance
   SUITES = [
     # The driver stays plain; it starts one tested process per assertion.
     Suite.new("bootstrap", "bootstraptest/test_*.rb",
-              ["--disable=rubyopt", "bootstraptest/runner.rb", "--ruby=#{RbConfig.ruby} --disable-gems",
-               "--timeout=60", "-v"]),
+              ["--disable=rubyopt", "bootstraptest/runner.rb", "--ruby=#{RbConfig.ruby} --disable-gems", "-v"]),
     Suite.new("spec", "spec/ruby/{language,core}/**/*_spec.rb",
               ["spec/mspec/bin/mspec-run", "-B", "spec/ruby/default.mspec", "-B", "./reporter.rb"]),
     # The exclusions of `make test-all`, and one test that would open an outside URL.

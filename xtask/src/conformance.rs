@@ -12,7 +12,7 @@ use crate::{process, project};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// CRuby's source, of the same version as the Ruby in use
+    /// CRuby's source, best of the same version as the Ruby in use
     #[arg(long, value_name = "CRUBY_DIR")]
     src: PathBuf,
     /// A suite to run; repeat for more [default: all three]

@@ -48,6 +48,9 @@ enum Task {
         /// Run only these Ruby test files
         #[arg(value_name = "FILE")]
         files: Vec<PathBuf>,
+        /// Run those files on the release build, where no fault can be injected
+        #[arg(long, requires = "files")]
+        release: bool,
     },
     /// Compare Rutile with the interpreter on generated programs
     Fuzz(fuzz::Options),
@@ -67,7 +70,7 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Build { checked } => native::build(if checked { Profile::Checked } else { Profile::Release }),
         Task::Run { arguments } => run(&arguments),
-        Task::Test { files } => suite::run(&files),
+        Task::Test { files, release } => suite::run(&files, if release { Profile::Release } else { Profile::Checked }),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Conformance(options) => conformance::run(&options),
         Task::Lint => lint::run(),

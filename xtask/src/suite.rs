@@ -14,8 +14,8 @@ const LOAD_TESTS: &str = r#"
   files.each { |file| require File.expand_path(file) }
 "#;
 
-/// Runs every test, or only the Ruby tests in `files`.
-pub fn run(files: &[PathBuf]) -> Result<()> {
+/// Runs every test, or only the Ruby tests in `files`. Those run on the build of this profile.
+pub fn run(files: &[PathBuf], profile: Profile) -> Result<()> {
     let files = files
         .iter()
         .map(|file| file.canonicalize().with_context(|| format!("cannot find {}", file.display())))
@@ -25,7 +25,7 @@ pub fn run(files: &[PathBuf]) -> Result<()> {
         process::run("the Rust tests", project::cargo("test").arg("--workspace"))?;
     }
 
-    native::build(Profile::Checked)?;
+    native::build(profile)?;
     let mut minitest = ruby.command();
     minitest.current_dir(project::root()).args(["-Ilib", "-Itest", "-e", LOAD_TESTS]).args(files);
     let tested = process::run("the Ruby tests", &mut minitest);
