@@ -29,7 +29,8 @@ def fill_memory
 end
 
 trap("ABRT", "SYSTEM_DEFAULT") # A panic has said where it is, and Ruby's own report is slow to write.
-{ CORE: 0, FSIZE: 16 << 20, AS: 4 << 30 }.each { |resource, limit| Process.setrlimit(resource, limit) }
+# Under a limit on the address space instead, Rutile would not compile in the background.
+{ CORE: 0, FSIZE: 16 << 20, DATA: 4 << 30 }.each { |resource, limit| Process.setrlimit(resource, limit) }
 if defined?(Rutile)
   exit 1 unless Rutile.enable
   fill_memory if ENV.fetch("RUTILE_OPTS", "").split.include?("--mem-size=1")

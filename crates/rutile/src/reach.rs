@@ -24,8 +24,8 @@ pub fn reached() -> Vec<String> {
 /// Where a region deoptimizes, tier 1 as a rule compiles another attempt at the instruction.
 fn kinds_of_exit(reason: Reason) -> &'static [&'static str] {
     match reason {
-        Reason::Tracing | Reason::StackLimit | Reason::Once | Reason::Declined => &["exit", "deopt"],
-        Reason::MemoryLimit => &["exit"],
+        Reason::Tracing | Reason::StackLimit | Reason::Once => &["exit", "deopt"],
+        Reason::MemoryLimit | Reason::Declined => &["exit"],
         // Only the checking build can be made to fail.
         Reason::Fault if cfg!(debug_assertions) => &["exit"],
         Reason::Fault => &[],

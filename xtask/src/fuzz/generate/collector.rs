@@ -136,13 +136,13 @@ $mortals = brood; $kind = $mortals.last.class"#],
     ..Theme::EMPTY
 };
 
-/// The address space has no room for a second `HUGE`, whose pages are never touched. Its first byte ends every search
+/// The process has no room for a second `HUGE`, whose pages are never touched. Its first byte ends every search
 /// for its code range. No bignum is asked for: CRuby corrupts its heap when it fails to allocate one. Each failure costs
 /// a major collection, so `relieve` ends them after a few.
 pub const SCARCITY: Theme = Theme {
     definitions: &[r#"HUGE = "\0".b * 2**30
 HUGE.setbyte(0, 200)
-Process.setrlimit(:AS, File.read("/proc/self/statm").to_i * 4096 + 3 * 2**28)
+Process.setrlimit(:DATA, File.read("/proc/self/status")[/VmData:\s+(\d+)/, 1].to_i * 1024 + 3 * 2**28)
 TEXTS = { true => HUGE, false => "abc".b }
 SIZES = { true => 2**31, false => 3 }
 $failures = 0; $held = 0

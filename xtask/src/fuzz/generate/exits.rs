@@ -5,6 +5,7 @@ use super::grammar::Theme;
 /// How deep `dive` gets may differ, so it is not traced and calls no operator. A fiber's stack is soon full.
 pub const RARE_EXITS: Theme = Theme {
     definitions: &["Kernel.send(`:private :public`, :nil?)
+RubyVM::InstructionSequence.compile(\"def tail(z) = spread(z, 1)\", \"tail\", nil, 1, tailcall_optimization: true).eval
 LISTS = { true => [1, 2, 3], false => [1, 2] }
 def spread(first, second, third = 0) = first + second + third
 LONER = Object.new
@@ -23,7 +24,7 @@ rescue SystemStackError => error
 end"],
     statements: &[
         "y = (/#{refuse(`now`)}/o rescue `turn`)",
-        "y = `turn`.nil?",
+        "y = [`turn`.nil?, tail(`turn`)]",
         "`total` += spread(*LISTS[`turn` % 32 == `15 23 31`])",
         "`total` += LONER.bound; tick; `total` += LONER.bound",
         "`total` += peek(`turn`)",
