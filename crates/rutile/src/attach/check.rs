@@ -134,6 +134,9 @@ fn objects(object: Value) -> Result<(), String> {
         shape.filter(|shape| shape.has_fields_inside()).and_then(|shape| object.field(shape, Id::named("@enabled")));
     expect(field == Some(Value::TRUE) && object.flags() & FROZEN != 0, "object")?;
     expect([Core::Object, Core::Integer].map(|core| core.class().depth()) == [1, 3], "class")?;
+    // SAFETY: it is a class.
+    let allocator = unsafe { sys::rb_get_alloc_func(Core::Array.class().value()) };
+    expect(Core::Array.class().own_allocator() == allocator, "record of allocators")?;
     expect(sys::rb_jit_shape_too_complex_p(SHAPE_TOO_COMPLEX), "shape")?;
     expect([1.5, 1e300].into_iter().all(|float| sys::rb_float_new(float).as_float() == Some(float)), "Float")?;
     expect(sys::rb_mod_name(Core::Integer.class()).text().as_deref() == Some("Integer"), "String")?;

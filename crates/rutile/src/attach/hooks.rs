@@ -1,5 +1,6 @@
 //! Our versions of the functions through which the VM talks to YJIT. They invalidate; they never compile.
 
+use super::classes;
 use crate::lower::Dependency;
 use crate::stats::Detail;
 use crate::tier1::{self, Event, Unit, notify};
@@ -29,6 +30,11 @@ pub fn all() -> Vec<Hook> {
         rb_yjit_bop_redefined => operator_redefined,
         rb_yjit_before_ractor_spawn => ractor_spawned,
         rb_yjit_tracing_invalidate_all => tracing_enabled,
+        rb_obj_reveal => classes::reveal,
+        rb_define_alloc_func => classes::define_allocator,
+        rb_undef_alloc_func => classes::undefine_allocator,
+        rb_debug_inspector_current_depth => vm::inspector::current_depth,
+        rb_debug_inspector_frame_depth => vm::inspector::frame_depth,
         rb_yjit_root_mark => mark_roots,
         rb_yjit_iseq_mark => mark_iseq,
         rb_yjit_iseq_free => free_iseq,

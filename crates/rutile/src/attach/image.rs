@@ -5,8 +5,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use object::Endianness;
-use object::elf::{FileHeader64, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
-use object::read::elf::{FileHeader, Sym};
+use object::elf::{FileHeader64, SHT_PROGBITS, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
+use object::read::elf::{FileHeader, SectionHeader, Sym};
 use rustc_hash::FxHashMap;
 
 use super::unfamiliar;
@@ -26,6 +26,8 @@ pub struct Image {
     symbols: FxHashMap<&'static [u8], Option<Found>>,
     /// The functions that start where one of the JITs' does.
     folded: Vec<(usize, String)>,
+    /// Where its code and data were loaded.
+    sections: Vec<std::ops::Range<usize>>,
     /// A compiler may leave YJIT's options no symbol. Rutile starts even so.
     pub yjit_flags: Option<Found>,
 }
@@ -55,7 +57,7 @@ impl Image {
         let anchor = rb_define_module as *const () as usize;
         let (path, bias) = loaded_file(anchor).ok_or_else(|| unfamiliar("no file holds the VM"))?;
         let symbols = names.chain([ANCHOR]).map(|name| (name.as_bytes(), None)).collect();
-        let mut image = Self { symbols, folded: Vec::new(), yjit_flags: None };
+        let mut image = Self { symbols, folded: Vec::new(), sections: Vec::new(), yjit_flags: None };
         image
             .scan(&path, bias)
             .map_err(|error| format!("cannot read {} ({error}); make it readable", path.display()))?;
@@ -74,7 +76,11 @@ impl Image {
         let file = unsafe { memmap2::Mmap::map(&std::fs::File::open(path)?) }?;
         let header = FileHeader64::<Endianness>::parse(&*file)?;
         let endian = header.endian()?;
-        let table = header.sections(endian, &*file)?.symbols(endian, &*file, SHT_SYMTAB)?;
+        let sections = header.sections(endian, &*file)?;
+        let table = sections.symbols(endian, &*file, SHT_SYMTAB)?;
+        let loaded = sections.iter().filter(|it| it.sh_addr(endian) != 0 && it.sh_type(endian) == SHT_PROGBITS);
+        let spans = loaded.map(|it| (bias + it.sh_addr(endian) as usize, it.sh_size(endian) as usize));
+        self.sections = spans.map(|(start, size)| start..start + size).collect();
         let address = |symbol: &object::elf::Sym64<_>| bias + symbol.st_value(endian) as usize;
 
         let mut replaceable = Vec::new();
@@ -83,7 +89,8 @@ impl Image {
             let place = || Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
             if symbol.st_type() == STT_OBJECT && name.windows(flags::SYMBOL.len()).any(|part| part == flags::SYMBOL) {
                 self.yjit_flags = place();
-            } else if let Some(found) = matches!(name, [b'r' | b'f', ..]).then(|| self.symbols.get_mut(name)).flatten()
+            } else if let Some(found) =
+                matches!(name, [b'r' | b'f' | b't', ..]).then(|| self.symbols.get_mut(name)).flatten()
             {
                 *found = place();
                 replaceable
@@ -103,6 +110,13 @@ impl Image {
 
     pub fn find(&self, name: &str) -> Result<Found, String> {
         self.symbols.get(name.as_bytes()).copied().flatten().ok_or_else(|| unfamiliar(&format!("it lacks {name}")))
+    }
+
+    /// What was loaded at `address`, which may be any number.
+    pub fn bytes(&self, address: usize, size: usize) -> Option<&[u8]> {
+        let is_inside = self.sections.iter().any(|section| section.contains(&address) && size <= section.end - address);
+        // SAFETY: a loaded section stays readable.
+        is_inside.then(|| unsafe { std::slice::from_raw_parts(address as *const u8, size) })
     }
 
     /// Every name of one of the JITs' functions.

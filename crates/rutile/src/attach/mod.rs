@@ -1,6 +1,8 @@
 //! Takes YJIT's seat in a running VM. Everything that can fail comes before the first change.
 
 mod check;
+mod classes;
+mod detours;
 mod hooks;
 mod image;
 
@@ -85,7 +87,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), Str
     let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS), hooks::all());
     let names =
         symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name)).chain(check::accessors());
-    let image = Image::read(names)?;
+    let image = Image::read(names.chain(detours::names()))?;
     if image.find(symbol::rb_yjit_enabled_p.name).is_err() {
         return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
     }
@@ -101,7 +103,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), Str
     let options = Options::parse_words(flags.iter().map(String::as_str).chain(words.lines()))?;
     options.perf.then(link_frames);
     let mut jit = Jit::new(options).map_err(denied)?;
-    let mut jumps = Vec::new();
+    let mut jumps = detours::prepare(&image, &mut jit);
     for hook in &hooks {
         let original = image.find(hook.name)?;
         // A linker may fold functions with the same code into one.
@@ -112,13 +114,13 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), Str
             let island = jit.island(hook.function).map_err(denied)?;
             jumps.push((
                 original.address,
-                jump_between(original.address, island).ok_or_else(|| unfamiliar("its code is out of reach"))?,
+                jump_between(original.address, island).ok_or_else(|| unfamiliar("its code is out of reach"))?.into(),
             ));
         } else if !hook.is_optional {
             return Err(unfamiliar(&format!("{} cannot be replaced", hook.name)));
         }
     }
-    // SAFETY: each jump replaces the start of a function that is long enough, with one of the same signature.
+    // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
     Ok((jit, patch))

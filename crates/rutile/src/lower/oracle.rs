@@ -13,8 +13,10 @@ pub enum Dependency {
     Method(Method),
     /// No constant of this name has been defined, removed or hidden.
     Constant(Id),
-    /// No instance of this class has been given a singleton class.
+    /// No instance of this class has been given a singleton class, or any other that a hook reports.
     NoSingleton(Class),
+    /// This class has been given no allocator.
+    Allocator(Class),
     /// The ISEQ's locals are as private as they were, and no more of its calls have been left to the VM.
     Code(Iseq),
 }

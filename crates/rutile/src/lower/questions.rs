@@ -10,21 +10,12 @@ use super::{Dependency, Stop, Try, need, require};
 use crate::ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::profile::Answer;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, BuiltinType, Class, Core, Id, Method, Shape, Value};
+use crate::vm::{BasicOp, Class, Core, Id, Method, Shape, Value};
 
 /// How many failed guards an instruction puts up with.
 pub const CHAIN_LIMIT: u8 = 8;
 /// Shapes are cheaper to test, and vary more.
 const SHAPE_CHAIN_LIMIT: u8 = 12;
-
-/// Whether an object can leave this class without a hook saying so: by `IO#reopen`, or as a class that gets a
-/// singleton class of its own.
-pub fn class_can_change_unseen(class: Class) -> bool {
-    match class.attached() {
-        Some(object) => object.is(BuiltinType::CLASS),
-        None => class == Core::Class.class() || class.inherits(Core::Io.class()),
-    }
-}
 
 /// Code keeps alive the classes that it names, and a singleton class keeps its object. Only objects that seem to be
 /// there to stay may be kept so: modules, and what has outlived several collections.
@@ -147,7 +138,7 @@ impl Builder<'_> {
 
     /// Whether an object that had this class earlier is sure to have it still.
     fn class_holds(&mut self, class: Class) -> bool {
-        class.attached().is_some()
+        class.attached().and_then(Value::as_module).is_some()
             || (self.oracle.is_single_ractor() && self.oracle.depend(Dependency::NoSingleton(class)))
     }
 
@@ -158,12 +149,7 @@ impl Builder<'_> {
             (_, Some(_)) if !facts.class_is_old => return facts.ty,
             (Some(object), _) => {
                 let ty = Type::of(object);
-                let own = |class: Class| class.attached() == Some(object);
-                (
-                    ty,
-                    ty.heap_class()
-                        .is_none_or(|class| own(class) || (!class_can_change_unseen(class) && self.class_holds(class))),
-                )
+                (ty, ty.heap_class().is_none_or(|class| !object.can_leave_class_unseen() && self.class_holds(class)))
             }
             (None, Some(class)) => (facts.ty, self.class_holds(class)),
             (None, None) => return facts.ty,

@@ -2,7 +2,6 @@
 
 use super::builder::{Builder, Facts};
 use super::frame::{Cell, Memory};
-use super::questions::class_can_change_unseen;
 use crate::ir::{Address, Base, Op, Scope, Slot, Type, Val, Variable, Width};
 use crate::vm::Value;
 use crate::vm::layout::*;
@@ -117,7 +116,7 @@ impl Builder<'_> {
         self.revise_facts(|facts| {
             facts.old_shape = facts.shape.take().or(facts.old_shape);
             facts.class_is_old = true;
-            if facts.ty.heap_class().is_some_and(class_can_change_unseen) {
+            if facts.ty.heap_class().is_some_and(crate::vm::Class::can_be_left_unseen) {
                 facts.ty = facts.ty.with_class(None);
             }
         });

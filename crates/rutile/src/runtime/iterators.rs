@@ -6,10 +6,10 @@ use std::ffi::c_int;
 use std::sync::OnceLock;
 
 use super::recipes::{RECIPES, Recipe, Sink, Source, State};
-use super::sinks;
 use super::sum::Sum;
+use super::{reentry, sinks};
 use crate::vm::layout::*;
-use crate::vm::{self, Captured, Ec, Method, NewFrame, Value, sys};
+use crate::vm::{self, Captured, ControlFrame, Ec, Method, NewFrame, Value, sys};
 
 /// A block with more parameters is left to the VM. Every native frame has this many slots to spare.
 const ARITY_LIMIT: usize = 4;
@@ -57,7 +57,7 @@ impl Block {
             return result;
         }
         // SAFETY: likewise.
-        unsafe { sys::rb_yield(value) }
+        unsafe { self.ec.as_c_block(|| sys::rb_yield(value)) }
     }
 
     #[inline(always)]
@@ -65,7 +65,7 @@ impl Block {
         // SAFETY: the caller's promise.
         unsafe {
             let result = self.plain.and_then(|(block, arity, _)| self.run(block, &pair[..arity.min(2)]));
-            result.unwrap_or_else(|| sys::rb_yield_values2(2, pair.as_ptr()))
+            result.unwrap_or_else(|| self.ec.as_c_block(|| sys::rb_yield_values2(2, pair.as_ptr())))
         }
     }
 }
@@ -98,12 +98,18 @@ impl Iteration {
     }
 
     /// Takes the block's result, and moves on. Returns the method's result if that ends the search.
+    #[inline(always)]
     unsafe fn take(&mut self, item: Value, result: Value) -> Option<Value> {
         let (passes, total) = (result.is_truthy(), self.total);
         // SAFETY: a total that is collected in is a new Array.
         let append = |value| unsafe { sys::rb_ary_push(total, value) };
         self.total = match self.recipe.sink {
             Sink::Inject | Sink::Last => result,
+            // A continuation has come back to an earlier index, or to a later one.
+            Sink::Map if self.recipe.source == Source::Fresh && self.items().len() as i64 != self.position => {
+                // SAFETY: it is the new Array.
+                unsafe { sys::rb_ary_push(sys::rb_ary_resize(total, self.position), result) }
+            }
             Sink::Map => append(result),
             Sink::Select if passes => append(self.item().unwrap_or(Value::NIL)),
             Sink::Reject if !passes => append(item),
@@ -139,15 +145,53 @@ impl Iteration {
         None
     }
 
-    /// The method's result, and what its inner method gives if it has one. `turn` is an item and its block's result,
-    /// and `fetched` an item that the block has yet to get.
-    unsafe fn finish(mut self, ec: Ec, mut turn: Option<(Value, Value)>, mut fetched: Option<Value>) -> (Value, Value) {
-        let block = Block::given(ec);
+    /// `take`, for a loop that a continuation may enter again. Every time round shares what the C method would.
+    #[cold]
+    unsafe fn take_shared(&mut self, frame: ControlFrame, item: Value, result: Value) -> Option<Value> {
+        let (recalled, position) = (reentry::recall(frame), self.position);
+        [self.total, self.best] = recalled.unwrap_or([self.total, self.best]);
+        let before = [self.total, self.best];
+        // SAFETY: the caller's promise.
+        unsafe {
+            // A key is the first only once.
+            if recalled.is_some() && matches!(self.recipe.sink, Sink::MinBy | Sink::MaxBy) {
+                self.position = 1;
+            }
+            let found = self.take(item, result);
+            self.position = position + self.step;
+            match (self.recipe.sink, found) {
+                (_, Some(found)) => reentry::keep(frame, [found, Value::NIL]),
+                // An index is used up only by an item.
+                (Sink::WithIndex, _) if self.item().is_none() => reentry::keep(frame, before),
+                (Sink::WithIndex | Sink::MinBy | Sink::MaxBy, _) => reentry::keep(frame, [self.total, self.best]),
+                // A search that finds nothing still has what it found before.
+                _ => return recalled.filter(|_| self.item().is_none()).map(|[found, _]| found),
+            }
+            found
+        }
+    }
+
+    /// The method's result, and what its inner method gives unless a search ends that. `turn` is an item and its
+    /// block's result, and `fetched` an item that the block has yet to get.
+    unsafe fn finish(
+        mut self,
+        ec: Ec,
+        mut turn: Option<(Value, Value)>,
+        mut fetched: Option<Value>,
+    ) -> (Value, Option<Value>) {
+        let (block, frame, shares) = (Block::given(ec), ec.frame(), self.recipe.keeps_state_on_heap());
         // SAFETY: the caller's promise.
         unsafe {
             loop {
-                if let Some(found) = turn.and_then(|(item, result)| self.take(item, result)) {
-                    return (found, Value::NIL);
+                let found = turn.and_then(|(item, result)| {
+                    if shares && reentry::is_possible(frame) {
+                        self.take_shared(frame, item, result)
+                    } else {
+                        self.take(item, result)
+                    }
+                });
+                if let Some(found) = found {
+                    return (found, None);
                 }
                 let Some(item) = fetched.take().or_else(|| self.item()) else { break };
                 let result = match self.recipe.sink {
@@ -163,7 +207,7 @@ impl Iteration {
             Sink::Sum => self.sum.value(),
             sink => sink.otherwise().unwrap_or(self.total),
         };
-        (result, self.receiver)
+        (result, Some(self.receiver))
     }
 }
 
@@ -199,7 +243,7 @@ pub unsafe extern "C" fn iterate(
     unsafe {
         if let Some(inner) = inner {
             receiver = if recipe.source == Source::Fresh { total } else { receiver };
-            let env = [inner.value().bits(), frame.env().block_handler().bits(), FRAME_CFUNC | FRAME_C | ENV_LOCAL];
+            let env = [inner.value().bits(), frame.env().block_handler().bits(), recipe.inner_flags()];
             ec.push_bare_frame(None, receiver, env, frame.sp());
         }
         let (result, of_inner) =
@@ -224,13 +268,13 @@ pub fn continuation() -> usize {
 /// That frame must be current, with its state on its operand stack. It may raise.
 pub unsafe extern "C" fn resume(ec: Ec) -> Value {
     let frame = ec.frame();
-    // SAFETY: the caller's promise. A C frame's stack starts after its environment.
+    // SAFETY: the caller's promise. A C frame's stack starts after the place of its environment, which may have moved.
     unsafe {
         frame.set_private_pc(0);
-        let base = (frame.env().address() as *const Value).add(1);
+        let base = frame.caller().sp().add(ENV_WORDS as usize);
         let (result, returned) = match *std::slice::from_raw_parts(base, frame.sp().offset_from_unsigned(base)) {
             // The method that called the one that did the looping.
-            [result] => (result, result),
+            [result] => (result, Some(result)),
             [recipe, position, limit, step, total, error, ref turn @ ..] => {
                 let ([position, limit, step], receiver) = (numbers([position, limit, step]), frame.receiver());
                 let sum = match total.as_float().zip(error.as_float()) {
@@ -243,7 +287,7 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
                 let turn = if let [item, result] = *turn { Some((item, result)) } else { None };
                 let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum, best: error }
                     .finish(ec, turn, fetched);
-                (result, if recipe.is_wrapped() { of_inner } else { result })
+                (result, if recipe.is_wrapped() { of_inner } else { Some(result) })
             }
             _ => unreachable!("a template keeps {} slots", State::Error as usize + 1),
         };

@@ -11,6 +11,7 @@ mod instructions;
 pub mod iterators;
 mod leaves;
 pub mod recipes;
+mod reentry;
 pub mod regexp_literals;
 mod regexps;
 mod send;

@@ -3,6 +3,7 @@
 //! `iterators` follows a recipe at run time, and `lower::call::template` in IR. The method tables are left alone:
 //! rewriting these methods in Ruby would show in backtraces, `$~` and trace events.
 
+use crate::vm::layout::*;
 use crate::vm::{Core, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +91,17 @@ impl Recipe {
     /// Whether the method calls another, `each` or `initialize`, and so has two frames.
     pub fn is_wrapped(&self) -> bool {
         self.owner == Core::Enumerable || self.source == Source::Fresh
+    }
+
+    /// The flags of that other method's frame.
+    pub fn inner_flags(&self) -> u64 {
+        FRAME_CFUNC | FRAME_C | ENV_LOCAL | if self.owner == Core::Enumerable { FRAME_LACKS_C_BLOCK } else { 0 }
+    }
+
+    /// Whether the C method keeps state on the heap that we keep in the loop, where a continuation would restore it.
+    pub fn keeps_state_on_heap(&self) -> bool {
+        let remembers = matches!(self.sink, Sink::WithIndex | Sink::MinBy | Sink::MaxBy);
+        self.owner == Core::Enumerable && (remembers || self.sink.otherwise().is_some())
     }
 }
 

@@ -3,12 +3,13 @@
 //! # Safety
 //! Each needs the iterator's frame to be current, and a total that the iterator made. Each may raise.
 
-use crate::vm::{BasicOp, Core, Id, Value, sys};
+use crate::vm::{BasicOp, Core, Ec, Id, Value, sys};
 
 pub unsafe extern "C" fn concatenate(total: Value, result: Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
-        match sys::rb_check_array_type(result) {
+        let converted = || Ec::current().as_c_block(|| sys::rb_check_array_type(result));
+        match if result.items().is_some() { result } else { converted() } {
             Value::NIL => sys::rb_ary_push(total, result),
             items => sys::rb_ary_concat(total, items),
         }
@@ -18,10 +19,10 @@ pub unsafe extern "C" fn concatenate(total: Value, result: Value) -> Value {
 pub unsafe extern "C" fn group(total: Value, item: Value, key: Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
-        match sys::rb_hash_aref(total, key) {
+        Ec::current().as_c_block(|| match sys::rb_hash_aref(total, key) {
             members if members.items().is_some() => sys::rb_ary_push(members, item),
             _ => sys::rb_hash_aset(total, key, sys::rb_ary_new_from_values(1, &raw const item)),
-        };
+        });
     }
     total
 }
@@ -42,7 +43,8 @@ pub unsafe extern "C" fn wins(position: Value, key: Value, best: Value, sign: i3
             _ if position == Value::fixnum(0) => sign,
             Some(order) => order as i32,
             None if are(Core::String) => sys::rb_str_cmp(key, best),
-            None => sys::rb_cmpint(sys::rb_funcallv(key, Id::named("<=>"), 1, &raw const best), key, best),
+            None => Ec::current()
+                .as_c_block(|| sys::rb_cmpint(sys::rb_funcallv(key, Id::named("<=>"), 1, &raw const best), key, best)),
         }
     };
     Value::boolean(order.signum() == sign)

@@ -4,16 +4,23 @@ use crate::vm::layout::*;
 use crate::vm::{Blank, Ec, Env, Pc, Value, sys};
 
 /// Has a nested interpreter finish the current frame. Returns `UNDEF` if the native frames must be dropped instead:
-/// a continuation may share an escaped environment, and would see the flag.
+/// a continuation may share an escaped environment, and would see the flag, and so would the event of a `return`.
 pub extern "C" fn interpret(ec: Ec) -> Value {
     let frame = ec.frame();
-    if frame.env().has(ENV_ESCAPED) {
+    if frame.env().has(ENV_ESCAPED) || frame.may_be_left_by_throw() {
         return Value::UNDEF;
     }
     frame.env().add_flag(FRAME_FINISH);
     frame.mark_started();
     // SAFETY: the frame is complete, and the loop ends with it.
     unsafe { sys::rb_vm_exec(ec) }
+}
+
+/// The VM's helpers for calls would run the frame that they have pushed under an interpreter loop of its own. They call
+/// this instead, and so leave it to native code.
+pub extern "C" fn leave_pushed(ec: Ec) -> Value {
+    ec.frame().env().remove_flag(FRAME_FINISH);
+    Value::UNDEF
 }
 
 pub extern "C" fn remember_env(env: Env) {

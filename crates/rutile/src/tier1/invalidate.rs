@@ -113,6 +113,7 @@ impl Event {
             Self::Ended(Dependency::Method(_)) => "it changed a method that compiled code calls",
             Self::Ended(Dependency::Constant(_)) => "it changed a constant that compiled code reads",
             Self::Ended(Dependency::NoSingleton(_)) => "it gave an object a singleton class",
+            Self::Ended(Dependency::Allocator(_)) => "it gave a class an allocator",
             Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => {
                 "it captured local variables in a Proc or a binding"
             }
@@ -128,6 +129,7 @@ impl Event {
             Self::Ended(Dependency::Method(_)) => "method",
             Self::Ended(Dependency::Constant(_)) => "constant",
             Self::Ended(Dependency::NoSingleton(_)) => "singleton",
+            Self::Ended(Dependency::Allocator(_)) => "allocator",
             Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => "escape",
             Self::SiteLeftToVm(_) => "site",
             Self::OperatorRedefined => "operator",

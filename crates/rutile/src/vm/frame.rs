@@ -96,6 +96,25 @@ impl Ec {
         env: [u64; 3],
         locals: *mut Value,
     ) -> ControlFrame {
+        // SAFETY: the caller's promise.
+        self.show(unsafe { self.write_bare_frame(iseq, receiver, env, locals) })
+    }
+
+    /// Makes a frame that is whole the current one. A signal handler may look at any moment.
+    pub(super) fn show(self, frame: ControlFrame) -> ControlFrame {
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        self.set(EC_CFP, frame);
+        frame
+    }
+
+    /// `push_bare_frame`, but for making it current.
+    pub(super) unsafe fn write_bare_frame(
+        self,
+        iseq: Option<Iseq>,
+        receiver: Value,
+        env: [u64; 3],
+        locals: *mut Value,
+    ) -> ControlFrame {
         let (frame, count) = (self.frame().callee(), iseq.map_or(0, Iseq::local_count));
         // SAFETY: the caller's promise.
         unsafe {
@@ -105,17 +124,15 @@ impl Ec {
             let words = [0, base, iseq.map_or(0, Iseq::address), receiver.bits() as usize, base - WORD as usize, 0, 1];
             (frame.address() as *mut [usize; 7]).write(words);
         }
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-        self.set(EC_CFP, frame);
         frame
     }
 
-    /// Pops a C frame as the VM does, firing its `c_return` event. Whoever pops it again finds a frame that does not
-    /// end the VM's loop.
+    /// Pops a C frame as the VM does, firing its `c_return` event. One that a break leaves has no result.
+    /// Whoever pops it again finds a frame that does not end the VM's loop.
     ///
     /// # Safety
     /// The current frame must be a C method's. A hook may raise.
-    pub unsafe fn return_from_c(self, result: Value) {
+    pub unsafe fn return_from_c(self, result: Option<Value>) {
         static PLAIN_FLAGS: u64 = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
         let (frame, caller) = (self.frame(), self.frame().caller());
         if !self.listens_for(EVENT_C_CALL_OR_RETURN) {
@@ -123,8 +140,12 @@ impl Ec {
         }
         // SAFETY: the caller's promise. The VM pushes the result, which is taken back; the flags are only read.
         unsafe {
-            sys::rb_full_cfunc_return(self, result);
-            caller.set_sp(caller.sp().sub(1));
+            if let Some(result) = result {
+                sys::rb_full_cfunc_return(self, result);
+                caller.set_sp(caller.sp().sub(1));
+            } else {
+                sys::rb_vm_pop_cfunc_frame();
+            }
             frame.set(CFP_EP, Env::at(&raw const PLAIN_FLAGS as usize).unwrap_unchecked());
         }
     }
@@ -157,8 +178,7 @@ impl Ec {
         frame.set(CFP_EP, env);
         frame.set(CFP_BLOCK_CODE, 0);
         frame.set(CFP_JIT_RETURN, 0);
-        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
-        self.set(EC_CFP, frame);
+        self.show(frame);
         true
     }
 }
@@ -196,6 +216,17 @@ impl ControlFrame {
 
     pub fn is_c(self) -> bool {
         self.env().has(FRAME_C)
+    }
+
+    /// Whether a backtrace has a line for it. A block that is written in C has none.
+    pub(super) fn is_listed(self) -> bool {
+        self.get(CFP_PC) != 0 || self.env().get(ENV_FLAGS) & FRAME_KIND == FRAME_CFUNC
+    }
+
+    /// Whether a `return` may end this frame from a block or a `rescue`. If the frame also ends a loop of the
+    /// interpreter, its return event then has no value. So it must end one only where the VM's would.
+    pub fn may_be_left_by_throw(self) -> bool {
+        (self.env().has(ENV_LOCAL) || self.env().has(FRAME_LAMBDA)) && self.iseq().may_be_left_by_throw()
     }
 
     /// Has the interpreter run this code if it returns to a C frame, or nothing if it is zero.
@@ -303,6 +334,10 @@ impl Env {
         self.set(ENV_FLAGS, self.get(ENV_FLAGS) | flag);
     }
 
+    pub fn remove_flag(self, flag: u64) {
+        self.set(ENV_FLAGS, self.get(ENV_FLAGS) & !flag);
+    }
+
     pub fn parent(self) -> Option<Self> {
         // SAFETY: an environment that is not a method's holds its parent here.
         (!self.has(ENV_LOCAL)).then(|| unsafe { Self::at((self.get(ENV_SPECIAL) & !POINTER_TAG_MASK) as usize) })?
@@ -340,7 +375,7 @@ impl Env {
         if self.has(ENV_NEEDS_BARRIER) {
             // SAFETY: only an escaped environment needs a barrier, and it has an object.
             unsafe { sys::rb_gc_writebarrier_remember(self.get(ENV_OBJECT)) };
-            self.set(ENV_FLAGS, self.get(ENV_FLAGS) & !ENV_NEEDS_BARRIER);
+            self.remove_flag(ENV_NEEDS_BARRIER);
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Instruction sequences: the bytecode of a method, block or script, and its parameters.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use super::layout::*;
-use super::{Decoded, Id, Record, Value, handles, instruction, sys};
+use super::{Decoded, Id, Instruction, Memo, Record, Value, handles, instruction, sys};
 
 handles! {
     /// An instruction sequence.
@@ -72,6 +73,19 @@ pub struct Keywords {
 unsafe fn copied<T: Copy>(start: *const T, count: u32) -> Vec<T> {
     // SAFETY: the caller's promise.
     (0..count as usize).map(|index| unsafe { start.add(index).read() }).collect()
+}
+
+fn may_throw(instruction: Instruction, state: u32) -> bool {
+    use Instruction::*;
+    static EVALUATORS: LazyLock<[Id; 5]> =
+        LazyLock::new(|| ["eval", "binding", "instance_eval", "class_eval", "module_eval"].map(Id::named));
+    match instruction {
+        Throw(thrown) => thrown == state,
+        Send(_, Some(inner)) | Super(_, Some(inner)) | SendForward(_, Some(inner)) => inner.may_throw(state),
+        SuperForward(_, Some(inner)) | DefineClass(_, inner, _) | Once(inner, _) => inner.may_throw(state),
+        Send(site, None) | SendWithoutBlock(site) => site.info().name().is_some_and(|name| EVALUATORS.contains(&name)),
+        _ => false,
+    }
 }
 
 struct CatchEntry {
@@ -198,6 +212,27 @@ impl Iseq {
             matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE) && (entry.start + 1..=entry.end).contains(&pc.0.into())
         };
         self.handlers().filter(covers).map(|entry| entry.depth as usize).max()
+    }
+
+    /// Whether it, as a method or a lambda, can be the target of a `throw`.
+    pub fn may_be_left_by_throw(self) -> bool {
+        self.may_throw(THROW_RETURN) || (self.kind() == IseqKind::Block && self.may_throw(THROW_BREAK))
+    }
+
+    /// Whether it may, or any code that is written in it or evaluated there.
+    fn may_throw(self, state: u32) -> bool {
+        static ANSWERS: Memo<bool> = Memo::empty();
+        let question = [self.address(), state as usize];
+        ANSWERS.get(question).unwrap_or_else(|| {
+            let clauses = self.handlers().filter(|entry| matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE));
+            // SAFETY: such an entry has the ISEQ of its clause.
+            let mut clauses = clauses.filter_map(|entry| unsafe { Self::at(entry.iseq) });
+            let answer = self.end().is_none()
+                || self.instructions().any(|(_, decoded)| may_throw(decoded.instruction, state))
+                || clauses.any(|clause| clause.may_throw(state));
+            ANSWERS.put(question, answer, &[self.value()]);
+            answer
+        })
     }
 
     /// Whether a `break` from `block` goes on at `pc`, and nowhere else.

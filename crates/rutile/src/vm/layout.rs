@@ -2,6 +2,7 @@
 
 use super::call::CallCache;
 use super::frame::{Ractor, Thread};
+use super::inspector::{Inspector, Trace};
 use super::instruction::ConstantEntry;
 use super::iseq::{Body, KeywordTable};
 use super::method::Definition;
@@ -53,6 +54,7 @@ pub const SHAPE_TOO_COMPLEX: u32 = 1 << 27;
 pub const CLASS_FIELDS: Field<Class, Value> = Field::at(40);
 /// How many instance variables to make room for in a new instance.
 pub const CLASS_FIELD_COUNT: Field<Class, u16> = Field::at(144);
+pub const CLASS_ALLOCATOR: Field<Class, usize> = Field::at(136);
 pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
 
 pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
@@ -102,12 +104,14 @@ pub const STRUCT_HEAP_ITEMS: Field<Value, usize> = Field::at(24);
 pub const EC_VM_STACK: Field<Ec, usize> = Field::at(0);
 pub const EC_VM_STACK_WORDS: Field<Ec, usize> = Field::at(8);
 pub const EC_CFP: Field<Ec, ControlFrame> = Field::at(16);
+pub const EC_CFP_ADDRESS: Field<Ec, usize> = Field::at(EC_CFP.offset);
 pub const EC_INTERRUPT_FLAG: Field<Ec, u32> = Field::at(32);
 pub const EC_INTERRUPT_MASK: Field<Ec, u32> = Field::at(36);
 pub const EC_THREAD: Field<Ec, Thread> = Field::at(48);
 pub const EC_RACTOR_ID: Field<Ec, u32> = Field::at(64);
 pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
 pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
+pub const EC_TRACE: Field<Ec, Option<Trace>> = Field::at(120);
 /// Why `method_missing` is being called, for the message of the error that `super` raises there.
 pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
 pub const MISSING_FUNCTION: u8 = 0x04;
@@ -125,6 +129,11 @@ pub const CONTINUATION_MACHINE_WORDS: Field<Ec, usize> = Field::at(-8);
 pub const LINK_EC: Field<super::stacks::EcLink, Ec> = Field::at(0);
 pub const LINK_NEXT: Field<super::stacks::EcLink, Option<super::stacks::EcLink>> = Field::at(16);
 
+pub const TRACE_EVENT: Field<Trace, u32> = Field::at(0);
+pub const TRACE_FRAME: Field<Trace, ControlFrame> = Field::at(16);
+pub const INSPECTOR_EC: Field<Inspector, Ec> = Field::at(0);
+pub const INSPECTOR_FRAME: Field<Inspector, ControlFrame> = Field::at(8);
+
 pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
 pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);
 /// The kinds of event that its hooks listen for.
@@ -133,6 +142,7 @@ pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
 pub const RACTOR_TARGETED_HOOKS: Field<Ractor, u32> = Field::at(48);
 pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
 pub const EVENT_C_CALL_OR_RETURN: u32 = 0x0020 | 0x0040;
+pub const EVENT_RAISE: u32 = 0x0080;
 pub const EVENT_BLOCK_CALL_OR_RETURN: u32 = 0x0100 | 0x0200;
 
 pub const CFP_PC: Field<ControlFrame, usize> = Field::at(0);
@@ -161,6 +171,7 @@ pub const FRAME_METHOD: u64 = 0x1111_0001;
 pub const FRAME_BLOCK: u64 = 0x2222_0001;
 pub const FRAME_CLASS: u64 = 0x3333_0001;
 pub const FRAME_CFUNC: u64 = 0x5555_0001;
+pub const FRAME_IFUNC: u64 = 0x6666_0001;
 pub const FRAME_DUMMY: u64 = 0x7999_0001;
 pub const FRAME_KIND: u64 = 0x7fff_0001;
 pub const FRAME_FINISH: u64 = 0x0020;
@@ -169,6 +180,8 @@ pub const FRAME_C: u64 = 0x0080;
 pub const FRAME_LAMBDA: u64 = 0x0100;
 pub const FRAME_MODIFIED_BLOCK_PARAM: u64 = 0x0200;
 pub const FRAME_C_KEYWORDS: u64 = 0x0400;
+/// Ours, in a bit that the VM leaves free. See `inspector`.
+pub const FRAME_LACKS_C_BLOCK: u64 = 0x8000;
 pub const ENV_LOCAL: u64 = 0x0002;
 pub const ENV_ESCAPED: u64 = 0x0004;
 pub const ENV_NEEDS_BARRIER: u64 = 0x0008;

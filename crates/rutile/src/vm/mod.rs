@@ -8,12 +8,14 @@ mod error;
 mod frame;
 mod hash;
 mod heap;
+pub mod inspector;
 mod instruction;
 mod iseq;
 pub mod layout;
 mod memo;
 mod method;
 mod name;
+mod reclass;
 mod scope;
 mod shape;
 mod sighting;
@@ -39,8 +41,8 @@ pub use shape::Shape;
 pub use sighting::{Owner, Sighting, sightings};
 pub use stacks::scan_stacks;
 pub use state::{
-    BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, events_ever_traced, is_multi_ractor,
-    warns_about_performance,
+    BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced,
+    is_multi_ractor, warns_about_performance,
 };
 pub use value::{BuiltinType, Class, Id, Value};
 

@@ -183,6 +183,12 @@ pub fn events_ever_traced() -> u32 {
     read_global(&symbol::ruby_vm_event_enabled_global_flags)
 }
 
+/// Whether `continuation` has been required.
+#[inline]
+pub fn continuations_are_loaded() -> bool {
+    read_global::<Value>(&symbol::rb_cContinuation) != Value::FALSE
+}
+
 pub fn allocated_objects() -> usize {
     static KEY: std::sync::LazyLock<super::Id> =
         std::sync::LazyLock::new(|| super::Id::named("total_allocated_objects"));

@@ -24,11 +24,25 @@ impl Symbol {
         self.address.store(address, Ordering::Relaxed);
     }
 
+    pub fn is_bound(&self) -> bool {
+        self.address.load(Ordering::Relaxed) != 0
+    }
+
     pub fn address(&self) -> usize {
         let address = self.address.load(Ordering::Relaxed);
         assert!(address != 0, "{} is used before attaching", self.name);
         address
     }
+}
+
+/// The functions whose calls `attach::detours` leads to us. One is bound only if that could be done.
+#[allow(non_upper_case_globals)]
+pub mod detoured {
+    use super::Symbol;
+
+    pub static rb_class_inherited_p: Symbol = Symbol::named("rb_class_inherited_p");
+    pub static rb_vm_exec: Symbol = Symbol::named("rb_vm_exec");
+    pub static thread_profile_frames: Symbol = Symbol::named("thread_profile_frames");
 }
 
 macro_rules! wrapper {
@@ -73,7 +87,7 @@ imports! {
         rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_false rb_obj_equal rb_obj_not rb_obj_not_equal
-        rb_eTypeError rb_eSysStackError
+        rb_eTypeError rb_eSysStackError rb_eSystemCallError rb_cWarningBuffer rb_cContinuation
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
         first_jit_cont rb_yjit_live_iseq_count rb_yjit_iseq_alloc_count
     }
@@ -108,6 +122,7 @@ imports! {
     safe fn rb_gc_modular_gc_loaded_p() -> bool;
     unsafe fn rb_gc_obj_slot_size(object: Value) -> usize;
     unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
+    unsafe fn rb_gc_register_address(slot: *mut Value);
     unsafe fn rb_gc_mark(object: Value);
     unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
     unsafe fn rb_gc_writebarrier_remember(object: Value);
@@ -122,6 +137,8 @@ imports! {
     safe fn rb_float_new(float: f64) -> Value;
     unsafe fn rb_ary_new_from_values(count: i64, items: *const Value) -> Value;
     unsafe fn rb_check_array_type(value: Value) -> Value;
+    unsafe fn rb_check_type(value: Value, builtin: u32);
+    unsafe fn rb_ary_resize(array: Value, length: i64) -> Value;
     unsafe fn rb_ary_store(array: Value, index: i64, item: Value);
     unsafe fn rb_ary_push(array: Value, item: Value) -> Value;
     safe fn rb_ary_new_capa(capacity: usize) -> Value;
@@ -239,7 +256,11 @@ imports! {
 
     // Running frames.
     safe fn rb_vm_base_ptr(frame: ControlFrame) -> usize;
+    safe fn rb_vm_frame_method_entry_unchecked(frame: ControlFrame) -> Option<Method>;
+    unsafe fn rb_vm_ifunc_new(function: usize, data: usize, fewest: c_int, most: c_int) -> Iseq;
+    unsafe fn rb_debug_inspector_frame_self_get(inspector: super::inspector::Inspector, index: i64) -> Value;
     unsafe fn rb_vm_exec(ec: Ec) -> Value;
+    unsafe fn rb_vm_pop_cfunc_frame();
     unsafe fn rb_full_cfunc_return(ec: Ec, result: Value);
     unsafe fn rb_threadptr_execute_interrupts(thread: usize, blocking: c_int) -> c_int;
     unsafe fn rb_vm_bh_to_procval(ec: Ec, handler: BlockHandler) -> Value;

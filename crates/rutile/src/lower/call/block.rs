@@ -2,8 +2,8 @@
 
 use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity};
-use super::ruby;
 use super::site::{Block, Site};
+use super::{ruby, template};
 use crate::findings::SlowCall;
 use crate::ir::{IntOp, Predicate, Reason, Test, Type, Val, Variable};
 use crate::lower::builder::Builder;
@@ -117,7 +117,7 @@ impl Callable {
     }
 
     fn call(self, b: &mut Builder, mut site: Site) -> Try {
-        require(site.block == Block::None)?;
+        require(site.block == Block::None && !(self.is_lambda && template::must_leave_to_vm(b, self.iseq)))?;
         let (params, arity) = (self.iseq.params(), if self.is_lambda { Arity::Strict } else { Arity::Lenient });
         if !self.is_lambda {
             require(site.keywords.is_empty() && site.may_spread)?;
@@ -172,6 +172,7 @@ pub fn call_as_method(b: &mut Builder, site: Site, method: Method, body: Value) 
     let iseq = block.iseq();
     // A block passed to such a method reaches only a block parameter, as a Proc.
     require(b.oracle.is_single_ractor() && (site.block == Block::None || !iseq.params().block))?;
+    require(!template::must_leave_to_vm(b, iseq))?;
     let plan = ruby::plan_call(&site, iseq, Arity::Strict)?;
     b.oracle.keep(body);
     b.count(Path::DefinedMethod);

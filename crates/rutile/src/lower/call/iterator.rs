@@ -11,7 +11,7 @@ use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
 use crate::stats::{self, Intrinsic, Path};
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, Core, Id, Method, MethodBody, Shape, Value};
+use crate::vm::{self, BasicOp, Core, Id, Method, MethodBody, Shape, Value};
 
 /// `Array.new` raises for far more items than this.
 const LENGTH_LIMIT: i64 = 1 << 32;
@@ -39,7 +39,7 @@ fn basic(b: &mut Builder, owner: Core, name: &str) -> Try<Method> {
     require(matches!(method.body(), MethodBody::C(_)) && core::is(method, owner, name)).map(|()| method)
 }
 
-fn applies(recipe: &Recipe, site: &Site, method: Method, class: crate::vm::Class) -> bool {
+fn applies(recipe: &Recipe, site: &Site, method: Method, class: vm::Class) -> bool {
     let is_named = || match recipe.source {
         Source::Fresh => {
             method.is_basic()
@@ -63,10 +63,13 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
     let index = need(RECIPES.iter().position(|recipe| applies(recipe, site, method, class)))?;
     let recipe = &RECIPES[index];
     require(!is_symbol || recipe.source != Source::Absent)?;
-    // These keep state where a continuation does not restore it.
-    if matches!(recipe.sink, Sink::WithIndex | Sink::Inject | Sink::MinBy | Sink::MaxBy)
-        || recipe.source == Source::Fresh
-    {
+    if recipe.source == Source::Fresh {
+        // The singleton class of an Array has the same class, until it gets one of its own.
+        require(b.identity(receiver)? == Core::Array.class().value())?;
+    }
+    if recipe.keeps_state_on_heap() || recipe.source == Source::Fresh {
+        // Loading `continuation` defines this, and so ends the code.
+        require(!vm::continuations_are_loaded())?;
         require(matches!(b.find_method(Core::Object.class(), Id::named("callcc"))?.body(), MethodBody::Undefined))?;
     }
     let inner = match recipe.source {

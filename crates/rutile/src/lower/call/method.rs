@@ -1,7 +1,7 @@
 //! From a method entry to the way of calling it.
 
 use super::site::{Block, Site};
-use super::{block, builtin, c_method, ruby};
+use super::{block, builtin, c_method, ruby, template};
 use crate::ir::{Base, Op, Slot, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::core::record;
@@ -51,6 +51,7 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
         b.oracle.keep(method.value());
     }
     match method.body() {
+        MethodBody::Ruby(iseq) if template::must_leave_to_vm(b, iseq) => Err(Stop::Decline),
         MethodBody::Ruby(iseq) if iseq.has_builtin_attribute(BUILTIN_SINGLE_LEAF) => {
             builtin::prepare_leaf(b, &site, iseq)?;
             inline(b, &site, original)

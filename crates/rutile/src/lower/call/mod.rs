@@ -21,7 +21,7 @@ pub use site::Block;
 
 use super::builder::Builder;
 use super::questions::{CHAIN_LIMIT, may_keep};
-use super::{OrGeneral, Try, control, core, literal, need, require};
+use super::{Dependency, OrGeneral, Try, control, core, literal, need, require};
 use crate::findings::SlowCall;
 use crate::ir::{Op, Reason, Slot, Type, Val};
 use crate::profile::Answer;
@@ -29,7 +29,7 @@ use crate::runtime::helper::{self, Helper};
 use crate::stats::Path;
 use crate::vm::layout::*;
 use crate::vm::sys::symbol;
-use crate::vm::{Blank, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use crate::vm::{Blank, BuiltinType, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
 use site::Site;
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
@@ -94,17 +94,13 @@ pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
     if !b.oracle.is_single_ractor() {
         return through_vm(b, helper::rb_vm_send, data, block);
     }
-    let arguments = site_arguments(b, data, block);
     let start = if passes_name(data.info()) {
         b.count(Path::AnyName);
         helper::start_named
     } else {
         helper::start_send
     };
-    start_in_vm(b, start, arguments, data.info().operands());
-    if block.is_some() {
-        b.forget_locals();
-    }
+    through_vm(b, start, data, block);
 }
 
 /// For `send(name, ...)` without keywords.
@@ -128,12 +124,10 @@ pub fn start_in_vm<const N: usize>(b: &mut Builder, start: Helper<N>, arguments:
     b.push(result);
 }
 
-/// Has the VM make the whole call, under an interpreter loop of its own.
+/// Has a helper set up the call of a site, whose block may then change any local.
 pub fn through_vm(b: &mut Builder, send: Helper<4>, data: CallData, block: Option<Iseq>) {
-    b.count(Path::DynamicCall);
     let arguments = site_arguments(b, data, block);
-    let result = b.call(send, arguments);
-    b.replace(data.info().operands(), result);
+    start_in_vm(b, send, arguments, data.info().operands());
     if block.is_some() {
         b.forget_locals();
     }
@@ -213,6 +207,11 @@ pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
             return Ok(None);
         }
         let class = need(b.identity(receiver)?.as_module())?;
+        let is_settled = class.value().is(BuiltinType::CLASS)
+            && class.allocator_sources().all(|source| b.oracle.depend(Dependency::Allocator(source)));
+        if !is_settled {
+            return Ok(Some(b.call(helper::rb_obj_alloc, [receiver])));
+        }
         if !class.makes_plain_objects() {
             return Ok(Some(
                 core::record::allocate(b, class).unwrap_or_else(|| b.call(helper::rb_obj_alloc, [receiver])),

@@ -68,10 +68,11 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
     b.count(Path::Template);
     stats::count_intrinsic(Intrinsic::Template(iteration.recipe));
     b.discard(site.operands);
-    let inner =
-        iteration.inner.map(|inner| (inner, if recipe.source == Source::Fresh { total } else { site.receiver() }));
-    for (method, receiver) in [(method, site.receiver())].into_iter().chain(inner) {
-        let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
+    let looper = if recipe.source == Source::Fresh { total } else { site.receiver() };
+    let inner = iteration.inner.map(|inner| (inner, looper, recipe.inner_flags()));
+    for (method, receiver, flags) in
+        [(method, site.receiver(), FRAME_CFUNC | FRAME_C | ENV_LOCAL)].into_iter().chain(inner)
+    {
         b.inline(
             NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags },
             0,
@@ -87,6 +88,12 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
         .into_iter()
         .for_each(|value| b.push(value));
     Ok(())
+}
+
+/// Whether a template's `&:name` would call this code. The VM calls it under an interpreter loop of its own, which
+/// shows in the event of a `return` that is thrown.
+pub(super) fn must_leave_to_vm(b: &Builder, callee: Iseq) -> bool {
+    b.is_in_template() && callee.may_be_left_by_throw()
 }
 
 pub fn step(b: &mut Builder) -> Try {
