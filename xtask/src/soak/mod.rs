@@ -18,6 +18,7 @@ use clap::ValueEnum;
 use crate::library::{Choice, Library};
 use crate::project;
 use crate::ruby::Ruby;
+use memory::Limits;
 use schedule::{Plant, SLICES};
 use script::Script;
 use server::{Engine, Server};
@@ -34,7 +35,7 @@ pub struct Options {
     /// How many requests are in flight
     #[arg(long, value_name = "N", default_value = "8")]
     clients: NonZeroUsize,
-    /// Fail if a worker's RSS grows by more over the last half [default: 3, in a run of 120 seconds or more]
+    /// Fail if a worker's RSS grows by more over the last half [default: 3, or beside YJIT two points over its growth]
     #[arg(long, value_name = "PERCENT")]
     max_growth: Option<u32>,
     /// Plant a fault, to see that the soak fails
@@ -46,8 +47,15 @@ pub struct Options {
 
 impl Options {
     /// In a short run, the workers are still warming up.
-    fn max_growth(&self) -> Option<u32> {
-        self.max_growth.or((self.duration.get() >= 120).then_some(3))
+    fn is_long(&self) -> bool {
+        self.duration.get() >= 120
+    }
+
+    /// YJIT and the interpreter are at the mercy of the collector, so only a limit that was asked for applies to them.
+    fn limits(&self, engine: Engine, yjit: Option<Limits>) -> Limits {
+        let usual = yjit.unwrap_or(Limits::ALONE);
+        let usual = if engine == Engine::Rutile && self.is_long() { usual } else { Limits::NONE };
+        Limits { growth: self.max_growth.map_or(usual.growth, f64::from), ..usual }
     }
 }
 
@@ -70,7 +78,10 @@ pub fn run(options: &Options) -> Result<()> {
     }
     eprintln!();
 
-    let outcomes: Vec<_> = trials.into_iter().map(|trial| trial.finish(options.max_growth())).collect();
+    let mut outcomes: Vec<_> = trials.into_iter().map(Trial::finish).collect();
+    let yjit = outcomes.iter().find(|outcome| outcome.engine == Engine::Yjit);
+    let yjit = yjit.and_then(|yjit| Limits::beside(yjit.workers.iter().map(|worker| &worker.memory[..])));
+    outcomes.iter_mut().for_each(|outcome| outcome.judge_memory(options.limits(outcome.engine, yjit)));
     print!("{}", report::render(&outcomes));
     ensure!(outcomes.iter().all(|outcome| outcome.failures.is_empty()), "the soak failed; see {}", folder.display());
     Ok(())

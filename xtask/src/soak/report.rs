@@ -7,13 +7,14 @@ use super::trial::{Outcome, Worker};
 
 type Cell = fn(&Outcome) -> Option<String>;
 
-const ROWS: [(&str, Cell); 13] = [
+const ROWS: [(&str, Cell); 14] = [
     ("Right responses", |o| Some(o.tally.latencies.len().to_string())),
     ("Wrong responses", |o| Some(o.tally.wrong.to_string())),
     ("Lost requests", |o| Some(o.tally.lost.to_string())),
     ("Crashes", |o| Some(o.crashes.to_string())),
     ("Disturbances", |o| list(o.disturbances.iter().map(|(kind, count)| Some(format!("{count} {}", kind.name()))))),
     ("Blocks compiled by each worker", |o| each(o, |worker| Some(worker.blocks.to_string()))),
+    ("Major collections of each worker", |o| each(o, |worker| Some(worker.major_collections.to_string()))),
     ("Before compacting: private (MiB)", |o| each(o, |worker| Some(format!("{:.1}", worker.uncompacted?.private)))),
     ("Last half: requests a second", |o| {
         let (latencies, time) = &o.measured;

@@ -24,9 +24,6 @@ use crate::ruby::Ruby;
 pub const WORKERS: usize = 2;
 /// Whatever takes longer has hung.
 pub const PATIENCE: Duration = Duration::from_secs(60);
-/// Ruby wants 2,000 free slots even in its pools of large objects, which the shop hardly uses. When they fall short it
-/// forces a major collection and adds pages, again and again and under any engine, which looks like a leak.
-const SMALL_POOLS: [(&str, &str); 2] = [("RUBY_GC_HEAP_3_INIT_SLOTS", "100"), ("RUBY_GC_HEAP_4_INIT_SLOTS", "100")];
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Engine {
@@ -87,7 +84,6 @@ impl Server {
         command.args(["-rbundler/setup", "-e", "load Gem.bin_path('puma', 'puma')"]).current_dir(application);
         command.env("BUNDLE_GEMFILE", folder.join("Gemfile")).env("GEM_PATH", gem_path).env("RAILS_ENV", "production");
         command.env("SOAK_DIR", folder).env("SOAK_ENGINE", engine.name());
-        command.envs(SMALL_POOLS.into_iter().filter(|(name, _)| env::var_os(name).is_none()));
         command.stdin(Stdio::piped()).stdout(log.try_clone()?).stderr(log).process_group(0);
         let mut master = Master(command.spawn().context("cannot start Ruby")?);
 

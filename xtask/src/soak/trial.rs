@@ -11,7 +11,7 @@ use nix::unistd::Pid;
 use serde_json::json;
 
 use super::load::{self, Tally};
-use super::memory::{self, Memory};
+use super::memory::{Limits, Memory};
 use super::schedule::{Disturbance, HALF, UNCOMPACTED};
 use super::script::Script;
 use super::server::{Engine, Server, WORKERS};
@@ -24,6 +24,7 @@ pub struct Worker {
     pid: Pid,
     /// Compiled since the fork.
     pub blocks: u64,
+    pub major_collections: u64,
     pub uncompacted: Option<Memory>,
     /// After each slice of the last half.
     pub memory: Vec<Memory>,
@@ -38,6 +39,15 @@ pub struct Outcome {
     /// The last half's latencies, and its length.
     pub measured: (Vec<Duration>, Duration),
     pub failures: Vec<String>,
+}
+
+impl Outcome {
+    pub fn judge_memory(&mut self, limits: Limits) {
+        for (index, worker) in self.workers.iter().enumerate() {
+            let breaches = limits.breaches(&worker.memory);
+            self.failures.extend(breaches.into_iter().map(|breach| format!("the RSS of worker {index} {breach}")));
+        }
+    }
 }
 
 pub struct Trial<'a> {
@@ -56,8 +66,15 @@ impl<'a> Trial<'a> {
             engine.name(),
             server.log()?
         );
-        let workers = (0..WORKERS)
-            .map(|index| Ok(Worker { pid: server.pid_of(index)?, blocks: 0, uncompacted: None, memory: vec![] }));
+        let workers = (0..WORKERS).map(|index| {
+            Ok(Worker {
+                pid: server.pid_of(index)?,
+                blocks: 0,
+                major_collections: 0,
+                uncompacted: None,
+                memory: vec![],
+            })
+        });
         let workers = workers.collect::<Result<_>>()?;
         let (tally, disturbances, measured, failures) = Default::default();
         let outcome = Outcome { engine, workers, tally, crashes: 0, disturbances, measured, failures };
@@ -106,6 +123,8 @@ impl<'a> Trial<'a> {
                 worker.pid = self.server.pid_of(index)?;
             }
             worker.blocks = status["blocks"].as_u64().context("a worker's status has no blocks")?;
+            worker.major_collections =
+                status["gc"]["major_gc_count"].as_u64().context("a worker's status has no gc")?;
             let memory = Memory::of(worker.pid)?;
             match slice {
                 UNCOMPACTED => worker.uncompacted = Some(memory),
@@ -119,7 +138,7 @@ impl<'a> Trial<'a> {
         Ok(())
     }
 
-    pub fn finish(mut self, max_growth: Option<u32>) -> Outcome {
+    pub fn finish(mut self) -> Outcome {
         let ran_to_the_end = self.can_go_on();
         for step in [self.server.stop(), self.read_log(), self.save_mismatch()] {
             self.outcome.failures.extend(step.err().map(|error| format!("{error:#}")));
@@ -130,11 +149,6 @@ impl<'a> Trial<'a> {
         for (index, worker) in workers.iter().enumerate().filter(|_| ran_to_the_end) {
             if *engine != Engine::Interpreter && worker.blocks < BLOCKS_OF_A_REQUEST {
                 failures.push(format!("worker {index} compiled {} blocks, too few for a request", worker.blocks));
-            }
-            if let (Some(growth), Some(limit)) = (memory::growth(&worker.memory), max_growth)
-                && growth > limit.into()
-            {
-                failures.push(format!("the RSS of worker {index} grew by {growth:.1}%, which is over {limit}%"));
             }
         }
         self.outcome
