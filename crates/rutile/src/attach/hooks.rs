@@ -110,6 +110,7 @@ extern "C" fn objects_moved() {
 }
 
 extern "C" fn mark_roots() {
+    vm::pools::Pools::adjust();
     vm::forget_memos();
     // SAFETY: the collector calls this hook as it marks its roots.
     unsafe {

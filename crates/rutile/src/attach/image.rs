@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use object::Endianness;
 use object::elf::{FileHeader64, SHT_PROGBITS, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
 use object::read::elf::{FileHeader, SectionHeader, Sym};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unfamiliar;
 use crate::api::rb_define_module;
+use crate::vm::pools;
 use crate::yjit::flags;
 
 /// A function that is sure to be in the VM's image, and exported.
@@ -51,12 +52,17 @@ fn loaded_file(address: usize) -> Option<(PathBuf, usize)> {
     Some((if path.is_empty() { std::env::current_exe().ok()? } else { OsStr::from_bytes(path).into() }, bias))
 }
 
+/// The first bytes of a name, which rule out most symbols without a search for where their names end.
+fn prefix(name: &[u8]) -> Option<u64> {
+    name.first_chunk().map(|&[a, b, c, d, e, f]| u64::from_le_bytes([a, b, c, d, e, f, 0, 0]))
+}
+
 impl Image {
     /// Looks up `names`.
     pub fn read(names: impl Iterator<Item = &'static str>) -> Result<Self, String> {
         let anchor = rb_define_module as *const () as usize;
         let (path, bias) = loaded_file(anchor).ok_or_else(|| unfamiliar("no file holds the VM"))?;
-        let symbols = names.chain([ANCHOR]).map(|name| (name.as_bytes(), None)).collect();
+        let symbols = names.chain([ANCHOR, pools::SYMBOL]).map(|name| (name.as_bytes(), None)).collect();
         let mut image = Self { symbols, folded: Vec::new(), sections: Vec::new(), yjit_flags: None };
         image
             .scan(&path, bias)
@@ -83,25 +89,27 @@ impl Image {
         self.sections = spans.map(|(start, size)| start..start + size).collect();
         let address = |symbol: &object::elf::Sym64<_>| bias + symbol.st_value(endian) as usize;
 
+        let names = sections.section(table.string_section())?.data(endian, &*file)?;
+        debug_assert!(self.symbols.keys().all(|name| prefix(name).is_some()), "a name is too short to be found");
+        let wanted: FxHashSet<_> = self.symbols.keys().map(|name| prefix(name)).collect();
+
         let mut replaceable = Vec::new();
         for symbol in table.iter().filter(|symbol| !symbol.is_undefined(endian)) {
-            let name = table.symbol_name(endian, symbol)?;
+            let start = names.get(symbol.st_name(endian) as usize..).unwrap_or_default();
             let place = || Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
-            if symbol.st_type() == STT_OBJECT && name.windows(flags::SYMBOL.len()).any(|part| part == flags::SYMBOL) {
-                self.yjit_flags = place();
-            } else if let Some(found) =
-                matches!(name, [b'r' | b'f' | b't', ..]).then(|| self.symbols.get_mut(name)).flatten()
-            {
+            if wanted.contains(&prefix(start)) {
+                let name = table.symbol_name(endian, symbol)?;
+                let Some(found) = self.symbols.get_mut(name) else { continue };
                 *found = place();
                 replaceable
                     .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));
+            } else if symbol.st_type() == STT_OBJECT && symbol.st_size(endian) as usize == size_of::<flags::Flags>() {
+                let is_it = memchr::memmem::find(table.symbol_name(endian, symbol)?, flags::SYMBOL).is_some();
+                self.yjit_flags = place().filter(|_| is_it).or(self.yjit_flags);
             }
         }
-        replaceable.sort_unstable();
-        for symbol in table
-            .iter()
-            .filter(|symbol| symbol.st_type() == STT_FUNC && replaceable.binary_search(&address(symbol)).is_ok())
-        {
+        let replaceable = FxHashSet::from_iter(replaceable);
+        for symbol in table.iter().filter(|it| it.st_type() == STT_FUNC && replaceable.contains(&address(it))) {
             self.folded
                 .push((address(symbol), String::from_utf8_lossy(table.symbol_name(endian, symbol)?).into_owned()));
         }

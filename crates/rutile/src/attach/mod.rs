@@ -20,6 +20,7 @@ use crate::runtime::helper;
 use crate::stats::Detail;
 use crate::tier1::Jit;
 use crate::vm::layout::RUBY_VERSION;
+use crate::vm::pools::{self, Pools};
 use crate::vm::sys::{self, symbol};
 use crate::vm::{Iseq, VmLock};
 use crate::yjit::flags::Flags;
@@ -45,7 +46,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
             std::process::abort();
         }
     }));
-    let (jit, patch) =
+    let (jit, patch, pools) =
         std::panic::catch_unwind(|| prepare(words, witnesses)).unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
     let options = jit.options;
     crate::vm::limit_memos(options.memory_limit());
@@ -63,6 +64,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
             sys::rb_jit_for_each_iseq(forget, std::ptr::null_mut());
         }
         jit.install();
+        pools.into_iter().for_each(Pools::watch);
         enabled.write(false);
         patch.install().map_err(denied)?;
         (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
@@ -79,7 +81,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
     Ok(())
 }
 
-fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), String> {
+fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch, Option<Pools>), String> {
     let [major, minor, _] = ruby_api_version;
     if [major, minor] != RUBY_VERSION {
         return Err(format!("this is Ruby {major}.{minor}; use Ruby {}.{}", RUBY_VERSION[0], RUBY_VERSION[1]));
@@ -123,7 +125,9 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch), Str
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
-    Ok((jit, patch))
+    let parameters = image.find(pools::SYMBOL).ok().filter(|_| !options.no_gc_tuning);
+    // SAFETY: the symbol is that long, and is a variable.
+    Ok((jit, patch, parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) })))
 }
 
 fn unfamiliar(detail: &str) -> String {

@@ -8,8 +8,7 @@ use crate::vm::layout::*;
 use crate::vm::{Id, Iseq, Value};
 
 pub fn special_object(b: &mut Builder, kind: u32) {
-    const FROZEN_CORE: u32 = 1;
-    if kind == FROZEN_CORE {
+    if kind == SPECIAL_FROZEN_CORE {
         return b.push_constant(Value::frozen_core());
     }
     let arguments = [b.env_pointer(0), b.word(kind)];
@@ -18,8 +17,7 @@ pub fn special_object(b: &mut Builder, kind: u32) {
 }
 
 pub fn defined(b: &mut Builder, kind: u32, name: Value, answer: Value) {
-    const YIELD: u32 = 8;
-    let defined = (kind == YIELD).then(|| b.block_given().ok()).flatten().unwrap_or_else(|| {
+    let defined = (kind == DEFINED_YIELD).then(|| b.block_given().ok()).flatten().unwrap_or_else(|| {
         let arguments = [b.ec(), b.control_frame(), b.word(kind), b.constant(name), b.peek(0)];
         Test::that(Predicate::AnyBit(b.call(helper::rb_vm_defined, arguments), 0xff))
     });

@@ -225,11 +225,12 @@ pub fn send_to_new_array(b: &mut Builder, count: usize, method: u32) -> Try {
         Ok(b.call(helper, arguments))
     };
     let result = match method {
-        1 => extreme(b, count, BasicOp::Max).or_general(|| whole(b, helper::rb_vm_opt_newarray_max))?,
-        2 => extreme(b, count, BasicOp::Min).or_general(|| whole(b, helper::rb_vm_opt_newarray_min))?,
-        3 => whole(b, helper::rb_vm_opt_newarray_hash)?,
-        4 | 5 => {
-            let (extra, buffer) = if method == 5 { (2, b.peek(0)) } else { (1, b.constant(Value::UNDEF)) };
+        ARRAY_SEND_MAX => extreme(b, count, BasicOp::Max).or_general(|| whole(b, helper::rb_vm_opt_newarray_max))?,
+        ARRAY_SEND_MIN => extreme(b, count, BasicOp::Min).or_general(|| whole(b, helper::rb_vm_opt_newarray_min))?,
+        ARRAY_SEND_HASH => whole(b, helper::rb_vm_opt_newarray_hash)?,
+        ARRAY_SEND_PACK | ARRAY_SEND_PACK_BUFFER => {
+            let (extra, buffer) =
+                if method == ARRAY_SEND_PACK_BUFFER { (2, b.peek(0)) } else { (1, b.constant(Value::UNDEF)) };
             let arguments = [b.ec(), b.word(count - extra), b.top_address(count), b.peek(extra - 1), buffer];
             b.call(helper::rb_vm_opt_newarray_pack_buffer, arguments)
         }

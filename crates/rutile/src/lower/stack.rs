@@ -5,6 +5,7 @@ use super::core::array;
 use super::{OrGeneral, Try, require};
 use crate::ir::{Comparison, Op, Reason, Slot, Type};
 use crate::runtime::helper;
+use crate::vm::layout::EXPAND_WITH_REST;
 
 /// How many values an instruction may hold at once.
 const HELD_AT_ONCE: usize = 8;
@@ -42,7 +43,7 @@ pub fn expand_array(b: &mut Builder, count: usize, flags: u32) -> Try {
         let arguments = [b.control_frame(), b.word(count), b.word(flags)];
         b.call(helper::expand_array, arguments);
         b.discard(1);
-        b.push_stored(count + (flags & 1) as usize);
+        b.push_stored(count + usize::from(flags & EXPAND_WITH_REST != 0));
         Ok(())
     })
 }

@@ -8,22 +8,13 @@ use crate::vm::layout::*;
 use crate::vm::sys;
 use crate::vm::{self, BuiltinType, ControlFrame, Core, Ec, Id, Iseq, NewFrame, Scope, Value};
 
-/// The low bits of `defineclass`'s flags say what it defines.
-const KIND_MASK: u32 = 0x07;
-const SINGLETON_CLASS: u32 = 0x01;
-const MODULE: u32 = 0x02;
-/// `class A::B`.
-const SCOPED: u32 = 0x08;
-const HAS_SUPERCLASS: u32 = 0x10;
-
 /// `object` is `UNDEF` for a plain `def`.
 pub unsafe extern "C" fn define_method(frame: ControlFrame, object: Value, name: Id, body: Iseq) {
-    const PUBLIC: u32 = 1;
     let scope = Scope::current();
     // SAFETY: each class has been checked, or comes from the VM.
     unsafe {
         if object != Value::UNDEF {
-            return sys::rb_add_method_iseq(sys::rb_singleton_class(object), name, body, scope, PUBLIC);
+            return sys::rb_add_method_iseq(sys::rb_singleton_class(object), name, body, scope, VISIBILITY_PUBLIC);
         }
         let class = scope.class_for_definition();
         if class == Value::NIL {
@@ -34,7 +25,7 @@ pub unsafe extern "C" fn define_method(frame: ControlFrame, object: Value, name:
             class.size_for(body);
         }
         if scope.default_visibility(frame.env()).1 {
-            sys::rb_add_method_iseq(sys::rb_singleton_class(class), name, body, scope, PUBLIC);
+            sys::rb_add_method_iseq(sys::rb_singleton_class(class), name, body, scope, VISIBILITY_PUBLIC);
         }
     }
 }
@@ -44,9 +35,9 @@ pub unsafe extern "C" fn start_class_body(ec: Ec, frame: ControlFrame, name: Id,
     // SAFETY: the instruction has those operands, and a class body takes no arguments.
     unsafe {
         let (outer, superclass) = (frame.peek(1), frame.peek(0));
-        let class = match flags & KIND_MASK {
-            SINGLETON_CLASS => sys::rb_singleton_class(outer),
-            MODULE => open_module(outer, name, flags),
+        let class = match flags & DEFINE_KIND {
+            DEFINE_SINGLETON_CLASS => sys::rb_singleton_class(outer),
+            DEFINE_MODULE => open_module(outer, name, flags),
             _ => open_class(outer, name, flags, superclass),
         };
         let (owner, special) = (Scope::current().nested(class).value(), sys::rb_current_box() | POINTER_TAG);
@@ -59,7 +50,7 @@ pub unsafe extern "C" fn start_class_body(ec: Ec, frame: ControlFrame, name: Id,
 }
 
 unsafe fn open_class(outer: Value, name: Id, flags: u32, superclass: Value) -> Value {
-    let superclass = (flags & HAS_SUPERCLASS != 0).then_some(superclass);
+    let superclass = (flags & DEFINE_HAS_SUPERCLASS != 0).then_some(superclass);
     // SAFETY: each value's type is checked before the call that needs it.
     unsafe {
         if let Some(other) = superclass.filter(|superclass| !superclass.is(BuiltinType::CLASS)) {
@@ -109,7 +100,7 @@ unsafe fn existing(outer: Value, name: Id, flags: u32, wanted: BuiltinType) -> O
         if sys::rb_const_defined_at(outer, name) == 0 {
             return None;
         }
-        let found = if flags & SCOPED != 0 {
+        let found = if flags & DEFINE_SCOPED != 0 {
             sys::rb_public_const_get_at(outer, name)
         } else {
             sys::rb_const_get_at(outer, name)

@@ -74,7 +74,7 @@ pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Val
 
 /// Replaces the top of the stack with `count` of its items, the first to be assigned on top.
 pub unsafe extern "C" fn expand_array(frame: ControlFrame, count: usize, flags: u32) {
-    let (with_rest, from_end) = (flags & 1 != 0, flags & 2 != 0);
+    let (with_rest, from_end) = (flags & EXPAND_WITH_REST != 0, flags & EXPAND_FROM_END != 0);
     // SAFETY: the frame has room for what the instruction pushes. The items are read again after each allocation.
     unsafe {
         let source = frame.peek(0);

@@ -10,7 +10,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::automata::{self, AutomatonId};
 use crate::stats::{self, Path};
-use crate::vm::layout::STRING_ENCODING;
+use crate::vm::layout::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
 use crate::vm::{self, Memo, Value, sys};
 
 const LIMIT: usize = 256;
@@ -20,8 +20,6 @@ const LENGTH_LIMIT: usize = 4096;
 const MAKINGS_AWAITED: u16 = 16;
 /// How many copies are made before they are given an automaton.
 const COPIES_AWAITED: u16 = 200;
-/// `i`, `x` and `m`. The other options are about encodings.
-const PLAIN_OPTIONS: i32 = 7;
 
 /// Each part's escapes are checked on their own, in its own encoding.
 struct Part {
@@ -63,7 +61,7 @@ pub unsafe fn mark() {
 
 /// `None` unless the Regexp is short, and depends on nothing but these parts and options.
 fn digest(parts: &[Value], options: i32) -> Option<u64> {
-    (options & !PLAIN_OPTIONS == 0 && !vm::is_multi_ractor()).then_some(())?;
+    (options & !REGEXP_PLAIN_OPTIONS == 0 && !vm::is_multi_ractor()).then_some(())?;
     (parts.iter().filter_map(|part| part.byte_count()).sum::<usize>() <= LENGTH_LIMIT).then_some(())?;
     let mut hasher = FxHasher::with_seed(options as usize);
     for part in parts {

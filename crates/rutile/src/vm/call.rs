@@ -12,26 +12,7 @@ handles! {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct CallFlags(u32);
-
-impl CallFlags {
-    pub const SPLAT: Self = Self(1 << 0);
-    pub const BLOCK_ARGUMENT: Self = Self(1 << 1);
-    /// The receiver is `self`, so private methods may be called.
-    pub const FUNCTION: Self = Self(1 << 2);
-    /// A bare name, which might have been a variable.
-    pub const VARIABLE_LIKE: Self = Self(1 << 3);
-    /// Positional arguments only, and no block.
-    pub const SIMPLE: Self = Self(1 << 4);
-    pub const KEYWORD_SPLAT: Self = Self(1 << 6);
-    pub const TAIL_CALL: Self = Self(1 << 7);
-    const SENT: Self = Self(1 << 10);
-    /// The splatted Hash, or Array, was made for this call. So the VM changes it, or hands it to the callee.
-    pub const OWN_KEYWORD_SPLAT: Self = Self(1 << 11);
-    pub const OWN_SPLAT: Self = Self(1 << 12);
-    /// `...`, which passes the caller's call info where a block argument would be.
-    pub const FORWARDING: Self = Self(1 << 13);
-}
+pub struct CallFlags(pub u32);
 
 impl CallInfo {
     /// A call that `send` makes, with positional arguments. `None` if it cannot be packed.
@@ -39,7 +20,13 @@ impl CallInfo {
         let flags = CallFlags::FUNCTION.0 | CallFlags::SENT.0 | if has_block { 0 } else { CallFlags::SIMPLE.0 };
         let (name, count) = (u32::try_from(name.bits()).ok()?, u16::try_from(argc << 1 | 1).ok()?);
         // SAFETY: a packed one is never dereferenced.
-        unsafe { Self::at((name as usize) << 32 | (flags as usize) << 16 | usize::from(count)) }
+        unsafe {
+            Self::at(
+                (name as usize) << PACKED_CALL_NAME_SHIFT
+                    | (flags as usize) << PACKED_CALL_FLAGS_SHIFT
+                    | usize::from(count),
+            )
+        }
     }
 
     /// As `CallData::dispatch`, for a call that has no site.
@@ -53,12 +40,13 @@ impl CallInfo {
     }
 
     pub fn has(self, flag: CallFlags) -> bool {
-        self.packed().map_or_else(|| sys::rb_vm_ci_flag(self), |bits| bits >> 16) & flag.0 != 0
+        self.packed().map_or_else(|| sys::rb_vm_ci_flag(self), |bits| bits >> PACKED_CALL_FLAGS_SHIFT) & flag.0 != 0
     }
 
     /// How many stack slots the arguments take, the block aside.
     pub fn argc(self) -> usize {
-        self.packed().map_or_else(|| sys::rb_vm_ci_argc(self), |bits| (bits & 0xffff) >> 1) as usize
+        self.packed().map_or_else(|| sys::rb_vm_ci_argc(self), |bits| (bits % (1 << PACKED_CALL_FLAGS_SHIFT)) >> 1)
+            as usize
     }
 
     /// How many stack slots the call takes, with its receiver.
@@ -66,7 +54,7 @@ impl CallInfo {
         1 + self.argc() + usize::from(self.has(CallFlags::BLOCK_ARGUMENT) || self.has(CallFlags::FORWARDING))
     }
 
-    /// The low half of a packed one: a tag bit, 15 bits of count and 16 of flags.
+    /// The low half of a packed one.
     fn packed(self) -> Option<u32> {
         (self.address() & 1 != 0).then_some(self.address() as u32)
     }
@@ -118,18 +106,6 @@ impl CallCache {
         class.is_some_and(|class| class.value() == self.get(CALL_CACHE_CLASS))
             && !self.get(CALL_CACHE_METHOD).is_invalidated()
     }
-}
-
-/// The VM's `rb_calling_info`.
-#[repr(C)]
-struct Calling {
-    data: CallData,
-    cache: CallCache,
-    block: BlockHandler,
-    receiver: Value,
-    argc: i32,
-    keyword_splat: bool,
-    heap_arguments: Value,
 }
 
 impl CallData {

@@ -12,35 +12,6 @@ const SCANNED_ENTRIES: usize = 8;
 /// A lookup that finds nothing is often made again by the VM. A longer String is not worth hashing twice.
 const KEY_BYTES: usize = 96;
 
-/// The VM's `st_table`.
-#[repr(C)]
-struct Table {
-    entry_power: u8,
-    bin_power: u8,
-    /// A bin has `1 << bin_width` bytes.
-    bin_width: u8,
-    kind: *const Kind,
-    count: usize,
-    /// Null in a table that is small enough to be scanned.
-    bins: *const u8,
-    start: usize,
-    bound: usize,
-    entries: *const Entry,
-}
-
-#[repr(C)]
-struct Kind {
-    compare: usize,
-    hash: usize,
-}
-
-#[repr(C)]
-struct Entry {
-    hash: u64,
-    key: Value,
-    value: Value,
-}
-
 /// For a plain key, and one with a like hash. Any but Strings are equal only if they are identical.
 #[inline]
 fn are_equal(key: Value, other: Value) -> bool {
@@ -52,7 +23,7 @@ fn are_equal(key: Value, other: Value) -> bool {
 }
 
 impl Table {
-    fn entries(&self) -> &[Entry] {
+    fn entries(&self) -> &[TableEntry] {
         // SAFETY: a table has that many, of which some may be deleted.
         unsafe { std::slice::from_raw_parts(self.entries, self.bound) }
     }
@@ -71,9 +42,9 @@ impl Table {
         }
     }
 
-    fn find(&self, key: Value, hash: u64) -> Option<&Entry> {
+    fn find(&self, key: Value, hash: u64) -> Option<&TableEntry> {
         let hash = if hash == HASH_DELETED_ENTRY { 0 } else { hash };
-        let is_it = |entry: &&Entry| entry.hash == hash && are_equal(key, entry.key);
+        let is_it = |entry: &&TableEntry| entry.hash == hash && are_equal(key, entry.key);
         if self.bins.is_null() {
             return self.entries()[self.start..].iter().find(is_it);
         }

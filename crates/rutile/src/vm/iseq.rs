@@ -111,9 +111,9 @@ impl Iseq {
 
     pub fn kind(self) -> IseqKind {
         match self.body().get(BODY_TYPE) {
-            1 => IseqKind::Method,
-            2 => IseqKind::Block,
-            4 | 5 => IseqKind::Handler,
+            ISEQ_METHOD => IseqKind::Method,
+            ISEQ_BLOCK => IseqKind::Block,
+            ISEQ_RESCUE | ISEQ_ENSURE => IseqKind::Handler,
             _ => IseqKind::Script,
         }
     }

@@ -7,8 +7,8 @@ use super::instruction::ConstantEntry;
 use super::iseq::{Body, KeywordTable};
 use super::method::Definition;
 use super::{
-    Builtin, CallData, CallInfo, Captured, Class, ConstantCache, ControlFrame, Ec, Env, Field, Id, Iseq, Method, Proc,
-    Scope, Value,
+    BlockHandler, Builtin, BuiltinType, CallData, CallFlags, CallInfo, Captured, Class, ConstantCache, ControlFrame,
+    Ec, Env, Field, Id, Iseq, Method, Proc, Scope, Value,
 };
 
 /// The Ruby version that this table describes.
@@ -26,6 +26,23 @@ pub const FLONUM_FLAG: u64 = 0x02;
 pub const FLONUM_ZERO: u64 = 0x8000_0000_0000_0002;
 /// The low byte of a static symbol.
 pub const SYMBOL_FLAG: u64 = 0x0c;
+
+impl BuiltinType {
+    pub const OBJECT: Self = Self(0x01);
+    pub const CLASS: Self = Self(0x02);
+    pub const MODULE: Self = Self(0x03);
+    pub const FLOAT: Self = Self(0x04);
+    pub const STRING: Self = Self(0x05);
+    pub const REGEXP: Self = Self(0x06);
+    pub const ARRAY: Self = Self(0x07);
+    pub const HASH: Self = Self(0x08);
+    pub const BIGNUM: Self = Self(0x0a);
+    pub const DATA: Self = Self(0x0c);
+    pub const RATIONAL: Self = Self(0x0f);
+    pub const SYMBOL: Self = Self(0x14);
+    pub const INTERNAL: Self = Self(0x1a);
+    pub const INCLUDED: Self = Self(0x1c);
+}
 
 // Every heap object.
 pub const OBJECT_FLAGS: Field<Value, u32> = Field::at(0);
@@ -61,6 +78,7 @@ pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
 pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
 /// In the object that holds a frame's `$_`, its `$~` and then an array of its flip-flops' states.
 pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];
+pub const FIRST_FLIP_FLOP: usize = 2;
 /// The method entry or scope whose place that object has taken.
 pub const SPECIALS_OWNER: Field<Value, Value> = Field::at(8);
 
@@ -96,6 +114,8 @@ pub const REGEXP_PROGRAM: Field<Value, usize> = Field::at(16);
 pub const REGEXP_SOURCE: Field<Value, Value> = Field::at(24);
 /// Among its options.
 pub const REGEXP_FIXED_ENCODING: i32 = 16;
+/// `i`, `x` and `m`. The other options are about encodings.
+pub const REGEXP_PLAIN_OPTIONS: i32 = 7;
 
 pub const STRUCT_EMBEDDED: u32 = 0x7f << 13;
 pub const STRUCT_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
@@ -219,6 +239,11 @@ pub const BODY_PAYLOAD: Field<Body, usize> = Field::at(336);
 /// YJIT's record of when a counter neared its threshold. To us, nonzero means that the VM has asked for code before.
 pub const BODY_ASKED: Field<Body, u64> = Field::at(344);
 
+pub const ISEQ_METHOD: u32 = 1;
+pub const ISEQ_BLOCK: u32 = 2;
+pub const ISEQ_RESCUE: u32 = 4;
+pub const ISEQ_ENSURE: u32 = 5;
+
 pub const PARAM_LEAD: u32 = 1 << 0;
 pub const PARAM_OPTIONAL: u32 = 1 << 1;
 pub const PARAM_REST: u32 = 1 << 2;
@@ -256,11 +281,66 @@ pub const METHOD_BASIC: u32 = 1 << 18;
 pub const METHOD_INVALIDATED: u32 = 1 << 21;
 pub const DEFINITION_INVOKER: Field<Definition, usize> = Field::at(16);
 
+// The types of definition, and of those that the VM carries out by itself.
+pub const METHOD_RUBY: u32 = 0;
+pub const METHOD_C: u32 = 1;
+pub const METHOD_WRITER: u32 = 2;
+pub const METHOD_READER: u32 = 3;
+pub const METHOD_PROC: u32 = 4;
+pub const METHOD_ALIAS: u32 = 6;
+pub const METHOD_UNDEFINED: u32 = 7;
+pub const METHOD_OPTIMIZED: u32 = 9;
+pub const METHOD_REFINED: u32 = 11;
+pub const OPTIMIZED_SEND: u32 = 0;
+pub const OPTIMIZED_CALL_PROC: u32 = 1;
+pub const OPTIMIZED_CALL_BLOCK: u32 = 2;
+pub const OPTIMIZED_STRUCT_READER: u32 = 3;
+pub const OPTIMIZED_STRUCT_WRITER: u32 = 4;
+
+pub const VISIBILITY_PUBLIC: u32 = 1;
+pub const VISIBILITY_PRIVATE: u32 = 2;
+pub const VISIBILITY_PROTECTED: u32 = 3;
+
 pub const CALL_DATA_INFO: Field<CallData, CallInfo> = Field::at(0);
 pub const CALL_DATA_CACHE: Field<CallData, CallCache> = Field::at(8);
 pub const CALL_CACHE_CLASS: Field<CallCache, Value> = Field::at(8);
 pub const CALL_CACHE_METHOD: Field<CallCache, Method> = Field::at(16);
 pub const CALL_CACHE_HANDLER: Field<CallCache, usize> = Field::at(24);
+
+impl CallFlags {
+    pub const SPLAT: Self = Self(1 << 0);
+    pub const BLOCK_ARGUMENT: Self = Self(1 << 1);
+    /// The receiver is `self`, so private methods may be called.
+    pub const FUNCTION: Self = Self(1 << 2);
+    /// A bare name, which might have been a variable.
+    pub const VARIABLE_LIKE: Self = Self(1 << 3);
+    /// Positional arguments only, and no block.
+    pub const SIMPLE: Self = Self(1 << 4);
+    pub const KEYWORD_SPLAT: Self = Self(1 << 6);
+    pub const TAIL_CALL: Self = Self(1 << 7);
+    pub const SENT: Self = Self(1 << 10);
+    /// The splatted Hash, or Array, was made for this call. So the VM changes it, or hands it to the callee.
+    pub const OWN_KEYWORD_SPLAT: Self = Self(1 << 11);
+    pub const OWN_SPLAT: Self = Self(1 << 12);
+    /// `...`, which passes the caller's call info where a block argument would be.
+    pub const FORWARDING: Self = Self(1 << 13);
+}
+
+/// A small call info is packed into its pointer: a tag bit, then its count of arguments, its flags and its name.
+pub const PACKED_CALL_FLAGS_SHIFT: u32 = 16;
+pub const PACKED_CALL_NAME_SHIFT: u32 = 32;
+
+/// The VM's `rb_calling_info`.
+#[repr(C)]
+pub struct Calling {
+    pub data: CallData,
+    pub cache: CallCache,
+    pub block: BlockHandler,
+    pub receiver: Value,
+    pub argc: i32,
+    pub keyword_splat: bool,
+    pub heap_arguments: Value,
+}
 
 pub const CONSTANT_CACHE_ENTRY: Field<ConstantCache, Option<ConstantEntry>> = Field::at(0);
 pub const CONSTANT_CACHE_PATH: Field<ConstantCache, *const Id> = Field::at(8);
@@ -273,8 +353,27 @@ pub const SCOPE_REFINEMENTS: Field<Scope, Value> = Field::at(8);
 pub const SCOPE_CLASS: Field<Scope, Value> = Field::at(16);
 pub const SCOPE_OUTER: Field<Scope, Scope> = Field::at(24);
 pub const SCOPE_VISIBILITY: Field<Scope, u32> = Field::at(32);
+pub const SCOPE_VISIBILITY_MASK: u32 = 0b0111;
+pub const SCOPE_MODULE_FUNCTION: u32 = 0b1000;
 pub const SCOPE_SHARES_REFINEMENTS: u32 = 1 << 18;
 pub const SCOPE_IS_SINGLETON: u32 = 1 << 19;
+
+// Operands of `defineclass`, `opt_newarray_send`, `expandarray`, `putspecialobject` and `defined`.
+pub const DEFINE_KIND: u32 = 0x07;
+pub const DEFINE_SINGLETON_CLASS: u32 = 0x01;
+pub const DEFINE_MODULE: u32 = 0x02;
+/// `class A::B`.
+pub const DEFINE_SCOPED: u32 = 0x08;
+pub const DEFINE_HAS_SUPERCLASS: u32 = 0x10;
+pub const ARRAY_SEND_MAX: u32 = 1;
+pub const ARRAY_SEND_MIN: u32 = 2;
+pub const ARRAY_SEND_HASH: u32 = 3;
+pub const ARRAY_SEND_PACK: u32 = 4;
+pub const ARRAY_SEND_PACK_BUFFER: u32 = 5;
+pub const EXPAND_WITH_REST: u32 = 1;
+pub const EXPAND_FROM_END: u32 = 2;
+pub const SPECIAL_FROZEN_CORE: u32 = 1;
+pub const DEFINED_YIELD: u32 = 8;
 
 /// In the storage of a `once` instruction: its state, then its value.
 pub const ONCE_DONE: i64 = 1;
@@ -290,9 +389,60 @@ pub const CATCH_BREAK: u32 = 9;
 pub const THROW_RETURN: u32 = 1;
 pub const THROW_BREAK: u32 = 2;
 
+/// An operator that the interpreter performs without a call until someone redefines it, by the VM's number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u32)]
+pub enum BasicOp {
+    Plus = 0,
+    Minus = 1,
+    Times = 2,
+    Divide = 3,
+    Modulo = 4,
+    Equal = 5,
+    CaseEqual = 6,
+    Less = 7,
+    LessOrEqual = 8,
+    Append = 9,
+    Index = 10,
+    SetIndex = 11,
+    Length = 12,
+    Size = 13,
+    Empty = 14,
+    Successor = 16,
+    Greater = 17,
+    GreaterOrEqual = 18,
+    Match = 22,
+    Freeze = 23,
+    Intern = 24,
+    Max = 25,
+    Min = 26,
+    Call = 28,
+    And = 29,
+    Or = 30,
+    Compare = 31,
+    Default = 32,
+}
+
+// A class's bit in the VM's record of an operator's redefinitions.
+pub const REDEFINED_IN_INTEGER: u32 = 1 << 0;
+pub const REDEFINED_IN_FLOAT: u32 = 1 << 1;
+pub const REDEFINED_IN_STRING: u32 = 1 << 2;
+pub const REDEFINED_IN_ARRAY: u32 = 1 << 3;
+pub const REDEFINED_IN_HASH: u32 = 1 << 4;
+pub const REDEFINED_IN_SYMBOL: u32 = 1 << 6;
+pub const REDEFINED_IN_REGEXP: u32 = 1 << 8;
+pub const REDEFINED_IN_NIL: u32 = 1 << 9;
+pub const REDEFINED_IN_TRUE: u32 = 1 << 10;
+pub const REDEFINED_IN_FALSE: u32 = 1 << 11;
+pub const REDEFINED_IN_PROC: u32 = 1 << 12;
+
+pub const WARNING_PERFORMANCE: i32 = 3;
+
 // The built-in collector. `Heap::find` tests these, and code does without them if they are wrong.
 pub const SLOT_SIZE: usize = 40;
 pub const SIZE_CLASSES: u8 = 5;
+/// The slots that a pool may have without collecting, by default. The collector's parameters start with one for each.
+pub const POOL_FLOOR: usize = 10_000;
 pub const OLD_GENERATION: u32 = 1 << 5;
 pub const EVENT_NEW_OBJECT: u32 = 0x10_0000;
 pub const VM_OBJECT_SPACE: usize = 0x4e0;
@@ -320,3 +470,32 @@ pub const HASH_PAIRS: usize = 32;
 pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
 pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;
 pub const HASH_DELETED_ENTRY: u64 = u64::MAX;
+
+/// The VM's `st_table`.
+#[repr(C)]
+pub struct Table {
+    pub entry_power: u8,
+    pub bin_power: u8,
+    /// A bin has `1 << bin_width` bytes.
+    pub bin_width: u8,
+    pub kind: *const TableKind,
+    pub count: usize,
+    /// Null in a table that is small enough to be scanned.
+    pub bins: *const u8,
+    pub start: usize,
+    pub bound: usize,
+    pub entries: *const TableEntry,
+}
+
+#[repr(C)]
+pub struct TableKind {
+    _compare: usize,
+    pub hash: usize,
+}
+
+#[repr(C)]
+pub struct TableEntry {
+    pub hash: u64,
+    pub key: Value,
+    pub value: Value,
+}

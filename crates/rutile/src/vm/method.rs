@@ -133,8 +133,8 @@ impl Method {
 
     pub fn visibility(self) -> Visibility {
         match (self.get(METHOD_FLAGS) >> METHOD_VISIBILITY_SHIFT) & 3 {
-            2 => Visibility::Private,
-            3 => Visibility::Protected,
+            VISIBILITY_PRIVATE => Visibility::Private,
+            VISIBILITY_PROTECTED => Visibility::Protected,
             _ => Visibility::Public,
         }
     }
@@ -154,26 +154,26 @@ impl Method {
         // SAFETY: each accessor is used on the type of method that it is for.
         unsafe {
             match sys::rb_get_cme_def_type(self) {
-                0 => MethodBody::Ruby(sys::rb_get_def_iseq_ptr(definition().address())),
-                1 => {
+                METHOD_RUBY => MethodBody::Ruby(sys::rb_get_def_iseq_ptr(definition().address())),
+                METHOD_C => {
                     let function = sys::rb_get_cme_def_body_cfunc(self);
                     let (address, arity) = (sys::rb_get_mct_func(function), sys::rb_get_mct_argc(function));
                     MethodBody::C(CFunction { address, arity, invoker: definition().get(DEFINITION_INVOKER) })
                 }
-                2 => MethodBody::Writer(sys::rb_get_cme_def_body_attr_id(self)),
-                3 => MethodBody::Reader(sys::rb_get_cme_def_body_attr_id(self)),
-                4 => MethodBody::Proc(sys::rb_get_def_bmethod_proc(definition().address())),
-                6 => MethodBody::Alias(sys::rb_aliased_callable_method_entry(self)),
-                7 => MethodBody::Undefined,
-                9 => match sys::rb_get_cme_def_body_optimized_type(self) {
-                    0 => MethodBody::Send,
-                    1 => MethodBody::CallProc,
-                    2 => MethodBody::CallBlock,
-                    3 => MethodBody::StructReader(sys::rb_get_cme_def_body_optimized_index(self)),
-                    4 => MethodBody::StructWriter(sys::rb_get_cme_def_body_optimized_index(self)),
+                METHOD_WRITER => MethodBody::Writer(sys::rb_get_cme_def_body_attr_id(self)),
+                METHOD_READER => MethodBody::Reader(sys::rb_get_cme_def_body_attr_id(self)),
+                METHOD_PROC => MethodBody::Proc(sys::rb_get_def_bmethod_proc(definition().address())),
+                METHOD_ALIAS => MethodBody::Alias(sys::rb_aliased_callable_method_entry(self)),
+                METHOD_UNDEFINED => MethodBody::Undefined,
+                METHOD_OPTIMIZED => match sys::rb_get_cme_def_body_optimized_type(self) {
+                    OPTIMIZED_SEND => MethodBody::Send,
+                    OPTIMIZED_CALL_PROC => MethodBody::CallProc,
+                    OPTIMIZED_CALL_BLOCK => MethodBody::CallBlock,
+                    OPTIMIZED_STRUCT_READER => MethodBody::StructReader(sys::rb_get_cme_def_body_optimized_index(self)),
+                    OPTIMIZED_STRUCT_WRITER => MethodBody::StructWriter(sys::rb_get_cme_def_body_optimized_index(self)),
                     _ => MethodBody::Indirect,
                 },
-                11 => MethodBody::Refined,
+                METHOD_REFINED => MethodBody::Refined,
                 _ => MethodBody::Indirect,
             }
         }

@@ -15,6 +15,7 @@ pub mod layout;
 mod memo;
 mod method;
 mod name;
+pub mod pools;
 mod reclass;
 mod scope;
 mod shape;
@@ -33,6 +34,7 @@ pub use hash::Lookup;
 pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
 pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes, private_call};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
+pub use layout::BasicOp;
 pub use memo::{Memo, close_memos, forget_memos, limit_memos};
 pub use method::{CFunction, Method, MethodBody, Variadic, Visibility, forget_methods};
 pub use name::{Name, Text};
@@ -41,8 +43,8 @@ pub use shape::Shape;
 pub use sighting::{Owner, Sighting, sightings};
 pub use stacks::scan_stacks;
 pub use state::{
-    BasicOp, Core, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced,
-    is_multi_ractor, warns_about_performance,
+    Core, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced, is_multi_ractor,
+    warns_about_performance,
 };
 pub use value::{BuiltinType, Class, Id, Value};
 

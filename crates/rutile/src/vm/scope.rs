@@ -8,11 +8,6 @@ handles! {
     Scope;
 }
 
-/// The VM's numbers.
-const PUBLIC: u32 = 1;
-const VISIBILITY_MASK: u32 = 0b0111;
-const MODULE_FUNCTION: u32 = 0b1000;
-
 impl Scope {
     /// The scope of the current frame.
     pub fn current() -> Self {
@@ -49,8 +44,8 @@ impl Scope {
             (if entry.is_internal(IMEMO_SPECIALS) { entry.get(SPECIALS_OWNER) } else { entry }).is_internal(IMEMO_SCOPE)
         };
         let applies = std::iter::successors(Some(env), |env| env.parent()).any(holds_scope);
-        let bits = if applies { self.get(SCOPE_VISIBILITY) } else { PUBLIC };
-        (bits & VISIBILITY_MASK, bits & MODULE_FUNCTION != 0)
+        let bits = if applies { self.get(SCOPE_VISIBILITY) } else { VISIBILITY_PUBLIC };
+        (bits & SCOPE_VISIBILITY_MASK, bits & SCOPE_MODULE_FUNCTION != 0)
     }
 
     /// The scope of a body of `class` that stands in this one. The two share refinements until one changes them.
@@ -58,7 +53,7 @@ impl Scope {
         let (inner, refinements) = (sys::rb_vm_cref_new_toplevel(), self.get(SCOPE_REFINEMENTS));
         inner.set(SCOPE_CLASS, class);
         inner.set(SCOPE_OUTER, self);
-        inner.set(SCOPE_VISIBILITY, PUBLIC);
+        inner.set(SCOPE_VISIBILITY, VISIBILITY_PUBLIC);
         inner.set(SCOPE_REFINEMENTS, refinements);
         [class, self.value(), refinements].into_iter().for_each(|child| inner.value().note_reference(child));
         if refinements != Value::NIL {

@@ -3,8 +3,6 @@
 use super::layout::*;
 use super::{Ec, Record, Value, sys};
 
-const FIRST_FLIP_FLOP: usize = 2;
-
 impl Ec {
     /// The object that holds the current frame's, once one has been set.
     fn specials(self) -> Option<Value> {

@@ -1,6 +1,6 @@
 //! VM-wide state: core classes, redefined operators, tracing and the VM's lock.
 
-use super::layout::EVENT_C_CALL_OR_RETURN;
+use super::layout::*;
 use super::sys::{self, Symbol, symbol};
 use super::{Class, Ec, Value};
 
@@ -67,19 +67,19 @@ impl Core {
     }
 
     /// The class's bit in the VM's record of redefined operators.
-    fn redefinition_flag(self) -> u32 {
-        1 << match self {
-            Self::Integer => 0,
-            Self::Float => 1,
-            Self::String => 2,
-            Self::Array => 3,
-            Self::Hash => 4,
-            Self::Symbol => 6,
-            Self::Regexp => 8,
-            Self::Nil => 9,
-            Self::True => 10,
-            Self::False => 11,
-            Self::Proc => 12,
+    pub fn redefinition_flag(self) -> u32 {
+        match self {
+            Self::Integer => REDEFINED_IN_INTEGER,
+            Self::Float => REDEFINED_IN_FLOAT,
+            Self::String => REDEFINED_IN_STRING,
+            Self::Array => REDEFINED_IN_ARRAY,
+            Self::Hash => REDEFINED_IN_HASH,
+            Self::Symbol => REDEFINED_IN_SYMBOL,
+            Self::Regexp => REDEFINED_IN_REGEXP,
+            Self::Nil => REDEFINED_IN_NIL,
+            Self::True => REDEFINED_IN_TRUE,
+            Self::False => REDEFINED_IN_FALSE,
+            Self::Proc => REDEFINED_IN_PROC,
             _ => unreachable!("the VM does not watch the operators of {self:?}"),
         }
     }
@@ -99,40 +99,6 @@ impl Value {
     pub fn main() -> Self {
         sys::rb_vm_top_self()
     }
-}
-
-/// An operator that the interpreter performs without a call until someone redefines it, by the VM's number.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u32)]
-pub enum BasicOp {
-    Plus = 0,
-    Minus = 1,
-    Times = 2,
-    Divide = 3,
-    Modulo = 4,
-    Equal = 5,
-    CaseEqual = 6,
-    Less = 7,
-    LessOrEqual = 8,
-    Append = 9,
-    Index = 10,
-    SetIndex = 11,
-    Length = 12,
-    Size = 13,
-    Empty = 14,
-    Successor = 16,
-    Greater = 17,
-    GreaterOrEqual = 18,
-    Match = 22,
-    Freeze = 23,
-    Intern = 24,
-    Max = 25,
-    Min = 26,
-    Call = 28,
-    And = 29,
-    Or = 30,
-    Compare = 31,
-    Default = 32,
 }
 
 impl BasicOp {
@@ -198,8 +164,7 @@ pub fn allocated_objects() -> usize {
 
 /// Whether `Warning[:performance]` is on.
 pub fn warns_about_performance() -> bool {
-    const PERFORMANCE: i32 = 3;
-    sys::rb_warning_category_enabled_p(PERFORMANCE)
+    sys::rb_warning_category_enabled_p(WARNING_PERFORMANCE)
 }
 
 /// While this lives, every other Ractor is stopped. Taking it may run the collector.

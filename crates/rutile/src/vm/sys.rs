@@ -117,6 +117,7 @@ imports! {
 
     // The collector.
     unsafe fn rb_gc_stat(key: Value) -> usize;
+    unsafe fn rb_gc_latest_gc_info(key: Value) -> Value;
     safe fn rb_gc_count() -> usize;
     safe fn rb_during_gc() -> c_int;
     safe fn rb_gc_modular_gc_loaded_p() -> bool;

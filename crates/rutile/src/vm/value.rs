@@ -15,23 +15,6 @@ pub struct Value(u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuiltinType(pub u32);
 
-impl BuiltinType {
-    pub const OBJECT: Self = Self(0x01);
-    pub const CLASS: Self = Self(0x02);
-    pub const MODULE: Self = Self(0x03);
-    pub const FLOAT: Self = Self(0x04);
-    pub const STRING: Self = Self(0x05);
-    pub const REGEXP: Self = Self(0x06);
-    pub const ARRAY: Self = Self(0x07);
-    pub const HASH: Self = Self(0x08);
-    pub const BIGNUM: Self = Self(0x0a);
-    pub const DATA: Self = Self(0x0c);
-    pub const RATIONAL: Self = Self(0x0f);
-    pub const SYMBOL: Self = Self(0x14);
-    pub const INTERNAL: Self = Self(0x1a);
-    pub const INCLUDED: Self = Self(0x1c);
-}
-
 /// The object's header, which every heap object has. Other fields are read only after a test of its type.
 impl Record for Value {
     fn start(self) -> usize {
