@@ -29,7 +29,22 @@ fn kinds_of_exit(reason: Reason) -> &'static [&'static str] {
         // Only the checking build can be made to fail.
         Reason::Fault if cfg!(debug_assertions) => &["exit"],
         Reason::Fault => &[],
-        _ => &["deopt"],
+        Reason::Class
+        | Reason::Shape
+        | Reason::Identity
+        | Reason::Length
+        | Reason::Overflow
+        | Reason::Range
+        | Reason::ReadOnly
+        | Reason::Cache
+        | Reason::Interrupt
+        | Reason::Unreached
+        | Reason::Float
+        | Reason::Hoisted
+        | Reason::Iterator
+        | Reason::Frame
+        | Reason::Invalidated
+        | Reason::Injected => &["deopt"],
     }
 }
 

@@ -26,10 +26,13 @@ pub const DEFAULT: [Mode; 10] = {
 };
 
 impl Mode {
+    /// A call threshold of one also compiles the scaffolding that runs once, which is a third of tier 1's work.
     pub fn sets(self) -> &'static [&'static str] {
         match self {
             Self::Baseline => &[
                 "",
+                "",
+                "--call-threshold=30",
                 "--call-threshold=1 --max-tier=1",
                 "--call-threshold=2 --max-versions=1 --max-tier=1",
                 "--call-threshold=5 --max-versions=2 --max-tier=1",
@@ -39,19 +42,19 @@ impl Mode {
             Self::Thresholds => &[
                 "--call-threshold=1 --opt-threshold=3 --sync",
                 "--call-threshold=2 --opt-threshold=5 --sync --max-versions=1",
-                "--call-threshold=1 --opt-threshold=8 --sync",
+                "--call-threshold=2 --opt-threshold=8 --sync",
                 "--call-threshold=3 --opt-threshold=13 --sync",
-                "--call-threshold=1 --opt-threshold=20 --sync",
-                "--call-threshold=1 --opt-threshold=4 --sync --max-regions=2",
+                "--call-threshold=2 --opt-threshold=20 --sync",
+                "--call-threshold=2 --opt-threshold=4 --sync --max-regions=2",
                 "--call-threshold=1 --opt-threshold=6 --sync --mem-size=1",
             ],
             Self::FailingGuards => &[
                 "--call-threshold=1 --opt-threshold=2 --sync --fail-guards=3",
-                "--call-threshold=1 --opt-threshold=2 --sync --fail-guards=20",
-                "--call-threshold=1 --opt-threshold=7 --sync --fail-guards=100",
-                "--call-threshold=1 --opt-threshold=12 --sync --fail-guards=1000",
+                "--call-threshold=2 --opt-threshold=2 --sync --fail-guards=20",
+                "--call-threshold=2 --opt-threshold=7 --sync --fail-guards=100",
+                "--call-threshold=2 --opt-threshold=12 --sync --fail-guards=1000",
             ],
-            Self::Background => &["--call-threshold=1 --opt-threshold=2", "--call-threshold=1 --opt-threshold=6"],
+            Self::Background => &["--call-threshold=1 --opt-threshold=2", "--call-threshold=2 --opt-threshold=6"],
             Self::Mishaps => &["--call-threshold=1 --opt-threshold=3 --sync", "--call-threshold=1 --opt-threshold=2"],
         }
     }

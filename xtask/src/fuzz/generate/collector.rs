@@ -9,7 +9,7 @@ const STRESS_SHARE: u64 = 5;
 
 /// A window opens when `GC.pace` is given the turn in `$start`, and closes at the first `GC.pace` after its collections
 /// are spent. Nothing that a program prints depends on them, so the interpreter is spared. The aliases keep the pacing
-/// clear of redefined operators and out of traces.
+/// clear of redefined operators and out of traces, and `PACE` keeps it from being inlined everywhere.
 const PACER: &str = "class Integer
   alias plus +
   alias below? <
@@ -22,8 +22,8 @@ def GC.pace(turn = :none)
 end
 def GC.upset(name, **options) = (self.stress = false; send(name, **options) if defined?(Rutile); pace; nil)
 PACE = GC.method(:pace)
-def show(value) = (GC.stress = false; puts(value.inspect); GC.pace; nil)
-def report(error) = (GC.stress = false; puts(error.class, error.message, error.backtrace); GC.pace; nil)";
+def show(value) = (GC.stress = false; puts(value.inspect); PACE.call; nil)
+def report(error) = (GC.stress = false; puts(error.class, error.message, error.backtrace); PACE.call; nil)";
 
 const PRINTERS: &str = "def show(value) = puts(value.inspect)
 def report(error) = puts(error.class, error.message, error.backtrace)";
@@ -83,7 +83,7 @@ pub fn collection(g: &mut Generator) -> String {
 pub fn eased(g: &Generator, mut lines: Vec<String>) -> String {
     if g.is_stressed && !g.stresses_changes {
         lines.insert(0, "GC.stress = false".to_owned());
-        lines.push("GC.pace".to_owned());
+        lines.push("PACE.call".to_owned());
     }
     lines.join("\n")
 }
@@ -91,16 +91,17 @@ pub fn eased(g: &Generator, mut lines: Vec<String>) -> String {
 /// Classes, modules and singletons that hot code meets, and that then die. Their heirs take their addresses, and
 /// answer otherwise.
 pub const MORTALS: Theme = Theme {
-    definitions: &[r#"$born = `0 1 2 3 4 5 6`
+    definitions: &[r#"$born = `0 1 2 3 4 5 6 7`
 def mortal
   z = $born += 1
-  case z % 7
+  case z % 8
   when 0 then Class.new(Base) { def initialize = (@q = 30; @p = 40); def worth = @p }.new
   when 1 then Class.new(Sub) { define_method(:worth) { z } }.new
   when 2 then Base.new.tap { |e| def e.worth = (tick; @q + 7) }
   when 3 then Leaf.new.extend(Module.new { attr_reader :q; alias worth q })
   when 4 then Class.new(Base) { class_eval("OWN = #{z}; def worth = `OWN #{z} yield_own`; def yield_own = 1.then { OWN }") }.new
   when 5 then Struct.new(:spare, :worth).new(0, z)
+  when 6 then Class.new { def method_missing(name, *) = name == :worth ? 8 : super; def respond_to_missing?(name, _) = name == :worth }.new
   else Class.new(Class.new(Leaf) { def worth = 9 }) { def worth = super + 1 }.new
   end
 end

@@ -66,7 +66,7 @@ const INPUTS: &str = "me, o, a, b, n, s, v, h, x, i";
 const HOMES: &[(&str, &str)] = &[
     ("class Base\n  def hot(INPUTS)\n    BODY\n  end\nend", "show(me.hot(INPUTS))"),
     ("class Base\n  def hot(INPUTS)\n    BODY\n  end\nend", "show(me.hot(INPUTS))"),
-    ("class Base\n  def hot(INPUTS)\n    BODY\n  end\nend", "show(me.hot(INPUTS))"),
+    ("class Base\n  def hot(INPUTS)\n    BODY\n  end\nend", "show(me.method(:hot).call(INPUTS))"),
     ("class Base\n  define_method(:hot) do |INPUTS|\n    BODY\n  end\nend", "show(me.hot(INPUTS))"),
     ("class Base\n  def hot(INPUTS)\n    1.times do\n      BODY\n    end\n  end\nend", "me.hot(INPUTS)"),
     ("HOT = lambda do |INPUTS|\n  BODY\nend", "show(me.instance_exec(INPUTS, &HOT))"),
@@ -132,7 +132,7 @@ fn driver(g: &mut Generator, call: &str) -> String {
     }
     if g.is_stressed {
         // The first window meets the compiler at work, and the second the changes.
-        lines.push(g.expand("$start = i if i == `0 1 2 4 12 29` || i == `round`; GC.pace(i)"));
+        lines.push(g.expand("$start = i if i == `0 1 2 4 12 29` || i == `round`; PACE.call(i)"));
     }
     // The world changes at this round's first, second or third `tick`, or else after the body.
     lines.push(g.expand("$round = i; $fuse = `1 1 2 3`"));

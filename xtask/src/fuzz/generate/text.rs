@@ -35,7 +35,11 @@ pub const RULES: &[Rule] = &[
 ];
 
 pub const REGEXPS: Theme = Theme {
-    definitions: &["class Text < String\nend\n$text = +\"abc\"\n$regexp = /`piece``piece`/"],
+    definitions: &[
+        "class Text < String\nend\n$text = +\"abc\"\n$regexp = /`piece``piece`/",
+        // An automaton that keeps doing more than the VM would is given a rest.
+        "def tire(text) = 1500.times { /b\\z/.match?(text) }\ntire(\"a\" * 200 + \"b\") if `true false`",
+    ],
     statements: &[
         "show([`regexp`.match?(`text`), tick, `text`.match?(`regexp`), $~])",
         "show([\"a\" =~ /a/, `text` =~ `regexp`, $~, tick, `regexp` =~ `text`, $~])",

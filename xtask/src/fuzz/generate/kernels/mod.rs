@@ -122,8 +122,7 @@ const CHANGES: &[&str] = &[
 ];
 
 pub fn program(g: &mut Generator) -> Vec<String> {
-    // A method with a loop is compiled at once, so something is even if every kernel ends early.
-    let mut parts = vec![tools::TRACER.to_owned(), DEFINITIONS.to_owned(), "repeat(0) { }".to_owned()];
+    let mut parts = vec![tools::TRACER.to_owned(), DEFINITIONS.to_owned()];
     parts.extend(g.choose_themes(THEMES, 2..=4));
     if g.one_in(3) {
         parts.extend(g.choose_themes(SHARED_THEMES, 1..=1));
@@ -158,10 +157,10 @@ fn changes(g: &mut Generator, kernels: usize) -> String {
 fn kernel(g: &mut Generator, index: usize) -> String {
     let at_top_level = g.one_in(4);
     // The first is hot before its surprises, at any threshold that the campaign uses.
-    let length = g.rng.u32(if index == 0 { 36..=60 } else { 5..=60 });
+    let length = g.rng.u32(if index == 0 { 48..=60 } else { 5..=60 });
     g.nest = Nest::new(length, !at_top_level);
     let mut lines = vec![g.expand(SETUP)];
-    let body = body(g);
+    let body = body(g, index == 0);
     let run = if at_top_level {
         tools::covered(g, index, body)
     } else {
@@ -194,7 +193,7 @@ fn kernel(g: &mut Generator, index: usize) -> String {
     lines.join("\n")
 }
 
-fn body(g: &mut Generator) -> String {
+fn body(g: &mut Generator, is_first: bool) -> String {
     let mut lines = Vec::new();
     let mut results = Vec::new();
     for index in 0..g.locals.min(loops::MAX_LOCALS) {
@@ -202,7 +201,9 @@ fn body(g: &mut Generator) -> String {
         results.push(format!("u{index}, w{index}"));
     }
     lines.push("@sum = $sum = 0; y = d0 = d1 = nil".to_owned());
-    lines.push(g.expand("begin\n  `loop`\nrescue => error\n  report(error)\nend"));
+    // An early error would leave the program with nothing hot.
+    let warm_up = if is_first { "\n  repeat(40) { }" } else { "" };
+    lines.push(g.expand(&format!("begin\n  `loop`\nrescue => error\n  report(error){warm_up}\nend")));
     lines.push(format!("show([{}, @sum, $sum, y])", results.join(", ")));
     lines.join("\n")
 }
