@@ -51,7 +51,9 @@ fn find_shortcut(b: &mut Builder, operator: BasicOp, class: Core, operands: &[Va
             Argument::Any => true,
             Argument::Of(_) | Argument::Exactly(..) => is(b, argument, shortcut.argument.ty())?,
             Argument::Fixnums => is(b, receiver, Type::FIXNUM)? && is(b, argument, Type::FIXNUM)?,
-            Argument::LikeFloat => require(b.class_of(argument)? != Core::Float.class()).map(|()| false)?,
+            Argument::LikeFloat => {
+                b.class_of(argument)? == Core::Float.class() && are_like_floats(b, receiver, argument)?
+            }
             // The VM's own test of the encodings has just failed.
             Argument::LikeString => false,
         };
@@ -60,6 +62,12 @@ fn find_shortcut(b: &mut Builder, operator: BasicOp, class: Core, operands: &[Va
         }
     }
     Ok(None)
+}
+
+/// Declines for an unboxed one, which may or may not be a flonum.
+fn are_like_floats(b: &mut Builder, x: Val, y: Val) -> Try<bool> {
+    let types = [b.exact_type(x)?, b.exact_type(y)?];
+    require(!types.contains(&Type::DOUBLE)).map(|()| types[0].is(Type::FLONUM) == types[1].is(Type::FLONUM))
 }
 
 /// `!` on the result of a comparison needs no guard.

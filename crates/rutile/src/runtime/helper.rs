@@ -114,14 +114,15 @@ vm_helpers! {
     rb_sym2str/1 None STRING;
     rb_str_opt_plus/2 Allocates ANY;
 
-    rb_flo_div_flo/2 RunsRuby ANY;
-    rb_float_minus/2 RunsRuby ANY;
-    rb_float_mul/2 RunsRuby ANY;
-    rb_float_plus/2 RunsRuby ANY;
-    rb_int_minus/2 RunsRuby ANY;
-    rb_int_mul/2 RunsRuby ANY;
-    rb_int_plus/2 RunsRuby ANY;
-    rb_int_succ/1 RunsRuby ANY;
+    // These are only for two Floats, or for fixnums.
+    rb_flo_div_flo/2 Allocates FLOAT;
+    rb_float_minus/2 Allocates FLOAT;
+    rb_float_mul/2 Allocates FLOAT;
+    rb_float_plus/2 Allocates FLOAT;
+    rb_int_minus/2 Allocates ANY;
+    rb_int_mul/2 Allocates ANY;
+    rb_int_plus/2 Allocates ANY;
+    rb_int_succ/1 Allocates ANY;
 
     rb_backref_get/0 Allocates ANY;
     rb_reg_last_match/1 Allocates ANY;
