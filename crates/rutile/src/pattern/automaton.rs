@@ -46,8 +46,9 @@ struct State {
 pub struct Verdict {
     pub matches: Option<bool>,
     pub characters_read: usize,
-    /// How many moves had to be worked out.
+    /// How many moves had to be worked out, and the memory that their states took.
     pub new_moves: usize,
+    pub new_bytes: usize,
 }
 
 pub struct Automaton {
@@ -219,6 +220,7 @@ impl Automaton {
     }
 
     /// Whether there is a match anywhere in `text`, which is ASCII. It gives up if finding out is not worth it.
+    #[inline]
     pub fn run(&mut self, text: &[u8], may_grow: bool) -> Verdict {
         let mut verdict = Verdict::default();
         if self.is_floating && text.len() >= STRETCH_LIMIT {
@@ -240,8 +242,9 @@ impl Automaton {
             };
             state = match row[column] {
                 UNKNOWN if may_grow => {
+                    let (before, next) = (self.state_bytes, self.work_out(state, &text[at..]).unwrap_or(UNKNOWN));
                     verdict.new_moves += 1;
-                    let next = self.work_out(state, &text[at..]).unwrap_or(UNKNOWN);
+                    verdict.new_bytes += self.state_bytes - before;
                     self.moves[usize::from(state) * self.width + column] = next;
                     next
                 }

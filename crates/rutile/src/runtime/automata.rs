@@ -3,19 +3,18 @@
 //! An automaton has an account, in units of about one character's reading. It gains whenever it spares the VM a match,
 //! and pays for any work that the VM would not have done. While it is in debt, matches go straight to the VM.
 
-use std::sync::Mutex;
+use std::cell::UnsafeCell;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicI32};
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::pattern::{self, Automaton, Flags, Verdict};
 use crate::stats::{self, Path};
-use crate::vm::{Core, Memo, Value};
+use crate::vm::{self, Core, Memo, Value};
 
-/// Once the automata and their sources take this much, or are this many, no more are made.
+/// Once the automata and their sources take this much, no more are made. At twice as much, they stop growing.
 const MEMORY_LIMIT: usize = 1 << 20;
-const COUNT_LIMIT: usize = 2048;
 /// Building one costs as much as a hundred matches or more. An old Regexp will probably go on being used.
 const USES_AWAITED: u16 = 1000;
 const USES_AWAITED_IF_OLD: u16 = 50;
@@ -52,18 +51,29 @@ pub enum Wanted {
 
 type Source = (Box<str>, Flags);
 
+struct Account {
+    automaton: Automaton,
+    credit: i32,
+}
+
 struct Automata {
-    all: Vec<Automaton>,
+    accounts: Vec<Account>,
     by_source: FxHashMap<Source, AutomatonId>,
     bytes: usize,
 }
 
+/// A lock would cost more than most matches do.
+struct Unlocked(UnsafeCell<Automata>);
+
+// SAFETY: it is used only while there is one Ractor, whose threads take turns.
+unsafe impl Sync for Unlocked {}
+
 static KNOWN: Memo<Known> = Memo::empty();
-/// Nothing waits for it, so neither a fork nor another Ractor can leave it stuck.
-static AUTOMATA: Mutex<Automata> =
-    Mutex::new(Automata { all: Vec::new(), by_source: FxHashMap::with_hasher(FxBuildHasher), bytes: 0 });
-/// They are outside the lock, which would cost a match that goes to the VM more than all the rest.
-static ACCOUNTS: [AtomicI32; COUNT_LIMIT] = [const { AtomicI32::new(0) }; COUNT_LIMIT];
+static AUTOMATA: Unlocked = Unlocked(UnsafeCell::new(Automata {
+    accounts: Vec::new(),
+    by_source: FxHashMap::with_hasher(FxBuildHasher),
+    bytes: 0,
+}));
 static IS_EAGER: AtomicBool = AtomicBool::new(false);
 
 /// Where methods are compiled at their first call, regexps wait for nothing either, and no account is kept.
@@ -88,27 +98,56 @@ pub fn is_plain(regexp: Value) -> bool {
 
 impl Automata {
     fn build(&mut self, source: Source) -> Option<AutomatonId> {
-        let index = self.all.len();
-        (self.bytes < MEMORY_LIMIT && index < COUNT_LIMIT).then_some(())?;
-        let automaton = Automaton::new(&source.0, source.1)?;
+        (self.bytes < MEMORY_LIMIT).then_some(())?;
+        let (automaton, index) = (Automaton::new(&source.0, source.1)?, self.accounts.len());
         stats::count_path(Path::Automaton);
         self.bytes += automaton.bytes() + source.0.len();
-        ACCOUNTS[index].store(CREDIT_LIMIT, Relaxed);
-        crate::insert(&mut self.all, index, automaton);
+        crate::insert(&mut self.accounts, index, Account { automaton, credit: CREDIT_LIMIT });
         self.by_source.insert(source, AutomatonId(index as u16));
         Some(AutomatonId(index as u16))
+    }
+
+    #[inline]
+    fn run(&mut self, AutomatonId(index): AutomatonId, string: Value, wanted: Wanted) -> Option<bool> {
+        let Account { automaton, credit } = &mut self.accounts[usize::from(index)];
+        if *credit < 0 {
+            *credit += FORGIVEN;
+            return None;
+        }
+        // The VM too scans the String before any match.
+        let text = string.as_text().filter(|text| text.is_ascii())?;
+        let Verdict { matches, characters_read, new_moves, new_bytes } =
+            automaton.run(text.bytes(), self.bytes < 2 * MEMORY_LIMIT);
+        let is_useful = matches.is_some_and(|matches| !matches || wanted == Wanted::Answer);
+        if is_useful && new_moves == 0 && characters_read <= GAIN as usize && *credit == CREDIT_LIMIT {
+            return matches;
+        }
+        let reading = if is_useful && !automaton.invites_skipping { 0 } else { characters_read as i32 };
+        let profit = (if is_useful { GAIN } else { -FEE }) - reading - new_moves as i32 * NEW_MOVE;
+        self.bytes += new_bytes;
+        if !IS_EAGER.load(Relaxed) {
+            *credit = CREDIT_LIMIT.min(*credit + profit);
+        }
+        if *credit < 0 {
+            stats::count_path(Path::RestedAutomaton);
+        }
+        matches
     }
 }
 
 #[cold]
-fn shared_automaton(regexp: Value) -> Option<AutomatonId> {
-    AUTOMATA.try_lock().ok()?.by_source.get(&source_of(regexp)?).copied()
+fn with_source(regexp: Value, look: fn(&mut Automata, Source) -> Option<AutomatonId>) -> Option<AutomatonId> {
+    let source = source_of(regexp).filter(|_| !vm::is_multi_ractor())?;
+    // SAFETY: there is one Ractor, and no other reference.
+    look(unsafe { &mut *AUTOMATA.0.get() }, source)
 }
 
-#[cold]
+fn shared_automaton(regexp: Value) -> Option<AutomatonId> {
+    with_source(regexp, |automata, source| automata.by_source.get(&source).copied())
+}
+
 pub fn automaton_for(regexp: Value) -> Option<AutomatonId> {
-    let (mut automata, source) = (AUTOMATA.try_lock().ok()?, source_of(regexp)?);
-    automata.by_source.get(&source).copied().or_else(|| automata.build(source))
+    with_source(regexp, |automata, source| automata.by_source.get(&source).copied().or_else(|| automata.build(source)))
 }
 
 pub fn note(regexp: Value, automaton: AutomatonId) {
@@ -116,6 +155,7 @@ pub fn note(regexp: Value, automaton: AutomatonId) {
 }
 
 /// Counts a use of a Regexp that has no automaton yet.
+#[inline(never)]
 fn count_use(regexp: Value, before: u16) -> Option<AutomatonId> {
     let awaited = patience(if regexp.is_old() { USES_AWAITED_IF_OLD } else { USES_AWAITED });
     let now = match before + 1 {
@@ -127,44 +167,15 @@ fn count_use(regexp: Value, before: u16) -> Option<AutomatonId> {
     if let Known::At(automaton) = now { Some(automaton) } else { None }
 }
 
-fn profit(verdict: Verdict, wanted: Wanted, vm_could_skip: bool) -> i32 {
-    let is_useful = verdict.matches.is_some_and(|matches| !matches || wanted == Wanted::Answer);
-    let reading = if is_useful && !vm_could_skip { 0 } else { verdict.characters_read as i32 };
-    (if is_useful { GAIN } else { -FEE }) - reading - verdict.new_moves as i32 * NEW_MOVE
-}
-
 /// Whether the Regexp matches, or `None` if that is left to the VM. It neither makes objects nor calls Ruby.
 #[inline]
 pub fn decide(regexp: Value, string: Value, wanted: Wanted) -> Option<bool> {
     (regexp.class() == Some(Core::Regexp.class())).then_some(())?;
-    let AutomatonId(index) = match KNOWN.get([regexp.bits() as usize, 0]).unwrap_or(Known::Used(0)) {
+    let automaton = match KNOWN.get([regexp.bits() as usize, 0]).unwrap_or(Known::Used(0)) {
         Known::At(automaton) => automaton,
         Known::Unsuited => return None,
         Known::Used(before) => count_use(regexp, before)?,
     };
-    let account = &ACCOUNTS[usize::from(index)];
-    let credit = account.load(Relaxed);
-    if credit < 0 {
-        account.store(credit + FORGIVEN, Relaxed);
-        return None;
-    }
-    let (matches, profit) = run(index.into(), string, wanted).unwrap_or((None, -FEE));
-    if !IS_EAGER.load(Relaxed) {
-        account.store(CREDIT_LIMIT.min(credit + profit), Relaxed);
-        if credit + profit < 0 {
-            stats::count_path(Path::RestedAutomaton);
-        }
-    }
-    matches
-}
-
-/// The answer, and what it was worth. The VM too scans the String before any match.
-fn run(index: usize, string: Value, wanted: Wanted) -> Option<(Option<bool>, i32)> {
-    let text = string.as_text().filter(|text| text.is_ascii())?;
-    let automata = &mut *AUTOMATA.try_lock().ok()?;
-    let automaton = &mut automata.all[index];
-    let before = automaton.bytes();
-    let verdict = automaton.run(text.bytes(), automata.bytes < 2 * MEMORY_LIMIT);
-    automata.bytes += automaton.bytes() - before;
-    Some((verdict.matches, profit(verdict, wanted, automaton.invites_skipping)))
+    // SAFETY: a memo has answers, and `with_source` gives any, only while there is one Ractor.
+    unsafe { &mut *AUTOMATA.0.get() }.run(automaton, string, wanted)
 }

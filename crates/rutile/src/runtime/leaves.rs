@@ -85,8 +85,6 @@ pub extern "C" fn array_includes(array: Value, item: Value) -> Value {
     let equals = |&other: &Value| {
         if other == item || (is_simple(item) && is_simple(other)) {
             Some(other == item)
-        } else if other.is_plain_string() && item.is_plain_string() && other.byte_count() != item.byte_count() {
-            Some(false)
         } else {
             other.is_plain_string().then(|| other.equals_string(item))?
         }

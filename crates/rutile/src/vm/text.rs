@@ -26,11 +26,12 @@ impl Value {
         encoding == other.flags() & STRING_ENCODING && encoding != STRING_ENCODING
     }
 
-    /// `None` unless both are Strings.
+    /// `None` unless both are Strings. Their encodings matter only if their bytes are the same.
+    #[inline]
     pub fn equals_string(self, other: Self) -> Option<bool> {
+        let have_same_bytes = self.byte_count()? == other.byte_count()? && Bytes(self).all() == Bytes(other).all();
         // SAFETY: it compares two Strings without calling Ruby.
-        (self.is(BuiltinType::STRING) && other.is(BuiltinType::STRING))
-            .then(|| unsafe { sys::rb_str_equal(self, other) }.is_truthy())
+        Some(have_same_bytes && (self.has_encoding_of(other) || unsafe { sys::rb_str_equal(self, other) }.is_truthy()))
     }
 
     /// It may scan the whole String, so it is only for where the VM would too.
