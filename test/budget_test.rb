@@ -4,7 +4,7 @@ require "test_helper"
 
 # When code is collected.
 class BudgetTest < RutileTest
-  # Each turn makes a class with a method, which has a loop and so is compiled at once.
+  # Each turn makes a class with a method, which is compiled at once.
   RELOAD = <<~'RUBY'
     def steady(n) = n * 2 + 1
     def reload(turn)
@@ -65,6 +65,7 @@ class BudgetTest < RutileTest
   private
 
   def run_reloading(program, options = "", *arguments)
-    succeed("-rrutile/enable", "-e", RELOAD + program, *arguments, env: { "RUTILE_OPTS" => "--max-tier=1 #{options}" })
+    env = { "RUTILE_OPTS" => "--max-tier=1 --call-threshold=1 #{options}" }
+    succeed("-rrutile/enable", "-e", RELOAD + program, *arguments, env:)
   end
 end

@@ -20,8 +20,15 @@ class ProfilerTest < RutileTest
     assert_sampled "rare(nil); step { method(:rare).call(true) }", "--max-tier=1", warm: 0, compiled_block_count: 1..
   end
 
-  def test_every_instruction_of_tier_two
-    assert_sampled "step { all(5) }", OPTIMIZED, warm: 2000, optimized_entry_count: 3..
+  def test_optimized_code_shows_every_frame_of_ruby_code_that_the_interpreter_does
+    outlines = assert_sampled "step { all(5) }", OPTIMIZED, warm: 2000, optimized_entry_count: 3.., deopt_count: 0
+    calls = ->(all) { all.map { |stack| stack.map { |label, _| label } }.uniq }
+    assert_empty calls[known].select { |labels| labels.first.match?(/#(leaf|seen|relay|find)\z/) } - calls[outlines]
+  end
+
+  def test_the_first_sample_has_regions_made_again
+    sampling = "step { all(5) }; 2000.times { all(5) }; step { all(5) }"
+    assert_sampled sampling, OPTIMIZED, warm: 2000, sampled: false, dropped_region_count: 3.., optimized_region_count: 3..
   end
 
   def test_every_instruction_of_deoptimizing
@@ -35,10 +42,11 @@ class ProfilerTest < RutileTest
 
   private
 
-  def assert_sampled(sampling, options, warm:, **expected)
+  def assert_sampled(sampling, options, warm:, sampled: true, **expected)
     env = { "RUTILE_OPTS" => "--call-threshold=1 #{options}" }
     *stacks, counts = sample(<<~RUBY, "-rrutile/enable", env:)
       work = -> { #{sampling} }
+      step { nil } if #{sampled}
       #{warm}.times { all(5) }
       before, stacks, after = Rutile.stats, work.call, Rutile.stats
       (stacks << after.map { |name, count| [name.name, count - before.fetch(name, 0)] }).each { p _1 }
@@ -47,6 +55,7 @@ class ProfilerTest < RutileTest
     outlines = stacks.map { |stack| outline(stack) }.reject(&:empty?)
     refute_empty outlines
     assert_empty outlines - known
+    outlines
   end
 
   def known

@@ -139,6 +139,7 @@ fn explain(reason: Reason) -> &'static str {
         Reason::Tracing => "a TracePoint, Coverage or an allocation tracer was on",
         Reason::Once => "a /.../o or END ran for the first time",
         Reason::MemoryLimit => "--mem-size was reached",
+        Reason::TimeLimit => "compiling had used up its share of the time",
         Reason::Declined => "the method is excluded, is too long, or makes tail calls",
         Reason::Fault => "the compiler failed; please report it",
         Reason::Unreached => "a path ran for the first time",

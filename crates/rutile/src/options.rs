@@ -9,6 +9,9 @@ use crate::observe::Selection;
 /// In MiB.
 pub const MOST_MEMORY: u16 = 1024;
 
+/// By default, code is hot after this many calls and turns of its loops.
+pub const CALL_THRESHOLD: u32 = 30;
+
 /// Where a report goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Output {
@@ -21,9 +24,9 @@ pub enum Output {
 #[derive(Clone, Copy, Debug, Parser, PartialEq, Eq)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
 pub struct Options {
-    /// Compile a method or block at its Nth call, or at once if it has a loop
-    #[arg(long, value_name = "N", default_value_t = 30, value_parser = value_parser!(u32).range(1..))]
-    pub call_threshold: u32,
+    /// Compile a method or block after N calls and turns of its loops [default: 30, as time allows]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub call_threshold: Option<u32>,
 
     /// Keep at most N versions of a basic block
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u8).range(1..))]
@@ -125,7 +128,7 @@ impl Options {
     /// The error is one line, which names the culprit and the valid options.
     pub fn parse_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
         let parsed = Self::try_parse_from(words);
-        parsed.map(|options| Self { stats: options.stats_output.is_some(), ..options }).map_err(|error| {
+        parsed.map(Self::with_implications).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
             let describe = |option: &clap::Arg| {
@@ -139,6 +142,13 @@ impl Options {
                 Self::command().get_arguments().map(describe).collect::<Vec<_>>().join(" ")
             )
         })
+    }
+
+    /// What is compiled for someone to look at, or to search for a fault, must not depend on how long that takes.
+    fn with_implications(self) -> Self {
+        let is_watched = self.record.is_some() || self.dump_ir || self.dump_disasm || self.selection.uses_lists();
+        let call_threshold = self.call_threshold.or(is_watched.then_some(CALL_THRESHOLD));
+        Self { stats: self.stats_output.is_some(), call_threshold, ..self }
     }
 
     pub fn help() -> String {

@@ -97,7 +97,7 @@ impl Answer {
         std::mem::discriminant(&self) == std::mem::discriminant(&other) || (is_block(self) && is_block(other))
     }
 
-    /// The object that it names, which must be kept alive and in place.
+    /// The object that it names, which must be kept in place.
     pub fn object(self) -> Option<Value> {
         match self {
             Self::Type(_, Some(class)) | Self::Grown(class) => Some(class.value()),
@@ -154,6 +154,11 @@ impl Profile {
                 crate::insert(&mut self.notes, span.end, Note { pc: site.pc, copy: site.copy, subject, answer });
             }
         }
+    }
+
+    /// Drops the answers that name any other object.
+    pub fn retain_objects(&mut self, is_alive: impl Fn(Value) -> bool) {
+        self.notes.retain(|note| note.answer.object().is_none_or(&is_alive));
     }
 
     pub fn answers(&self, site: Site, subject: Subject) -> Vec<Answer> {

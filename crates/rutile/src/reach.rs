@@ -25,7 +25,7 @@ pub fn reached() -> Vec<String> {
 fn kinds_of_exit(reason: Reason) -> &'static [&'static str] {
     match reason {
         Reason::Tracing | Reason::StackLimit | Reason::Once => &["exit", "deopt"],
-        Reason::MemoryLimit | Reason::Declined => &["exit"],
+        Reason::MemoryLimit | Reason::TimeLimit | Reason::Declined => &["exit"],
         // Only the checking build can be made to fail.
         Reason::Fault if cfg!(debug_assertions) => &["exit"],
         Reason::Fault => &[],

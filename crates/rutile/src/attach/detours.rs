@@ -8,9 +8,10 @@ use super::classes;
 use super::image::Image;
 use crate::backend::machine::{ForeignCall, calls_in};
 use crate::runtime::slow_paths;
-use crate::tier1::Jit;
-use crate::vm::inspector;
+use crate::tier1::{self, Jit};
+use crate::tier2;
 use crate::vm::sys::{Symbol, detoured};
+use crate::vm::{self, ControlFrame, Ec};
 
 /// An address in the VM's code, and the bytes to put there.
 pub type Edit = (usize, Vec<u8>);
@@ -18,25 +19,31 @@ pub type Edit = (usize, Vec<u8>);
 /// The functions that make a call, the one that they call, and ours.
 type Detour = (&'static [&'static str], &'static Symbol, *const ());
 
+/// The interpreter's code for a `trace_` instruction calls `vm_trace` within this many bytes.
+const TRACE_PROLOGUE: usize = 32;
 const CALL_HELPERS: &[&str] =
     &["rb_vm_send", "rb_vm_sendforward", "rb_vm_invokesuper", "rb_vm_invokesuperforward", "rb_vm_invokeblock"];
 const PROFILERS: &[&str] = &["rb_profile_frames", "rb_profile_thread_frames"];
 const ALL: &[Detour] = &[
     (&["r_object_for"], &detoured::rb_class_inherited_p, classes::marshal_inherits as _),
     (CALL_HELPERS, &detoured::rb_vm_exec, slow_paths::leave_pushed as _),
-    (PROFILERS, &detoured::thread_profile_frames, inspector::profile_frames as _),
+    (PROFILERS, &detoured::thread_profile_frames, tier2::profile_frames as _),
+    (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ALL.iter().flat_map(|(callers, original, _)| callers.iter().copied().chain([original.name]))
+    let listed = ALL.iter().flat_map(|(callers, original, _)| callers.iter().copied().chain([original.name]));
+    listed.chain([detoured::vm_trace.name])
 }
 
 pub fn prepare(image: &Image, jit: &mut Jit) -> Vec<Edit> {
     let body = |name: &&str| image.find(name).ok().map(|found| found.address..found.address + found.size);
+    let branches = vm::traced_branches().map(|start| start..start + TRACE_PROLOGUE);
+    let loops = lead(image, jit, &detoured::vm_trace, &branches, traced_branch as _);
     let edits = |&(callers, original, ours): &Detour| {
         lead(image, jit, original, &callers.iter().map(body).collect::<Option<Vec<_>>>()?, ours)
     };
-    ALL.iter().filter_map(edits).flatten().collect()
+    ALL.iter().filter_map(edits).chain(loops).flatten().collect()
 }
 
 /// `None` unless each of the callers has a call of the original.
@@ -57,4 +64,25 @@ fn leads_to(image: &Image, call: ForeignCall, function: usize) -> bool {
     }
     let onward = || ForeignCall::of_stub(image.bytes(call.target, ForeignCall::STUB_SIZE)?, call.target);
     call.target == function || onward().is_some_and(|jump| leads_to(image, jump, function))
+}
+
+/// The branch is one whose turns are counted, or one that has an event.
+extern "C" fn traced_branch(ec: Ec, frame: ControlFrame) {
+    // SAFETY: the interpreter's loop calls this as it would `vm_trace`, which does nothing unless a hook listens.
+    unsafe {
+        if frame.count_turn() {
+            tier1::enter_loop(ec);
+        }
+        if ec.has_hooks() {
+            std::mem::transmute::<usize, extern "C" fn(Ec, ControlFrame)>(detoured::vm_trace.address())(ec, frame);
+        }
+    }
+}
+
+extern "C" fn marking_finished() {
+    // SAFETY: the collector calls this once it has cleared the weak references, and before it frees or moves anything.
+    unsafe {
+        tier1::sweep_referents();
+        std::mem::transmute::<usize, extern "C" fn()>(detoured::rb_ractor_finish_marking.address())();
+    }
 }

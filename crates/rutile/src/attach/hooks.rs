@@ -71,8 +71,8 @@ extern "C" fn no() -> Value {
     Value::FALSE
 }
 
-extern "C" fn entry_point(iseq: Iseq, _: Ec, resuming: bool) -> usize {
-    tier1::entry_for(iseq, resuming).inspect(|_| Detail::Entries.add(1)).unwrap_or(0)
+extern "C" fn entry_point(iseq: Iseq, ec: Ec, resuming: bool) -> usize {
+    tier1::entry_for(ec, iseq, resuming).inspect(|_| Detail::Entries.add(1)).unwrap_or(0)
 }
 
 extern "C" fn method_changed(method: Method) {
@@ -116,6 +116,7 @@ extern "C" fn mark_roots() {
     unsafe {
         tier1::mark_held();
         tier2::mark_job();
+        tier1::mark_referents();
         crate::runtime::regexp_literals::mark();
         observe::exits::mark();
     }

@@ -48,7 +48,7 @@ impl<'a> Allocator<'a> {
         let mut this = Self {
             function,
             usage,
-            occupants: Vec::new(),
+            occupants: Vec::with_capacity(REGISTERS),
             doomed: Vec::new(),
             now: function.size(),
             moves: Vec::new(),

@@ -33,6 +33,18 @@ fn map(address: usize, size: usize, protection: i32) -> io::Result<usize> {
     system("mmap", || unsafe { libc::mmap(address as *mut _, size, protection, flags, -1, 0) as isize })
 }
 
+/// Whether the process may have several more mappings. It finds out by making them.
+pub fn has_mappings_to_spare() -> bool {
+    const PAGES: usize = 9;
+    let Ok(start) = map(0, PAGES * PAGE, libc::PROT_NONE) else { return false };
+    // SAFETY: the pages have just been mapped, and nothing uses them.
+    unsafe {
+        let splits = (1..PAGES).step_by(2).all(|page| protect(start + page * PAGE, PAGE, libc::PROT_READ).is_ok());
+        libc::munmap(start as *mut _, PAGES * PAGE);
+        splits
+    }
+}
+
 /// Moves a mapping over what is at `to`, in one step.
 ///
 /// # Safety

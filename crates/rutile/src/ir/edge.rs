@@ -65,6 +65,8 @@ reasons! {
     /// The one run of a `once` body, such as `/#{x}/o`.
     Once "once",
     MemoryLimit "memory_limit",
+    /// Compiling has used up its allowance for now.
+    TimeLimit "time_limit",
     /// An ISEQ that is too long or too deep, or makes tail calls.
     Declined "declined",
     /// The compiler panicked, or the system refused to change code memory.

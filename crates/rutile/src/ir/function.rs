@@ -71,6 +71,12 @@ pub struct Function {
 }
 
 impl Function {
+    /// With room for what most block versions have.
+    pub fn for_block() -> Self {
+        let (insts, edges, origins) = (Vec::with_capacity(64), Vec::with_capacity(8), Vec::with_capacity(16));
+        Self { insts, edges, origins, ..Self::default() }
+    }
+
     pub fn push(&mut self, op: Op, ty: Type) -> Val {
         let value = Val::numbered(self.insts.len());
         self.insts.push(Inst { op, ty });

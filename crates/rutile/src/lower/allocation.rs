@@ -75,6 +75,9 @@ impl Builder<'_> {
         if !self.is_region() {
             return;
         }
+        if handler.is_some() {
+            self.unlist_virtual_frames();
+        }
         let survives = |b: &Self, scope| match (scope, handler) {
             (Scope::Frame(depth), Some((innermost, _))) if depth <= innermost => true,
             _ => b.is_shared(scope),

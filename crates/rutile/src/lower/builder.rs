@@ -79,8 +79,8 @@ impl<'a> Builder<'a> {
             region: None,
             lowered: 0,
             is_unwatched: false,
-            facts: Vec::new(),
-            learned: Vec::new(),
+            facts: Vec::with_capacity(64),
+            learned: Vec::with_capacity(64),
         }
     }
 

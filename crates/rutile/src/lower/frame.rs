@@ -61,6 +61,8 @@ pub struct Frames {
     pub outside: Vec<(Scope, Locals)>,
     /// The pc and stack height that were last written to the VM's current frame.
     pub published: (Option<Pc>, Option<u16>),
+    /// Which frame was last told of a list of virtual frames, for profilers, and of which.
+    pub listed: Option<(u8, usize)>,
     pub after_c_method: bool,
     /// How many calls to Ruby code every path to here has made.
     pub calls: u32,

@@ -80,7 +80,7 @@ fn need<T>(value: Option<T>) -> Try<T> {
 /// Lowers from `start` until control branches, joins, runs Ruby code or needs a live value.
 pub fn lower_block(oracle: &mut dyn Oracle, iseq: Iseq, start: Pc, state: &FrameState<Place>) -> Function {
     let mut b = Builder::new(oracle, iseq, start, state.depth, state.stored);
-    b.attempt = state.attempt;
+    (b.graph.code, b.attempt) = (Function::for_block(), state.attempt);
     b.import(state);
     while b.graph.code.terminator.is_none() {
         let decoded = iseq.decode(b.pc);

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use crate::ir::Slot;
 use crate::profile::Profile;
-use crate::vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value};
+use crate::vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value, VirtualFrames};
 
 /// A fact about the VM that code may rest on, because a hook reports its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,8 +17,28 @@ pub enum Dependency {
     NoSingleton(Class),
     /// This class has been given no allocator.
     Allocator(Class),
-    /// The ISEQ's locals are as private as they were, and no more of its calls have been left to the VM.
+    /// The ISEQ's locals are as private as they were, no more of it is traced, and no more of its calls are left to the VM.
     Code(Iseq),
+    /// The collector has not freed this object.
+    Alive(Value),
+}
+
+impl Dependency {
+    /// The object whose address it is known by.
+    pub fn key(self) -> Option<Value> {
+        match self {
+            Self::Method(method) => Some(method.value()),
+            Self::NoSingleton(class) | Self::Allocator(class) => Some(class.value()),
+            Self::Code(iseq) => Some(iseq.value()),
+            Self::Alive(object) => Some(object),
+            Self::Constant(_) => None,
+        }
+    }
+
+    /// The one that ends when the object is freed. Code that names a method depends on its lookup already.
+    pub fn on_life_of(object: Value) -> Self {
+        object.as_method().map_or(Self::Alive(object), Self::Method)
+    }
 }
 
 /// The frame that is waiting for a block version. Samples are hints: whatever is built on one is guarded.
@@ -42,8 +62,10 @@ pub trait Oracle {
 
     /// Keeps a sample alive and in place while the code is compiled.
     fn hold(&mut self, sample: Value);
-    /// Keeps an object alive and in place for as long as the code. Every object enters code through here.
+    /// Keeps an object in place, and has the code invalidated when it is freed. Every object enters code through here.
     fn keep(&mut self, object: Value);
+    /// Whether code may be specialised for a class. It may not where code has died too often, with classes perhaps.
+    fn may_specialise_for(&self, class: Class) -> bool;
     /// The address of two words of zeros, which last as long as the code.
     fn new_cache(&mut self) -> usize;
     /// Has the code invalidated when the fact ends. False if the code may not rest on it.
@@ -63,6 +85,11 @@ pub trait Oracle {
     fn checks_claims(&self) -> bool;
     /// The address of a count of instructions run, if code should keep one.
     fn instruction_counter(&self) -> Option<usize>;
+
+    /// Whether a region should tell profilers of its virtual frames.
+    fn is_sampled(&self) -> bool;
+    /// The address of an equal list, which lasts as long as the code.
+    fn store_list(&mut self, list: VirtualFrames) -> usize;
 
     /// Whether several paths lead to `pc`.
     fn is_join(&self, iseq: Iseq, pc: Pc) -> bool;

@@ -10,15 +10,15 @@ use super::{Dependency, Stop, Try, need, require};
 use crate::ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::profile::Answer;
 use crate::vm::layout::*;
-use crate::vm::{BasicOp, Class, Core, Id, Method, Shape, Value};
+use crate::vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
 
 /// How many failed guards an instruction puts up with.
 pub const CHAIN_LIMIT: u8 = 8;
 /// Shapes are cheaper to test, and vary more.
 const SHAPE_CHAIN_LIMIT: u8 = 12;
 
-/// Code keeps alive the classes that it names, and a singleton class keeps its object. Only objects that seem to be
-/// there to stay may be kept so: modules, and what has outlived several collections.
+/// Code dies with the classes that it names, and a singleton class with its object. So code is made only for objects that
+/// seem to be there to stay: modules, and what has outlived several collections.
 pub fn may_keep(class: Class) -> bool {
     class.attached().is_none_or(|object| {
         object.as_module().is_some()
@@ -179,6 +179,7 @@ impl Builder<'_> {
             if seen.heap_class().is_some_and(|class| !may_keep(class)) {
                 b.ask_again_once_old(value)?;
             }
+            require(seen.heap_class().is_none_or(|class| b.oracle.may_specialise_for(class)))?;
             require(seen.class().is_some_and(may_keep)).map(|()| Answer::of_type(seen))
         };
         let seen = self.ask(Some(value), look, |answer| answer.as_type().filter(|ty| ty.class().is_some()))?;
@@ -227,7 +228,7 @@ impl Builder<'_> {
         self.expect(test, Reason::Class)
     }
 
-    /// Which object `value` is. Code keeps that object alive.
+    /// Which object `value` is.
     pub fn identity(&mut self, value: Val) -> Try<Value> {
         if let Some(constant) = self.as_constant(value) {
             return Ok(constant);
@@ -283,8 +284,12 @@ impl Builder<'_> {
     pub fn find_method(&mut self, class: Class, name: Id) -> Try<Method> {
         let method = Method::find(class, name);
         require(self.oracle.depend(Dependency::Method(method)))?;
-        self.oracle.keep(method.value());
         Ok(method)
+    }
+
+    /// Whether no hook can listen to any of an ISEQ that is about to be run without a frame.
+    pub fn stays_untraced(&mut self, iseq: Iseq) -> bool {
+        !iseq.is_traced() && self.oracle.depend(Dependency::Code(iseq))
     }
 
     /// Redefining any basic operator ends all code, so this needs no dependency of its own.

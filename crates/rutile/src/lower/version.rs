@@ -62,11 +62,18 @@ impl Builder<'_> {
         state.stored = self.frame.current().stored as u16;
         state.receiver_shape = self.slot_facts(Slot::Receiver).shape;
         state.after_c_method = self.frame.after_c_method;
-        for slot in self.slots(self.depth().saturating_sub(Slot::TRACKED)) {
-            let value = if let Cell::Held(value) = *self.cell(slot) { Some(value) } else { None };
+        let (frame, lowest) = (self.frame.current(), self.depth().saturating_sub(Slot::TRACKED));
+        let locals = frame.locals.cells.iter().zip((0..).map(Slot::Local));
+        let stack = frame.stack[lowest..].iter().zip((lowest as u16..).map(Slot::Stack));
+        state.slots.reserve(8);
+        for (&cell, slot) in [(&frame.receiver, Slot::Receiver)].into_iter().chain(locals).chain(stack) {
+            let (ty, value) = match cell {
+                Cell::Held(value) => (self.type_of(value), Some(value)),
+                Cell::InFrame(facts) => (facts.ty, None),
+                Cell::Either(..) => unreachable!("only a region has joins"),
+            };
             let value =
                 value.filter(|&value| !state.is_stored(slot) || !matches!(self.definition(value), Op::Const(_)));
-            let ty = self.slot_facts(slot).ty;
             if value.is_some() || ty != Type::ANY {
                 state.slots.push(SlotState { slot, ty, value });
             }

@@ -31,6 +31,10 @@ pub struct Selection(Option<&'static Rules>);
 static IN_FORCE: OnceLock<Selection> = OnceLock::new();
 
 impl Selection {
+    pub fn uses_lists(&self) -> bool {
+        self.0.is_some_and(|rules| rules.only_listed.is_some() || rules.list_compiled.is_some())
+    }
+
     /// Asked before an ISEQ gets its first code, or is inlined without any. The interpreter runs one that is refused.
     pub fn admits(&self, iseq: Iseq) -> bool {
         let Some(rules) = self.0 else { return true };

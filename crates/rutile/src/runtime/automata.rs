@@ -77,8 +77,8 @@ static AUTOMATA: Unlocked = Unlocked(UnsafeCell::new(Automata {
 static IS_EAGER: AtomicBool = AtomicBool::new(false);
 
 /// Where methods are compiled at their first call, regexps wait for nothing either, and no account is kept.
-pub fn follow_call_threshold(threshold: u32) {
-    IS_EAGER.store(threshold <= 1, Relaxed);
+pub fn follow_call_threshold(threshold: Option<u32>) {
+    IS_EAGER.store(threshold == Some(1), Relaxed);
 }
 
 /// How often to see something before taking trouble over it.

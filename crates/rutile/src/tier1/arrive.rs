@@ -1,12 +1,14 @@
-//! The ways into Rust from the VM and from generated code: a request for an entry, a frame without code, a stub.
+//! The ways into Rust from the VM and from generated code: a frame without code, and a stub.
 
+use super::allowance::Expense;
 use super::collect::Landing;
 use super::compile::Origin;
 use super::context::Context;
 use super::live::LiveFrame;
 use super::space::Stub;
 use super::unit::{Entry, Unit};
-use super::{Destination, Event, Jit, invalidate, notify, read, write};
+use super::{Destination, Event, Jit, heat, notify, read, write};
+use crate::backend::Branch;
 use crate::backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
 use crate::findings::{self, Cause};
 use crate::ir::{FrameState, Reason};
@@ -14,20 +16,6 @@ use crate::runtime::iterators;
 use crate::vm::layout::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
 use crate::vm::{self, ControlFrame, Ec, Iseq, Pc, Value, sys};
 use crate::{stats, tier2};
-
-/// What the VM should call to run frames of `iseq`, or `None` if it is not hot yet. One with a loop is hot at once:
-/// its first call may be its only one, and only the blocks that run are compiled.
-pub fn entry_for(iseq: Iseq, resuming: bool) -> Option<usize> {
-    let (threshold, enter) =
-        read(|jit| (jit.options.call_threshold, jit.space.routines.address(jit.space.routines.enter)));
-    invalidate::notice(iseq);
-    let has_loop = || iseq.instructions().any(|(pc, decoded)| decoded.instruction.target().is_some_and(|to| to <= pc));
-    if threshold == 1 || iseq.note_request() || Unit::of(iseq).is_some() || has_loop() {
-        return iseq.end().map(|_| if resuming { resume as *const () as usize } else { enter });
-    }
-    iseq.ask_again_after(u64::from(threshold) - 1, resuming);
-    None
-}
 
 /// Two words, returned in two registers.
 #[repr(C)]
@@ -76,7 +64,8 @@ pub extern "C" fn resume(ec: Ec, mut frame: ControlFrame) -> Value {
 
 /// The code for the current frame, which the VM has left complete, and the start of its operand stack.
 pub extern "C" fn locate(ec: Ec) -> Pair<usize, *mut Value> {
-    Pair(code_for(ec.frame(), true), ec.frame().base())
+    let frame = ec.frame();
+    Pair(if heat::is_cold(frame) { to_interpreter(false) } else { code_for(frame, true) }, frame.base())
 }
 
 /// Which copy of an iterator's code a frame that is under way was running.
@@ -112,27 +101,34 @@ pub fn code_for(frame: ControlFrame, may_optimize: bool) -> usize {
     code.unwrap_or_else(|reason| take_exit(frame, reason))
 }
 
-/// Needs no lock, so that code which keeps exiting does not keep stopping other Ractors.
-fn may_compile(iseq: Iseq) -> Result<(), Reason> {
+/// Why none of an ISEQ can be compiled for now. It needs no lock, so code that keeps exiting does not stop other Ractors.
+pub(super) fn refusal(iseq: Iseq) -> Option<Reason> {
     if vm::c_calls_are_traced() {
-        Err(Reason::Tracing)
+        Some(Reason::Tracing)
     } else if Unit::of(iseq).is_some_and(|unit| unit.is_declined.get()) {
-        Err(Reason::Declined)
-    } else if read(|jit| jit.is_full() && !jit.is_collection_due()) {
-        Err(Reason::MemoryLimit)
+        Some(Reason::Declined)
     } else {
-        Ok(())
+        read(|jit| jit.is_full() && !jit.is_collection_due()).then_some(Reason::MemoryLimit)
     }
 }
 
-/// The routine that hands a complete frame to the interpreter.
+fn may_compile(iseq: Iseq) -> Result<(), Reason> {
+    let is_affordable = || read(|jit| jit.options.call_threshold.is_some()) || Expense::Block.is_affordable();
+    refusal(iseq).or_else(|| (!is_affordable()).then_some(Reason::TimeLimit)).map_or(Ok(()), Err)
+}
+
+/// The routine that hands a complete frame to the interpreter, alone or with its native callers.
+fn to_interpreter(with_callers: bool) -> usize {
+    read(|jit| {
+        let routines = &jit.space.routines;
+        routines.address(if with_callers { routines.unwind } else { routines.interpret })
+    })
+}
+
 fn take_exit(frame: ControlFrame, reason: Reason) -> usize {
     stats::count_exit(reason);
     findings::note(Cause::Exit(reason), frame.iseq(), frame.pc().unwrap_or(Pc::START));
-    read(|jit| {
-        let routines = &jit.space.routines;
-        routines.address(if reason == Reason::StackLimit { routines.unwind } else { routines.interpret })
-    })
+    to_interpreter(heat::note_exit(frame, reason))
 }
 
 /// Where to go on from a stub, a side exit, an invalidated block or the end of collected code.
@@ -145,8 +141,16 @@ pub unsafe extern "C" fn stub_hit(
     registers: &SavedRegisters,
     spill_area: &[u64; SPILL_SLOTS],
 ) -> usize {
+    let (frame, call) = (ec.frame(), read(|jit| jit.space.region.offset(registers.return_address - PATCH_SIZE)));
+    if let Some(Stub::Lazy { to, branch: Branch::Call { .. }, .. }) = read(|jit| jit.space.stub(call)) {
+        frame.set_pc(to.pc);
+        // SAFETY: a callee's stack is empty. Its parameters are in its frame, so the frame is now complete.
+        unsafe { frame.set_sp(base) };
+        if heat::is_cold(frame) {
+            return to_interpreter(false);
+        }
+    }
     let (pc, state, next, generation) = read(|jit| {
-        let call = jit.space.region.offset(registers.return_address - PATCH_SIZE);
         if let Some(Landing { pc, state, exit }) = jit.remains.landings.get(&call).cloned() {
             return (pc, state, exit.map_or(Ok(None), Err), jit.generation);
         }
@@ -162,11 +166,15 @@ pub unsafe extern "C" fn stub_hit(
         };
         (to.pc, jit.contexts.get(to.context).state, origin.map(|origin| Some((to, origin))), jit.generation)
     });
-    let frame = ec.frame();
     // SAFETY: the code that led here was compiled for that state.
     let live = unsafe { LiveFrame::new(frame, base, pc, &state, Some((registers, spill_area))) };
     if let Ok(Some((_, Origin::Counter(id)))) = next {
         return tier2::on_hot(frame, id, state.depth);
+    }
+    // Native callers go on calling the start of an ISEQ that has lost both its code and its entry.
+    if matches!(next, Ok(Some((_, Origin::Block(_))))) && !state.after_c_method && heat::is_cold(frame) {
+        live.complete();
+        return to_interpreter(false);
     }
     let code = next.and_then(|next| {
         may_compile(frame.iseq())?;

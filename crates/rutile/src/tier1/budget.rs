@@ -1,12 +1,14 @@
 //! When to collect code, and when to stop compiling.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Jit;
-use crate::fault;
+use crate::ir::Reason;
 use crate::stats::Counter;
+use crate::{allocator, fault, vm};
 
 /// Code is weighed in blocks. A region counts as one for each this many bytes.
 pub const BLOCK_BYTES: usize = 64;
@@ -28,7 +30,7 @@ pub fn note_dead(weight: usize) {
 pub struct Budget {
     /// The weight of all code.
     pub made: usize,
-    /// The address space has run out, or the system has refused a write.
+    /// The code region is full, or the system has refused a write or memory.
     pub is_exhausted: bool,
     since: Instant,
     spent_before: Duration,
@@ -55,21 +57,39 @@ impl Budget {
 
 impl Jit {
     fn used(&self) -> usize {
-        self.space.size() + crate::allocator::alloc_size()
+        self.space.size() + allocator::alloc_size()
+    }
+
+    fn is_exhausted(&self) -> bool {
+        self.budget.is_exhausted || allocator::has_run_out()
+    }
+
+    /// Whether work that needs this many bytes, and grows some tables, can be finished even if the system gives no more.
+    pub(crate) fn can_finish(&mut self, bytes: usize) -> bool {
+        self.budget.is_exhausted |= !allocator::set_aside(bytes + allocator::alloc_size() / 2);
+        !self.budget.is_exhausted
+    }
+
+    /// Runs the compiler. A panic is a fault, and the VM's running out of memory stops compiling as our own does.
+    pub(crate) fn attempt<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> Result<R, Reason> {
+        let guarded = || catch_unwind(AssertUnwindSafe(|| work(self))).map_err(|_| Reason::Fault);
+        vm::unless_out_of_memory(guarded).unwrap_or_else(|| {
+            self.budget.is_exhausted = true;
+            Err(Reason::MemoryLimit)
+        })
     }
 
     pub(crate) fn is_full(&self) -> bool {
-        self.budget.is_exhausted || self.used() >= self.options.memory_limit()
+        self.is_exhausted() || self.used() >= self.options.memory_limit()
     }
 
     /// Whether to collect before compiling any more.
     pub(super) fn is_collection_due(&self) -> bool {
-        let (Budget { made, is_exhausted, since, spent_before, left, failures }, dead) =
-            (&self.budget, DEAD.load(Relaxed));
+        let (Budget { made, since, spent_before, left, failures, .. }, dead) = (&self.budget, DEAD.load(Relaxed));
         if fault::collects_at().is_some_and(|count| self.blocks.len() >= count) {
             true
         } else if self.is_full() {
-            (self.options.code_gc || *is_exhausted || dead * 3 >= *made)
+            (self.options.code_gc || self.is_exhausted() || dead * 3 >= *made)
                 && since.elapsed() >= (time_spent() - *spent_before) * (TIME_SHARE << failures)
         } else {
             // What must be compiled again is then at most a third of what was compiled in vain.
@@ -80,10 +100,11 @@ impl Jit {
     /// Frames soon leave the remains as a rule, so those count as dead.
     pub(super) fn start_budget(&mut self, collecting_since: Instant, remains: usize) {
         let (left, made) = (self.used(), remains / BLOCK_BYTES);
-        let has_failed = self.budget.is_exhausted || left > self.options.memory_limit() / 2;
+        let has_failed = self.is_exhausted() || left > self.options.memory_limit() / 2;
         let failures = if has_failed { (self.budget.failures + 1).min(FAILURE_LIMIT) } else { 0 };
         self.budget = Budget { made, left, failures, ..Budget::new() };
         DEAD.store(made, Relaxed);
+        allocator::try_again();
         Counter::CompileTime.add(collecting_since.elapsed().as_nanos() as u64);
     }
 }

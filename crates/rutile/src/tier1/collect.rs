@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 use super::context::Contexts;
 use super::space::Stub;
 use super::unit::Unit;
-use super::{BlockId, Destination, Jit, write};
+use super::{BlockId, Destination, Jit, referents, write};
 use crate::backend::CodeOffset;
 use crate::backend::machine::{self, PATCH_SIZE};
 use crate::code::PAGE;
@@ -81,9 +81,9 @@ impl Jit {
         if !self.space.can_be_written() {
             return self.budget.put_off();
         }
+        let Some(iseqs) = vm::unless_out_of_memory(iseqs_with_units) else { return self.budget.put_off() };
         self.drop_all_regions();
         self.abandon_job();
-        let iseqs = iseqs_with_units();
 
         let mut idle: FxHashSet<usize> = iseqs.iter().map(|iseq| iseq.address()).collect();
         let mut roots = Vec::new();
@@ -103,6 +103,7 @@ impl Jit {
         self.space.start_over(remains.pages.keys().copied());
         self.regions.start_over(regions);
         self.assumptions.start_over();
+        referents::start_over();
         (self.contexts, self.blocks, self.remains) = (Contexts::default(), Vec::new(), remains);
         self.generation.0 += 1;
 

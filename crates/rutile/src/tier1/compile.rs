@@ -1,7 +1,6 @@
 //! Finds or compiles the code for a destination, and leads to it whatever asked.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Instant;
 
 use super::context::Context;
@@ -10,7 +9,7 @@ use super::live::{self, LiveFrame};
 use super::space::{self, Stub};
 use super::unit::{Unit, Version};
 use super::version::{self, Choice};
-use super::{Block, BlockId, BlockState, Destination, Jit, invalidate};
+use super::{Block, BlockId, BlockState, Destination, Jit, allowance, invalidate};
 use crate::backend::machine::{self, PATCH_SIZE};
 use crate::backend::{Assembled, Branch, CodeOffset, Fixed, JumpShape, Patchable};
 use crate::ir::{self, FrameState, Place, Reason};
@@ -21,6 +20,8 @@ use crate::{fault, lower};
 
 /// After this many invalidations at one place, its code assumes nothing that a hook could end.
 const INVALIDATION_LIMIT: usize = 8;
+/// Compiling a block takes less than this, even the first of the longest ISEQ.
+const BLOCK_MEMORY: usize = 8 << 20;
 
 /// What has reached a destination that has no code yet.
 #[derive(Clone, Copy, Debug)]
@@ -83,10 +84,17 @@ impl Jit {
 
     /// The address to go on at, or why the interpreter must. A panic leaves the rest of the ISEQ to the interpreter.
     pub(crate) fn provide(&mut self, live: &LiveFrame, to: Destination, origin: Origin) -> Result<usize, Reason> {
+        if !self.can_finish(BLOCK_MEMORY) {
+            return Err(Reason::MemoryLimit);
+        }
         let started = Instant::now();
-        let outcome = catch_unwind(AssertUnwindSafe(|| self.reach(live, to, origin)));
+        let outcome = self.attempt(|jit| jit.reach(live, to, origin));
         live::release_held();
-        Counter::CompileTime.add(started.elapsed().as_nanos() as u64);
+        let time = started.elapsed();
+        Counter::CompileTime.add(time.as_nanos() as u64);
+        if self.options.call_threshold.is_none() {
+            allowance::charge_for_block(time);
+        }
         match outcome {
             Ok(Ok(code)) => Ok(self.space.region.address(code)),
             Ok(Err(error)) if error.kind() == io::ErrorKind::Unsupported => Err(Reason::Declined),
@@ -94,9 +102,11 @@ impl Jit {
                 self.budget.is_exhausted = true;
                 Err(Reason::MemoryLimit)
             }
-            Err(_) => {
-                Unit::of(live.frame.iseq()).inspect(|unit| unit.is_declined.set(true));
-                Err(Reason::Fault)
+            Err(reason) => {
+                Unit::of(live.frame.iseq())
+                    .filter(|_| reason == Reason::Fault)
+                    .inspect(|unit| unit.is_declined.set(true));
+                Err(reason)
             }
         }
     }
@@ -134,8 +144,16 @@ impl Jit {
         let code = output.end();
         let is_stable = unit.versions(pc, copy).iter().filter(|&&id| self.block(id).state != BlockState::Valid).count()
             < INVALIDATION_LIMIT;
-        let mut session =
-            Session { jit: self, live: Some(live), iseq, unit, copy, is_stable, dependencies: Vec::new() };
+        let mut session = Session {
+            jit: self,
+            live: Some(live),
+            iseq,
+            unit,
+            copy,
+            is_stable,
+            is_sampled: false,
+            dependencies: Default::default(),
+        };
         let (Choice::Existing(_, version) | Choice::New(version)) = &choice;
         if !version::needs_no_glue(version, &state) {
             let glue = lower::adapt(&mut session, iseq, pc, &state, version);

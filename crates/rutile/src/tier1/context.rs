@@ -66,7 +66,8 @@ fn packed_at(words: &[u32], id: ContextId) -> &[u32] {
 }
 
 fn pack(Context { state, shared }: &Context) -> Vec<u32> {
-    let mut words = vec![0, Bits::default().with(16, state.depth).with(16, state.stored).word];
+    let mut words = Vec::with_capacity(3 + 5 * state.slots.len());
+    words.extend([0, Bits::default().with(16, state.depth).with(16, state.stored).word]);
     words.extend(state.receiver_shape.map(Shape::bits));
     for &SlotState { slot, ty, value } in &state.slots {
         let (area, index) = match slot {
@@ -101,6 +102,7 @@ fn pack(Context { state, shared }: &Context) -> Vec<u32> {
 }
 
 fn unpack(words: &[u32]) -> Context {
+    let mut slots = Vec::with_capacity(words.len() - 2);
     let mut words = words.iter().map(|&word| Bits { word, used: 0 });
     let mut next = || words.next();
     let (mut header, mut stack) = next().zip(next()).expect("a context has a header");
@@ -109,7 +111,6 @@ fn unpack(words: &[u32]) -> Context {
     let (depth, stored) = (stack.take(16) as u16, stack.take(16) as u16);
     let receiver_shape = has_shape.then(&mut next).flatten().and_then(|bits| Shape::with_slots(bits.word));
 
-    let mut slots = Vec::new();
     while let Some(mut fields) = next() {
         let mut wide = || next().zip(next()).map_or(0, |(low, high)| u64::from(low.word) | u64::from(high.word) << 32);
         let slot = match (fields.take(2), fields.take(5)) {

@@ -3,12 +3,10 @@
 //! Invalidating a block overwrites its start with a call to the stub routine, so it needs no new code memory and no
 //! list of the edges that lead there. The next arrival compiles a successor, and leaves a jump to it.
 
-use std::sync::atomic::Ordering;
-
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unit::Unit;
-use super::{BUSY, BlockId, BlockState, Jit, POSTPONED, note_dead, read, space, write};
+use super::{BlockId, BlockState, Jit, POSTPONED, heat, is_busy, note_dead, read, space, write};
 use crate::backend::machine::PATCH_SIZE;
 use crate::lower::Dependency;
 use crate::observe;
@@ -23,6 +21,8 @@ pub enum Event {
     LocalsEscaped(Iseq),
     /// Code that specialises one of its calls must go.
     SiteLeftToVm(Iseq),
+    /// Other instructions of it have their `trace_` form now.
+    Retraced(Iseq),
     OperatorRedefined,
     /// A second Ractor is starting, or an object is about to be sent, which needs no second one.
     RactorsInUse,
@@ -101,7 +101,7 @@ impl Assumptions {
             Event::Ended(dependency) => self.dependents.contains_key(&dependency),
             Event::LocalsEscaped(iseq) => Unit::of(iseq).is_some_and(|unit| unit.has_private_locals.get()),
             Event::RactorsInUse => self.single_ractor,
-            Event::SiteLeftToVm(_) | Event::OperatorRedefined | Event::TracingEnabled => true,
+            Event::SiteLeftToVm(_) | Event::Retraced(_) | Event::OperatorRedefined | Event::TracingEnabled => true,
         }
     }
 }
@@ -117,10 +117,11 @@ impl Event {
             Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => {
                 "it captured local variables in a Proc or a binding"
             }
+            Self::Ended(Dependency::Alive(_)) => "the collector freed something that compiled code names",
             Self::SiteLeftToVm(_) => "it called a refined method",
             Self::OperatorRedefined => "it redefined a basic operator",
             Self::RactorsInUse => "it used Ractors",
-            Self::TracingEnabled => "it turned on tracing",
+            Self::Retraced(_) | Self::TracingEnabled => "it turned on tracing",
         }
     }
 
@@ -131,10 +132,11 @@ impl Event {
             Self::Ended(Dependency::NoSingleton(_)) => "singleton",
             Self::Ended(Dependency::Allocator(_)) => "allocator",
             Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => "escape",
+            Self::Ended(Dependency::Alive(_)) => "referent",
             Self::SiteLeftToVm(_) => "site",
             Self::OperatorRedefined => "operator",
             Self::RactorsInUse => "ractor",
-            Self::TracingEnabled => "tracing",
+            Self::Retraced(_) | Self::TracingEnabled => "tracing",
         }
     }
 }
@@ -153,7 +155,7 @@ pub fn notify(event: Event) {
     if let Event::LocalsEscaped(iseq) = event {
         Unit::note_early_escape(iseq);
     }
-    if BUSY.load(Ordering::Relaxed) {
+    if is_busy() {
         POSTPONED.lock().unwrap_or_else(|poisoned| poisoned.into_inner()).push(event);
     } else if read(|jit| {
         jit.assumptions.cares_about(event) || matches!(event, Event::Ended(ended) if jit.regions.depend_on(ended))
@@ -166,40 +168,63 @@ impl Jit {
     pub(crate) fn handle(&mut self, event: Event) {
         let before = Counter::Invalidations.get() + Counter::DroppedRegions.get();
         match event {
-            Event::Ended(dependency) => self.drop_dependents(dependency),
-            Event::LocalsEscaped(iseq) | Event::SiteLeftToVm(iseq) => self.drop_dependents(Dependency::Code(iseq)),
-            Event::OperatorRedefined | Event::RactorsInUse | Event::TracingEnabled => self.drop_all_regions(),
-        }
-        match event {
             Event::Ended(dependency) => {
                 if let Dependency::NoSingleton(class) = dependency {
                     self.assumptions.singleton_owners.insert(class);
                 }
-                let blocks = self.assumptions.take_dependents(dependency);
-                self.invalidate(blocks)
+                self.end([dependency])
             }
             Event::LocalsEscaped(iseq) => {
-                let unit = self.unit(iseq);
-                unit.has_private_locals.set(false);
-                self.invalidate(unit.clear())
+                self.unit(iseq).has_private_locals.set(false);
+                self.invalidate_unit(iseq)
             }
-            Event::SiteLeftToVm(iseq) => self.invalidate(self.unit(iseq).clear()),
+            Event::SiteLeftToVm(iseq) | Event::Retraced(iseq) => self.invalidate_unit(iseq),
             Event::RactorsInUse => {
                 self.assumptions.single_ractor = false;
                 self.invalidate_all()
             }
             Event::OperatorRedefined => self.invalidate_all(),
-            Event::TracingEnabled => {
-                // Unless bytecode has been given `trace_` instructions, the code is good again once the hook is gone.
-                let events = vm::events_ever_traced();
-                let same_bytecode = std::mem::replace(&mut self.assumptions.traced_events, events) == events;
-                let only_c_calls = same_bytecode && vm::c_calls_are_traced() && self.assumptions.suspended.is_none();
-                if only_c_calls { self.suspend() } else { self.invalidate_all() }
-            }
+            Event::TracingEnabled => self.make_way_for_hook(),
         }
         let count = Counter::Invalidations.get() + Counter::DroppedRegions.get() - before;
         if count > 0 {
             observe::invalidated(&self.options, event.explain(), count);
+        }
+    }
+
+    pub(super) fn end(&mut self, dependencies: impl IntoIterator<Item = Dependency>) {
+        let mut blocks = Vec::new();
+        for dependency in dependencies {
+            self.drop_dependents(dependency);
+            blocks.extend(self.assumptions.take_dependents(dependency));
+        }
+        blocks.sort_unstable();
+        blocks.dedup();
+        self.invalidate(blocks);
+    }
+
+    /// Its own code, and the code that has inlined it.
+    fn invalidate_unit(&mut self, iseq: Iseq) {
+        self.end([Dependency::Code(iseq)]);
+        if Unit::of(iseq).is_some() {
+            self.invalidate(self.unit(iseq).clear());
+        }
+    }
+
+    /// The VM does not say which hook has been added.
+    fn make_way_for_hook(&mut self) {
+        let events = vm::events_ever_traced();
+        if std::mem::replace(&mut self.assumptions.traced_events, events) != events {
+            return self.invalidate_all();
+        }
+        for target in vm::traced_targets() {
+            self.invalidate_unit(target);
+            heat::suspend(target);
+        }
+        // No bytecode has changed for a hook on C calls, so the code is good again once the hook is gone.
+        if vm::c_calls_are_traced() && self.assumptions.suspended.is_none() {
+            self.drop_all_regions();
+            self.suspend();
         }
     }
 
@@ -234,6 +259,7 @@ impl Jit {
     }
 
     fn invalidate_all(&mut self) {
+        self.drop_all_regions();
         let blocks = self.valid_blocks();
         let assumptions = &mut self.assumptions;
         (assumptions.dependents, assumptions.links, assumptions.suspended) = Default::default();

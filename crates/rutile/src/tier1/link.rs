@@ -2,18 +2,20 @@
 
 use std::cell::RefCell;
 
+use rustc_hash::FxHashSet;
+
 use super::context::Context;
 use super::live::{self, LiveFrame};
 use super::space::Stub;
 use super::unit::Unit;
 use super::version::{self, Choice};
-use super::{Destination, Event, Jit, notify};
+use super::{Destination, Event, Jit, notify, referents};
 use crate::backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use crate::ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
 use crate::lower::{Dependency, Oracle, Samples};
 use crate::profile::Profile;
 use crate::stats::Counter;
-use crate::vm::{CallData, Ec, Env, Heap, Iseq, Pc, Value};
+use crate::vm::{CallData, Class, Ec, Env, Heap, Iseq, Pc, Value, VirtualFrames};
 
 /// The compilation of one block, or one region.
 pub struct Session<'a> {
@@ -25,7 +27,9 @@ pub struct Session<'a> {
     pub copy: u16,
     /// False where code has been invalidated too often to assume anything again.
     pub is_stable: bool,
-    pub dependencies: Vec<Dependency>,
+    /// Whether a profiler had taken a sample when this began.
+    pub is_sampled: bool,
+    pub dependencies: FxHashSet<Dependency>,
 }
 
 impl Samples for LiveFrame<'_> {
@@ -54,9 +58,7 @@ impl Oracle for Session<'_> {
     }
 
     fn profile(&self, iseq: Iseq) -> Option<&RefCell<Profile>> {
-        Unit::of(iseq)
-            .filter(|unit| self.jit.may_optimize_in(unit) && !unit.is_declined.get())
-            .map(|unit| &unit.profile)
+        Unit::of(iseq).filter(|unit| self.jit.may_optimize_in(unit) && !unit.is_declined.get()).map(Unit::profile)
     }
 
     fn copy(&self) -> u16 {
@@ -68,7 +70,14 @@ impl Oracle for Session<'_> {
     }
 
     fn keep(&mut self, object: Value) {
-        self.unit.keep(self.iseq, object);
+        if referents::is_mortal(object) {
+            self.unit.keep(self.iseq, object);
+            self.dependencies.insert(Dependency::on_life_of(object));
+        }
+    }
+
+    fn may_specialise_for(&self, class: Class) -> bool {
+        self.is_stable || !referents::is_mortal(class.value())
     }
 
     fn new_cache(&mut self) -> usize {
@@ -78,8 +87,9 @@ impl Oracle for Session<'_> {
     fn depend(&mut self, dependency: Dependency) -> bool {
         let holds = self.is_stable
             && !matches!(dependency, Dependency::NoSingleton(class) if self.jit.assumptions.may_have_singletons(class));
-        if holds && !self.dependencies.contains(&dependency) {
-            self.dependencies.push(dependency);
+        if holds {
+            self.dependencies.insert(dependency);
+            dependency.key().into_iter().for_each(|object| self.keep(object));
         }
         holds
     }
@@ -110,6 +120,14 @@ impl Oracle for Session<'_> {
 
     fn instruction_counter(&self) -> Option<usize> {
         self.jit.options.stats.then(|| Counter::NativeInstructions.address())
+    }
+
+    fn is_sampled(&self) -> bool {
+        self.is_sampled
+    }
+
+    fn store_list(&mut self, list: VirtualFrames) -> usize {
+        self.unit.store_list(list)
     }
 
     fn is_join(&self, iseq: Iseq, pc: Pc) -> bool {

@@ -88,6 +88,8 @@ impl<'a> LiveFrame<'a> {
 
     /// Stores the rest of the stack, so that the interpreter can go on.
     pub fn complete(&self) {
+        // SAFETY: as in `new`. A compilation that was cut short may have left more.
+        unsafe { self.frame.set_sp(self.base.add(self.state.stored.into())) };
         for state in self.state.slots.iter().filter(|state| !self.state.is_stored(state.slot)) {
             // Slots that share an unboxed Float must share its box.
             let twin =

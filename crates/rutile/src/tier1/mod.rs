@@ -3,28 +3,34 @@
 //! Every edge that leads to no code yet leads to a stub. Reaching one (`arrive`) compiles one block for the context
 //! that reached it, with the live frame at hand, and patches the edge (`compile`).
 
+pub(crate) mod allowance;
 mod arrive;
 mod budget;
 mod collect;
 mod compile;
 mod context;
 mod flow;
+mod heat;
 mod invalidate;
 mod link;
 mod live;
+mod referents;
 mod space;
 mod unit;
 mod version;
 
-pub use arrive::{Pair, entry_for};
+pub use arrive::Pair;
 pub(crate) use arrive::{code_for, fire_owed_return, run_frame};
 pub(crate) use budget::{BLOCK_BYTES, note_dead};
 pub(crate) use collect::Generation;
 pub use collect::collect_code;
+pub use heat::{enter_loop, entry_for};
 pub use invalidate::{Event, notify};
 pub(crate) use link::Session;
 pub use live::mark_held;
 pub(crate) use live::{hold, release_held};
+pub(crate) use referents::are_weak as holds_referents_weakly;
+pub use referents::{mark_referents, sweep_referents};
 pub use unit::Unit;
 
 use std::cell::UnsafeCell;
@@ -37,6 +43,7 @@ use context::{ContextId, Contexts};
 use invalidate::Assumptions;
 use space::CodeSpace;
 
+use crate::allocator;
 use crate::backend::{Callbacks, CodeOffset};
 use crate::options::Options;
 use crate::runtime::slow_paths;
@@ -137,6 +144,7 @@ impl Jit {
         };
         let heap = Heap::find();
         let (space, regions) = (CodeSpace::new(options.memory_limit(), callbacks, heap)?, Regions::default());
+        allocator::set_aside(0).then_some(()).ok_or(std::io::ErrorKind::OutOfMemory)?;
         Ok(Self {
             options,
             space,
@@ -157,6 +165,8 @@ impl Jit {
     }
 
     pub fn install(self) {
+        allowance::open_accounts_at_each_fork();
+        tier2::await_profilers();
         assert!(JIT.set(Shared::new(self)).is_ok(), "attached twice");
     }
 
@@ -189,6 +199,17 @@ pub(crate) fn read<R>(look: impl FnOnce(&Jit) -> R) -> R {
 
 pub(crate) fn write<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
     let _lock = VmLock::take();
+    // SAFETY: this thread has the lock.
+    unsafe { write_while_collecting(change) }
+}
+
+pub(crate) fn is_busy() -> bool {
+    BUSY.load(Ordering::Relaxed)
+}
+
+/// # Safety
+/// Other Ractors must be stopped, as they are while the collector marks.
+pub(crate) unsafe fn write_while_collecting<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
     assert!(!BUSY.swap(true, Ordering::Relaxed));
     let result = JIT.get().expect("attached").write(|jit| {
         let result = change(jit);

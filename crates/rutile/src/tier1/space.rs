@@ -8,6 +8,7 @@ use std::io;
 use std::ops::Range;
 
 use super::{BlockId, Destination};
+use crate::allocator;
 use crate::backend::machine::{Assembler, PATCH_SIZE, Routines};
 use crate::backend::{Branch, Callbacks, CodeOffset};
 use crate::code::{PAGE, Region};
@@ -19,6 +20,8 @@ use crate::vm::sys::symbol;
 const STUBS_PER_PAGE: usize = PAGE / PATCH_SIZE;
 /// Address space beyond the limit, so that a wide gap is left among the remains of old code.
 const SLACK: usize = 64 << 20;
+/// Of an address space that is limited, code takes at most one part in this many.
+const LIMIT_SHARE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stub {
@@ -63,7 +66,9 @@ pub struct CodeSpace {
 
 impl CodeSpace {
     pub fn new(limit: usize, callbacks: Callbacks, heap: Option<Heap>) -> io::Result<Self> {
-        let region = Region::reserve_near(symbol::rb_vm_exec.address(), limit + SLACK)?;
+        let share =
+            allocator::address_space_limit().map_or(usize::MAX, |all| (all / LIMIT_SHARE).next_multiple_of(PAGE));
+        let region = Region::reserve_near(symbol::rb_vm_exec.address(), (limit + SLACK).min(share))?;
         let mut asm = Assembler::new(region.start(), CodeOffset(0));
         let routines = Routines::generate(&mut asm, callbacks, heap);
         let (gap, end, stubs, unused) = (0..region.size() / PAGE, CodeOffset(0), Vec::new(), Vec::new());

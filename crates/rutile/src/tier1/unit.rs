@@ -2,17 +2,20 @@
 
 use std::cell::{Cell, RefCell};
 use std::mem::offset_of;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::budget::note_dead;
 use super::collect::Generation;
 use super::flow::Flow;
+use super::referents::{self, Era};
 use super::{BlockId, Shared};
 use crate::backend::{LAST_MARK_PAYLOAD, UNIT_START_CODE, UNIT_START_PC};
 use crate::insert;
 use crate::profile::Profile;
 use crate::stats::Counter;
 use crate::tier2::Anchor;
-use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, sys};
+use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, VirtualFrames, sys};
 
 /// The payload of an ISEQ that has no unit, and whose environment has escaped.
 const ESCAPED_MARK: usize = LAST_MARK_PAYLOAD;
@@ -49,11 +52,13 @@ impl Entry {
 /// What code has the addresses of.
 #[derive(Default)]
 struct Belongings {
-    /// In order. They are kept alive and in place.
+    /// In order. Only those of collected code are held strongly: nothing could invalidate it.
     objects: Vec<Value>,
     /// Inline caches that the bytecode does not have.
     #[expect(clippy::vec_box)]
     caches: Vec<Box<[Cell<u64>; 2]>>,
+    #[expect(clippy::vec_box)]
+    lists: Vec<Box<VirtualFrames>>,
     /// Those of collected code, while a frame may return to it.
     older: Option<Box<(Generation, Belongings)>>,
 }
@@ -100,11 +105,17 @@ pub struct Unit {
     tables: Shared<Tables>,
     pub(crate) flow: Flow,
     /// It outlives block versions, and is used only under the VM's lock.
-    pub(crate) profile: RefCell<Profile>,
+    profile: RefCell<Profile>,
+    /// When the profile and the referents were last rid of the dead.
+    era: Cell<Era>,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
     pub(crate) epoch: Cell<BlockId>,
     /// Of its code, in blocks, up to what that can count.
     weight: Cell<u16>,
+    /// How often its frames have left for the interpreter.
+    exits: AtomicU8,
+    /// A hot loop or block runs within it, which a region of it would inline.
+    pub(crate) surrounds_hot_code: Cell<bool>,
     pub(crate) has_private_locals: Cell<bool>,
     /// The interpreter runs whatever of it has no code yet.
     pub(crate) is_declined: Cell<bool>,
@@ -157,8 +168,11 @@ impl Unit {
             tables: Shared::new(Tables::default()),
             flow: flow.unwrap_or_default(),
             profile: RefCell::default(),
+            era: Cell::new(referents::era()),
             epoch: Cell::new(epoch),
             weight: Cell::new(0),
+            exits: AtomicU8::new(0),
+            surrounds_hot_code: Cell::new(false),
             // A script's locals may be shared from the start, with a binding.
             has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
             is_declined,
@@ -196,6 +210,7 @@ impl Unit {
     /// `may_run` must be true of each generation in whose code a frame of it is waiting.
     pub(crate) unsafe fn retire(iseq: Iseq, generation: Generation, may_run: impl Fn(Generation) -> bool) {
         let Some(unit) = Self::of(iseq) else { return };
+        unit.forget_the_dead();
         let is_needed = unit.tables.write(|tables| {
             let Tables { belongings, dynamic_sites, .. } = std::mem::take(tables);
             *tables = Tables { belongings: belongings.retire(generation, may_run), dynamic_sites, ..Tables::default() };
@@ -206,6 +221,8 @@ impl Unit {
             unit.epoch.set(BlockId(0));
             unit.weight.set(0);
             unit.profile.take();
+            // SAFETY: it is alive. It has just begun to hold objects strongly.
+            unsafe { sys::rb_gc_writebarrier_remember(iseq.value()) };
             return;
         }
         let has_escaped = !unit.has_private_locals.get();
@@ -217,6 +234,14 @@ impl Unit {
         }
     }
 
+    /// Returns the new count. From 255 it goes on at 128, so a large count stays large.
+    pub(super) fn count_exits(&self, more: u8) -> u8 {
+        let before = self.exits.load(Relaxed);
+        let count = before.wrapping_add(more) | before & 128;
+        self.exits.store(count, Relaxed);
+        count
+    }
+
     pub(crate) fn add_weight(&self, weight: usize) {
         self.weight.update(|before| (usize::from(before) + weight).try_into().unwrap_or(u16::MAX));
     }
@@ -225,20 +250,48 @@ impl Unit {
     /// The collector must be marking.
     pub unsafe fn mark(&self) {
         self.tables.read(|tables| {
-            let objects = tables.belongings.all().flat_map(|belongings| &belongings.objects);
+            let held = tables.belongings.all().skip(referents::are_weak().into());
             // SAFETY: the caller's promise. This kind of mark also pins.
-            objects.for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+            held.flat_map(|belongings| &belongings.objects).for_each(|&object| unsafe { sys::rb_gc_mark(object) });
         });
     }
 
+    /// Holds the referents of its code strongly, for this collection.
+    ///
+    /// # Safety
+    /// Likewise.
+    pub unsafe fn mark_referents(&self) {
+        self.forget_the_dead();
+        // SAFETY: the caller's promise.
+        self.tables.read(|tables| tables.belongings.objects.iter().for_each(|&it| unsafe { sys::rb_gc_mark(it) }));
+    }
+
+    fn forget_the_dead(&self) {
+        let since = self.era.get();
+        if since != referents::era() {
+            let is_alive = |object| !referents::is_mortal(object) || referents::has_survived(object, since);
+            self.tables.write(|tables| tables.belongings.objects.retain(|&object| is_alive(object)));
+            self.profile.borrow_mut().retain_objects(is_alive);
+            self.era.set(referents::era());
+        }
+    }
+
+    pub(crate) fn profile(&self) -> &RefCell<Profile> {
+        self.forget_the_dead();
+        &self.profile
+    }
+
     pub(crate) fn keep(&self, iseq: Iseq, object: Value) {
+        self.forget_the_dead();
         let add = |tables: &mut Tables| {
             let index = tables.belongings.objects.binary_search(&object).err()?;
             insert(&mut tables.belongings.objects, index, object);
             Some(())
         };
-        if object.is_heap() && self.tables.write(add).is_some() {
-            iseq.value().note_reference(object);
+        match self.tables.write(add) {
+            Some(()) if referents::are_weak() => referents::add(object),
+            Some(()) => iseq.value().note_reference(object),
+            None => {}
         }
     }
 
@@ -299,6 +352,16 @@ impl Unit {
         let address = cache.as_ptr() as usize;
         self.tables.write(|tables| insert(&mut tables.belongings.caches, 0, cache));
         address
+    }
+
+    pub(crate) fn store_list(&self, list: VirtualFrames) -> usize {
+        self.tables.write(|Tables { belongings: Belongings { lists, .. }, .. }| {
+            let index = lists.iter().rposition(|other| **other == list).unwrap_or_else(|| {
+                lists.push(Box::new(list));
+                lists.len() - 1
+            });
+            &raw const *lists[index] as usize
+        })
     }
 
     pub(crate) fn is_dynamic_site(&self, pc: Pc) -> bool {

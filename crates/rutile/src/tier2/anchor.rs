@@ -7,6 +7,7 @@ use std::time::Instant;
 
 use super::{RegionId, State};
 use crate::stats::Counter;
+use crate::tier1::allowance::{self, Expense};
 use crate::tier1::{self, BlockId, Destination, Jit, Unit};
 use crate::vm::layout::BUILTIN_INLINE_BLOCK;
 use crate::vm::{self, ControlFrame, Iseq, IseqKind, Pc};
@@ -68,6 +69,8 @@ pub fn on_hot(frame: ControlFrame, block: BlockId, depth: u16) -> usize {
     tier1::write(|jit| {
         let Some(anchor) = update(jit.unit(frame.iseq()), pc, copy, |_| {}) else { return };
         jit.stamp(&anchor).fetch_or(1, Relaxed);
+        let words = jit.unit(frame.iseq()).profile().borrow().size();
+        allowance::pay_for_runs(if anchor.is_hot { jit.soon() } else { jit.threshold() }, words);
         let wait = jit.consider(frame, block, anchor, depth);
         jit.space.region.counter(anchor.counter).store(wait, Relaxed);
     });
@@ -77,6 +80,16 @@ pub fn on_hot(frame: ControlFrame, block: BlockId, depth: u16) -> usize {
 impl Jit {
     pub(super) fn threshold(&self) -> i32 {
         self.options.opt_threshold.unwrap_or(THRESHOLD) as i32
+    }
+
+    /// How long a hot anchor waits before it asks again.
+    pub(super) fn soon(&self) -> i32 {
+        (self.threshold() / 4).max(1)
+    }
+
+    /// How long the code around something hot runs before it asks, to gain a profile.
+    fn brief_wait(&self) -> i32 {
+        self.threshold() / 256 + 1
     }
 
     fn stamp(&self, anchor: &Anchor) -> &'static AtomicI32 {
@@ -93,8 +106,12 @@ impl Jit {
         (self.may_optimize_in(unit) && is_anchor(iseq, unit, pc)).then_some(())?;
         let anchor = update(unit, pc, copy, |_| {}).or_else(|| {
             let counter = self.regions.new_counter(2)?;
-            self.space.region.counter(counter).store(self.threshold(), Relaxed);
-            let anchor = Anchor { pc, copy, counter, region: None, attempts: 0, is_hot: false };
+            let is_hot = unit.surrounds_hot_code.get();
+            self.space
+                .region
+                .counter(counter)
+                .store(if is_hot { self.brief_wait() } else { self.threshold() }, Relaxed);
+            let anchor = Anchor { pc, copy, counter, region: None, attempts: 0, is_hot };
             self.stamp(&anchor).store((milliseconds() << 1) as i32, Relaxed);
             unit.put_anchor(anchor);
             Some(anchor)
@@ -111,7 +128,7 @@ impl Jit {
     /// Takes the next step towards a region. Returns what the counter should be set to.
     fn consider(&mut self, frame: ControlFrame, block: BlockId, anchor: Anchor, depth: u16) -> i32 {
         let (iseq, threshold) = (frame.iseq(), self.threshold());
-        let (unit, soon) = (self.unit(iseq), (threshold / 4).max(1));
+        let (unit, soon) = (self.unit(iseq), self.soon());
         let is_busy = !self.finish_job();
         let mut region = anchor.region.filter(|&id| self.regions[id].state != State::Dropped);
         if region.is_none() {
@@ -150,7 +167,8 @@ impl Jit {
         let allowed = u64::from(milliseconds()) * 1000 / TIME_SHARE + SAVINGS;
         // Time that went unused is not saved up beyond that.
         self.regions.forfeited = self.regions.forfeited.max(allowed.saturating_sub(spent + SAVINGS));
-        self.options.opt_threshold.is_some() || spent + self.regions.forfeited < allowed
+        self.options.opt_threshold.is_some()
+            || (spent + self.regions.forfeited < allowed && Expense::Region.is_affordable())
     }
 
     /// The code around a hot loop or block counts few turns of its own, but a region of it would inline them.
@@ -169,10 +187,18 @@ impl Jit {
             }
             _ => None,
         };
-        let Some((unit, pc)) = around.and_then(|(iseq, pc)| Some((Unit::of(iseq)?, pc))) else { return };
+        let Some((iseq, pc)) = around else { return };
+        let unit = self.unit(iseq);
         let start = unit.flow.loop_around(pc).unwrap_or(Pc::START);
-        if let Some(outer) = update(unit, start, 0, |outer| outer.is_hot = true).filter(|outer| outer.attempts == 0) {
-            self.space.region.counter(outer.counter).fetch_min(self.threshold() / 256 + 1, Relaxed);
+        match update(unit, start, 0, |outer| outer.is_hot = true) {
+            Some(outer) if outer.attempts == 0 => {
+                self.space.region.counter(outer.counter).fetch_min(self.brief_wait(), Relaxed);
+            }
+            Some(_) => {}
+            None => {
+                unit.surrounds_hot_code.set(true);
+                self.hasten(iseq);
+            }
         }
     }
 }

@@ -1,7 +1,6 @@
 //! A region's way from a hot anchor to installed code. Only the middle part runs off the VM's lock.
 
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
@@ -12,21 +11,32 @@ use crate::fault;
 use crate::lower::{self, Request};
 use crate::observe::{self, Compiled, Source};
 use crate::stats::{self, Counter, Path};
-use crate::tier1::{self, BLOCK_BYTES, Jit, Session};
+use crate::tier1::{self, BLOCK_BYTES, Jit, Session, allowance};
 use crate::vm::Iseq;
 
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
+/// The passes and the register allocator take less than this for each IR instruction.
+const MEMORY_PER_INSTRUCTION: usize = 3 << 10;
 
 fn count_time(started: Instant) {
-    [Counter::CompileTime, Counter::RegionTime]
-        .into_iter()
-        .for_each(|time| time.add(started.elapsed().as_nanos() as u64));
+    let time = started.elapsed();
+    [Counter::CompileTime, Counter::RegionTime].into_iter().for_each(|counter| counter.add(time.as_nanos() as u64));
+    allowance::charge_for_region(time);
 }
 
 impl Jit {
     fn session(&mut self, iseq: Iseq, copy: u16) -> Session<'_> {
-        Session { unit: self.unit(iseq), jit: self, live: None, iseq, copy, is_stable: true, dependencies: Vec::new() }
+        Session {
+            unit: self.unit(iseq),
+            jit: self,
+            live: None,
+            iseq,
+            copy,
+            is_stable: true,
+            is_sampled: super::is_sampled(),
+            dependencies: Default::default(),
+        }
     }
 
     /// Builds a region, and has it optimized. `None` if there can be none at this anchor.
@@ -37,20 +47,22 @@ impl Jit {
         let entries = self.options.stats.then(|| Counter::OptimizedEntries.address());
         let counters: Vec<usize> =
             heat.map(|heat| self.space.region.counter(heat).as_ptr() as usize).into_iter().chain(entries).collect();
-        let mut session = self.session(iseq, anchor.copy);
         let request = Request { iseq, pc: anchor.pc, depth, counters: &counters };
-        let built = catch_unwind(AssertUnwindSafe(|| {
-            lower::lower_region(&mut session, request).inspect(|_| fault::stage("tier2_lower"))
-        }));
-        let (dependencies, is_loop) = (session.dependencies, session.unit.flow.starts_loop(anchor.pc));
+        let built = self.attempt(|jit| {
+            let mut session = jit.session(iseq, anchor.copy);
+            let built = lower::lower_region(&mut session, request).inspect(|_| fault::stage("tier2_lower"));
+            built.map(|built| (built, session.dependencies))
+        });
         tier1::release_held();
         count_time(started);
-        let (graph, mut paths) = built.ok()??;
+        let ((graph, mut paths), dependencies) = built.ok()??;
+        self.can_finish(graph.code.size() * MEMORY_PER_INSTRUCTION).then_some(())?;
+        let is_loop = self.unit(iseq).flow.starts_loop(anchor.pc);
         paths.extend(is_loop.then_some(Path::LoopRegion));
 
         // From here on, the end of an assumption drops the region, even while it has no code.
         let id = RegionId(self.regions.all.len() as u32);
-        let rearm = (i64::from((self.threshold() / 4).max(1)) << anchor.attempts).try_into().unwrap_or(i32::MAX);
+        let rearm = (i64::from(self.soon()) << anchor.attempts).try_into().unwrap_or(i32::MAX);
         let patience = PATIENCE.min(self.threshold() as usize) << anchor.attempts;
         let (exits, activations, gates, losing_exits) = (Exits::default(), Vec::new(), Vec::new(), Vec::new());
         self.regions.all.push(Region {
@@ -91,9 +103,10 @@ impl Jit {
         let Some(job) = self.regions.job.take_if(|job| job.is_done()) else { return self.regions.job.is_none() };
         let (started, id) = (Instant::now(), job.region);
         let (iseq, anchor) = (job.iseq, job.anchor);
-        let installed = job.finish().filter(|_| self.regions[id].state == State::Pending).and_then(|optimized| {
-            catch_unwind(AssertUnwindSafe(|| self.install_region(id, iseq, anchor, optimized))).ok()?.ok()
-        });
+        let installed = job
+            .finish()
+            .filter(|_| self.regions[id].state == State::Pending)
+            .and_then(|optimized| self.attempt(|jit| jit.install_region(id, iseq, anchor, optimized)).ok()?.ok());
         if installed.is_none() {
             // It has no code, so nothing is written.
             self.drop_region(id);

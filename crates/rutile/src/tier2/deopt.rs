@@ -84,6 +84,7 @@ impl Frames {
         let Point { pushed, pc, depth, .. } = self.snapshot.point;
         // SAFETY: the region's entry has checked that the stack has room for all its frames.
         unsafe {
+            self.root.inner(pushed - 1).forget_virtual_frames();
             for (level, activation) in self.chain.iter().enumerate().skip(usize::from(pushed) - 1) {
                 if level >= pushed.into() {
                     self.push(level as u8, activation);
@@ -247,7 +248,7 @@ impl Jit {
                 .extend(Some(failure).filter(|failure| failure.1 != Reason::Unreached && !failures.contains(failure)));
         }
         for (site, reason) in failures {
-            Unit::of(site.iseq).inspect(|unit| unit.profile.borrow_mut().note_failure(site, reason));
+            Unit::of(site.iseq).inspect(|unit| unit.profile().borrow_mut().note_failure(site, reason));
         }
         self.drop_region(id);
     }

@@ -13,17 +13,28 @@ use super::{Anchor, RegionId};
 use crate::backend::{self, Allocated};
 use crate::ir::Graph;
 use crate::stats::{Counter, Path};
-use crate::vm::{Iseq, sys};
-use crate::{fault, optimize};
+use crate::tier1::{self, Unit, allowance};
+use crate::vm::{Heap, Iseq, sys};
+use crate::{allocator, code, fault, optimize};
 
-/// The address of the job's ISEQ, which keeps alive everything that its region names.
+/// The address of the job's ISEQ, whose referents include everything that its region names.
 static ROOT: AtomicUsize = AtomicUsize::new(0);
 
+/// The passes read constants, so a job holds them strongly. A major collection waits for it instead.
+///
 /// # Safety
 /// The collector must be marking its roots.
 pub unsafe fn mark_job() {
-    // SAFETY: the caller's promise; it has been marked ever since it was stored.
-    unsafe { Iseq::at(ROOT.load(Relaxed)).inspect(|iseq| sys::rb_gc_mark(iseq.value())) };
+    // SAFETY: the caller's promise; the ISEQ has been marked ever since it was stored.
+    unsafe {
+        let Some(iseq) = Iseq::at(ROOT.load(Relaxed)) else { return };
+        let may_wait = tier1::holds_referents_weakly() && sys::rb_during_gc() != 0 && !tier1::is_busy();
+        if may_wait && !Heap::is_in_minor_collection() {
+            return tier1::write_while_collecting(|jit| jit.regions.job = jit.regions.job.take().map(Job::awaited));
+        }
+        sys::rb_gc_mark(iseq.value());
+        Unit::of(iseq).inspect(|unit| unit.mark_referents());
+    }
 }
 
 pub struct Task {
@@ -52,7 +63,9 @@ impl Task {
         failing.into_iter().for_each(|counter| optimize::fail_guards(&mut graph, counter));
         let code = backend::allocate(graph)?;
         fault::stage("tier2_allocate");
-        Counter::OptimizeTime.add(started.elapsed().as_nanos() as u64);
+        let time = started.elapsed();
+        Counter::OptimizeTime.add(time.as_nanos() as u64);
+        allowance::charge_for_region(time);
         Some(Optimized { code, paths })
     }
 }
@@ -85,20 +98,17 @@ fn spawn_deaf(task: Task) -> std::io::Result<JoinHandle<Option<Optimized>>> {
     }
 }
 
-/// glibc reserves 64 MiB for the `malloc` of a new thread, which would then come out of the program's share.
-fn is_address_space_limited() -> bool {
-    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
-    // SAFETY: it only writes to `limit`.
-    unsafe { libc::getrlimit(libc::RLIMIT_AS, &raw mut limit) == 0 && limit.rlim_cur != libc::RLIM_INFINITY }
+/// With one core, another thread would only take turns with this one, which would run slower code meanwhile. And the C
+/// library maps a stack and a large heap for a thread, and ends the process if the thread then cannot allocate.
+fn is_thread_worth_it() -> bool {
+    thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
+        && allocator::address_space_limit().is_none()
+        && code::has_mappings_to_spare()
 }
 
 impl Job {
-    /// With one core, another thread would only take turns with this one, which would run slower code meanwhile.
     pub fn start(task: Task, region: RegionId, iseq: Iseq, anchor: Anchor, at_once: bool) -> std::io::Result<Self> {
-        let progress = if at_once
-            || is_address_space_limited()
-            || thread::available_parallelism().is_ok_and(|cores| cores.get() == 1)
-        {
+        let progress = if at_once || !is_thread_worth_it() {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
         } else {
             Progress::Running { thread: spawn_deaf(task)?, process: std::process::id() }
@@ -111,7 +121,12 @@ impl Job {
         !matches!(&self.progress, Progress::Running { thread, process } if !thread.is_finished() && *process == std::process::id())
     }
 
-    /// The caller must install the code before the collector next runs. `None` if the job failed.
+    fn awaited(self) -> Self {
+        let Self { region, iseq, anchor, .. } = self;
+        Self { region, iseq, anchor, progress: Progress::Done(self.finish().map(Box::new)) }
+    }
+
+    /// `None` if the job failed.
     pub fn finish(self) -> Option<Optimized> {
         ROOT.store(0, Relaxed);
         match self.progress {

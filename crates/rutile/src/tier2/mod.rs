@@ -8,10 +8,12 @@ mod anchor;
 mod compile;
 mod deopt;
 mod job;
+mod profilers;
 
 pub use anchor::{Anchor, is_anchor, on_hot};
 pub use deopt::deopt;
 pub use job::mark_job;
+pub use profilers::{await_profilers, is_sampled, profile_frames};
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;

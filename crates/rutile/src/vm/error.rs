@@ -2,9 +2,10 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::Value;
+use super::layout::{EC_ERROR, EC_RAISED};
 use super::state::read_global;
-use super::sys::symbol;
+use super::sys::{self, symbol};
+use super::{Ec, Record, Value};
 
 unsafe fn raise(class: Value, format: &CStr, [a, b, c, d]: [Value; 4]) -> ! {
     type Raise = unsafe extern "C" fn(Value, *const c_char, ...) -> !;
@@ -32,4 +33,22 @@ pub unsafe fn warn(message: &CStr) {
     type Warn = unsafe extern "C" fn(*const c_char, ...);
     // SAFETY: `rb_warn` has this signature; the rest is the caller's promise.
     unsafe { std::mem::transmute::<usize, Warn>(symbol::rb_warn.address())(message.as_ptr()) }
+}
+
+/// Runs work of ours that calls the VM only to look things up. `None` if the VM runs out of memory in one of those calls,
+/// which the program must not notice. Whatever the work owned is then leaked. It must not panic.
+pub fn unless_out_of_memory<R, F: FnOnce() -> R>(work: F) -> Option<R> {
+    unsafe extern "C" fn run<R, F: FnOnce() -> R>(slots: usize) -> Value {
+        // SAFETY: they are the pair below.
+        let (work, result) = unsafe { &mut *(slots as *mut (Option<F>, Option<R>)) };
+        *result = work.take().map(|work| work());
+        Value::NIL
+    }
+    let (ec, mut slots) = (Ec::current(), (Some(work), None));
+    let (error, raised) = (ec.get(EC_ERROR), ec.get(EC_RAISED));
+    // SAFETY: `run` takes that pair. The work holds no lock and no borrow across a call of the VM.
+    unsafe { sys::rb_protect(run::<R, F>, &raw mut slots as usize, &mut 0) };
+    ec.set(EC_ERROR, error);
+    ec.set(EC_RAISED, raised);
+    slots.1
 }

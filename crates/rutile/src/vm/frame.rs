@@ -32,6 +32,12 @@ pub struct NewFrame {
 
 impl Ec {
     pub fn current() -> Self {
+        // SAFETY: a thread that runs Ruby has one.
+        unsafe { Self::try_current().unwrap_unchecked() }
+    }
+
+    /// `None` in a thread that is not Ruby's.
+    pub fn try_current() -> Option<Self> {
         sys::rb_current_ec_noinline()
     }
 
@@ -60,6 +66,12 @@ impl Ec {
     /// Whether a hook of its Ractor listens for any of these kinds of event.
     pub fn listens_for(self, events: u32) -> bool {
         self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_EVENTS) & events != 0
+    }
+
+    /// Whether its Ractor has any hook, on all code or on one method.
+    #[inline]
+    pub fn has_hooks(self) -> bool {
+        self.listens_for(u32::MAX) || self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_TARGETED_HOOKS) != 0
     }
 
     pub fn is_interrupted(self) -> bool {
@@ -121,7 +133,15 @@ impl Ec {
             (0..count).for_each(|index| locals.add(index).write(Value::NIL));
             locals.add(count).cast::<[u64; 3]>().write(env);
             let base = locals.add(count + ENV_WORDS as usize) as usize;
-            let words = [0, base, iseq.map_or(0, Iseq::address), receiver.bits() as usize, base - WORD as usize, 0, 1];
+            let words = [
+                0,
+                base,
+                iseq.map_or(0, Iseq::address),
+                receiver.bits() as usize,
+                base - WORD as usize,
+                0,
+                super::INLINED,
+            ];
             (frame.address() as *mut [usize; 7]).write(words);
         }
         frame
@@ -306,7 +326,12 @@ impl ControlFrame {
 
     /// Keeps the VM's next request for code from starting this frame over.
     pub fn mark_started(self) {
-        self.set(CFP_JIT_RETURN, 1);
+        self.set(CFP_JIT_RETURN, super::STARTED);
+    }
+
+    /// Whether native code has pushed it, or has handed it to the interpreter.
+    pub fn is_started(self) -> bool {
+        self.get(CFP_JIT_RETURN) != 0
     }
 
     /// Marks the place of the next frame, so that `has_canary` can tell whether one has been pushed.

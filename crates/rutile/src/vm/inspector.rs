@@ -98,13 +98,7 @@ fn is_profiled(frame: ControlFrame) -> bool {
 ///
 /// # Safety
 /// `frames` must have that much room, and so must `lines` unless it is null.
-pub unsafe extern "C" fn profile_frames(
-    ec: Ec,
-    skipped: c_int,
-    room: c_int,
-    frames: *mut Value,
-    lines: *mut c_int,
-) -> c_int {
+pub unsafe fn profile_frames(ec: Ec, skipped: c_int, room: c_int, frames: *mut Value, lines: *mut c_int) -> c_int {
     type Original = extern "C" fn(Ec, c_int, c_int, *mut Value, *mut c_int) -> c_int;
     // Each missing entry, with its place among those that are asked for.
     let missing = || {

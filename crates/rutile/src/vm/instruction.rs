@@ -1,6 +1,8 @@
 //! YARV's instructions, decoded. Opcodes differ between builds, so they are matched by name when attaching.
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
+
+use rustc_hash::FxHashMap;
 
 use super::layout::*;
 use super::{CallData, Ec, Id, Iseq, Pc, Record, Value, c_text, handles, sys};
@@ -198,6 +200,18 @@ pub struct Decoded {
 /// By opcode: the form, and whether it is the traced one.
 static OPCODES: OnceLock<Vec<(&'static Form, bool)>> = OnceLock::new();
 
+/// Bytecode holds the address of the interpreter's code in place of an opcode. This is faster than the VM's table.
+static BY_ADDRESS: LazyLock<FxHashMap<u64, (&'static Form, bool)>> = LazyLock::new(|| {
+    let opcodes = OPCODES.get().expect("attached").iter().enumerate();
+    opcodes.map(|(opcode, &form)| (address_of(opcode) as u64, form)).collect()
+});
+
+fn address_of(opcode: usize) -> usize {
+    assert!(opcode < sys::rb_vm_instruction_size() as usize);
+    // SAFETY: the table has an address for each opcode.
+    unsafe { sys::rb_vm_get_insns_address_table().add(opcode).read() }
+}
+
 /// Matches each of the VM's instructions with its form, or names one that has none.
 pub fn learn_opcodes() -> Result<(), String> {
     let learn = |opcode: u64| {
@@ -212,13 +226,16 @@ pub fn learn_opcodes() -> Result<(), String> {
     Ok(())
 }
 
+/// The address of the interpreter's code for an instruction.
+pub(super) fn handler(name: &str, is_traced: bool) -> usize {
+    let is_it = |&(form, traced): &(&Form, bool)| form.name == name && traced == is_traced;
+    address_of(OPCODES.get().expect("attached").iter().position(is_it).expect("every instruction has been matched"))
+}
+
 /// The address of bytecode that belongs to no ISEQ: one instruction, which calls `function`, pops the frame and gives
 /// the caller the result. It is never freed.
 pub fn private_call(function: unsafe extern "C" fn(Ec) -> Value) -> usize {
-    let is_it = |&(form, traced): &(&Form, bool)| form.name == "opt_invokebuiltin_delegate_leave" && !traced;
-    let opcode = OPCODES.get().expect("attached").iter().position(is_it).expect("every instruction has been matched");
-    // SAFETY: the table has the address of the interpreter's code for each opcode.
-    let handler = unsafe { sys::rb_vm_get_insns_address_table().add(opcode).read() };
+    let handler = handler("opt_invokebuiltin_delegate_leave", false);
     // A builtin is its function, and then a count of arguments.
     let builtin = Box::leak(Box::new([function as usize, 0, 0]));
     Box::leak(Box::new([handler, builtin.as_ptr() as usize, 0])).as_ptr() as usize
@@ -229,11 +246,12 @@ pub fn private_call(function: unsafe extern "C" fn(Ec) -> Value) -> usize {
 pub(super) unsafe fn decode(iseq: Iseq, pc: Pc) -> Decoded {
     let word = iseq.address_of(pc) as *const u64;
     // SAFETY: the caller's promise.
-    let opcode = unsafe { sys::rb_iseq_opcode_at_pc(iseq, word) };
-    let (form, traced) = OPCODES.get().expect("attached")[opcode as usize];
+    let (form, traced) = BY_ADDRESS[unsafe { &*word }];
     let next = pc.offset(form.words as i64);
     // SAFETY: the form is this opcode's.
     let instruction = unsafe { (form.read)(word, next) };
+    // A branch without events has the form only so that its loop's turns are counted.
+    let traced = traced && (instruction.target().is_none() || iseq.events_at(pc) != 0);
     // So that their events fire, the VM runs the traced forms of operators as plain calls.
     let instruction = instruction.operator_site().filter(|_| traced).map_or(instruction, Instruction::SendWithoutBlock);
     Decoded { instruction, name: form.name, traced, next }

@@ -100,7 +100,7 @@ struct CatchEntry {
 }
 
 impl Iseq {
-    fn body(self) -> Body {
+    pub(super) fn body(self) -> Body {
         self.get(ISEQ_BODY)
     }
 
@@ -136,7 +136,7 @@ impl Iseq {
     /// The instruction that starts at `pc`.
     pub fn decode(self, pc: Pc) -> Decoded {
         assert!(self.end().is_some_and(|end| pc < end));
-        // SAFETY: `pc` is in the bytecode. The VM aborts if no instruction starts there.
+        // SAFETY: `pc` is in the bytecode. It panics if no instruction starts there.
         unsafe { instruction::decode(self, pc) }
     }
 
@@ -309,19 +309,6 @@ impl Iseq {
     /// The hooks and the entry routine must understand `payload`.
     pub unsafe fn set_payload(self, payload: usize) {
         self.body().set(BODY_PAYLOAD, payload);
-    }
-
-    /// Whether the VM has asked for this ISEQ's code before. It has now.
-    pub fn note_request(self) -> bool {
-        let asked = self.body().get(BODY_ASKED) != 0;
-        self.body().set(BODY_ASKED, 1);
-        asked
-    }
-
-    /// Has the VM, which asks when a counter reaches one, ask again after `calls` more calls.
-    pub fn ask_again_after(self, calls: u64, resuming: bool) {
-        let counter = if resuming { BODY_EXCEPTION_CALLS } else { BODY_ENTRY_CALLS };
-        self.body().set(counter, 1_u64.wrapping_sub(calls));
     }
 
     /// An ISEQ that is still being compiled has none.

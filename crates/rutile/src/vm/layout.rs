@@ -132,6 +132,10 @@ pub const EC_RACTOR_ID: Field<Ec, u32> = Field::at(64);
 pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
 pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
 pub const EC_TRACE: Field<Ec, Option<Trace>> = Field::at(120);
+/// The exception or throw that is on its way, or nil.
+pub const EC_ERROR: Field<Ec, Value> = Field::at(128);
+/// Has a bit while a NoMemoryError is on its way. A second one would then end the process.
+pub const EC_RAISED: Field<Ec, u8> = Field::at(144);
 /// Why `method_missing` is being called, for the message of the error that `super` raises there.
 pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
 pub const MISSING_FUNCTION: u8 = 0x04;
@@ -160,6 +164,9 @@ pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);
 pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
 /// How many hooks it has on single methods.
 pub const RACTOR_TARGETED_HOOKS: Field<Ractor, u32> = Field::at(48);
+/// What a list of hooks is on.
+pub const HOOKS_KIND: Field<super::state::Hooks, u32> = Field::at(16);
+pub const HOOKS_ON_ISEQ: u32 = 1;
 pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
 pub const EVENT_C_CALL_OR_RETURN: u32 = 0x0020 | 0x0040;
 pub const EVENT_RAISE: u32 = 0x0080;
@@ -236,7 +243,7 @@ pub const BODY_ENTRY_CALLS: Field<Body, u64> = Field::at(312);
 pub const BODY_JIT_EXCEPTION: Field<Body, usize> = Field::at(320);
 pub const BODY_EXCEPTION_CALLS: Field<Body, u64> = Field::at(328);
 pub const BODY_PAYLOAD: Field<Body, usize> = Field::at(336);
-/// YJIT's record of when a counter neared its threshold. To us, nonzero means that the VM has asked for code before.
+/// YJIT's record of when a counter neared its threshold. To us, it is what the counters last started from.
 pub const BODY_ASKED: Field<Body, u64> = Field::at(344);
 
 pub const ISEQ_METHOD: u32 = 1;
@@ -388,6 +395,10 @@ pub const CATCH_ENSURE: u32 = 5;
 pub const CATCH_BREAK: u32 = 9;
 pub const THROW_RETURN: u32 = 1;
 pub const THROW_BREAK: u32 = 2;
+/// The data of a throw: how many words it has, and which hold its value and the frame that catches it.
+pub const THROW_WORDS: usize = 5;
+pub const THROW_VALUE_WORD: usize = 2;
+pub const THROW_FRAME_WORD: usize = 3;
 
 /// An operator that the interpreter performs without a call until someone redefines it, by the VM's number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

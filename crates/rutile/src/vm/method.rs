@@ -149,6 +149,11 @@ impl Method {
         }
     }
 
+    /// Its body, unless finding that might allocate.
+    pub fn unless_alias(self) -> Option<MethodBody> {
+        (sys::rb_get_cme_def_type(self) != 6).then(|| self.body())
+    }
+
     pub fn body(self) -> MethodBody {
         let definition = || self.get(METHOD_DEFINITION);
         // SAFETY: each accessor is used on the type of method that it is for.

@@ -4,6 +4,7 @@
 //! the object is alive and in place. Whoever keeps one across a collection pins it (see `tier1::unit`).
 
 mod call;
+mod counting;
 mod error;
 mod frame;
 mod hash;
@@ -26,9 +27,11 @@ mod state;
 pub mod sys;
 mod text;
 mod value;
+mod virtual_frames;
 
 pub use call::{CallData, CallFlags, CallInfo};
-pub use error::{raise_stack_overflow, raise_type_error, warn};
+pub use counting::traced_branches;
+pub use error::{raise_stack_overflow, raise_type_error, unless_out_of_memory, warn};
 pub use frame::{BlockHandler, Captured, ControlFrame, Ec, Env, NewFrame, Proc};
 pub use hash::Lookup;
 pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
@@ -41,12 +44,13 @@ pub use name::{Name, Text};
 pub use scope::Scope;
 pub use shape::Shape;
 pub use sighting::{Owner, Sighting, sightings};
-pub use stacks::scan_stacks;
+pub use stacks::{innermost_iseqs, scan_stacks};
 pub use state::{
     Core, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced, is_multi_ractor,
-    warns_about_performance,
+    traced_targets, warns_about_performance,
 };
 pub use value::{BuiltinType, Class, Id, Value};
+pub use virtual_frames::{Home, INLINED, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};
 
 use std::marker::PhantomData;
 

@@ -3,23 +3,29 @@
 use std::fmt;
 
 use super::layout::*;
-use super::{Class, ControlFrame, Id, Iseq, Pc, Record, Text, sys};
+use super::{Class, ControlFrame, Ec, Id, Iseq, Pc, Record, Text, sys};
 
 /// Only `key` may be asked while the collector runs, or without the VM's lock. Objects could be moving.
 #[derive(Clone, Copy)]
-pub struct Sighting(ControlFrame);
+pub struct Sighting(pub(super) ControlFrame);
 
 /// The class of a method, as what comes before its name: `Array#`, `File.`, or nothing.
 #[derive(Clone, Copy)]
 pub struct Owner(Option<Class>);
 
-/// This thread's frames from the top, down to the dummy that a fiber starts with or that stands for the parser.
+/// This thread's frames.
 pub fn sightings() -> impl Iterator<Item = Sighting> {
-    let field = sys::rb_current_ec_noinline().address() + EC_CFP.offset as usize;
-    // SAFETY: a fiber that has ended has no frame.
-    let top = unsafe { ControlFrame::at((field as *const usize).read()) };
-    let frames = std::iter::successors(top, |frame| Some(frame.caller()));
-    frames.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY).map(Sighting)
+    Ec::current().sightings()
+}
+
+impl Ec {
+    /// Its frames from the top, down to the dummy that a fiber starts with or that stands for the parser.
+    pub fn sightings(self) -> impl Iterator<Item = Sighting> {
+        // SAFETY: a fiber that has ended has no frame.
+        let top = unsafe { ControlFrame::at(self.get(EC_CFP_ADDRESS)) };
+        let frames = std::iter::successors(top, |frame| Some(frame.caller()));
+        frames.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY).map(Sighting)
+    }
 }
 
 impl Sighting {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::layout::*;
 use super::state::read_global;
 use super::sys::symbol;
-use super::{Ec, Record, VmLock, handles};
+use super::{Ec, Iseq, Record, VmLock, handles, is_multi_ractor};
 use crate::code::PAGE;
 
 handles! {
@@ -37,12 +37,34 @@ fn is_mapped(range: &Range<usize>) -> bool {
     !failed || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
 }
 
+fn all_contexts() -> impl Iterator<Item = Ec> {
+    let links = std::iter::successors(read_global(&symbol::first_jit_cont), |link: &EcLink| link.get(LINK_NEXT));
+    links.map(|link| link.get(LINK_EC))
+}
+
+/// For while the collector marks: visits each ISEQ whose code may be in the middle of an allocation. That is the one of
+/// the current frame, or of a region that pushed it. Other threads are waiting in calls, unless Ractors are in use.
+pub fn innermost_iseqs(mut visit: impl FnMut(Iseq)) {
+    let has_frames = |ec: &Ec| {
+        let [_, frames] = ec.stacks(0);
+        ec.get(CONTINUATION_MACHINE_SOURCE) == 0 && !frames.is_empty() && is_mapped(&frames)
+    };
+    let others = is_multi_ractor().then(all_contexts).into_iter().flatten().filter(has_frames);
+    for ec in others.chain([Ec::current()]) {
+        for frame in ec.sightings() {
+            frame.iseq().into_iter().for_each(&mut visit);
+            if !frame.was_inlined() {
+                break;
+            }
+        }
+    }
+}
+
 /// Visits every word that may be a return address or the ISEQ of a frame. `visit` must not call the VM.
 #[inline(never)]
 pub fn scan_stacks(_: &VmLock, mut visit: impl FnMut(usize)) {
     let here = 0_usize;
-    let links = std::iter::successors(read_global(&symbol::first_jit_cont), |link: &EcLink| link.get(LINK_NEXT));
-    let stacks = links.flat_map(|link| link.get(LINK_EC).stacks(&raw const here as usize));
+    let stacks = all_contexts().flat_map(|ec| ec.stacks(&raw const here as usize));
     for stack in stacks.filter(|stack| stack.start != 0 && !stack.is_empty() && is_mapped(stack)) {
         let addresses = (stack.start.next_multiple_of(WORD as usize)..stack.end & !7).step_by(WORD as usize);
         // SAFETY: every other thread has told the collector how far its stack goes, and keeps that part as it is.

@@ -2,7 +2,12 @@
 
 use super::layout::*;
 use super::sys::{self, Symbol, symbol};
-use super::{Class, Ec, Value};
+use super::{Class, Ec, Iseq, Record, Value, handles};
+
+handles! {
+    /// A list of hooks.
+    Hooks;
+}
 
 /// The classes, modules and objects that the VM creates when it boots.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -153,6 +158,22 @@ pub fn events_ever_traced() -> u32 {
 #[inline]
 pub fn continuations_are_loaded() -> bool {
     read_global::<Value>(&symbol::rb_cContinuation) != Value::FALSE
+}
+
+/// The ISEQs on which this Ractor has hooks of their own.
+pub fn traced_targets() -> Vec<Iseq> {
+    unsafe extern "C" fn add(target: usize, hooks: usize, all: usize) -> std::ffi::c_int {
+        // SAFETY: the table leads from an ISEQ or a method's definition to its hooks, and `all` is the list below.
+        unsafe {
+            let is_iseq = Hooks::at(hooks).is_some_and(|hooks| hooks.get(HOOKS_KIND) == HOOKS_ON_ISEQ);
+            (*(all as *mut Vec<Iseq>)).extend(Iseq::at(target).filter(|_| is_iseq));
+        }
+        0
+    }
+    let mut all: Vec<Iseq> = Vec::new();
+    // SAFETY: every Ractor has that table, and `add` takes that list.
+    unsafe { sys::rb_st_foreach(sys::rb_ractor_targeted_hooks(Ec::current().ractor()), add, &raw mut all as usize) };
+    all
 }
 
 pub fn allocated_objects() -> usize {

@@ -43,6 +43,8 @@ pub mod detoured {
     pub static rb_class_inherited_p: Symbol = Symbol::named("rb_class_inherited_p");
     pub static rb_vm_exec: Symbol = Symbol::named("rb_vm_exec");
     pub static thread_profile_frames: Symbol = Symbol::named("thread_profile_frames");
+    pub static vm_trace: Symbol = Symbol::named("vm_trace");
+    pub static rb_ractor_finish_marking: Symbol = Symbol::named("rb_ractor_finish_marking");
 }
 
 macro_rules! wrapper {
@@ -93,7 +95,7 @@ imports! {
     }
 
     // The state of the VM.
-    safe fn rb_current_ec_noinline() -> Ec;
+    safe fn rb_current_ec_noinline() -> Option<Ec>;
     safe fn rb_vm_top_self() -> Value;
     safe fn rb_thread_current() -> Value;
     safe fn rb_jit_multi_ractor_p() -> bool;
@@ -103,6 +105,11 @@ imports! {
     unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_yjit_tracing_invalidate_all();
+    unsafe fn rb_ractor_targeted_hooks(ractor: usize) -> usize;
+    unsafe fn rb_st_foreach(table: usize, visit: unsafe extern "C" fn(usize, usize, usize) -> c_int, data: usize) -> c_int;
+    safe fn rb_postponed_job_preregister(flags: u32, run: extern "C" fn(usize), data: usize) -> u32;
+    unsafe fn rb_postponed_job_trigger(job: u32);
+    unsafe fn rb_protect(run: unsafe extern "C" fn(usize) -> Value, data: usize, state: *mut c_int) -> Value;
     safe fn rb_set_end_proc(run: extern "C" fn(Value), data: Value);
     safe fn rb_internal_thread_add_event_hook(hook: extern "C" fn(u32, &Value, usize), events: u32, data: usize) -> usize;
 
@@ -125,6 +132,7 @@ imports! {
     unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
     unsafe fn rb_gc_register_address(slot: *mut Value);
     unsafe fn rb_gc_mark(object: Value);
+    unsafe fn rb_gc_mark_weak(place: *mut Value);
     unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
     unsafe fn rb_gc_writebarrier_remember(object: Value);
 
@@ -256,10 +264,11 @@ imports! {
     unsafe fn rb_jit_for_each_iseq(visit: extern "C" fn(Iseq, *mut c_void), data: *mut c_void);
 
     // Running frames.
-    safe fn rb_vm_base_ptr(frame: ControlFrame) -> usize;
     safe fn rb_vm_frame_method_entry_unchecked(frame: ControlFrame) -> Option<Method>;
+    safe fn rb_vm_base_ptr(frame: ControlFrame) -> usize;
     unsafe fn rb_vm_ifunc_new(function: usize, data: usize, fewest: c_int, most: c_int) -> Iseq;
     unsafe fn rb_debug_inspector_frame_self_get(inspector: super::inspector::Inspector, index: i64) -> Value;
+    unsafe fn rb_jump_tag(state: u32);
     unsafe fn rb_vm_exec(ec: Ec) -> Value;
     unsafe fn rb_vm_pop_cfunc_frame();
     unsafe fn rb_full_cfunc_return(ec: Ec, result: Value);

@@ -61,7 +61,7 @@ pub extern "C" fn compiled_instructions(_: Ec, _: Value, code: Value) -> Value {
     let iseq = unsafe { sys::rb_iseqw_to_iseq(code) };
     let compiled: Vec<_> = {
         let _lock = VmLock::take();
-        let has_run = |pc| Unit::of(iseq).is_some_and(|unit| unit.profile.borrow().has_run(pc));
+        let has_run = |pc| Unit::of(iseq).is_some_and(|unit| unit.profile().borrow().has_run(pc));
         iseq.instructions().filter(|&(pc, _)| has_run(pc)).collect()
     };
     array(compiled.iter().flat_map(|(pc, decoded)| [Value::fixnum(pc.0.into()), Id::named(decoded.name).symbol()]))

@@ -14,6 +14,7 @@ use crate::vm::layout::*;
 /// Assembles a block version to run at `origin`. Code for `Terminator::Enter` ends without a jump.
 pub fn assemble(function: &Function, origin: CodeOffset, routines: &Routines, linker: &mut dyn Linker) -> Assembled {
     let mut emitter = Emitter::new(function, Places::Block(Allocator::new(function)), origin, routines, linker);
+    emitter.asm.bytes.reserve(8 * function.size());
     for (value, inst) in function.insts() {
         if emitter.allocator().is_emitted(value) {
             emitter.allocator().prepare(value);

@@ -21,7 +21,7 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 /// The interpreter gives it a frame only while the call cache is cold, and hooks see the difference. So the cache is
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
 pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
-    require(site.arguments.is_empty() && site.block == Block::None && !iseq.is_traced())?;
+    require(site.arguments.is_empty() && site.block == Block::None && b.stays_untraced(iseq))?;
     if let Some(data) = site.plain_data().filter(|_| !b.is_region() && !vm::allocations_are_traced()) {
         let receiver = match b.type_of(site.receiver()) {
             Type::FIXNUM => Value::fixnum(0),

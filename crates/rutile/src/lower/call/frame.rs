@@ -4,7 +4,7 @@ use super::site::Block;
 use crate::ir::{Address, Base, IntOp, Op, Scope, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::vm::layout::*;
-use crate::vm::{Iseq, Value};
+use crate::vm::{INLINED, Iseq, Value};
 
 pub struct NewFrame {
     /// `None` for a C method.
@@ -60,7 +60,7 @@ impl NewFrame {
         base
     }
 
-    /// Ends the environment and fills in the control frame. `base` is from the root's, and `c_pc` is for a C frame.
+    /// Ends the environment and fills in the control frame. `base` is from the root's. Only an inlined call has a `c_pc`.
     ///
     /// Ruby code sets its own `pc` and `sp` before it calls or allocates. A sampling profiler can look sooner, but
     /// `rb_profile_frames` checks the `pc` of the innermost frame. A nonzero `jit_return` marks the frame as started.
@@ -77,9 +77,13 @@ impl NewFrame {
         let ep = b.address_of(env);
         field(b, CFP_EP.offset, ep);
         field(b, CFP_BLOCK_CODE.offset, null);
-        if self.iseq.is_some() {
+        if c_pc != 0 {
+            let inlined = b.word(INLINED);
+            field(b, CFP_JIT_RETURN.offset, inlined);
+        } else if self.iseq.is_some() {
             field(b, CFP_JIT_RETURN.offset, ep);
-        } else {
+        }
+        if self.iseq.is_none() {
             let sp = b.int_with(IntOp::Add, ep, WORD.into(), Type::WORD);
             field(b, CFP_SP.offset, sp);
             let pc = if c_pc == 0 { null } else { b.pointer(c_pc, "continuation") };

@@ -5,7 +5,7 @@ use super::plan::{self, Arity, Plan, Source};
 use super::site::{Block, Site};
 use crate::ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
 use crate::lower::builder::Builder;
-use crate::lower::{Try, ivar, literal, need, require};
+use crate::lower::{Dependency, Try, ivar, literal, need, require};
 use crate::observe::Selection;
 use crate::stats::Path;
 use crate::vm::layout::*;
@@ -56,7 +56,7 @@ fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Opti
         return None;
     }
     Selection::in_force().admits(iseq).then_some(())?;
-    match first.instruction {
+    let result = match first.instruction {
         Instruction::PutNil => Some(b.constant(Value::NIL)),
         Instruction::PutZero => Some(b.constant(Value::fixnum(0))),
         Instruction::PutOne => Some(b.constant(Value::fixnum(1))),
@@ -64,7 +64,8 @@ fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Opti
         Instruction::PutSelf => site.receiver,
         Instruction::GetIvar(name, _) => ivar::read(b, site.receiver(), name).ok(),
         _ => None,
-    }
+    };
+    result.filter(|_| b.oracle.depend(Dependency::Code(iseq)))
 }
 
 /// Moves the arguments into place, pushes the frame that `describe` gives, and calls.

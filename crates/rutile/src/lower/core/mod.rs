@@ -80,7 +80,7 @@ pub fn inline(b: &mut Builder, method: Method, receiver: Val, arguments: &[Val])
     let row = need(home(method).and_then(|owner| find(owner, method.original_name(), arguments.len())))?;
     // One written in Ruby fires `call` and `return` events, once hooks for those have been seen.
     if let MethodBody::Ruby(iseq) = method.body() {
-        require(!iseq.is_traced())?;
+        require(b.stays_untraced(iseq))?;
     }
     apply(b, row, receiver, arguments)
 }

@@ -144,7 +144,6 @@ impl Builder<'_> {
     }
 
     fn take_in(&mut self, iseq: Iseq, entry: Pc) -> Rc<Order> {
-        self.oracle.keep(iseq.value());
         self.oracle.depend(Dependency::Code(iseq));
         self.region().spent += self.oracle.profile(iseq).map_or(0, |profile| profile.borrow().size());
         self.count(if iseq.kind() == IseqKind::Block { Path::InlinedBlock } else { Path::InlinedFrame });

@@ -233,8 +233,8 @@ impl Builder<'_> {
     pub(super) fn open_block(&mut self, block: BlockId, layout: &Layout) {
         self.region().block = Some(block);
         self.reset_facts(&[]);
-        let Frames { pushed, published, .. } = &mut self.frame;
-        (*pushed, *published) = (layout.pushed, (None, None));
+        let Frames { pushed, published, listed, .. } = &mut self.frame;
+        (*pushed, *published, *listed) = (layout.pushed, (None, None), None);
         for &(variable, form) in &layout.forms {
             let facts = Facts { shape: form.shape, class_is_old: form.class_is_old, ..Facts::of(form.ty) };
             let held = |b: &mut Self, value, facts| {

@@ -9,6 +9,7 @@ mod loops;
 mod merge;
 mod order;
 mod paths;
+mod sampled;
 mod sync;
 
 use std::collections::BTreeMap;
@@ -103,7 +104,7 @@ impl Region {
     }
 }
 
-/// The region, and the lowerings that went into it. `None` if it is too large, or its loops do not settle.
+/// The region, and the lowerings that went into it. `None` if it is too large for us or for memory, or its loops do not settle.
 pub fn lower_region(oracle: &mut dyn Oracle, request: Request) -> Option<(Graph, Vec<Path>)> {
     let mut plans = Plans::default();
     for _ in 0..BUILD_LIMIT {
@@ -171,7 +172,6 @@ impl Builder<'_> {
             resume: pc,
             below: 0,
         });
-        self.oracle.keep(iseq.value());
         self.oracle.depend(Dependency::Code(iseq));
         counters.iter().for_each(|&counter| self.add_to_counter(counter, 1));
         let exit = self.deopt(Reason::StackLimit);
@@ -189,7 +189,7 @@ impl Builder<'_> {
     }
 
     fn build(&mut self) -> Option<()> {
-        while self.size() < SIZE_LIMIT {
+        while self.size() < SIZE_LIMIT && !crate::allocator::has_run_out() {
             let is_ready = if self.region().block.is_some() {
                 self.move_on()
             } else if let Some(arrival) = self.region().arrivals.pop() {
@@ -210,6 +210,7 @@ impl Builder<'_> {
     /// Lowers one instruction, or one step of a template.
     fn step(&mut self) {
         (self.phase, self.region().choice, self.is_unwatched) = (Phase::Asking, None, false);
+        self.list_virtual_frames();
         let outcome =
             if self.is_in_template() { template::step(self) } else { lower_decoded(self, self.iseq.decode(self.pc)) };
         match outcome {

@@ -82,6 +82,7 @@ impl Builder<'_> {
         for depth in first..=level {
             self.write_frame(depth);
         }
+        self.unlist_virtual_frames();
         self.frame.pushed = self.frame.list.len();
         self.append(Op::ShowFrame(level), Type::NOTHING);
     }

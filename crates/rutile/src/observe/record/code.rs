@@ -51,7 +51,7 @@ fn block(text: &mut String, iseq: Iseq, start: Pc, function: &Function) {
 /// What the profile has on an instruction so far. `is_inline` is whether this version of it calls nothing.
 fn site(text: &mut String, site: Site, instruction: &str, is_inline: bool) {
     use Instruction::{Send, SendForward, SendWithoutBlock};
-    let Some(profile) = Unit::of(site.iseq).map(|unit| unit.profile.borrow()) else { return };
+    let Some(profile) = Unit::of(site.iseq).map(|unit| unit.profile().borrow()) else { return };
     let call = match site.iseq.decode(site.pc).instruction {
         Send(data, _) | SendForward(data, _) | SendWithoutBlock(data) => Some(data.info()),
         _ => None,

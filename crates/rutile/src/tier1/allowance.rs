@@ -1,0 +1,107 @@
+//! How much time compiling may take.
+//!
+//! No count of calls shows that code will run long enough to repay its compiling. So each tier spends only what it has
+//! been paid: tier 1 a small share of the process's processor time, and both what tier 1's code is known to have saved.
+//! A program that never repays anything thus loses a few percent at most, and one with hot code soon pays for all of it.
+
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::Jit;
+
+// Amounts are in nanoseconds.
+const MICROSECOND: i64 = 1000;
+/// Tier 1 is paid one part in this many of the processor time, or in the second where its code keeps no counts.
+const TIME_SHARE: i64 = 40;
+const TIME_SHARE_UNCOUNTED: i64 = 12;
+/// What a native call or turn of a loop is taken to save: this much, and half a nanosecond for each word of bytecode,
+/// up to a size at which most of the words may lie on other paths. The interpreter takes over twice as long.
+const SAVED_BY_A_RUN: i64 = 5;
+const MOST_WORDS: usize = 100;
+/// Reading the processor time is a system call, which is made at most this often.
+const PAY_PERIOD: i64 = 200 * MICROSECOND;
+/// No block takes longer than this to compile, unless its thread has lost the processor meanwhile.
+const DEAREST_BLOCK: i64 = 400 * MICROSECOND;
+/// What each tier starts with. The first region costs more than the others, since the optimizer must be paged in.
+const OPENING: [i64; 2] = [200 * MICROSECOND, -500 * MICROSECOND];
+
+static BALANCES: [AtomicI64; 2] = [AtomicI64::new(OPENING[0]), AtomicI64::new(OPENING[1])];
+/// The processor time that has been paid for, and when it is next read.
+static PAID_UNTIL: AtomicI64 = AtomicI64::new(0);
+static NEXT_PAYDAY: AtomicI64 = AtomicI64::new(0);
+
+/// What there is to compile. The more it costs to refuse, the further into debt tier 1 goes for it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Expense {
+    /// A method or block that the interpreter calls.
+    Entry,
+    /// One that native code calls, or that is in a loop which the interpreter is running.
+    UrgentEntry,
+    /// More of a frame that is running natively.
+    Block,
+    Region,
+}
+
+impl Expense {
+    pub fn is_affordable(self) -> bool {
+        // In thousandths of the processor time.
+        let overdraft = match self {
+            Self::Entry => 0,
+            // A region can inline only the callees that have code, so those come first.
+            Self::Region if BALANCES[1].load(Relaxed) < 0 => return false,
+            Self::Region => 5,
+            Self::UrgentEntry => 10,
+            Self::Block => 30,
+        };
+        let is_covered = || BALANCES[0].load(Relaxed) + PAID_UNTIL.load(Relaxed) / 1000 * overdraft >= 0;
+        is_covered() || (collect_pay() && is_covered())
+    }
+}
+
+/// Returns false if it is too soon.
+fn collect_pay() -> bool {
+    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+    let now = START.elapsed().as_nanos() as i64;
+    if now < NEXT_PAYDAY.load(Relaxed) {
+        return false;
+    }
+    NEXT_PAYDAY.store(now + PAY_PERIOD, Relaxed);
+    let (time, share) =
+        (processor_time(), if super::read(Jit::may_optimize) { TIME_SHARE } else { TIME_SHARE_UNCOUNTED });
+    BALANCES[0].fetch_add((time - PAID_UNTIL.swap(time, Relaxed)).max(0) / share, Relaxed);
+    true
+}
+
+fn processor_time() -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: it writes only `time`.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &raw mut time) };
+    time.tv_sec * 1_000_000_000 + time.tv_nsec
+}
+
+/// For calls or turns of a loop that tier 1's code has counted, in an ISEQ of which this many words have run.
+pub fn pay_for_runs(runs: i32, words: usize) {
+    let saved = i64::from(runs) * (SAVED_BY_A_RUN + words.min(MOST_WORDS) as i64 / 2);
+    BALANCES[0].fetch_add(saved, Relaxed);
+    BALANCES[1].fetch_add(saved / 2, Relaxed);
+}
+
+pub fn charge_for_block(time: Duration) {
+    BALANCES[0].fetch_sub((time.as_nanos() as i64).min(DEAREST_BLOCK), Relaxed);
+}
+
+pub fn charge_for_region(time: Duration) {
+    BALANCES[1].fetch_sub(time.as_nanos() as i64, Relaxed);
+}
+
+/// A forked child may be a short job, so it inherits neither savings nor debts.
+pub fn open_accounts_at_each_fork() {
+    extern "C" fn open() {
+        BALANCES.iter().zip(OPENING).for_each(|(balance, opening)| balance.store(opening, Relaxed));
+        PAID_UNTIL.store(0, Relaxed);
+    }
+    // SAFETY: the handler only stores numbers.
+    unsafe { libc::pthread_atfork(None, None, Some(open)) };
+}

@@ -1,0 +1,126 @@
+//! Which methods and blocks run natively.
+//!
+//! An ISEQ is *admitted* while the VM has an entry for it. Until then the interpreter runs it, even for a native
+//! caller, and counts its calls and the turns of its loops. One that keeps leaving native code loses its entry again.
+
+use super::allowance::Expense;
+use super::arrive::{refusal, resume};
+use super::unit::Unit;
+use super::{Event, Jit, invalidate, notify, read};
+use crate::ir::Reason;
+use crate::options::CALL_THRESHOLD;
+use crate::vm::layout::FRAME_FINISH;
+use crate::vm::{self, ControlFrame, Ec, Iseq};
+
+/// An ISEQ that cannot be afforded waits twice as long each time, up to this many. The hottest ask most often.
+const LONGEST_WAIT: u32 = 256;
+/// An ISEQ loses its entry at every this many exits, for this many calls and turns.
+const EXIT_LIMIT: u8 = 16;
+const SUSPENSION: u32 = 1024;
+/// After this many exits under a hook, its loops are left alone. Counting their turns costs more while hooks listen.
+const TRACED_EXIT_LIMIT: u8 = 64;
+
+/// The VM's request for what to call to run frames of `iseq`: from their start, or after a raise or a throw.
+pub fn entry_for(ec: Ec, iseq: Iseq, resuming: bool) -> Option<usize> {
+    let has_native_caller = !resuming && ec.frame().is_started();
+    let expense = if has_native_caller { Expense::UrgentEntry } else { Expense::Entry };
+    admit(iseq, expense).then(|| entries()[usize::from(resuming)])
+}
+
+fn entries() -> [usize; 2] {
+    [read(|jit| jit.space.routines.address(jit.space.routines.enter)), resume as *const () as usize]
+}
+
+/// For an ISEQ whose count has run out. Returns whether it has an entry now.
+fn admit(iseq: Iseq, expense: Expense) -> bool {
+    let (fixed, last_wait) = (read(|jit| jit.options.call_threshold), iseq.last_wait());
+    let threshold = fixed.unwrap_or(CALL_THRESHOLD);
+    if last_wait.is_none() {
+        invalidate::notice(iseq);
+    }
+    if iseq.end().is_none() || refusal(iseq).is_some() {
+        iseq.wait_anew(CALL_THRESHOLD);
+        return false;
+    }
+    // Where turns cannot be counted, a loop is taken to be hot: its first call may be its only one.
+    let has_uncounted_loop = last_wait.is_none() && iseq.count_turns().is_err();
+    let wait = match last_wait {
+        None if threshold > 1 && !has_uncounted_loop => threshold - 1,
+        Some(wait) if fixed.is_none() && !iseq.has_entry() && !expense.is_affordable() => (2 * wait).min(LONGEST_WAIT),
+        _ => {
+            iseq.set_entries(entries());
+            // A frame that the interpreter has then comes back at one of its loops.
+            iseq.wait(CALL_THRESHOLD);
+            return true;
+        }
+    };
+    iseq.wait(wait);
+    false
+}
+
+/// For the interpreter, at a loop's backward branch when the count has run out. It returns only if the frame stays there.
+///
+/// # Safety
+/// The caller must own nothing, and have been called by the interpreter's loop.
+pub unsafe fn enter_loop(ec: Ec) {
+    let iseq = ec.frame().iseq();
+    if refusal(iseq).is_some() {
+        iseq.stop_counting_turns();
+        iseq.wait_anew(1);
+    } else if admit(iseq, Expense::UrgentEntry) {
+        // SAFETY: the caller's promise.
+        unsafe { ec.resume_natively() };
+    }
+}
+
+/// Whether a frame that has yet to run should be left to the interpreter.
+pub fn is_cold(frame: ControlFrame) -> bool {
+    let iseq = frame.iseq();
+    !iseq.has_entry()
+        && read(|jit| jit.options.call_threshold != Some(1))
+        && frame.pc().is_some_and(|pc| iseq.is_entry(pc))
+}
+
+impl Jit {
+    /// For an ISEQ that something hot runs within. Its next call or turn asks for code, unless the user has said when.
+    pub(crate) fn hasten(&self, iseq: Iseq) {
+        if self.options.call_threshold.is_none() && !iseq.has_entry() {
+            iseq.wait(1);
+        }
+    }
+}
+
+pub fn suspend(iseq: Iseq) {
+    iseq.set_entries([0; 2]);
+    iseq.wait(SUSPENSION);
+}
+
+/// Returns whether the frame's native callers should go to the interpreter with it.
+pub fn note_exit(frame: ControlFrame, reason: Reason) -> bool {
+    let iseq = frame.iseq();
+    if reason == Reason::StackLimit {
+        return true;
+    }
+    if Unit::of(iseq).is_some_and(|unit| !unit.count_exits(1).is_multiple_of(EXIT_LIMIT)) {
+        return false;
+    }
+    if reason != Reason::Tracing {
+        suspend(iseq);
+        return false;
+    }
+    // One-shot coverage takes an instruction's event away, and tells no one.
+    if !vm::c_calls_are_traced() && frame.pc().is_some_and(|pc| !iseq.decode(pc).traced) {
+        notify(Event::Retraced(iseq));
+    }
+    // A call from native code into the interpreter costs more than a call within it.
+    let caller = |frame: &ControlFrame| {
+        (frame.is_started() && !frame.env().has(FRAME_FINISH)).then(|| frame.ruby_caller()).flatten()
+    };
+    for iseq in std::iter::successors(Some(frame), caller).map(ControlFrame::iseq) {
+        suspend(iseq);
+        if Unit::of(iseq).is_some_and(|unit| unit.count_exits(EXIT_LIMIT) >= TRACED_EXIT_LIMIT) {
+            iseq.stop_counting_turns();
+        }
+    }
+    true
+}

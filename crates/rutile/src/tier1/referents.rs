@@ -1,0 +1,121 @@
+//! The objects that code and profiles name. They are held weakly, and the code dies with them.
+//!
+//! Each block and region depends on its referents staying alive. Once the collector has finished marking, the code of
+//! those that it did not reach is invalidated, and the rest are pinned, so that compaction leaves nothing to update.
+//!
+//! Code that is waiting for a call leaves at its next block or checkpoint, and uses no referent on the way. Code that is
+//! allocating goes straight on, perhaps with a class whose last instance it has just dropped. So the innermost frame's
+//! code holds its referents strongly, and so does the compiler while it works.
+
+use std::sync::LazyLock;
+
+use rustc_hash::FxHashMap;
+
+use super::unit::Unit;
+use super::{Shared, is_busy, write_while_collecting};
+use crate::lower::Dependency;
+use crate::vm::sys::{self, detoured};
+use crate::vm::{self, Core, Heap, Value};
+
+/// How many collections had freed a referent by some moment. An address that is used again is told apart by it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Era(u32);
+
+#[derive(Default)]
+struct Referents {
+    era: Era,
+    /// With the era in which each was first named.
+    all: FxHashMap<Value, Era>,
+    /// Those that a minor collection can free.
+    young: Vec<Value>,
+    /// Pairs of a referent and the copy that the collector clears. Incremental marking visits the roots twice.
+    watched: Vec<Box<[[Value; 2]]>>,
+}
+
+static REFERENTS: LazyLock<Shared<Referents>> = LazyLock::new(|| Shared::new(Referents::default()));
+
+/// Unless we learn when marking has finished, each ISEQ holds its referents strongly.
+pub fn are_weak() -> bool {
+    detoured::rb_ractor_finish_marking.is_bound() && !sys::rb_gc_modular_gc_loaded_p()
+}
+
+/// Whether the object could die or move. The VM pins its own classes, and these are the ones that code names most.
+pub fn is_mortal(object: Value) -> bool {
+    use Core::{Array, Hash, Object, Proc, Range, Regexp, String};
+    object.is_heap() && [String, Array, Hash, Object, Proc, Range, Regexp].iter().all(|it| it.class().value() != object)
+}
+
+pub fn add(object: Value) {
+    REFERENTS.write(|Referents { era, all, young, .. }| {
+        all.entry(object).or_insert_with(|| {
+            young.extend((!object.is_old()).then_some(object));
+            *era
+        });
+    });
+}
+
+pub fn era() -> Era {
+    REFERENTS.read(|referents| referents.era)
+}
+
+/// Whether an address that was a referent's in that era is still the same object's.
+pub fn has_survived(object: Value, since: Era) -> bool {
+    REFERENTS.read(|referents| referents.all.get(&object).is_some_and(|&named| named <= since))
+}
+
+/// For when there is no code any more. No collection may be under way.
+pub fn start_over() {
+    REFERENTS.write(|referents| *referents = Referents { era: referents.era, ..Referents::default() });
+}
+
+impl Referents {
+    fn at_risk(&self) -> Box<[[Value; 2]]> {
+        let twice = |&object: &Value| [object; 2];
+        if Heap::is_in_minor_collection() {
+            self.young.iter().map(twice).collect()
+        } else {
+            self.all.keys().map(twice).collect()
+        }
+    }
+}
+
+/// # Safety
+/// The collector must be marking its roots.
+pub unsafe fn mark_referents() {
+    // `ObjectSpace` visits the roots too.
+    if !are_weak() || sys::rb_during_gc() == 0 {
+        return;
+    }
+    // SAFETY: the caller's promise. The copies stay where they are until `sweep_referents`.
+    unsafe {
+        let mut pairs = REFERENTS.read(Referents::at_risk);
+        if is_busy() {
+            return pairs.iter().for_each(|&[object, _]| sys::rb_gc_mark(object));
+        }
+        vm::innermost_iseqs(|iseq| _ = Unit::of(iseq).inspect(|unit| unit.mark_referents()));
+        pairs.iter_mut().for_each(|[_, copy]| sys::rb_gc_mark_weak(copy));
+        REFERENTS.write(|referents| referents.watched.push(pairs));
+    }
+}
+
+/// # Safety
+/// The collector must have finished marking, and not begun to sweep.
+pub unsafe fn sweep_referents() {
+    let dead: Vec<Dependency> = REFERENTS.write(|Referents { era, all, young, watched }| {
+        let cleared = watched.drain(..).flatten().filter(|&[_, copy]| copy == Value::UNDEF);
+        let dead: Vec<_> = cleared.filter_map(|[it, _]| all.remove(&it).map(|_| Dependency::on_life_of(it))).collect();
+        era.0 += u32::from(!dead.is_empty());
+        if Heap::is_in_minor_collection() {
+            young.retain(|object| !object.is_old() && (dead.is_empty() || all.contains_key(object)));
+        } else {
+            // SAFETY: the caller's promise. Each is marked already, so this only pins it.
+            all.keys().for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+            *young = all.keys().copied().filter(|object| !object.is_old()).collect();
+        }
+        dead
+    });
+    if !dead.is_empty() {
+        // SAFETY: the caller's promise. Nothing has died if the compiler is at work.
+        unsafe { write_while_collecting(|jit| jit.end(dead)) };
+    }
+}

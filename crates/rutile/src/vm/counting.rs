@@ -1,0 +1,135 @@
+//! The interpreter's count of an ISEQ's calls and of the turns of its loops, and the way out of a loop that it is running.
+//!
+//! The VM counts calls, and asks for code when a count reaches one. It does not count turns. So a loop's backward branch
+//! is given its `trace_` form, which first calls `vm_trace`, and that call is led to us. The branch has no event to fire.
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use super::layout::*;
+use super::sys::{self, detoured};
+use super::{ControlFrame, Ec, Iseq, Pc, Record, Value, instruction};
+
+/// The addresses of the interpreter's code for one kind of branch, which bytecode holds in place of an opcode.
+#[derive(Clone, Copy)]
+struct Branch {
+    plain: usize,
+    traced: usize,
+}
+
+static BRANCHES: LazyLock<[Branch; 4]> = LazyLock::new(|| {
+    ["jump", "branchif", "branchunless", "branchnil"]
+        .map(|name| Branch { plain: instruction::handler(name, false), traced: instruction::handler(name, true) })
+});
+
+/// Where the interpreter's code for each traced branch starts.
+pub fn traced_branches() -> [usize; 4] {
+    BRANCHES.map(|branch| branch.traced)
+}
+
+/// The ISEQ has a loop, and this VM's calls of `vm_trace` are not ours.
+pub struct Uncounted;
+
+impl Iseq {
+    pub fn has_entry(self) -> bool {
+        self.body().get(BODY_JIT_ENTRY) != 0
+    }
+
+    /// Gives the VM what to call for a new frame, and for one that goes on after a raise or a throw. Zero is nothing.
+    pub fn set_entries(self, [start, resume]: [usize; 2]) {
+        self.body().set(BODY_JIT_ENTRY, start);
+        self.body().set(BODY_JIT_EXCEPTION, resume);
+    }
+
+    /// What the count last started from. `None` if it has not been started.
+    pub fn last_wait(self) -> Option<u32> {
+        Some(self.body().get(BODY_ASKED) as u32).filter(|&wait| wait != 0)
+    }
+
+    /// Has the count run out after this many more calls and turns, or as many raises and throws.
+    pub fn wait(self, runs: u32) {
+        self.wait_anew(runs);
+        self.body().set(BODY_ASKED, runs.into());
+    }
+
+    /// Likewise, but then it will be as if the count had not been started.
+    pub fn wait_anew(self, runs: u32) {
+        for counter in [BODY_ENTRY_CALLS, BODY_EXCEPTION_CALLS] {
+            self.body().set(counter, 1_u64.wrapping_sub(runs.into()));
+        }
+        self.body().set(BODY_ASKED, 0);
+    }
+
+    pub fn count_turns(self) -> Result<(), Uncounted> {
+        if detoured::vm_trace.is_bound() {
+            self.rewrite_back_edges(|branch| branch.traced);
+        } else if self.back_edges().next().is_some() {
+            return Err(Uncounted);
+        }
+        Ok(())
+    }
+
+    pub fn stop_counting_turns(self) {
+        self.rewrite_back_edges(|branch| branch.plain);
+    }
+
+    fn words(self) -> &'static [Cell<usize>] {
+        let count = self.end().map_or(0, |end| end.0.into());
+        // SAFETY: the bytecode is that long. No caller keeps it beyond its handle.
+        unsafe { std::slice::from_raw_parts(self.address_of(Pc::START) as *const Cell<usize>, count) }
+    }
+
+    /// The backward branches that have no event.
+    fn back_edges(self) -> impl Iterator<Item = (Pc, Branch)> {
+        let branch_at = move |index: usize| {
+            let [code, offset] = self.words().get(index..)?.first_chunk()?;
+            let is_it = |branch: &Branch| [branch.plain, branch.traced].contains(&code.get());
+            (offset.get().cast_signed() < 0).then(|| BRANCHES.into_iter().find(is_it))?
+        };
+        // Decoding is slow, and most code has not a word that looks like one.
+        let may_loop = (0..self.words().len()).any(|index| branch_at(index).is_some());
+        let all = may_loop.then(|| self.instructions()).into_iter().flatten();
+        all.filter_map(move |(pc, _)| Some((pc, branch_at(pc.0.into()).filter(|_| self.events_at(pc) == 0)?)))
+    }
+
+    fn rewrite_back_edges(self, form: impl Fn(Branch) -> usize) {
+        self.back_edges().for_each(|(pc, branch)| self.words()[usize::from(pc.0)].set(form(branch)));
+    }
+}
+
+impl ControlFrame {
+    /// For a frame whose pc is at a branch. Returns whether the count has run out.
+    #[inline]
+    pub fn count_turn(self) -> bool {
+        // SAFETY: a branch has one operand, its offset.
+        let is_backward = unsafe { (self.get(CFP_PC) as *const isize).add(1).read() } < 0;
+        let body = self.iseq().body();
+        let count = body.get(BODY_ENTRY_CALLS).wrapping_add(is_backward.into());
+        body.set(BODY_ENTRY_CALLS, count);
+        is_backward && count == 1
+    }
+}
+
+impl Ec {
+    /// Has the VM hand the current frame to its ISEQ's entry for raises and throws, by a `break` to that very frame. The
+    /// VM pushes a break's value, so that is the word taken off the top. It returns if the `break` would clear `$!`.
+    ///
+    /// # Safety
+    /// The frame must be complete, and no Rust frame may own anything.
+    pub unsafe fn resume_natively(self) {
+        let frame = self.frame();
+        if self.get(EC_ERROR) != Value::NIL {
+            return;
+        }
+        // SAFETY: the caller's promise. Under an empty stack is the last word of an environment. The VM keeps room for
+        // one more frame, and reads the throw's data from there before anything can collect.
+        unsafe {
+            let data = (frame.address() as *mut usize).sub(THROW_WORDS);
+            data.add(THROW_VALUE_WORD).write(frame.peek(0).bits() as usize);
+            data.add(THROW_FRAME_WORD).write(frame.address());
+            frame.set_sp(frame.sp().sub(1));
+            self.set(EC_ERROR, Value::from_bits(data as u64));
+            sys::rb_jump_tag(THROW_BREAK);
+        }
+    }
+}
