@@ -15,12 +15,14 @@ class InstantiationTest < RutileTest
 
   def test_the_buffer_of_a_warning
     taken_in_both_tiers <<~RUBY, :c_call
-      def kind = BUFFER.class
+      class String; def role = :text; end
+      def kind = BUFFER.role
       ObjectSpace.each_object(Class).find { it.name == "Warning::buffer" }.class_eval do
+        def role = :buffer
         def write(*) = (Object.const_set(:BUFFER, self); p Array.new(60) { kind }.uniq)
       end
       warn "text", uplevel: 0
-      warn "" # The buffer has taken no line break.
+      $stderr.puts
       p Array.new(60) { kind }.uniq
     RUBY
   end

@@ -36,9 +36,6 @@ impl Builder<'_> {
             if let Some(class) = ty.heap_class() {
                 self.oracle.keep(class.value());
             }
-            // An object that has moved to another Ractor leaves a plain one behind.
-            let may_move = !self.oracle.is_single_ractor() && ty.may_be(Type::ARRAY.or(Type::STRING).or(Type::HASH));
-            let ty = if may_move { ty.or(Type::OTHER_HEAP) } else { ty };
             let facts = Facts { class_is_old: true, sample: self.slot_facts(slot).sample, ..Facts::of(ty) };
             *self.cell(slot) = match place {
                 None => Cell::InFrame(facts),
