@@ -16,14 +16,14 @@ class InstantiationTest < RutileTest
   def test_the_buffer_of_a_warning
     taken_in_both_tiers <<~RUBY, :c_call
       class String; def role = :text; end
-      def kind = BUFFER.role
+      ASK = -> { p Array.new(60) { BUFFER.role }.uniq }
       ObjectSpace.each_object(Class).find { it.name == "Warning::buffer" }.class_eval do
         def role = :buffer
-        def write(*) = (Object.const_set(:BUFFER, self); p Array.new(60) { kind }.uniq)
+        def write(*) = (Object.const_set(:BUFFER, self); ASK.call)
       end
       warn "text", uplevel: 0
       $stderr.puts
-      p Array.new(60) { kind }.uniq
+      ASK.call
     RUBY
   end
 
