@@ -35,7 +35,7 @@ class ClassChangeTest < RutileTest
       def make = Object.new.singleton_class
       def change(singleton) = singleton.define_singleton_method(:kind) { :own }
     RUBY
-    **{ Array: "[]", Hash: "{}", String: '"".b', Regexp: 'Regexp.new(255.chr)' }.to_h do |name, plain|
+    **{ Array: "[]", Hash: "{}", String: '"".b', Regexp: "Regexp.new(255.chr)" }.to_h do |name, plain|
       [:"marshal_of_#{name.downcase}", <<~RUBY]
         class Special < #{name}; def kind = :special; end
         DUMP = Marshal.dump(Special.new(#{plain}))
