@@ -6,8 +6,8 @@
 # The answer is "hang", "signal NAME" or "exit STATUS". If the program ran to its end, its counts before and after
 # follow, and the names of what it reached. Tabs separate the fields, both ways.
 #
-# The loop is in the main script, which is already running when Rutile starts, and it calls only C methods. So nothing
-# is compiled here, and every child begins from the same state.
+# The loop is in the main script, which is already running when Rutile starts, and it calls only C methods. So it
+# is never compiled, and every child begins from the same state.
 
 COUNTS = %i[compiled_block_count optimized_region_count optimized_entry_count collections].freeze
 NOTHING = COUNTS.to_h { [_1, 0] }.freeze
@@ -17,15 +17,27 @@ LEAST_LIMIT = 1 << 20
 ROOM = 48 << 10
 BALLAST = [] # rubocop:disable Style/MutableConstant
 
+# By default Rutile compiles only what hot code has paid for, which no short program would. So each child runs these
+# loops first. One pays until it is optimized, and pays more for each turn if its code is long.
+PAYER = "->(turns) { z = 0#{" + turns - turns" * 10}; z += 1 while z < turns }".freeze
+PAYERS = 8
+TURNS = 30_000
+
 def native = Rutile.const_get(:Native)
 
 def fill_memory
   source = "->(z) { #{"z = z.to_s.size; " * 20} }"
-  1000.times do
+  1.upto(1000) do
     break if Rutile.stats.values_at(:code_region_size, :alloc_size).sum > LEAST_LIMIT - ROOM
 
     BALLAST << RubyVM::InstructionSequence.compile(source).eval.tap { _1.call(1) }
   end
+end
+
+# The server pays for their code with processor time.
+def compiled_payers
+  GC.start while Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID) < 0.25
+  Array.new(PAYERS) { RubyVM::InstructionSequence.compile(PAYER).eval.tap { [40, 40, 40].each(&_1) } }
 end
 
 trap("ABRT", "SYSTEM_DEFAULT") # A panic has said where it is, and Ruby's own report is slow to write.
@@ -33,12 +45,14 @@ trap("ABRT", "SYSTEM_DEFAULT") # A panic has said where it is, and Ruby's own re
 { CORE: 0, FSIZE: 16 << 20, DATA: 4 << 30 }.each { |resource, limit| Process.setrlimit(resource, limit) }
 if defined?(Rutile)
   exit 1 unless Rutile.enable
-  fill_memory if ENV.fetch("RUTILE_OPTS", "").split.include?("--mem-size=1")
+  words = ENV.fetch("RUTILE_OPTS", "").split
+  fill_memory if words.include?("--mem-size=1")
+  payers = compiled_payers if words.empty?
   rutile = native
 end
 # What has grown old is neither marked nor written to in a child's minor collections.
 GC.measure_total_time = false
-4.times { GC.start }
+1.upto(4) { GC.start }
 
 while (request = $stdin.gets(chomp: true))
   limit, fault, options = request.split("\t", 3)
@@ -54,11 +68,12 @@ while (request = $stdin.gets(chomp: true))
       rutile = native
     end
     program = RubyVM::InstructionSequence.compile_file("program.rb")
-    before = NOTHING.merge(rutile&.stats || {}, collections: GC.count)
+    payers&.each { _1.call(TURNS) }
+    # `GC.count` is written in Ruby, so it may be compiled, and is called outside Rutile's counts.
+    before = NOTHING.merge({ collections: GC.count }, rutile&.stats || {})
     program.eval
     # The program may have left hooks and operators that print, and may have redefined `to_s`.
     $stdout.reopen(File::NULL)
-    GC.stress = false
     reached = rutile&.reached
     after = NOTHING.merge(rutile&.stats || {}, collections: GC.count)
     counts = before.values_at(*COUNTS).concat(after.values_at(*COUNTS))

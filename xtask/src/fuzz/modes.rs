@@ -32,7 +32,7 @@ impl Mode {
             Self::Baseline => &[
                 "",
                 "",
-                "--call-threshold=30",
+                "--max-tier=1",
                 "--call-threshold=1 --max-tier=1",
                 "--call-threshold=2 --max-versions=1 --max-tier=1",
                 "--call-threshold=5 --max-versions=2 --max-tier=1",

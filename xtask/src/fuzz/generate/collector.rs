@@ -25,6 +25,8 @@ PACE = GC.method(:pace)
 def show(value) = (GC.stress = false; puts(value.inspect); PACE.call; nil)
 def report(error) = (GC.stress = false; puts(error.class, error.message, error.backtrace); PACE.call; nil)";
 
+pub const END_OF_STRESS: &str = "$limit = 0; PACE.call";
+
 const PRINTERS: &str = "def show(value) = puts(value.inspect)
 def report(error) = puts(error.class, error.message, error.backtrace)";
 

@@ -40,6 +40,7 @@ pub fn program(seed: u64) -> String {
         parts.push(g.expand(tools::COVERAGE));
     }
     parts.extend(if has_rounds { rounds::program(&mut g) } else { kernels::program(&mut g) });
+    parts.extend(g.is_stressed.then(|| collector::END_OF_STRESS.to_owned()));
     parts.extend(g.is_covered.then(|| tools::COVERAGE_REPORT.to_owned()));
     parts.join("\n") + "\n"
 }

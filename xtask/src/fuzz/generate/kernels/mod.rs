@@ -188,7 +188,7 @@ fn kernel(g: &mut Generator, index: usize) -> String {
         lines.push(g.expand("GC.pace($start = -1); $start = late - `0 1 3`"));
     }
     lines.push(run);
-    lines.extend(g.is_stressed.then(|| "$limit = 0; GC.pace".to_owned()));
+    lines.extend(g.is_stressed.then(|| collector::END_OF_STRESS.to_owned()));
     lines.push("$trace&.disable\nshow([v, vv, o, oo, s, ss, $seen, $log.size, $log.last(40)])".to_owned());
     lines.join("\n")
 }
