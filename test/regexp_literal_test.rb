@@ -38,6 +38,13 @@ class RegexpLiteralTest < RutileTest
     RUBY
   end
 
+  def test_a_literal_that_recurs_slowly_is_copied
+    same_as_interpreter(<<~'RUBY', "--call-threshold=2").counted(copied_regexp: 1)
+      def make(text) = /#{text}+/
+      p Array.new(40) { GC.start(full_mark: false); make("a").match?("baa") }.uniq
+    RUBY
+  end
+
   def test_long_sources_are_not_kept
     same_as_interpreter(<<~'RUBY').counted(alloc_size: (..4_000_000))
       def make(text) = /#{text}/x

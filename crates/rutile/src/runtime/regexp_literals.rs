@@ -5,18 +5,20 @@
 
 use std::hash::{Hash, Hasher};
 use std::sync::Mutex;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::automata::{self, AutomatonId};
 use crate::stats::{self, Path};
 use crate::vm::layout::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
-use crate::vm::{self, Memo, Value, sys};
+use crate::vm::{self, Value, sys};
 
 const LIMIT: usize = 256;
 /// A longer source is not kept.
 const LENGTH_LIMIT: usize = 4096;
-/// Keeping one costs about as much as compiling it once more, so it must have been made this often between collections.
+/// Keeping one costs about as much as compiling it once more, so it must have been made this often.
 const MAKINGS_AWAITED: u16 = 16;
 /// How many copies are made before they are given an automaton.
 const COPIES_AWAITED: u16 = 200;
@@ -90,16 +92,23 @@ unsafe fn copy_of(regexp: Value) -> Value {
     sys::rb_obj_freeze(unsafe { sys::rb_reg_init_copy(sys::rb_reg_alloc(), regexp) })
 }
 
+/// Counts one making. A slot has a digest's upper bits and its count, and the next digest to want the slot takes it.
+fn is_due(digest: u64) -> bool {
+    static MADE: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; 1024];
+    let (slot, tag) = (&MADE[digest as usize % MADE.len()], (digest >> 48) as u32);
+    let before = slot.load(Relaxed);
+    let made = if before >> 16 == tag { before as u16 } else { 0 };
+    let is_due = made >= automata::patience(MAKINGS_AWAITED);
+    slot.store(tag << 16 | if is_due { 0 } else { u32::from(made) + 1 }, Relaxed);
+    is_due
+}
+
 /// Keeps a copy of a Regexp once it has been made often enough.
 ///
 /// # Safety
 /// As for `copy_of`.
 unsafe fn consider(digest: u64, parts: &[Value], options: i32, regexp: Value) -> Option<()> {
-    static MADE: Memo<u16> = Memo::empty();
-    let made = MADE.get([digest as usize, 0]).unwrap_or(0);
-    let is_due = made >= automata::patience(MAKINGS_AWAITED);
-    MADE.put([digest as usize, 0], if is_due { 0 } else { made + 1 }, &[regexp]);
-    (is_due && !ORIGINALS.lock().ok()?.contains_key(&digest)).then_some(())?;
+    (is_due(digest) && !ORIGINALS.lock().ok()?.contains_key(&digest)).then_some(())?;
     let original = automata::is_plain(regexp).then_some(()).and_then(|()| {
         // SAFETY: the caller's promise; nothing is owned yet.
         let regexp = unsafe { copy_of(regexp) };
