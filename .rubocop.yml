@@ -32,17 +32,17 @@ Metrics/MethodLength:
 Naming/MethodParameterName:
   MinNameLength: 1
 
-# The programs in test/programs/ are odd on purpose, so only their layout is checked.
+# The programs in test/programs/, and the witnesses, are odd on purpose, so only their layout is checked.
 Lint:
-  Exclude: ["test/programs/**/*"]
+  Exclude: ["test/programs/**/*", "lib/rutile/witnesses.rb"]
 Metrics:
-  Exclude: ["test/programs/**/*"]
+  Exclude: ["test/programs/**/*", "lib/rutile/witnesses.rb"]
 Naming:
   Exclude: ["test/programs/**/*"]
 Security:
   Exclude: ["test/programs/**/*"]
 Style:
-  Exclude: ["test/programs/**/*"]
+  Exclude: ["test/programs/**/*", "lib/rutile/witnesses.rb"]
 
 # A cop that comes with an Exclude of its own does not take its department's.
 Metrics/BlockLength:

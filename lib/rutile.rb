@@ -12,15 +12,10 @@ module Rutile
   DISABLED = "it is turned off by --disable"
   private_constant :DISABLED
 
-  # Not a bare Object: giving one an instance variable would make room for it in the instances of every class.
-  class Witness
-    def initialize = @enabled = true
-  end
-  private_constant :Witness
-
   begin
     unless (@load_problem = Installation.platform_problem)
       require_relative "rutile/rutile_native"
+      require_relative "rutile/witnesses"
       private_constant :Native
     end
   rescue LoadError => e
@@ -86,11 +81,11 @@ module Rutile
       end
     end
 
-    # Returns the problem, if there is one. The lambda and the object are for checking the VM's layout.
+    # Returns the problem, if there is one.
     def attach(options)
       on, off = options.partition { |_, value| value }.map { |pairs| words_for(pairs.to_h) }
       words = words_in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b)
-      result = Native.attach(words.join("\n"), ->(a, b = 1, *c, d, e:, f: 2, &g) {}, Witness.new.freeze)
+      result = Witnesses.attach(words.join("\n"))
       result unless result == true
     end
   end

@@ -8,7 +8,8 @@
 require "yaml"
 require_relative "checker"
 
-sources = Dir["{lib,ext,benchmarks/harness}/**/*.rb"]
+# The witnesses are bytecode to be looked at, most of which could not run.
+sources = Dir["{lib,ext,benchmarks/harness}/**/*.rb"] - ["lib/rutile/witnesses.rb"]
 signatures = Dir["sig/**/*.rbs"] - Dir["sig/tools/*.rbs"]
 list = "tools/typecheck/accepted.yml"
 

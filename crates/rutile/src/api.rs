@@ -24,7 +24,9 @@ unsafe extern "C" {
 pub unsafe extern "C" fn Init_rutile_native() {
     let methods = [
         (c"check", check as *const c_void, 1),
-        (c"attach", attach as *const c_void, 3),
+        (c"attach", attach as *const c_void, 2),
+        #[cfg(debug_assertions)]
+        (c"check_rest", check_rest as *const c_void, 1),
         (c"help", help as *const c_void, 0),
         (c"stats", stats as *const c_void, 0),
         (c"report", report as *const c_void, 0),
@@ -71,8 +73,14 @@ extern "C" fn check(_: Value, words: Value) -> Value {
     outcome(Options::parse_words(text(words).lines()))
 }
 
-extern "C" fn attach(_: Value, words: Value, lambda: Value, object: Value) -> Value {
-    outcome(attach::attach(&text(words), attach::Witnesses { lambda, object }))
+extern "C" fn attach(_: Value, words: Value, witnesses: Value) -> Value {
+    outcome(attach::attach(&text(words), attach::Witnesses(witnesses)))
+}
+
+/// For a test, once Rutile has attached.
+#[cfg(debug_assertions)]
+extern "C" fn check_rest(_: Value, laboratory: Value) -> Value {
+    outcome(attach::check_rest(laboratory))
 }
 
 extern "C" fn help(_: Value) -> Value {

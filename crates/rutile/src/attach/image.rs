@@ -89,6 +89,9 @@ impl Image {
         self.sections = spans.map(|(start, size)| start..start + size).collect();
         let address = |symbol: &object::elf::Sym64<_>| bias + symbol.st_value(endian) as usize;
 
+        if table.is_empty() {
+            return Ok(());
+        }
         let names = sections.section(table.string_section())?.data(endian, &*file)?;
         debug_assert!(self.symbols.keys().all(|name| prefix(name).is_some()), "a name is too short to be found");
         let wanted: FxHashSet<_> = self.symbols.keys().map(|name| prefix(name)).collect();

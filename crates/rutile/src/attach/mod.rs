@@ -7,6 +7,8 @@ mod hooks;
 mod image;
 
 pub use check::Witnesses;
+#[cfg(debug_assertions)]
+pub use check::rest::check as check_rest;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
@@ -86,18 +88,16 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch, Opti
     if [major, minor] != RUBY_VERSION {
         return Err(format!("this is Ruby {major}.{minor}; use Ruby {}.{}", RUBY_VERSION[0], RUBY_VERSION[1]));
     }
-    let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS), hooks::all());
-    let names =
-        symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name)).chain(check::accessors());
+    let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS).chain(check::SYMBOLS), hooks::all());
+    let names = symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name));
     let image = Image::read(names.chain(detours::names()))?;
     if image.find(symbol::rb_yjit_enabled_p.name).is_err() {
         return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
     }
-    check::accessors().try_for_each(|name| image.find(name).map(drop))?;
     for symbol in symbols {
         symbol.bind(image.find(symbol.name)?.address);
     }
-    check::layout(&image, witnesses).map_err(|what| unfamiliar(&format!("its {what} differs")))?;
+    check::layout(witnesses).map_err(|what| unfamiliar(&format!("its {what} differs")))?;
 
     // SAFETY: the symbol is that long, and nothing has been replaced yet.
     let flags = image.yjit_flags.and_then(|found| unsafe { Flags::read(found.address, found.size) });

@@ -58,11 +58,6 @@ impl Ec {
         self.get(EC_THREAD).get(THREAD_RACTOR).address()
     }
 
-    /// Its Ractor's id, as it has it and as the Ractor does.
-    pub fn ractor_ids(self) -> [u32; 2] {
-        [self.get(EC_RACTOR_ID), self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_ID)]
-    }
-
     /// Whether a hook of its Ractor listens for any of these kinds of event.
     pub fn listens_for(self, events: u32) -> bool {
         self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_EVENTS) & events != 0

@@ -137,47 +137,30 @@ pub struct Heap {
     /// Has the `COLLECTOR_` flags.
     pub flags: usize,
     /// The main Ractor's.
-    free_lists: usize,
+    pub free_lists: usize,
 }
 
 static FOUND: OnceLock<Heap> = OnceLock::new();
 
-/// Reads a word at an address that may be no address at all.
-fn peek(address: usize) -> Option<usize> {
-    let mut word = 0_usize;
-    let span = |start: usize| libc::iovec { iov_base: start as *mut _, iov_len: size_of::<usize>() };
-    let (to, from) = (span(&raw mut word as usize), span(address));
-    // SAFETY: the kernel checks the source, and the destination is `word`.
-    (unsafe { libc::process_vm_readv(libc::getpid(), &raw const to, 1, &raw const from, 1, 0) } > 0).then_some(word)
-}
-
 impl Heap {
-    /// `None` under another collector, or one that does not behave as the layout says. It allocates a few objects.
+    /// For the checks, once they have seen the collector behave as the layout says.
+    pub fn adopt(self) {
+        if !super::is_multi_ractor() {
+            FOUND.get_or_init(|| self);
+        }
+    }
+
+    /// `None` under another collector, or beside other Ractors.
     pub fn find() -> Option<Self> {
         if super::is_multi_ractor() {
             super::close_memos();
             return None;
         }
-        if sys::rb_gc_modular_gc_loaded_p() {
-            return None;
-        }
-        let space = peek(read_global::<usize>(&symbol::ruby_current_vm_ptr) + VM_OBJECT_SPACE)?;
-        let free_lists = peek(Ec::current().ractor() + RACTOR_ALLOCATION_CACHE)? + ALLOCATION_CACHE_LISTS;
-        let heap = Self { flags: space + OBJECT_SPACE_FLAGS, free_lists };
-        let list = heap.free_list(0);
-        let predicts = |_| {
-            let slot = peek(list)?;
-            let next = peek(slot + FREE_SLOT_NEXT as usize)?;
-            (sys::rb_float_new(f64::MAX).bits() as usize == slot && peek(list)? == next).then_some(())
-        };
-        (peek(space + OBJECT_SPACE_SLOT_SIZE)? == SLOT_SIZE).then_some(())?;
-        // The list may be empty at first.
-        sys::rb_float_new(f64::MAX);
-        (0..3).find_map(predicts).map(|()| *FOUND.get_or_init(|| heap))
+        FOUND.get().copied()
     }
 
     fn state() -> Option<u32> {
-        // SAFETY: `find` has checked that the collector is there.
+        // SAFETY: attaching has checked that the collector is there.
         FOUND.get().map(|heap| unsafe { (heap.flags as *const u32).read() })
     }
 

@@ -1,4 +1,6 @@
-//! Offsets and flags of CRuby 4.0 on 64-bit Linux. `attach::check` compares them with the live VM.
+//! Offsets and flags of CRuby 4.0 on 64-bit Linux.
+//!
+//! Each needs a `claim!` in `attach::check`, which compares it with the live VM. `test/layout_test.rb` fails otherwise.
 
 use super::call::CallCache;
 use super::frame::{Ractor, Thread};
@@ -449,7 +451,7 @@ pub const REDEFINED_IN_PROC: u32 = 1 << 12;
 
 pub const WARNING_PERFORMANCE: i32 = 3;
 
-// The built-in collector. `Heap::find` tests these, and code does without them if they are wrong.
+// The built-in collector. If one of these is wrong, but for the sizes, code does without them all.
 pub const SLOT_SIZE: usize = 40;
 pub const SIZE_CLASSES: u8 = 5;
 /// The slots that a pool may have without collecting, by default. The collector's parameters start with one for each.

@@ -1,0 +1,86 @@
+# frozen_string_literal: true
+
+require_relative "test_helper"
+
+# The checks of the VM's layout cover every number in its table, and each of them bites.
+class LayoutTest < RutileTest
+  TABLE = File.read(File.join(ROOT, "crates/rutile/src/vm/layout.rs"))
+  LABORATORY = File.join(__dir__, "programs/laboratory.rb")
+
+  # Without these, code only calls the collector instead.
+  COLLECTOR = /\A(COLLECTOR_|FREE_|OBJECT_SPACE_|VM_OBJECT_SPACE|\w*ALLOCATION_CACHE|OLD_GENERATION|EVENT_NEW_OBJECT)/
+  # Only a disturbed VM shows these, so attaching does not check them.
+  REST = /\A(BasicOp::|REDEFINED_IN_|EVENT_|INSPECTOR_|(RACTOR_(EVENTS|TARGETED_HOOKS)|TRACE_FRAME|WARNING_PERFORMANCE|
+          REFINEMENT_MODULE|METHOD_REFINED|SCOPE_SHARES_REFINEMENTS|KEYWORD_BITS|CallFlags::(TAIL_CALL|SENT)|POOL_FLOOR|
+          RUBY_VERSION)\z)/x
+
+  # For each fault, a process says which stage refused what.
+  TRIALS = <<~RUBY
+    ARGV.each do |fault|
+      Process.wait(fork do
+        ENV["RUTILE_FAULT"] = fault
+        refusal = Rutile.send(:start, { call_threshold: 1_000_000, no_gc_tuning: true })
+        stage, problem = refusal ? ["attach", refusal] : ["rest", Rutile.const_get(:Native).check_rest(Laboratory)]
+        puts [fault, stage, problem].join(" ")
+      end)
+      puts [fault, "crash", $?].join(" ") unless $?.success?
+    end
+  RUBY
+
+  def test_every_number_agrees_with_this_ruby
+    assert_equal({ "none" => %w[rest true] }, trials(["none"]))
+  end
+
+  def test_a_check_refuses_each_number_when_it_is_moved
+    assert_operator numbers.size, :>, 300
+    outcomes = numbers.each_slice(100).map { |slice| trials(slice.product(%w[up down]).map { _1.join("_") }) }
+    missed = outcomes.inject(:merge).reject do |fault, (stage, problem)|
+      name = fault.sub(/_(up|down)\z/, "")
+      stage == (name.match?(COLLECTOR) || name.match?(REST) ? "rest" : "attach") && problem.match?(/\b#{name}\b/)
+    end
+    assert_empty missed, "each number of vm/layout.rs needs a `claim!` in attach/check/ that fails if it is wrong"
+  end
+
+  def test_the_checks_pass_whatever_state_the_vm_is_in
+    ["GC.stress = true", "GC.disable", "GC.verify_compaction_references(expand_heap: true, toward: :empty)",
+     "GC.start(immediate_mark: false, immediate_sweep: false)", "TracePoint.new { nil }.enable",
+     "require 'objspace'; ObjectSpace.trace_object_allocations_start", "Ractor.new { sleep }"].each do |state|
+      ["Rutile.enable", "Fiber.new { Rutile.enable }.resume", "Thread.new { Rutile.enable }.value"].each do |start|
+        assert_prints_only "true\n", succeed("-W0", "-rrutile", "-e", "#{state}; p #{start}")
+      end
+    end
+  end
+
+  def test_the_checks_pass_however_the_witnesses_were_compiled
+    ["require 'coverage'; Coverage.start(:all)", "RubyVM::InstructionSequence.compile_option = false",
+     "RubyVM::InstructionSequence.compile_option = true", "RubyVM::YJIT.enable(call_threshold: 1)"].each do |setting|
+      %w[prism parse.y].each do |parser|
+        program = "#{setting}; require 'rutile'; p Rutile.enable"
+        assert_prints_only "true\n", succeed("-w", "--parser=#{parser}", "-e", program)
+      end
+    end
+  end
+
+  def test_the_checks_leave_the_collector_as_it_was
+    assert_prints_only "false\n", succeed("-rrutile", "-e", "Rutile.enable; p GC.disable")
+    assert_prints_only "true\n", succeed("-rrutile", "-e", "GC.disable; Rutile.enable; p GC.disable")
+  end
+
+  private
+
+  # Constants, variants and members, as a `claim!` spells them. A number that is described as ours is not the VM's.
+  def numbers
+    table = TABLE.gsub(%r{^/// Ours\b.*\n.*\n}, "")
+    nested = table.scan(/^(?:pub )?(impl|enum|struct) (\w+) \{\n(.*?)^\}/m).flat_map do |kind, owner, body|
+      prefix = kind == "struct" ? "#{owner}." : "#{owner}::"
+      body.scan(/^ +(?:pub )?(?:const )?([a-zA-Z]\w*)(?::| =)/).flatten.map { prefix + _1 }
+    end
+    table.scan(/^(?:pub\S* )?(?:const|static) (\w+)/).flatten + nested
+  end
+
+  def trials(faults)
+    lines = succeed("-rrutile", "-r", LABORATORY, "-e", TRIALS, *faults).out.lines(chomp: true)
+    outcomes = lines.to_h { |line| line.split(" ", 3).then { |fault, *outcome| [fault, outcome] } }
+    outcomes.tap { assert_equal faults, _1.keys }
+  end
+end

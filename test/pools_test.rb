@@ -1,0 +1,47 @@
+# frozen_string_literal: true
+
+require_relative "test_helper"
+
+# Rutile keeps the collector out of its slow mode, and otherwise leaves it alone.
+class PoolsTest < RutileTest
+  # A large heap with holes in it. `churn` makes a large String for every so many small objects, and returns its costs.
+  HEAP = <<~RUBY
+    KEPT = Array.new(600_000) { |n| [n] }.select { |(n)| n % 3 > 0 } + Array.new(400) { "x" * 500 }.each_slice(20).map(&:first)
+    3.times { GC.start }
+    def costs = [GC.count, GC.stat_heap(4, :force_major_gc_count), GC.stat(:heap_allocated_pages)]
+    def churn(rounds, small)
+      before = costs
+      rounds.times { small.times { |n| $last = [n] }; "x" * 500 }
+      costs.zip(before).map { |now, was| now - was }
+    end
+    churn(16_000, 500)
+  RUBY
+  CREEP = "#{HEAP}puts churn(8000, 500)".freeze
+  DEFAULTS = ENV.keys.grep(/\ARUBY_GC_/).to_h { |name| [name, nil] }.freeze
+
+  def test_a_pool_that_is_hardly_used_forces_no_collections_and_takes_no_pages
+    collections, forced, pages = costs(CREEP)
+    assert_operator collections, :>, 4
+    assert_equal [0, 0], [forced, [pages, 0].max]
+  end
+
+  def test_the_option_leaves_the_collector_alone
+    assert_predicate costs(CREEP, "RUTILE_OPTS" => "--no-gc-tuning")[1], :positive?
+  end
+
+  def test_any_collector_variable_does_too
+    assert_predicate costs(CREEP, "RUBY_GC_HEAP_GROWTH_FACTOR" => "1.8")[1], :positive?
+  end
+
+  def test_a_pool_that_comes_into_use_has_its_floor_back
+    program = "#{HEAP}puts churn(200_000, 5)"
+    assert_operator costs(program).first, :<=, costs(program, "RUTILE_OPTS" => "--no-gc-tuning").first + 3
+  end
+
+  private
+
+  # Collections, forced major collections, and pages gained.
+  def costs(program, env = {})
+    succeed("-rrutile/enable", "-e", program, env: DEFAULTS.merge(env)).out.split.map { |count| Integer(count) }
+  end
+end
