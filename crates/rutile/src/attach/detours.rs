@@ -48,7 +48,7 @@ pub fn prepare(image: &Image, jit: &mut Jit) -> Vec<Edit> {
 
 /// `None` unless each of the callers has a call of the original.
 fn lead(image: &Image, jit: &mut Jit, symbol: &Symbol, callers: &[Range<usize>], ours: *const ()) -> Option<Vec<Edit>> {
-    let (original, island) = (image.find(symbol.name).ok()?.address, jit.island(ours as usize).ok()?);
+    let (original, island) = (image.find(symbol.name).ok()?.address, jit.islands([ours as usize].into_iter()).ok()?[0]);
     let edit = |caller: &Range<usize>| {
         let code = image.bytes(caller.start, caller.len())?;
         let mut calls = calls_in(code, caller.start).filter(|&call| leads_to(image, call, original));

@@ -106,14 +106,14 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch, Opti
     options.perf.then(link_frames);
     let mut jit = Jit::new(options).map_err(denied)?;
     let mut jumps = detours::prepare(&image, &mut jit);
-    for hook in &hooks {
+    let islands = jit.islands(hooks.iter().map(|hook| hook.function)).map_err(denied)?;
+    for (hook, island) in hooks.iter().zip(islands) {
         let original = image.find(hook.name)?;
         // A linker may fold functions with the same code into one.
         let is_shared = image
             .aliases(original)
             .any(|name| hooks.iter().all(|other| other.name != name || other.function != hook.function));
         if original.size >= PATCH_SIZE && !is_shared {
-            let island = jit.island(hook.function).map_err(denied)?;
             jumps.push((
                 original.address,
                 jump_between(original.address, island).ok_or_else(|| unfamiliar("its code is out of reach"))?.into(),

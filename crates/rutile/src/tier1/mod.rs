@@ -159,9 +159,9 @@ impl Jit {
         })
     }
 
-    /// Code near the VM that jumps to `function`.
-    pub fn island(&mut self, function: usize) -> std::io::Result<usize> {
-        self.space.island(function)
+    /// For each of the functions, code near the VM that jumps to it.
+    pub fn islands(&mut self, functions: impl Iterator<Item = usize>) -> std::io::Result<Vec<usize>> {
+        self.space.islands(functions)
     }
 
     pub fn install(self) {

@@ -116,10 +116,16 @@ impl CodeSpace {
         Assembler::new(self.region.start(), origin)
     }
 
-    pub fn island(&mut self, function: usize) -> io::Result<usize> {
-        let (start, mut asm) = (self.end, self.assembler(self.end));
-        asm.jump_to_address(function);
-        self.append_fixed(&asm.finish()).map(|()| self.region.address(start))
+    pub fn islands(&mut self, functions: impl Iterator<Item = usize>) -> io::Result<Vec<usize>> {
+        let (mut code, mut starts) = (Vec::new(), Vec::new());
+        for function in functions {
+            let start = self.end + code.len();
+            let mut asm = self.assembler(start);
+            asm.jump_to_address(function);
+            code.extend(asm.finish());
+            starts.push(self.region.address(start));
+        }
+        self.append_fixed(&code).map(|()| starts)
     }
 
     fn stubs(&self) -> Range<usize> {

@@ -1,5 +1,7 @@
 //! What a check is made of. A *claim* is one number of the layout, which a check compares with what the VM shows.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use crate::code::PAGE;
 use crate::fault;
 use crate::vm::{BasicOp, BuiltinType, CallFlags, Field, Id, Value};
@@ -40,16 +42,25 @@ impl<R: Copy, T: Copy> Word for Field<R, T> {
     }
 }
 
+/// Most reads are from a few pages, which are remembered by their numbers.
+fn is_mapped(address: usize) -> bool {
+    static KNOWN: [AtomicUsize; 64] = [const { AtomicUsize::new(usize::MAX) }; 64];
+    let (page, known) = (address / PAGE, &KNOWN[address / PAGE % KNOWN.len()]);
+    if page == 0 || known.load(Relaxed) == page {
+        return page != 0;
+    }
+    // SAFETY: it does nothing to private memory.
+    let failed = unsafe { libc::msync((page * PAGE) as *mut _, 1, libc::MS_ASYNC) } != 0;
+    let is_absent = failed && std::io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM);
+    (!is_absent).then(|| known.store(page, Relaxed)).is_some()
+}
+
 /// Reads a field of up to a word, at an address that may be no address at all.
 pub fn peek(address: usize, width: usize) -> Option<usize> {
-    let (page, mut word) = (address & !(PAGE - 1), 0_usize);
-    // SAFETY: it does nothing to private memory.
-    let failed = unsafe { libc::msync(page as *mut _, address % PAGE + width, libc::MS_ASYNC) } != 0;
-    (!failed || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)).then(|| {
+    let (mut word, width) = (0_usize, width.clamp(1, size_of::<usize>()));
+    (is_mapped(address) && is_mapped(address.wrapping_add(width - 1))).then(|| {
         // SAFETY: the source is mapped, and `word` has room.
-        unsafe {
-            std::ptr::copy_nonoverlapping(address as *const u8, (&raw mut word).cast(), width.min(size_of::<usize>()))
-        };
+        unsafe { std::ptr::copy_nonoverlapping(address as *const u8, (&raw mut word).cast(), width) };
         word
     })
 }

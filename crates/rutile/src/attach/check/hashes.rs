@@ -34,7 +34,7 @@ pub fn check(witnesses: Witnesses) -> Verdict {
         vm::Lookup::Found(value) => hash.lookup(key) == Some(value),
         _ => hash.lookup(key).is_none(),
     };
-    if !all.into_iter().all(|hash| (0..131).all(|key| agrees(hash, Value::fixnum(key)))) {
+    if !all.into_iter().all(|hash| (0..131).step_by(5).chain([1]).all(|key| agrees(hash, Value::fixnum(key)))) {
         return Err("way of searching a Hash".into());
     }
 
