@@ -6,7 +6,7 @@ require "test_helper"
 class BisectTest < RutileTest
   COMMAND = File.join(ROOT, "exe/rutile")
   METHODS = (1..9).map { |n| "def step#{n}(n) = n + #{n}\n" }.join
-  STEPS = "#{METHODS}99.times { |n| (1..9).each { |i| send(\"step\#{i}\", n) == n + i or FAIL } }".freeze
+  STEPS = "#{METHODS}49_999.times { |n| (1..9).each { |i| send(\"step\#{i}\", n) == n + i or FAIL } }".freeze
   # Whether a method has been compiled, as far as a fault could tell.
   NATIVE = <<~RUBY.freeze
     #{METHODS}

@@ -55,7 +55,7 @@ class ExplainTest < RutileTest
   end
 
   def test_lines_have_their_types_inlining_and_exits_and_methods_their_code
-    _, page = explain(<<~RUBY, "--opt-threshold=10", "--sync")
+    _, page = explain(<<~RUBY, "--call-threshold=1", "--opt-threshold=10", "--sync")
       def add(a, b) = a + b
       def take(a:) = a
       def run(n, options) = add(n, 1) + take(**options)

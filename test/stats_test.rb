@@ -23,7 +23,7 @@ class StatsTest < RutileTest
     counters = same_as_interpreter(<<~RUBY).counted(:exit_stack_limit, :exit_tracing)
       def dive = dive + 1
       show { begin; dive; rescue SystemStackError; :overflowed; end }
-      show { TracePoint.new(:c_call) {}.enable { 1.to_s } }
+      show { trace = TracePoint.new(:c_call) {}; trace.enable; 1.to_s; trace.disable }
     RUBY
     by_reason = counters.nonzero.select { |name, _| name.start_with?("exit_") }
     assert_equal counters[:side_exit_count], by_reason.values.sum

@@ -16,7 +16,7 @@ class Tier2PassesTest < RutileTest
     number: ["def subject(a, b) = (a + b) * (a + b)", "subject(1, 2)"],
     memory: ["def subject = @n + @n; @n = 1", "subject"],
     escape: ["class Box; attr_reader :x; def initialize(x) = @x = x; end; def subject(n) = Box.new(n).x", "subject(1)"],
-    hoist: ["def subject(n, i) = (i += 1 while i < n * n; i)", "subject(1, 0)"],
+    hoist: ["def subject(n, i) = (i += 1 while i < n * n; i); subject(0, 0)", "subject(1, 0)"],
     ranges: ["def subject(n) = (n & 255) + 1", "subject(1)"],
     dead: ["def subject(a, b) = (a & b; a)", "subject(1, 2)"]
   }.freeze

@@ -20,9 +20,10 @@ module Rutile
         @lists = []
       end
 
-      # One trial. It fails if any of its runs does.
+      # One trial. It fails if any of its runs does. Every run makes a list, so that time has no say in what is compiled.
       def fails?(what, options = [], listing: false)
-        failure = @runs.times.lazy.filter_map { listing ? run_listing(options) : run(options) }.first
+        unlisted = [*options, "--list-compiled=#{File::NULL}"]
+        failure = @runs.times.lazy.filter_map { listing ? run_listing(options) : run(unlisted) }.first
         warn "rutile: #{what}: #{failure || "passes"}"
         !failure.nil?
       end

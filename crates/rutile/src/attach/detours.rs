@@ -53,7 +53,7 @@ fn lead(image: &Image, jit: &mut Jit, symbol: &Symbol, callers: &[Range<usize>],
         let code = image.bytes(caller.start, caller.len())?;
         let mut calls = calls_in(code, caller.start).filter(|&call| leads_to(image, call, original));
         let call = calls.next().filter(|_| calls.next().is_none())?;
-        Some((call.address, call.aimed_at(island)?))
+        Some((call.address, call.aimed_at(ours as usize).or_else(|| call.aimed_at(island))?))
     };
     callers.iter().map(edit).collect::<Option<_>>().inspect(|_| symbol.bind(original))
 }
@@ -68,14 +68,21 @@ fn leads_to(image: &Image, call: ForeignCall, function: usize) -> bool {
 
 /// The branch is one whose turns are counted, or one that has an event.
 extern "C" fn traced_branch(ec: Ec, frame: ControlFrame) {
-    // SAFETY: the interpreter's loop calls this as it would `vm_trace`, which does nothing unless a hook listens.
-    unsafe {
-        if frame.count_turn() {
-            tier1::enter_loop(ec);
-        }
-        if ec.has_hooks() {
+    #[cold]
+    #[inline(never)]
+    extern "C" fn attend(ec: Ec, frame: ControlFrame, is_due: bool) {
+        // SAFETY: the interpreter's loop calls this as it would `vm_trace`.
+        unsafe {
+            if is_due {
+                tier1::enter_loop(ec);
+            }
             std::mem::transmute::<usize, extern "C" fn(Ec, ControlFrame)>(detoured::vm_trace.address())(ec, frame);
         }
+    }
+    // `vm_trace` does nothing unless a hook listens.
+    let is_due = frame.count_turn();
+    if is_due || ec.has_hooks() {
+        attend(ec, frame, is_due);
     }
 }
 

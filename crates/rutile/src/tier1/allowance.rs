@@ -9,17 +9,18 @@ use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use super::Jit;
+use super::{Jit, Unit};
 
 // Amounts are in nanoseconds.
 const MICROSECOND: i64 = 1000;
 /// Tier 1 is paid one part in this many of the processor time, or in the second where its code keeps no counts.
 const TIME_SHARE: i64 = 40;
 const TIME_SHARE_UNCOUNTED: i64 = 12;
-/// What a native call or turn of a loop is taken to save: this much, and half a nanosecond for each word of bytecode,
-/// up to a size at which most of the words may lie on other paths. The interpreter takes over twice as long.
-const SAVED_BY_A_RUN: i64 = 5;
-const MOST_WORDS: usize = 100;
+/// What a native call or turn of a loop is taken to save: this much, and this for each block of its ISEQ, up to a number
+/// at which most of them may lie on other paths. The interpreter spends over twice as much.
+const SAVED_BY_A_RUN: i64 = 4;
+const SAVED_BY_A_BLOCK: i64 = 3;
+const MOST_BLOCKS: u16 = 16;
 /// Reading the processor time is a system call, which is made at most this often.
 const PAY_PERIOD: i64 = 200 * MICROSECOND;
 /// No block takes longer than this to compile, unless its thread has lost the processor meanwhile.
@@ -81,9 +82,9 @@ fn processor_time() -> i64 {
     time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
-/// For calls or turns of a loop that tier 1's code has counted, in an ISEQ of which this many words have run.
-pub fn pay_for_runs(runs: i32, words: usize) {
-    let saved = i64::from(runs) * (SAVED_BY_A_RUN + words.min(MOST_WORDS) as i64 / 2);
+/// For calls or turns of a loop that tier 1's code has counted.
+pub fn pay_for_runs(runs: i32, unit: &Unit) {
+    let saved = i64::from(runs) * (SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * i64::from(unit.weight().min(MOST_BLOCKS)));
     BALANCES[0].fetch_add(saved, Relaxed);
     BALANCES[1].fetch_add(saved / 2, Relaxed);
 }

@@ -56,7 +56,7 @@ pub extern "C" fn resume(ec: Ec, mut frame: ControlFrame) -> Value {
         frame = ec.frame();
         // SAFETY: a caller has room for its callee's result.
         unsafe { frame.push(value) };
-        if !frame.is_c() && Unit::of(frame.iseq()).is_none() {
+        if !frame.is_c() && (Unit::of(frame.iseq()).is_none() || !heat::is_admitted(frame.iseq())) {
             return Value::UNDEF;
         }
     }
@@ -125,9 +125,13 @@ fn to_interpreter(with_callers: bool) -> usize {
     })
 }
 
-fn take_exit(frame: ControlFrame, reason: Reason) -> usize {
+pub(super) fn count_exit(frame: ControlFrame, reason: Reason) {
     stats::count_exit(reason);
     findings::note(Cause::Exit(reason), frame.iseq(), frame.pc().unwrap_or(Pc::START));
+}
+
+fn take_exit(frame: ControlFrame, reason: Reason) -> usize {
+    count_exit(frame, reason);
     to_interpreter(heat::note_exit(frame, reason))
 }
 

@@ -4,9 +4,9 @@
 //! caller, and counts its calls and the turns of its loops. One that keeps leaving native code loses its entry again.
 
 use super::allowance::Expense;
-use super::arrive::{refusal, resume};
+use super::arrive::{count_exit, refusal, resume};
 use super::unit::Unit;
-use super::{Event, Jit, invalidate, notify, read};
+use super::{Event, invalidate, notify, read};
 use crate::ir::Reason;
 use crate::options::CALL_THRESHOLD;
 use crate::vm::layout::FRAME_FINISH;
@@ -31,6 +31,18 @@ fn entries() -> [usize; 2] {
     [read(|jit| jit.space.routines.address(jit.space.routines.enter)), resume as *const () as usize]
 }
 
+/// At the memory limit, an ISEQ may still run the code that it has. One that has none counts as an exit, to show the need.
+fn is_barred(iseq: Iseq) -> bool {
+    match refusal(iseq) {
+        Some(Reason::MemoryLimit) if Unit::of(iseq).is_some() => false,
+        Some(Reason::MemoryLimit) => {
+            count_exit(Ec::current().frame(), Reason::MemoryLimit);
+            true
+        }
+        refusal => refusal.is_some(),
+    }
+}
+
 /// For an ISEQ whose count has run out. Returns whether it has an entry now.
 fn admit(iseq: Iseq, expense: Expense) -> bool {
     let (fixed, last_wait) = (read(|jit| jit.options.call_threshold), iseq.last_wait());
@@ -38,7 +50,7 @@ fn admit(iseq: Iseq, expense: Expense) -> bool {
     if last_wait.is_none() {
         invalidate::notice(iseq);
     }
-    if iseq.end().is_none() || refusal(iseq).is_some() {
+    if iseq.end().is_none() || is_barred(iseq) {
         iseq.wait_anew(CALL_THRESHOLD);
         return false;
     }
@@ -64,7 +76,7 @@ fn admit(iseq: Iseq, expense: Expense) -> bool {
 /// The caller must own nothing, and have been called by the interpreter's loop.
 pub unsafe fn enter_loop(ec: Ec) {
     let iseq = ec.frame().iseq();
-    if refusal(iseq).is_some() {
+    if is_barred(iseq) {
         iseq.stop_counting_turns();
         iseq.wait_anew(1);
     } else if admit(iseq, Expense::UrgentEntry) {
@@ -73,20 +85,20 @@ pub unsafe fn enter_loop(ec: Ec) {
     }
 }
 
-/// Whether a frame that has yet to run should be left to the interpreter.
-pub fn is_cold(frame: ControlFrame) -> bool {
-    let iseq = frame.iseq();
-    !iseq.has_entry()
-        && read(|jit| jit.options.call_threshold != Some(1))
-        && frame.pc().is_some_and(|pc| iseq.is_entry(pc))
+/// With a threshold of one, a native call compiles its callee without asking the VM for an entry.
+pub fn is_admitted(iseq: Iseq) -> bool {
+    iseq.has_entry() || read(|jit| jit.options.call_threshold == Some(1))
 }
 
-impl Jit {
-    /// For an ISEQ that something hot runs within. Its next call or turn asks for code, unless the user has said when.
-    pub(crate) fn hasten(&self, iseq: Iseq) {
-        if self.options.call_threshold.is_none() && !iseq.has_entry() {
-            iseq.wait(1);
-        }
+/// Whether the frame has yet to run, and should be left to the interpreter.
+pub fn is_cold(frame: ControlFrame) -> bool {
+    !is_admitted(frame.iseq()) && frame.pc().is_some_and(|pc| frame.iseq().is_entry(pc))
+}
+
+/// For an ISEQ that something hot runs within. Its next call or turn asks for code.
+pub fn hasten(iseq: Iseq) {
+    if !iseq.has_entry() && iseq.last_wait().is_some() {
+        iseq.wait(1);
     }
 }
 

@@ -24,6 +24,7 @@ pub(crate) use arrive::{code_for, fire_owed_return, run_frame};
 pub(crate) use budget::{BLOCK_BYTES, note_dead};
 pub(crate) use collect::Generation;
 pub use collect::collect_code;
+pub(crate) use heat::hasten;
 pub use heat::{enter_loop, entry_for};
 pub use invalidate::{Event, notify};
 pub(crate) use link::Session;

@@ -242,6 +242,10 @@ impl Unit {
         count
     }
 
+    pub(super) fn weight(&self) -> u16 {
+        self.weight.get()
+    }
+
     pub(crate) fn add_weight(&self, weight: usize) {
         self.weight.update(|before| (usize::from(before) + weight).try_into().unwrap_or(u16::MAX));
     }

@@ -69,8 +69,7 @@ pub fn on_hot(frame: ControlFrame, block: BlockId, depth: u16) -> usize {
     tier1::write(|jit| {
         let Some(anchor) = update(jit.unit(frame.iseq()), pc, copy, |_| {}) else { return };
         jit.stamp(&anchor).fetch_or(1, Relaxed);
-        let words = jit.unit(frame.iseq()).profile().borrow().size();
-        allowance::pay_for_runs(if anchor.is_hot { jit.soon() } else { jit.threshold() }, words);
+        allowance::pay_for_runs(if anchor.is_hot { jit.soon() } else { jit.threshold() }, jit.unit(frame.iseq()));
         let wait = jit.consider(frame, block, anchor, depth);
         jit.space.region.counter(anchor.counter).store(wait, Relaxed);
     });
@@ -187,7 +186,9 @@ impl Jit {
             }
             _ => None,
         };
-        let Some((iseq, pc)) = around else { return };
+        // Code that has not run natively yet is brought forward, unless the user has said when to compile.
+        let is_open = |&(iseq, _): &(Iseq, Pc)| self.options.call_threshold.is_none() || Unit::of(iseq).is_some();
+        let Some((iseq, pc)) = around.filter(is_open) else { return };
         let unit = self.unit(iseq);
         let start = unit.flow.loop_around(pc).unwrap_or(Pc::START);
         match update(unit, start, 0, |outer| outer.is_hot = true) {
@@ -197,7 +198,7 @@ impl Jit {
             Some(_) => {}
             None => {
                 unit.surrounds_hot_code.set(true);
-                self.hasten(iseq);
+                tier1::hasten(iseq);
             }
         }
     }

@@ -79,17 +79,14 @@ impl Iseq {
         unsafe { std::slice::from_raw_parts(self.address_of(Pc::START) as *const Cell<usize>, count) }
     }
 
-    /// The backward branches that have no event.
+    /// The backward branches that have no event. Finding them needs no decoding: the only operand that is ever negative
+    /// and not a literal is a branch's offset, and before a literal comes no operand that could be a code address.
     fn back_edges(self) -> impl Iterator<Item = (Pc, Branch)> {
-        let branch_at = move |index: usize| {
-            let [code, offset] = self.words().get(index..)?.first_chunk()?;
-            let is_it = |branch: &Branch| [branch.plain, branch.traced].contains(&code.get());
-            (offset.get().cast_signed() < 0).then(|| BRANCHES.into_iter().find(is_it))?
-        };
-        // Decoding is slow, and most code has not a word that looks like one.
-        let may_loop = (0..self.words().len()).any(|index| branch_at(index).is_some());
-        let all = may_loop.then(|| self.instructions()).into_iter().flatten();
-        all.filter_map(move |(pc, _)| Some((pc, branch_at(pc.0.into()).filter(|_| self.events_at(pc) == 0)?)))
+        let pairs = self.words().windows(2).zip((0..).map(Pc));
+        pairs.filter(|(pair, _)| pair[1].get().cast_signed() < 0).filter_map(move |(pair, pc)| {
+            let branch = BRANCHES.into_iter().find(|branch| [branch.plain, branch.traced].contains(&pair[0].get()))?;
+            (self.events_at(pc) == 0).then_some((pc, branch))
+        })
     }
 
     fn rewrite_back_edges(self, form: impl Fn(Branch) -> usize) {

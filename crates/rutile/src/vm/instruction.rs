@@ -202,7 +202,8 @@ static OPCODES: OnceLock<Vec<(&'static Form, bool)>> = OnceLock::new();
 
 /// Bytecode holds the address of the interpreter's code in place of an opcode. This is faster than the VM's table.
 static BY_ADDRESS: LazyLock<FxHashMap<u64, (&'static Form, bool)>> = LazyLock::new(|| {
-    let opcodes = OPCODES.get().expect("attached").iter().enumerate();
+    // A C compiler may give two instructions one address. As in the VM's table, the first wins.
+    let opcodes = OPCODES.get().expect("attached").iter().enumerate().rev();
     opcodes.map(|(opcode, &form)| (address_of(opcode) as u64, form)).collect()
 });
 

@@ -37,9 +37,13 @@ impl Builder<'_> {
     fn virtual_frames(&self) -> VirtualFrames {
         let (pushed, level) = (self.frame.pushed as u8, self.frame.level());
         let line = |depth: u8| {
+            let iseq = self.iseq_at(depth)?;
             // The VM goes by the pc after an instruction, less one.
-            let after = if depth < level { self.activation_at(depth + 1).resume.0 - 1 } else { self.pc.0 + 1 };
-            self.iseq_at(depth).map(|iseq| iseq.line_at(Pc(after)))
+            Some(iseq.line_at(Pc(if depth < level {
+                self.activation_at(depth + 1).resume.0 - 1
+            } else {
+                self.pc.0 + 1
+            })))
         };
         let home = |depth| self.home_of_frame(depth).expect("any other has been pushed");
         let frames = |depth: u8| {
