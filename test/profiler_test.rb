@@ -28,7 +28,8 @@ class ProfilerTest < RutileTest
 
   def test_the_first_sample_has_regions_made_again
     sampling = "step { all(5) }; 2000.times { all(5) }; step { all(5) }"
-    assert_sampled sampling, OPTIMIZED, warm: 2000, sampled: false, dropped_region_count: 3.., optimized_region_count: 3..
+    counts = { dropped_region_count: 3.., optimized_region_count: 3.. }
+    assert_sampled sampling, OPTIMIZED, warm: 2000, sampled: false, **counts
   end
 
   def test_every_instruction_of_deoptimizing

@@ -20,7 +20,7 @@ module Rutile
         @lists = []
       end
 
-      # One trial. It fails if any of its runs does. Every run makes a list, so that time has no say in what is compiled.
+      # One trial. It fails if any of its runs does. Listing keeps time from deciding what is compiled.
       def fails?(what, options = [], listing: false)
         unlisted = [*options, "--list-compiled=#{File::NULL}"]
         failure = @runs.times.lazy.filter_map { listing ? run_listing(options) : run(unlisted) }.first

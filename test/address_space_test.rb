@@ -1,0 +1,32 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+# Under a limit on address space, running out stops the compiler and never the program.
+class AddressSpaceTest < RutileTest
+  def test_compiling_stops_when_the_address_space_is_full
+    assert_prints_only "[4950, 4950]\n", succeed("-rrutile/enable", "-e", <<~RUBY)
+      def hoard(all, size) = loop { all << String.new(capacity: size) }
+      def total(sum, i) = (sum += [i, 99].min while (i += 1) < 100; sum)
+      all = Array.new(100_000).clear
+      Process.setrlimit(:AS, File.read("/proc/self/statm").to_i * 4096 + 20_000_000)
+      [500_000, 20_000, 2000].each do |size|
+        hoard(all, size)
+      rescue NoMemoryError
+        next
+      end
+      least = most = total(0, 0)
+      2000.times { n = total(0, 0); least = n if n < least; most = n if n > most }
+      all.each(&:clear)
+      p [least, most]
+    RUBY
+  end
+
+  def test_a_limited_address_space_is_left_to_the_program
+    program = "p [Rutile.enabled?, File.read('/proc/self/statm').to_i * 4096]"
+    _, alone = JSON.parse(succeed("-rrutile", "-e", program, rlimit_as: 2**30).out)
+    is_enabled, size = JSON.parse(succeed("-rrutile/enable", "-e", program, rlimit_as: 2**30).out)
+    assert is_enabled
+    assert_operator size - alone, :<, 2**26
+  end
+end
