@@ -61,6 +61,15 @@ class LayoutTest < RutileTest
     end
   end
 
+  # A call would let hooks, other threads and signal handlers in, while the VM is locked and its state is forged.
+  def test_the_checks_call_no_method
+    assert_prints_only "[[:c_call, :attach], [:c_return, :attach]]\n", succeed("-rrutile", "-e", <<~RUBY)
+      events = []
+      TracePoint.new { |at| events << [at.event, at.method_id] }.enable { Rutile.enable }
+      p events[events.index([:c_call, :attach]), 2]
+    RUBY
+  end
+
   def test_the_checks_leave_the_collector_as_it_was
     assert_prints_only "false\n", succeed("-rrutile", "-e", "Rutile.enable; p GC.disable")
     assert_prints_only "true\n", succeed("-rrutile", "-e", "GC.disable; Rutile.enable; p GC.disable")

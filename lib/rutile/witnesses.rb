@@ -82,7 +82,7 @@ module Rutile
     ALL = {
       nil: nil, true: true, false: false, sample: Sample, mixin: Mixin, struct: Process::Tms,
       yjit: (RubyVM::YJIT if defined?(RubyVM::YJIT)), proc: sample.block { nil }, definitions: Sample::DEFINITIONS,
-      fixed_regexp: sample.once("a"), plain_regexp: /a/imx,
+      fixed_regexp: sample.once("a"), plain_regexp: /a/imx, defaulting: Hash.new { nil },
       in_class: Sample::IN_CLASS, in_module: Mixin::IN_MODULE, in_method: sample.in_method,
       in_block: sample.yields { -> {} }, in_lambda: sample.yields(&-> { -> {} }), in_bmethod: sample.in_bmethod,
       in_instance_eval: sample.instance_eval { -> {} }, after_specials: sample.specials(:line),

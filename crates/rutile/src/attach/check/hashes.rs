@@ -38,13 +38,10 @@ pub fn check(witnesses: Witnesses) -> Verdict {
         return Err("way of searching a Hash".into());
     }
 
-    // SAFETY: they are Hashes, and the Proc is no lambda.
-    unsafe {
-        ask!(rb_hash_set_ifnone(full, Value::TRUE));
-        ask!(rb_hash_set_default_proc(holed, witnesses.get("proc")));
-    }
+    // SAFETY: it is a Hash.
+    unsafe { ask!(rb_hash_set_ifnone(full, Value::TRUE)) };
     claim!(HASH_DEFAULT).holds(full, Value::TRUE)?;
-    claim!(HASH_DEFAULT_IS_PROC).marks(&[flags(holed)], &[flags(full)])
+    claim!(HASH_DEFAULT_IS_PROC).marks(&[flags(witnesses.get("defaulting"))], &[flags(full)])
 }
 
 fn tables(binned: usize, wide: usize) -> Verdict {

@@ -24,17 +24,17 @@ oracles! {
     rb_get_iseq_body_type rb_get_iseq_flags_accepts_no_kwarg rb_get_iseq_flags_ambiguous_param0
     rb_get_iseq_flags_forwardable rb_get_iseq_flags_has_block rb_get_iseq_flags_has_kw rb_get_iseq_flags_has_kwrest
     rb_get_iseq_flags_has_lead rb_get_iseq_flags_has_opt rb_get_iseq_flags_has_post rb_get_iseq_flags_has_rest
-    rb_get_mct_argc rb_get_mct_func rb_hash_lookup2 rb_hash_set_default_proc rb_hash_set_ifnone rb_hash_tbl_raw
-    rb_int2inum rb_iseq_encoded_size rb_iseq_get_yjit_payload rb_iseq_get_zjit_payload rb_iseq_local_hooks rb_ivar_set
-    rb_jit_cont_each_iseq rb_jit_get_proc_ptr rb_jit_iseq_builtin_attrs rb_method_basic_definition_p rb_obj_alloc
-    rb_obj_freeze rb_obj_shape_id rb_objspace_set_event_hook rb_proc_get_iseq rb_range_new rb_rational_raw
-    rb_reg_options rb_reg_prepare_re rb_set_cfp_sp rb_st_free_table rb_st_init_numtable rb_st_memsize rb_str_capacity
-    rb_str_cat rb_str_dup rb_str_intern rb_str_locktmp rb_str_new_static rb_str_unlocktmp rb_struct_aref
-    rb_suppress_tracing rb_sym_to_proc rb_sym_to_s rb_thread_interrupted rb_tracearg_event_flag rb_tracepoint_disable
-    rb_tracepoint_enable rb_tracepoint_new rb_usascii_encindex rb_utf8_encindex rb_utf8_str_new rb_vm_ci_argc
-    rb_vm_ci_flag rb_vm_ci_mid rb_vm_defined rb_vm_env_write rb_vm_frame_block_handler rb_vm_frame_method_entry
-    rb_vm_ifunc_new rb_vm_proc_local_ep rb_vm_send rb_vm_throw rb_vm_yield_with_cfunc rb_yjit_constcache_shareable
-    rb_yjit_get_stats rb_yjit_set_exception_return rb_zjit_vm_search_method ruby_stack_length ruby_xfree
+    rb_get_mct_argc rb_get_mct_func rb_hash_lookup2 rb_hash_set_ifnone rb_hash_tbl_raw rb_int2inum rb_iseq_encoded_size
+    rb_iseq_get_yjit_payload rb_iseq_get_zjit_payload rb_iseq_local_hooks rb_ivar_set rb_jit_cont_each_iseq
+    rb_jit_get_proc_ptr rb_jit_iseq_builtin_attrs rb_method_basic_definition_p rb_obj_alloc rb_obj_freeze
+    rb_obj_shape_id rb_objspace_set_event_hook rb_proc_get_iseq rb_range_new rb_rational_raw rb_reg_options
+    rb_reg_prepare_re rb_set_cfp_sp rb_st_free_table rb_st_init_numtable rb_st_memsize rb_str_capacity rb_str_cat
+    rb_str_dup rb_str_intern rb_str_locktmp rb_str_new_static rb_str_unlocktmp rb_struct_aref rb_suppress_tracing
+    rb_sym_to_proc rb_sym_to_s rb_thread_interrupted rb_tracearg_event_flag rb_tracepoint_disable rb_tracepoint_enable
+    rb_tracepoint_new rb_usascii_encindex rb_utf8_encindex rb_utf8_str_new rb_vm_ci_argc rb_vm_ci_flag rb_vm_ci_mid
+    rb_vm_defined rb_vm_env_write rb_vm_frame_block_handler rb_vm_frame_method_entry rb_vm_ifunc_new rb_vm_proc_local_ep
+    rb_vm_send rb_vm_throw rb_vm_yield_with_cfunc rb_yjit_constcache_shareable rb_yjit_get_stats
+    rb_yjit_set_exception_return rb_zjit_vm_search_method ruby_stack_length ruby_xfree
 }
 
 /// Of the result, only as many bits mean anything as the C function returns.
