@@ -15,6 +15,16 @@ class ThresholdTest < RutileTest
     RUBY
   end
 
+  def test_a_callee_that_returns_from_a_block_is_counted_too
+    assert_prints_only "true\n", with_rutile(<<~RUBY, "--call-threshold=100")
+      #{COMPILED}
+      def seldom(n) = [n].each { return it }
+      def often(n) = n > 500 && seldom(n)
+      700.times { often(it) }
+      p compiled?(:seldom)
+    RUBY
+  end
+
   def test_a_loop_counts_its_turns
     assert_prints_only "[false, true]\n", with_rutile(<<~RUBY, "--call-threshold=1000")
       #{COMPILED}

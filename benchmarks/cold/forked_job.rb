@@ -9,6 +9,7 @@ require "kramdown"
 
 page = File.read(File.join(__dir__, "inputs/page.md"), encoding: Encoding::UTF_8)
 Integer(ENV.fetch("JOBS", 40)).times do
+  page.split # a worker allocates too, so jobs meet the collector at every point of its cycle, and not all at one
   job = fork do
     puts Kramdown::Document.new(page, syntax_highlighter: nil).to_html
     $stdout.flush

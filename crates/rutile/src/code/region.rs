@@ -24,6 +24,8 @@ type Piece<'a> = (CodeOffset, &'a [u8]);
 pub struct Region {
     start: usize,
     size: usize,
+    /// The page that is a mapping of its own.
+    isolated: Option<usize>,
 }
 
 impl Region {
@@ -45,7 +47,7 @@ impl Region {
             protect(start + PREFIX, size - PREFIX, PROT_READ | PROT_EXEC)?;
         }
         // The last page stays unused, so that reading an instruction cannot run off the end.
-        Ok(Self { start: start + PREFIX, size: size - PREFIX - PAGE })
+        Ok(Self { start: start + PREFIX, size: size - PREFIX - PAGE, isolated: None })
     }
 
     pub fn counter(&self, index: u32) -> &'static AtomicI32 {
@@ -86,6 +88,18 @@ impl Region {
         assert!(pages.end * PAGE <= self.size);
         // SAFETY: they are within the region. If it fails, as it does for locked memory, they are only used again.
         unsafe { libc::madvise((self.start + pages.start * PAGE) as *mut _, pages.len() * PAGE, libc::MADV_DONTNEED) };
+    }
+
+    /// For the page that is written most. Changing its protection then splits and joins no mapping, which is most of the
+    /// cost. Advice about reading ahead, which means nothing here, keeps it apart from its neighbours.
+    pub fn isolate(&mut self, at: CodeOffset) {
+        let (page, start) = (at.0 as usize / PAGE, self.start);
+        // SAFETY: the advice changes no content. If it fails, writing is only slower.
+        let advise = |page: usize, advice| unsafe { libc::madvise((start + page * PAGE) as *mut _, PAGE, advice) };
+        if self.isolated != Some(page) {
+            self.isolated.replace(page).map(|last| advise(last, libc::MADV_NORMAL));
+            advise(page, libc::MADV_RANDOM);
+        }
     }
 
     /// Writes the pieces in order, or none of them. No other thread may be running generated code, which the VM's lock

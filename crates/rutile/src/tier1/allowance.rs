@@ -1,8 +1,8 @@
 //! How much time compiling may take.
 //!
 //! No count of calls shows that code will run long enough to repay its compiling. So each tier spends only what it has
-//! been paid: tier 1 a small share of the process's processor time, and both what tier 1's code is known to have saved.
-//! A program that never repays anything thus loses a few percent at most, and one with hot code soon pays for all of it.
+//! been paid: a share of the process's processor time, and what tier 1's code is known to have saved. A program that
+//! never repays anything thus loses little, and one with hot code soon pays for all of it.
 
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicI64;
@@ -13,9 +13,11 @@ use super::{Jit, Unit};
 
 // Amounts are in nanoseconds.
 const MICROSECOND: i64 = 1000;
-/// Tier 1 is paid one part in this many of the processor time, or in the second where its code keeps no counts.
-const TIME_SHARE: i64 = 40;
-const TIME_SHARE_UNCOUNTED: i64 = 12;
+/// While a process may yet prove to be a short one, tier 1 is paid one part in this many of its processor time.
+const EARLY_SHARE: i64 = 40;
+const YOUTH: i64 = 1_500_000 * MICROSECOND;
+/// After that each tier is paid one part in this many, and so is a tier 1 whose code keeps no counts from the start.
+const SHARE: i64 = 10;
 /// What a native call or turn of a loop is taken to save: this much, and this for each block of its ISEQ, up to a number
 /// at which most of them may lie on other paths. The interpreter spends over twice as much.
 const SAVED_BY_A_RUN: i64 = 4;
@@ -25,6 +27,8 @@ const MOST_BLOCKS: u16 = 16;
 const PAY_PERIOD: i64 = 200 * MICROSECOND;
 /// No block takes longer than this to compile, unless its thread has lost the processor meanwhile.
 const DEAREST_BLOCK: i64 = 400 * MICROSECOND;
+/// A forked child starts with this debt, for the pages of the compiler and its tables that it must map or copy.
+const COST_OF_FORKING: i64 = 600 * MICROSECOND;
 /// What each tier starts with. The first region costs more than the others, since the optimizer must be paged in.
 const OPENING: [i64; 2] = [200 * MICROSECOND, -500 * MICROSECOND];
 
@@ -47,16 +51,18 @@ pub enum Expense {
 
 impl Expense {
     pub fn is_affordable(self) -> bool {
-        // In thousandths of the processor time.
+        // In thousandths of the processor time so far.
         let overdraft = match self {
             Self::Entry => 0,
             // A region can inline only the callees that have code, so those come first.
-            Self::Region if BALANCES[1].load(Relaxed) < 0 => return false,
             Self::Region => 5,
             Self::UrgentEntry => 10,
             Self::Block => 30,
         };
-        let is_covered = || BALANCES[0].load(Relaxed) + PAID_UNTIL.load(Relaxed) / 1000 * overdraft >= 0;
+        let is_covered = || {
+            BALANCES[0].load(Relaxed) + PAID_UNTIL.load(Relaxed).min(YOUTH) / 1000 * overdraft >= 0
+                && (self != Self::Region || BALANCES[1].load(Relaxed) >= 0)
+        };
         is_covered() || (collect_pay() && is_covered())
     }
 }
@@ -69,10 +75,17 @@ fn collect_pay() -> bool {
         return false;
     }
     NEXT_PAYDAY.store(now + PAY_PERIOD, Relaxed);
-    let (time, share) =
-        (processor_time(), if super::read(Jit::may_optimize) { TIME_SHARE } else { TIME_SHARE_UNCOUNTED });
-    BALANCES[0].fetch_add((time - PAID_UNTIL.swap(time, Relaxed)).max(0) / share, Relaxed);
+    let time = processor_time();
+    let paid = PAID_UNTIL.swap(time, Relaxed).min(time);
+    let youth = if super::read(Jit::may_optimize) { YOUTH } else { 0 };
+    let early = time.min(youth) - paid.min(youth);
+    BALANCES[0].fetch_add(early / EARLY_SHARE, Relaxed);
+    pay_both((time - paid - early) / SHARE);
     true
+}
+
+fn pay_both(amount: i64) {
+    BALANCES.iter().for_each(|balance| _ = balance.fetch_add(amount, Relaxed));
 }
 
 fn processor_time() -> i64 {
@@ -84,9 +97,7 @@ fn processor_time() -> i64 {
 
 /// For calls or turns of a loop that tier 1's code has counted.
 pub fn pay_for_runs(runs: i32, unit: &Unit) {
-    let saved = i64::from(runs) * (SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * i64::from(unit.weight().min(MOST_BLOCKS)));
-    BALANCES[0].fetch_add(saved, Relaxed);
-    BALANCES[1].fetch_add(saved / 2, Relaxed);
+    pay_both(i64::from(runs) * (SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * i64::from(unit.weight().min(MOST_BLOCKS))));
 }
 
 pub fn charge_for_block(time: Duration) {
@@ -101,6 +112,7 @@ pub fn charge_for_region(time: Duration) {
 pub fn open_accounts_at_each_fork() {
     extern "C" fn open() {
         BALANCES.iter().zip(OPENING).for_each(|(balance, opening)| balance.store(opening, Relaxed));
+        BALANCES[0].fetch_sub(COST_OF_FORKING, Relaxed);
         PAID_UNTIL.store(0, Relaxed);
     }
     // SAFETY: the handler only stores numbers.

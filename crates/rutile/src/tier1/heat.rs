@@ -12,8 +12,8 @@ use crate::options::CALL_THRESHOLD;
 use crate::vm::layout::FRAME_FINISH;
 use crate::vm::{self, ControlFrame, Ec, Iseq};
 
-/// An ISEQ that cannot be afforded waits twice as long each time, up to this many. The hottest ask most often.
-const LONGEST_WAIT: u32 = 256;
+/// An ISEQ that cannot be afforded asks again after this many calls and turns. So the hottest ask most often.
+const RETRY_WAIT: u32 = 128;
 /// An ISEQ loses its entry at every this many exits, for this many calls and turns.
 const EXIT_LIMIT: u8 = 16;
 const SUSPENSION: u32 = 1024;
@@ -45,9 +45,9 @@ fn is_barred(iseq: Iseq) -> bool {
 
 /// For an ISEQ whose count has run out. Returns whether it has an entry now.
 fn admit(iseq: Iseq, expense: Expense) -> bool {
-    let (fixed, last_wait) = (read(|jit| jit.options.call_threshold), iseq.last_wait());
+    let (fixed, is_new) = (read(|jit| jit.options.call_threshold), !iseq.is_counted());
     let threshold = fixed.unwrap_or(CALL_THRESHOLD);
-    if last_wait.is_none() {
+    if is_new {
         invalidate::notice(iseq);
     }
     if iseq.end().is_none() || is_barred(iseq) {
@@ -55,10 +55,10 @@ fn admit(iseq: Iseq, expense: Expense) -> bool {
         return false;
     }
     // Where turns cannot be counted, a loop is taken to be hot: its first call may be its only one.
-    let has_uncounted_loop = last_wait.is_none() && iseq.count_turns().is_err();
-    let wait = match last_wait {
-        None if threshold > 1 && !has_uncounted_loop => threshold - 1,
-        Some(wait) if fixed.is_none() && !iseq.has_entry() && !expense.is_affordable() => (2 * wait).min(LONGEST_WAIT),
+    let has_uncounted_loop = is_new && iseq.count_turns().is_err();
+    let wait = match is_new {
+        true if threshold > 1 && !has_uncounted_loop => threshold - 1,
+        false if fixed.is_none() && !iseq.has_entry() && !expense.is_affordable() => RETRY_WAIT,
         _ => {
             iseq.set_entries(entries());
             // A frame that the interpreter has then comes back at one of its loops.
@@ -90,14 +90,19 @@ pub fn is_admitted(iseq: Iseq) -> bool {
     iseq.has_entry() || read(|jit| jit.options.call_threshold == Some(1))
 }
 
-/// Whether the frame has yet to run, and should be left to the interpreter.
+/// Whether a frame that native code has called should be left to the interpreter.
 pub fn is_cold(frame: ControlFrame) -> bool {
-    !is_admitted(frame.iseq()) && frame.pc().is_some_and(|pc| frame.iseq().is_entry(pc))
+    let iseq = frame.iseq();
+    if is_admitted(iseq) || !frame.pc().is_some_and(|pc| iseq.is_entry(pc)) {
+        return false;
+    }
+    // The VM counts the call as it starts a loop for the frame, which it does not for one that a throw may leave.
+    !(frame.may_be_left_by_throw() && iseq.count_run() && admit(iseq, Expense::UrgentEntry))
 }
 
 /// For an ISEQ that something hot runs within. Its next call or turn asks for code.
 pub fn hasten(iseq: Iseq) {
-    if !iseq.has_entry() && iseq.last_wait().is_some() {
+    if !iseq.has_entry() && iseq.is_counted() {
         iseq.wait(1);
     }
 }

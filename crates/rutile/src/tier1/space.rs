@@ -154,6 +154,7 @@ impl CodeSpace {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         self.region.write(&[patch.unwrap_or((at, &[])), (at, code)])?;
+        self.region.isolate(end);
         self.end = end;
         self.publish_size();
         Ok(())

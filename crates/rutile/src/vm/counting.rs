@@ -41,15 +41,15 @@ impl Iseq {
         self.body().set(BODY_JIT_EXCEPTION, resume);
     }
 
-    /// What the count last started from. `None` if it has not been started.
-    pub fn last_wait(self) -> Option<u32> {
-        Some(self.body().get(BODY_ASKED) as u32).filter(|&wait| wait != 0)
+    /// Whether its count has been started.
+    pub fn is_counted(self) -> bool {
+        self.body().get(BODY_ASKED) != 0
     }
 
     /// Has the count run out after this many more calls and turns, or as many raises and throws.
     pub fn wait(self, runs: u32) {
         self.wait_anew(runs);
-        self.body().set(BODY_ASKED, runs.into());
+        self.body().set(BODY_ASKED, 1);
     }
 
     /// Likewise, but then it will be as if the count had not been started.
@@ -58,6 +58,14 @@ impl Iseq {
             self.body().set(counter, 1_u64.wrapping_sub(runs.into()));
         }
         self.body().set(BODY_ASKED, 0);
+    }
+
+    /// Returns whether the count has run out.
+    #[inline]
+    pub fn count_run(self) -> bool {
+        let count = self.body().get(BODY_ENTRY_CALLS).wrapping_add(1);
+        self.body().set(BODY_ENTRY_CALLS, count);
+        count == 1
     }
 
     pub fn count_turns(self) -> Result<(), Uncounted> {
@@ -100,10 +108,7 @@ impl ControlFrame {
     pub fn count_turn(self) -> bool {
         // SAFETY: a branch has one operand, its offset.
         let is_backward = unsafe { (self.get(CFP_PC) as *const isize).add(1).read() } < 0;
-        let body = self.iseq().body();
-        let count = body.get(BODY_ENTRY_CALLS).wrapping_add(is_backward.into());
-        body.set(BODY_ENTRY_CALLS, count);
-        is_backward && count == 1
+        is_backward && self.iseq().count_run()
     }
 }
 

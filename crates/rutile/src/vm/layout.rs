@@ -245,7 +245,7 @@ pub const BODY_ENTRY_CALLS: Field<Body, u64> = Field::at(312);
 pub const BODY_JIT_EXCEPTION: Field<Body, usize> = Field::at(320);
 pub const BODY_EXCEPTION_CALLS: Field<Body, u64> = Field::at(328);
 pub const BODY_PAYLOAD: Field<Body, usize> = Field::at(336);
-/// YJIT's record of when a counter neared its threshold. To us, it is what the counters last started from.
+/// YJIT's record of when a counter neared its threshold. To us, nonzero means that the counters have been started.
 pub const BODY_ASKED: Field<Body, u64> = Field::at(344);
 
 pub const ISEQ_METHOD: u32 = 1;
