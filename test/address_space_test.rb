@@ -22,6 +22,21 @@ class AddressSpaceTest < RutileTest
     RUBY
   end
 
+  # The collector aborts if that list must grow when there is no memory.
+  def test_code_adds_nothing_to_the_collectors_list_of_weak_references
+    program = <<~'RUBY'
+      1000.times { Object.const_set("C#{it}", Object.new) }
+      eval "def all = [#{Array.new(1000) { "C#{it}.frozen?" }.join(", ")}]"
+      3.times { all }
+      GC.start
+      p [GC.latest_gc_info(:weak_references_count), Rutile.stats[:compiled_block_count]]
+    RUBY
+    interpreted, = JSON.parse(succeed("-rrutile", "-e", program).out)
+    native, blocks = JSON.parse(succeed("-rrutile", "-e", "Rutile.enable(call_threshold: 1)", "-e", program).out)
+    assert_operator blocks, :>, 0
+    assert_operator native, :<, interpreted + 500
+  end
+
   def test_a_limited_address_space_is_left_to_the_program
     program = "p [Rutile.enabled?, File.read('/proc/self/statm').to_i * 4096]"
     _, alone = JSON.parse(succeed("-rrutile", "-e", program, rlimit_as: 2**30).out)

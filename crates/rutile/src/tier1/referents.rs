@@ -6,6 +6,8 @@
 //! Code that is waiting for a call leaves at its next block or checkpoint, and uses no referent on the way. Code that is
 //! allocating goes straight on, perhaps with a class whose last instance it has just dropped. So the innermost frame's
 //! code holds its referents strongly, and so does the compiler while it works.
+//!
+//! The marks are read directly. The collector's own list of weak references aborts the process if it cannot grow.
 
 use std::sync::LazyLock;
 
@@ -28,15 +30,13 @@ struct Referents {
     all: FxHashMap<Value, Era>,
     /// Those that a minor collection can free.
     young: Vec<Value>,
-    /// Pairs of a referent and the copy that the collector clears. Incremental marking visits the roots twice.
-    watched: Vec<Box<[[Value; 2]]>>,
 }
 
 static REFERENTS: LazyLock<Shared<Referents>> = LazyLock::new(|| Shared::new(Referents::default()));
 
-/// Unless we learn when marking has finished, each ISEQ holds its referents strongly.
+/// Unless we learn when marking has finished and what it reached, each ISEQ holds its referents strongly.
 pub fn are_weak() -> bool {
-    detoured::rb_ractor_finish_marking.is_bound() && !sys::rb_gc_modular_gc_loaded_p()
+    detoured::rb_ractor_finish_marking.is_bound() && Heap::has_known_marks()
 }
 
 /// Whether the object could die or move. The VM pins its own classes, and these are the ones that code names most.
@@ -69,13 +69,10 @@ pub fn start_over() {
 }
 
 impl Referents {
-    fn at_risk(&self) -> Box<[[Value; 2]]> {
-        let twice = |&object: &Value| [object; 2];
-        if Heap::is_in_minor_collection() {
-            self.young.iter().map(twice).collect()
-        } else {
-            self.all.keys().map(twice).collect()
-        }
+    fn at_risk(&self) -> impl Iterator<Item = Value> {
+        let is_minor = Heap::is_in_minor_collection();
+        let (young, all) = (is_minor.then_some(&self.young), (!is_minor).then(|| self.all.keys()));
+        young.into_iter().flatten().chain(all.into_iter().flatten()).copied()
     }
 }
 
@@ -86,24 +83,24 @@ pub unsafe fn mark_referents() {
     if !are_weak() || sys::rb_during_gc() == 0 {
         return;
     }
-    // SAFETY: the caller's promise. The copies stay where they are until `sweep_referents`.
+    // SAFETY: the caller's promise.
     unsafe {
-        let mut pairs = REFERENTS.read(Referents::at_risk);
         if is_busy() {
-            return pairs.iter().for_each(|&[object, _]| sys::rb_gc_mark(object));
+            REFERENTS.read(|referents| referents.at_risk().for_each(|object| sys::rb_gc_mark(object)));
+        } else {
+            vm::innermost_iseqs(|iseq| _ = Unit::of(iseq).inspect(|unit| unit.mark_referents()));
         }
-        vm::innermost_iseqs(|iseq| _ = Unit::of(iseq).inspect(|unit| unit.mark_referents()));
-        pairs.iter_mut().for_each(|[_, copy]| sys::rb_gc_mark_weak(copy));
-        REFERENTS.write(|referents| referents.watched.push(pairs));
     }
 }
 
 /// # Safety
 /// The collector must have finished marking, and not begun to sweep.
 pub unsafe fn sweep_referents() {
-    let dead: Vec<Dependency> = REFERENTS.write(|Referents { era, all, young, watched }| {
-        let cleared = watched.drain(..).flatten().filter(|&[_, copy]| copy == Value::UNDEF);
-        let dead: Vec<_> = cleared.filter_map(|[it, _]| all.remove(&it).map(|_| Dependency::on_life_of(it))).collect();
+    let dead: Vec<Dependency> = REFERENTS.write(|referents| {
+        // SAFETY: the caller's promise. There are referents only if the marks are known.
+        let dead: Vec<_> = referents.at_risk().filter(|&object| !unsafe { Heap::is_marked(object) }).collect();
+        let Referents { era, all, young } = referents;
+        dead.iter().for_each(|object| _ = all.remove(object));
         era.0 += u32::from(!dead.is_empty());
         if Heap::is_in_minor_collection() {
             young.retain(|object| !object.is_old() && (dead.is_empty() || all.contains_key(object)));
@@ -112,7 +109,7 @@ pub unsafe fn sweep_referents() {
             all.keys().for_each(|&object| unsafe { sys::rb_gc_mark(object) });
             *young = all.keys().copied().filter(|object| !object.is_old()).collect();
         }
-        dead
+        dead.into_iter().map(Dependency::on_life_of).collect()
     });
     if !dead.is_empty() {
         // SAFETY: the caller's promise. Nothing has died if the compiler is at work.

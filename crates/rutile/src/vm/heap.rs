@@ -1,6 +1,8 @@
 //! What code needs to allocate an object, or to skip a write barrier, without calling the collector.
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::layout::*;
 use super::state::read_global;
@@ -141,10 +143,12 @@ pub struct Heap {
 }
 
 static FOUND: OnceLock<Heap> = OnceLock::new();
+static IS_BUILT_IN: AtomicBool = AtomicBool::new(false);
 
 impl Heap {
     /// For the checks, once they have seen the collector behave as the layout says.
     pub fn adopt(self) {
+        IS_BUILT_IN.store(true, Relaxed);
         if !super::is_multi_ractor() {
             FOUND.get_or_init(|| self);
         }
@@ -167,6 +171,22 @@ impl Heap {
     /// For while the collector marks: whether it is sure to free no old object, and to move none.
     pub fn is_in_minor_collection() -> bool {
         Self::state().is_some_and(|state| state & COLLECTOR_MINOR != 0)
+    }
+
+    pub fn has_known_marks() -> bool {
+        IS_BUILT_IN.load(Relaxed)
+    }
+
+    /// # Safety
+    /// The marks must be known, and the object not yet swept.
+    pub unsafe fn is_marked(object: Value) -> bool {
+        let address = object.bits() as usize;
+        let bit = address % HEAP_PAGE_SIZE / SLOT_SIZE;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let record = ((address - address % HEAP_PAGE_SIZE) as *const *const u8).read();
+            record.add(HEAP_PAGE_MARKS + bit / 8).read() >> (bit % 8) & 1 != 0
+        }
     }
 
     /// Whether a reference to `object` can be stored without a write barrier.

@@ -465,6 +465,10 @@ pub const COLLECTOR_STRESSED: u32 = 1 << 8;
 pub const COLLECTOR_HOOKED: u32 = 1 << 9;
 pub const COLLECTOR_MINOR: u32 = 1 << 10;
 pub const COLLECTOR_MARKING: u32 = 1 << 11;
+/// Objects lie in aligned pages. A page's first word leads to its record, which has a mark bit for each smallest slot.
+pub const HEAP_PAGE_SIZE: usize = 1 << 16;
+pub const HEAP_PAGE_SLOT_COUNT: usize = 2;
+pub const HEAP_PAGE_MARKS: usize = 0x118;
 pub const RACTOR_ALLOCATION_CACHE: usize = 0x1c8;
 pub const ALLOCATION_CACHE_LISTS: usize = 8;
 /// A free list is its first slot, its page, and a count of the slots taken.

@@ -132,7 +132,6 @@ imports! {
     unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
     unsafe fn rb_gc_register_address(slot: *mut Value);
     unsafe fn rb_gc_mark(object: Value);
-    unsafe fn rb_gc_mark_weak(place: *mut Value);
     unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
     unsafe fn rb_gc_writebarrier_remember(object: Value);
 

@@ -44,13 +44,37 @@ pub fn check() -> Verdict<Heap> {
     claim!(COLLECTOR_MINOR).is(COLLECTOR_HOOKED << 1)?;
     marking(heap, cache)?;
 
-    let (object, old) = (sys::rb_float_new(f64::MAX).word(), Id::named("old").word());
-    // SAFETY: no one else has the object. Its description is pairs of a name and a value, up to a zero.
-    claim!(OLD_GENERATION).passes(|flag| unsafe {
-        let entries = while_set(object, flag, || ask!(rb_gc_object_metadata(object)));
-        (0..).map(|index: usize| read(entries, 16 * index)).take_while(|&name| name != 0).any(|name| name == old)
-    })?;
+    let object = sys::rb_float_new(f64::MAX).word();
+    // SAFETY: no one else has the object.
+    claim!(OLD_GENERATION).passes(|flag| unsafe { while_set(object, flag, || is_described_as(object, "old")) })?;
+    marks(object)?;
     Ok(heap)
+}
+
+fn is_described_as(object: usize, word: &str) -> bool {
+    // SAFETY: each caller has an object. Its description is pairs of a name and a value, up to a zero.
+    let (word, entries) = (Id::named(word).word(), unsafe { ask!(rb_gc_object_metadata(object)) });
+    (0..).map(|index: usize| read(entries, 16 * index)).take_while(|&name| name != 0).any(|name| name == word)
+}
+
+/// Turns over what should be the object's mark, and asks the collector whether it was.
+fn marks(object: usize) -> Verdict {
+    let count = Claim::new("HEAP_PAGE_SLOT_COUNT", HEAP_PAGE_SLOT_COUNT, size_of::<u16>());
+    // The page's header and the alignment of its slots may each cost one.
+    together([claim!(HEAP_PAGE_SIZE), count], |[size, count]| {
+        let (record, most) = (read(object - object % size.value, 0), size.value / SLOT_SIZE);
+        count.read(record).is_some_and(|count| (most - 2..=most).contains(&count))
+    })?;
+    let (page, bit) = (object - object % HEAP_PAGE_SIZE, object % HEAP_PAGE_SIZE / SLOT_SIZE);
+    claim!(HEAP_PAGE_MARKS).passes(|marks| {
+        let byte = (read(page, 0) + marks + bit / 8) as *mut u8;
+        let turn_over = || {
+            // SAFETY: the byte is in the page's record, and the second call puts it back before any collection.
+            unsafe { byte.write_volatile(byte.read_volatile() ^ 1 << (bit % 8)) };
+            is_described_as(object, "marked")
+        };
+        turn_over() != turn_over()
+    })
 }
 
 /// While it marks, the collector counts allocations in the cache's first word. Only the fast path may meet that flag when
