@@ -23,11 +23,11 @@ class ProfilerTest < RutileTest
   def test_optimized_code_shows_every_frame_of_ruby_code_that_the_interpreter_does
     outlines = assert_sampled "step { all(5) }", OPTIMIZED, warm: 2000, optimized_entry_count: 3.., deopt_count: 0
     calls = ->(all) { all.map { |stack| stack.map { |label, _| label } }.uniq }
-    assert_empty calls[known].select { |labels| labels.first.match?(/#(leaf|seen|relay|find)\z/) } - calls[outlines]
+    assert_empty calls[known].select { |top, *| top&.match?(/#(leaf|seen|relay|find)\z/) } - calls[outlines]
   end
 
   def test_the_first_sample_has_regions_made_again
-    sampling = "step { all(5) }; 2000.times { all(5) }; step { all(5) }"
+    sampling = "tick { 500.times { all(5) } }; 2000.times { all(5) }; step { all(5) }"
     counts = { dropped_region_count: 3.., optimized_region_count: 3.. }
     assert_sampled sampling, OPTIMIZED, warm: 2000, sampled: false, **counts
   end
