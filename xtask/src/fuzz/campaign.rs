@@ -113,7 +113,8 @@ fn check<'a>(judge: &mut Judge<'a>, options: &'a Options, seed: u64) -> Result<V
             let lines = shrunk.lines().count();
             return fails(&format!("{engine}: {difference}\n  shrunk:  {} ({lines} lines)", path.display()));
         }
-        if actual.work.blocks == 0 && !actual.work.met_mishap {
+        // Without a threshold, compiling is paid for by time, and a program may end before it has earned a block.
+        if actual.work.blocks == 0 && !actual.work.met_mishap && engine.options.contains("--call-threshold") {
             return fails(&format!("{engine}: Rutile compiled nothing"));
         }
         runs.push((engine, actual.work));
