@@ -25,6 +25,18 @@ class ThresholdTest < RutileTest
     RUBY
   end
 
+  def test_a_program_that_throws_compiled_code_away_must_show_more_heat
+    assert_prints_only "[false, true]\n", succeed("-rrutile/enable", "-e", <<~RUBY)
+      #{COMPILED}
+      def warm(n) = n
+      def hot(n) = n
+      (eval("i = 0; i += 1 while i < 100_000"); GC.start) until Rutile.stats[:freed_iseq_count] >= 32
+      1000.times { warm(it) }
+      100_000.times { hot(it) } until compiled?(:hot)
+      p [compiled?(:warm), compiled?(:hot)]
+    RUBY
+  end
+
   def test_a_loop_counts_its_turns
     assert_prints_only "[false, true]\n", with_rutile(<<~RUBY, "--call-threshold=1000")
       #{COMPILED}

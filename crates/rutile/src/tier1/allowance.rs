@@ -23,6 +23,8 @@ const SHARE: i64 = 10;
 const SAVED_BY_A_RUN: i64 = 4;
 const SAVED_BY_A_BLOCK: i64 = 3;
 const MOST_BLOCKS: u16 = 16;
+/// What a native call of an interpreted method costs beyond the interpreter's own call.
+const COLD_CALL: i64 = 60;
 /// Reading the processor time is a system call, which is made at most this often.
 const PAY_PERIOD: i64 = 200 * MICROSECOND;
 /// No block takes longer than this to compile, unless its thread has lost the processor meanwhile.
@@ -102,6 +104,12 @@ pub fn pay_for_runs(runs: i32, unit: &Unit) {
 
 pub fn charge_for_block(time: Duration) {
     BALANCES[0].fetch_sub((time.as_nanos() as i64).min(DEAREST_BLOCK), Relaxed);
+}
+
+/// It undoes what the caller was taken to save, and no region would help. Tier 1, which would, is not charged.
+pub fn charge_for_cold_call() {
+    // Ractors may lose a charge, which is cheaper than to agree on it.
+    BALANCES[1].store(BALANCES[1].load(Relaxed) - COLD_CALL, Relaxed);
 }
 
 pub fn charge_for_region(time: Duration) {

@@ -3,12 +3,13 @@
 //! An ISEQ is *admitted* while the VM has an entry for it. Until then the interpreter runs it, even for a native
 //! caller, and counts its calls and the turns of its loops. One that keeps leaving native code loses its entry again.
 
-use super::allowance::Expense;
+use super::allowance::{self, Expense};
 use super::arrive::{count_exit, refusal, resume};
 use super::unit::Unit;
 use super::{Event, invalidate, notify, read};
 use crate::ir::Reason;
 use crate::options::CALL_THRESHOLD;
+use crate::stats::Counter;
 use crate::vm::layout::FRAME_FINISH;
 use crate::vm::{self, ControlFrame, Ec, Iseq};
 
@@ -19,6 +20,16 @@ const EXIT_LIMIT: u8 = 16;
 const SUSPENSION: u32 = 1024;
 /// After this many exits under a hook, its loops are left alone. Counting their turns costs more while hooks listen.
 const TRACED_EXIT_LIMIT: u8 = 64;
+
+/// Each ISEQ that is freed with its code adds this much to the threshold, up to a count that would repay compiling.
+const WARINESS: u32 = 64;
+const HIGHEST_THRESHOLD: u32 = 2048;
+
+/// A program that throws compiled code away is likely to be making more of the same.
+fn default_threshold() -> u32 {
+    let freed = u32::try_from(Counter::FreedIseqs.get()).unwrap_or(u32::MAX);
+    freed.saturating_mul(WARINESS).clamp(CALL_THRESHOLD, HIGHEST_THRESHOLD)
+}
 
 /// The VM's request for what to call to run frames of `iseq`: from their start, or after a raise or a throw.
 pub fn entry_for(ec: Ec, iseq: Iseq, resuming: bool) -> Option<usize> {
@@ -46,7 +57,7 @@ fn is_barred(iseq: Iseq) -> bool {
 /// For an ISEQ whose count has run out. Returns whether it has an entry now.
 fn admit(iseq: Iseq, expense: Expense) -> bool {
     let (fixed, is_new) = (read(|jit| jit.options.call_threshold), !iseq.is_counted());
-    let threshold = fixed.unwrap_or(CALL_THRESHOLD);
+    let threshold = fixed.unwrap_or_else(default_threshold);
     if is_new {
         invalidate::notice(iseq);
     }
@@ -96,6 +107,7 @@ pub fn is_cold(frame: ControlFrame) -> bool {
     if is_admitted(iseq) || !frame.pc().is_some_and(|pc| iseq.is_entry(pc)) {
         return false;
     }
+    allowance::charge_for_cold_call();
     // The VM counts the call as it starts a loop for the frame, which it does not for one that a throw may leave.
     !(frame.may_be_left_by_throw() && iseq.count_run() && admit(iseq, Expense::UrgentEntry))
 }
