@@ -30,7 +30,7 @@ class ThresholdTest < RutileTest
       #{COMPILED}
       def warm(n) = n
       def hot(n) = n
-      (eval("i = 0; i += 1 while i < 100_000"); GC.start) until Rutile.stats[:freed_iseq_count] >= 32
+      (eval("i = 0; i += 1 while i < 100_000"); GC.start) until Rutile.stats[:freed_iseq_count] >= 64
       1000.times { warm(it) }
       100_000.times { hot(it) } until compiled?(:hot)
       p [compiled?(:warm), compiled?(:hot)]

@@ -21,14 +21,15 @@ const SUSPENSION: u32 = 1024;
 /// After this many exits under a hook, its loops are left alone. Counting their turns costs more while hooks listen.
 const TRACED_EXIT_LIMIT: u8 = 64;
 
-/// Each ISEQ that is freed with its code adds this much to the threshold, up to a count that would repay compiling.
-const WARINESS: u32 = 64;
+/// Once a quarter of the compiled ISEQs have been freed, each further one raises the threshold by this much, up to a
+/// count that would repay compiling.
+const WARINESS: u64 = 64;
 const HIGHEST_THRESHOLD: u32 = 2048;
 
-/// A program that throws compiled code away is likely to be making more of the same.
+/// A program that throws much of its compiled code away is likely to be making more of the same.
 fn default_threshold() -> u32 {
-    let freed = u32::try_from(Counter::FreedIseqs.get()).unwrap_or(u32::MAX);
-    freed.saturating_mul(WARINESS).clamp(CALL_THRESHOLD, HIGHEST_THRESHOLD)
+    let excess = Counter::FreedIseqs.get().saturating_sub(Counter::CompiledIseqs.get() / 4);
+    u32::try_from(excess * WARINESS).unwrap_or(u32::MAX).clamp(CALL_THRESHOLD, HIGHEST_THRESHOLD)
 }
 
 /// The VM's request for what to call to run frames of `iseq`: from their start, or after a raise or a throw.
