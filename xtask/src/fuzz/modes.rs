@@ -33,7 +33,6 @@ impl Mode {
                 "",
                 "",
                 "--call-threshold=30",
-                "--call-threshold=30 --max-tier=1",
                 "--call-threshold=1 --max-tier=1",
                 "--call-threshold=2 --max-versions=1 --max-tier=1",
                 "--call-threshold=5 --max-versions=2 --max-tier=1",
