@@ -63,6 +63,20 @@ fn map(size: usize) -> *mut u8 {
     null_if_failed(unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0) })
 }
 
+/// Once a mapping has been refused, any that come free may be the last, and the program needs them more.
+fn take_large(layout: Layout) -> *mut u8 {
+    static ARE_MAPPINGS_SCARCE: AtomicBool = AtomicBool::new(false);
+    if ARE_MAPPINGS_SCARCE.load(Relaxed) {
+        let block = reserve::take(layout);
+        if !block.is_null() {
+            return block;
+        }
+    }
+    let block = map(layout.size());
+    ARE_MAPPINGS_SCARCE.fetch_or(block.is_null(), Relaxed);
+    block
+}
+
 fn is_refused() -> bool {
     cfg!(debug_assertions) && reserve::exists() && fault::strikes("malloc")
 }
@@ -73,7 +87,7 @@ unsafe impl GlobalAlloc for Allocator {
         ALLOCATED.fetch_add(layout.size(), Relaxed);
         let block = match is_mapped(layout) {
             _ if is_refused() => null_mut(),
-            true => map(layout.size()),
+            true => take_large(layout),
             // SAFETY: the caller's promise.
             false => unsafe { System.alloc(layout) },
         };
