@@ -61,8 +61,6 @@ pub struct Callbacks {
 /// Where a unit keeps the address of its first instruction, and of the code for it.
 pub const UNIT_START_PC: i32 = 0;
 pub const UNIT_START_CODE: i32 = 8;
-/// Payloads up to this one are marks, not units.
-pub const LAST_MARK_PAYLOAD: usize = 1;
 
 /// Slots past its `stack_max` that every native frame has room for, besides a C frame. Splats expand into them.
 pub const SPARE_SLOTS: u32 = 20;

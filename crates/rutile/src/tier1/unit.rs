@@ -10,15 +10,13 @@ use super::collect::Generation;
 use super::flow::Flow;
 use super::referents::{self, Era};
 use super::{BlockId, Shared};
-use crate::backend::{LAST_MARK_PAYLOAD, UNIT_START_CODE, UNIT_START_PC};
+use crate::backend::{UNIT_START_CODE, UNIT_START_PC};
 use crate::insert;
 use crate::profile::Profile;
 use crate::stats::Counter;
 use crate::tier2::Anchor;
-use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Pc, Value, VirtualFrames, sys};
+use crate::vm::{CallFlags, Instruction, Iseq, IseqKind, Mark, PAYLOAD_ADDRESS, Pc, Value, VirtualFrames, sys};
 
-/// The payload of an ISEQ that has no unit, and whose environment has escaped.
-const ESCAPED_MARK: usize = LAST_MARK_PAYLOAD;
 /// Lowering an instruction takes time in proportion to the stack's depth.
 const STACK_LIMIT: usize = 1024;
 /// A call clears each local of its callee.
@@ -155,8 +153,8 @@ impl Unit {
     /// # Safety
     /// It must be the payload of a live ISEQ.
     pub unsafe fn from_payload<'a>(payload: usize) -> Option<&'a Self> {
-        // SAFETY: only `create` sets a payload that is no mark.
-        (payload > LAST_MARK_PAYLOAD).then(|| unsafe { &*(payload as *const Self) })
+        // SAFETY: only `create` sets the address.
+        unsafe { ((payload & PAYLOAD_ADDRESS) as *const Self).as_ref() }
     }
 
     pub(crate) fn create<'a>(iseq: Iseq, epoch: BlockId) -> &'a Self {
@@ -174,7 +172,7 @@ impl Unit {
             exits: AtomicU8::new(0),
             surrounds_hot_code: Cell::new(false),
             // A script's locals may be shared from the start, with a binding.
-            has_private_locals: Cell::new(iseq.payload() != ESCAPED_MARK && iseq.kind() != IseqKind::Script),
+            has_private_locals: Cell::new(!iseq.has_mark(Mark::Escaped) && iseq.kind() != IseqKind::Script),
             is_declined,
         }));
         // SAFETY: it is a unit.
@@ -185,8 +183,7 @@ impl Unit {
     /// Notes that the locals of an ISEQ without a unit have escaped, so that it is not compiled twice.
     pub(crate) fn note_early_escape(iseq: Iseq) {
         if iseq.payload() == 0 {
-            // SAFETY: it is a mark.
-            unsafe { iseq.set_payload(ESCAPED_MARK) };
+            iseq.add_marks(&[Mark::Escaped]);
         }
     }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::LazyLock;
 
 use super::layout::*;
-use super::{Decoded, Id, Instruction, Memo, Record, Value, handles, instruction, sys};
+use super::{Decoded, Id, Instruction, Mark, Record, Value, handles, instruction, sys};
 
 handles! {
     /// An instruction sequence.
@@ -215,24 +215,25 @@ impl Iseq {
     }
 
     /// Whether it, as a method or a lambda, can be the target of a `throw`.
+    #[inline]
     pub fn may_be_left_by_throw(self) -> bool {
-        self.may_throw(THROW_RETURN) || (self.kind() == IseqKind::Block && self.may_throw(THROW_BREAK))
+        if !self.has_mark(Mark::Searched) {
+            let throws =
+                self.may_throw(THROW_RETURN) || (self.kind() == IseqKind::Block && self.may_throw(THROW_BREAK));
+            self.add_marks(if throws { &[Mark::Searched, Mark::Throws] } else { &[Mark::Searched] });
+            return throws;
+        }
+        self.has_mark(Mark::Throws)
     }
 
     /// Whether it may, or any code that is written in it or evaluated there.
     fn may_throw(self, state: u32) -> bool {
-        static ANSWERS: Memo<bool> = Memo::empty();
-        let question = [self.address(), state as usize];
-        ANSWERS.get(question).unwrap_or_else(|| {
-            let clauses = self.handlers().filter(|entry| matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE));
-            // SAFETY: such an entry has the ISEQ of its clause.
-            let mut clauses = clauses.filter_map(|entry| unsafe { Self::at(entry.iseq) });
-            let answer = self.end().is_none()
-                || self.instructions().any(|(_, decoded)| may_throw(decoded.instruction, state))
-                || clauses.any(|clause| clause.may_throw(state));
-            ANSWERS.put(question, answer, &[self.value()]);
-            answer
-        })
+        let clauses = self.handlers().filter(|entry| matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE));
+        // SAFETY: such an entry has the ISEQ of its clause.
+        let mut clauses = clauses.filter_map(|entry| unsafe { Self::at(entry.iseq) });
+        self.end().is_none()
+            || self.instructions().any(|(_, decoded)| may_throw(decoded.instruction, state))
+            || clauses.any(|clause| clause.may_throw(state))
     }
 
     /// Whether a `break` from `block` goes on at `pc`, and nowhere else.
@@ -298,17 +299,6 @@ impl Iseq {
             ruby2_keywords: has(PARAM_RUBY2_KEYWORDS),
             forwards: has(PARAM_FORWARDS),
         }
-    }
-
-    /// The word that the VM keeps for a JIT's data.
-    pub fn payload(self) -> usize {
-        self.body().get(BODY_PAYLOAD)
-    }
-
-    /// # Safety
-    /// The hooks and the entry routine must understand `payload`.
-    pub unsafe fn set_payload(self, payload: usize) {
-        self.body().set(BODY_PAYLOAD, payload);
     }
 
     /// An ISEQ that is still being compiled has none.

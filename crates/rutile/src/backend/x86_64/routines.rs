@@ -4,10 +4,10 @@ use super::Condition::{Above, BelowOrEqual, Equal, NotEqual};
 use super::Reg::{R14, R15, Rax, Rbp, Rcx, Rdi, Rdx, Rsi, Rsp};
 use super::Size::Qword;
 use super::*;
-use crate::backend::{Callbacks, Fixed, LAST_MARK_PAYLOAD, Location, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
+use crate::backend::{Callbacks, Fixed, Location, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
 use crate::ir::Place;
-use crate::vm::Heap;
 use crate::vm::layout::*;
+use crate::vm::{Heap, PAYLOAD_ADDRESS};
 
 /// What C expects a function to preserve, besides `rbp`.
 const PRESERVED: [Reg; 5] = [STACK, EC, FRAME, R14, R15];
@@ -182,8 +182,8 @@ impl Assembler {
         self.jump_if(!Above, unwind);
 
         self.load(Qword, Rax, Rax.at(BODY_PAYLOAD.offset));
-        self.alu_immediate(Alu::Cmp, Qword, Rax, LAST_MARK_PAYLOAD as i32);
-        self.jump_if(BelowOrEqual, search);
+        self.alu_immediate(Alu::And, Qword, Rax, PAYLOAD_ADDRESS as i32);
+        self.jump_if(Equal, search);
         self.load(Qword, Rcx, FRAME.at(CFP_PC.offset));
         self.alu(Alu::Cmp, Rcx, Rax.at(UNIT_START_PC));
         self.jump_if(NotEqual, search);
