@@ -81,6 +81,16 @@ pub fn collection(g: &mut Generator) -> String {
     g.expand_any(choices)
 }
 
+/// After a refined method is redefined, what the interpreter itself calls depends on when it finishes marking. So a program
+/// with a refinement collects only when it asks to, and then marks all at once.
+pub fn on_request_only_if_refined(program: String) -> String {
+    if program.contains("refine(") {
+        format!("GC.disable\n{}", program.replace("immediate_mark: false, ", ""))
+    } else {
+        program
+    }
+}
+
 /// The body of `change`, with the stress lifted unless the program is one that keeps it.
 pub fn eased(g: &Generator, mut lines: Vec<String>) -> String {
     if g.is_stressed && !g.stresses_changes {

@@ -42,7 +42,7 @@ pub fn program(seed: u64) -> String {
     parts.extend(if has_rounds { rounds::program(&mut g) } else { kernels::program(&mut g) });
     parts.extend(g.is_stressed.then(|| collector::END_OF_STRESS.to_owned()));
     parts.extend(g.is_covered.then(|| tools::COVERAGE_REPORT.to_owned()));
-    parts.join("\n") + "\n"
+    collector::on_request_only_if_refined(parts.join("\n") + "\n")
 }
 
 #[cfg(test)]
@@ -66,6 +66,13 @@ mod tests {
         let stressed: Vec<_> = (0..500).filter(|&seed| program(seed).contains("GC.pace")).collect();
         assert_eq!(stressed.len(), 100);
         assert!(stressed.into_iter().all(is_stressed));
+    }
+
+    #[test]
+    fn a_program_with_a_refinement_leaves_no_collection_to_chance() {
+        let refined: Vec<_> = (0..2000).map(program).filter(|program| program.contains("refine(")).collect();
+        assert!(refined.len() > 20);
+        assert!(refined.iter().all(|it| it.starts_with("GC.disable\n") && !it.contains("immediate_mark: false")));
     }
 
     #[test]

@@ -2,8 +2,7 @@
 
 use super::grammar::Theme;
 
-/// After a refined method is redefined, what the interpreter itself calls depends on when it collects. So these programs
-/// collect only when they ask to, and the refinement has no `super`.
+/// The refinement has no `super`, whose target the VM's stale caches would decide.
 pub const METHODS: Theme = Theme {
     definitions: &[
         "module Mixin
@@ -14,7 +13,6 @@ end
 module Refined
 end",
         "module Refined
-  GC.disable
   refine(Sub) { def value = [:refined, @p]; def tint = :refined }
 end",
         "class Base
