@@ -4,7 +4,7 @@ require_relative "test_helper"
 
 # The checks of the VM's layout cover every number in its table, and each of them bites.
 class LayoutTest < RutileTest
-  TABLE = File.read(File.join(ROOT, "crates/rutile/src/vm/layout.rs"))
+  TABLE = File.read(File.join(ROOT, "crates/rutile-vm/src/layout.rs"))
   LABORATORY = File.join(__dir__, "programs/laboratory.rb")
 
   # Without these, code only calls the collector instead.

@@ -1,8 +1,8 @@
 //! Hooks that YJIT lacks, on the functions that change an object's class or a class's allocator.
 
+use crate::engine::{Event, notify};
 use crate::lower::Dependency;
-use crate::tier1::{Event, notify};
-use crate::vm::{self, BuiltinType, Class, Value, sys};
+use vm::{BuiltinType, Class, Value, sys};
 
 /// What `rb_undef_alloc_func` stores.
 const NO_ALLOCATOR: usize = usize::MAX;

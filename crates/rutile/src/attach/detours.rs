@@ -6,12 +6,14 @@ use std::ops::Range;
 
 use super::classes;
 use super::image::Image;
-use crate::backend::machine::{ForeignCall, calls_in};
+use crate::engine::code::CodeSpace;
+use crate::engine::referents;
+use crate::entry;
 use crate::runtime::slow_paths;
-use crate::tier1::{self, Jit};
-use crate::tier2;
-use crate::vm::sys::{Symbol, detoured};
-use crate::vm::{self, ControlFrame, Ec};
+use crate::tier2::profilers;
+use backend::machine::{ForeignCall, calls_in};
+use vm::sys::{Symbol, detoured};
+use vm::{ControlFrame, Ec};
 
 /// An address in the VM's code, and the bytes to put there.
 pub type Edit = (usize, Vec<u8>);
@@ -27,7 +29,7 @@ const PROFILERS: &[&str] = &["rb_profile_frames", "rb_profile_thread_frames"];
 const ALL: &[Detour] = &[
     (&["r_object_for"], &detoured::rb_class_inherited_p, classes::marshal_inherits as _),
     (CALL_HELPERS, &detoured::rb_vm_exec, slow_paths::leave_pushed as _),
-    (PROFILERS, &detoured::thread_profile_frames, tier2::profile_frames as _),
+    (PROFILERS, &detoured::thread_profile_frames, profilers::profile_frames as _),
     (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
 ];
 
@@ -36,19 +38,26 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     listed.chain([detoured::vm_trace.name])
 }
 
-pub fn prepare(image: &Image, jit: &mut Jit) -> Vec<Edit> {
+pub fn prepare(image: &Image, space: &mut CodeSpace) -> Vec<Edit> {
     let body = |name: &&str| image.find(name).ok().map(|found| found.address..found.address + found.size);
     let branches = vm::traced_branches().map(|start| start..start + TRACE_PROLOGUE);
-    let loops = lead(image, jit, &detoured::vm_trace, &branches, traced_branch as _);
+    let loops = lead(image, space, &detoured::vm_trace, &branches, traced_branch as _);
     let edits = |&(callers, original, ours): &Detour| {
-        lead(image, jit, original, &callers.iter().map(body).collect::<Option<Vec<_>>>()?, ours)
+        lead(image, space, original, &callers.iter().map(body).collect::<Option<Vec<_>>>()?, ours)
     };
     ALL.iter().filter_map(edits).chain(loops).flatten().collect()
 }
 
 /// `None` unless each of the callers has a call of the original.
-fn lead(image: &Image, jit: &mut Jit, symbol: &Symbol, callers: &[Range<usize>], ours: *const ()) -> Option<Vec<Edit>> {
-    let (original, island) = (image.find(symbol.name).ok()?.address, jit.islands([ours as usize].into_iter()).ok()?[0]);
+fn lead(
+    image: &Image,
+    space: &mut CodeSpace,
+    symbol: &Symbol,
+    callers: &[Range<usize>],
+    ours: *const (),
+) -> Option<Vec<Edit>> {
+    let (original, island) =
+        (image.find(symbol.name).ok()?.address, space.islands([ours as usize].into_iter()).ok()?[0]);
     let edit = |caller: &Range<usize>| {
         let code = image.bytes(caller.start, caller.len())?;
         let mut calls = calls_in(code, caller.start).filter(|&call| leads_to(image, call, original));
@@ -74,7 +83,7 @@ extern "C" fn traced_branch(ec: Ec, frame: ControlFrame) {
         // SAFETY: the interpreter's loop calls this as it would `vm_trace`.
         unsafe {
             if is_due {
-                tier1::enter_loop(ec);
+                entry::enter_loop(ec);
             }
             std::mem::transmute::<usize, extern "C" fn(Ec, ControlFrame)>(detoured::vm_trace.address())(ec, frame);
         }
@@ -89,7 +98,7 @@ extern "C" fn traced_branch(ec: Ec, frame: ControlFrame) {
 extern "C" fn marking_finished() {
     // SAFETY: the collector calls this once it has cleared the weak references, and before it frees or moves anything.
     unsafe {
-        tier1::sweep_referents();
+        referents::sweep();
         std::mem::transmute::<usize, extern "C" fn()>(detoured::rb_ractor_finish_marking.address())();
     }
 }

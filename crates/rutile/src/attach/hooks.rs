@@ -1,11 +1,11 @@
 //! Our versions of the functions through which the VM talks to YJIT. They invalidate; they never compile.
 
-use super::classes;
+use super::{classes, yjit};
+use crate::engine::{Event, Unit, held, notify, referents};
 use crate::lower::Dependency;
-use crate::stats::Detail;
-use crate::tier1::{self, Event, Unit, notify};
-use crate::vm::{self, Class, Ec, Id, Iseq, Method, Value};
-use crate::{observe, tier2, yjit};
+use crate::observe::stats::Detail;
+use crate::{entry, observe, tier2};
+use vm::{Class, Ec, Id, Iseq, Method, Value};
 
 pub struct Hook {
     pub name: &'static str,
@@ -72,7 +72,7 @@ extern "C" fn no() -> Value {
 }
 
 extern "C" fn entry_point(iseq: Iseq, ec: Ec, resuming: bool) -> usize {
-    tier1::entry_for(ec, iseq, resuming).inspect(|_| Detail::Entries.add(1)).unwrap_or(0)
+    entry::entry_for(ec, iseq, resuming).inspect(|_| Detail::Entries.add(1)).unwrap_or(0)
 }
 
 extern "C" fn method_changed(method: Method) {
@@ -114,9 +114,9 @@ extern "C" fn mark_roots() {
     vm::forget_memos();
     // SAFETY: the collector calls this hook as it marks its roots.
     unsafe {
-        tier1::mark_held();
+        held::mark();
         tier2::mark_job();
-        tier1::mark_referents();
+        referents::mark();
         crate::runtime::regexp_literals::mark();
         observe::exits::mark();
     }
@@ -124,7 +124,7 @@ extern "C" fn mark_roots() {
 
 extern "C" fn mark_iseq(payload: usize) {
     // SAFETY: the collector calls this hook as it marks a live ISEQ.
-    unsafe { Unit::from_payload(payload).inspect(|unit| unit.mark()) };
+    unsafe { Unit::mark_payload(payload) }
 }
 
 extern "C" fn free_iseq(iseq: Iseq) {

@@ -10,9 +10,9 @@ use object::read::elf::{FileHeader, SectionHeader, Sym};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unfamiliar;
-use crate::api::rb_define_module;
-use crate::vm::pools;
-use crate::yjit::flags;
+use crate::attach::api::rb_define_module;
+use crate::attach::yjit::flags;
+use vm::pools;
 
 /// A function that is sure to be in the VM's image, and exported.
 const ANCHOR: &str = "rb_define_module";

@@ -1,39 +1,40 @@
 //! Takes YJIT's seat in a running VM. Everything that can fail comes before the first change.
 
+mod api;
 mod check;
 mod classes;
 mod detours;
 mod hooks;
 mod image;
-
-pub use check::Witnesses;
-#[cfg(debug_assertions)]
-pub use check::rest::check as check_rest;
+mod options;
+mod reach;
+mod yjit;
 
 use std::ffi::c_void;
 use std::sync::OnceLock;
 
-use image::Image;
-
-use crate::backend::machine::{PATCH_SIZE, jump_between, link_frames};
-use crate::code::ForeignPatch;
-use crate::options::{Options, Output};
+use crate::engine::{self, Engine};
+use crate::entry;
+use crate::host::pages::ForeignPatch;
+use crate::observe::stats::Detail;
+use crate::observe::{self, Output};
 use crate::runtime::helper;
-use crate::stats::Detail;
-use crate::tier1::Jit;
-use crate::vm::layout::RUBY_VERSION;
-use crate::vm::pools::{self, Pools};
-use crate::vm::sys::{self, symbol};
-use crate::vm::{Iseq, VmLock};
-use crate::yjit::flags::Flags;
-use crate::{findings, observe, summary, yjit};
+use backend::machine::{PATCH_SIZE, jump_between, link_frames};
+use check::Witnesses;
+use image::Image;
+use options::Options;
+use vm::layout::RUBY_VERSION;
+use vm::pools::{self, Pools};
+use vm::sys::{self, symbol};
+use vm::{Iseq, VmLock};
+use yjit::flags::Flags;
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];
 }
 
 /// `words` are the options, one on each line. The error gives the cause and the remedy, on one line.
-pub fn attach(words: &str, witnesses: Witnesses) -> Result<(), String> {
+fn attach(words: &str, witnesses: Witnesses) -> Result<(), String> {
     // Two threads may ask at once.
     static OUTCOME: OnceLock<Result<(), String>> = OnceLock::new();
     OUTCOME.get_or_init(|| take_seat(words, witnesses)).clone()
@@ -44,15 +45,14 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
     std::panic::set_hook(Box::new(|panic| {
         Detail::Failures.add(1);
         if cfg!(debug_assertions) {
-            crate::report(format_args!("rutile: {panic}\n{}\n", std::backtrace::Backtrace::capture()));
+            crate::host::report(format_args!("rutile: {panic}\n{}\n", std::backtrace::Backtrace::capture()));
             std::process::abort();
         }
     }));
-    let (jit, patch, pools) =
+    let Prepared { options: Options { settings, reports, .. }, engine, patch, pools } =
         std::panic::catch_unwind(|| prepare(words, witnesses)).unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
-    let options = jit.options;
-    crate::vm::limit_memos(options.memory_limit());
-    crate::runtime::automata::follow_call_threshold(options.call_threshold);
+    vm::limit_memos(settings.memory_limit());
+    crate::runtime::automata::follow_call_threshold(settings.call_threshold);
 
     let _lock = VmLock::take();
     // SAFETY: other Ractors are stopped. Once YJIT's code is invalid and its data forgotten, nothing leads to it.
@@ -65,25 +65,31 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
             sys::rb_yjit_tracing_invalidate_all();
             sys::rb_jit_for_each_iseq(forget, std::ptr::null_mut());
         }
-        jit.install();
+        let routines = engine.code.space.routine_addresses();
+        entry::install(engine, settings);
         pools.into_iter().for_each(Pools::watch);
         enabled.write(false);
         patch.install().map_err(denied)?;
         (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
         enabled.write(true);
         yjit::start();
-        observe::start(&options);
-        if options.stats {
-            findings::start();
-        }
-        if options.stats_output == Some(Output::StandardError) {
+        observe::start(reports, routines);
+        if reports.stats == Some(Output::StandardError) {
             libc::atexit(print_stats);
         }
     }
     Ok(())
 }
 
-fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch, Option<Pools>), String> {
+/// All that is needed to take the seat.
+struct Prepared {
+    options: Options,
+    engine: Engine,
+    patch: ForeignPatch,
+    pools: Option<Pools>,
+}
+
+fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     let [major, minor, _] = ruby_api_version;
     if [major, minor] != RUBY_VERSION {
         return Err(format!("this is Ruby {major}.{minor}; use Ruby {}.{}", RUBY_VERSION[0], RUBY_VERSION[1]));
@@ -103,10 +109,10 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch, Opti
     let flags = image.yjit_flags.and_then(|found| unsafe { Flags::read(found.address, found.size) });
     let flags = flags.map(|flags| flags.as_options()).unwrap_or_default();
     let options = Options::parse_words(flags.iter().map(String::as_str).chain(words.lines()))?;
-    options.perf.then(link_frames);
-    let mut jit = Jit::new(options).map_err(denied)?;
-    let mut jumps = detours::prepare(&image, &mut jit);
-    let islands = jit.islands(hooks.iter().map(|hook| hook.function)).map_err(denied)?;
+    options.reports.perf.then(link_frames);
+    let mut engine = entry::new_engine(&options.settings).map_err(denied)?;
+    let mut jumps = detours::prepare(&image, &mut engine.code.space);
+    let islands = engine.code.space.islands(hooks.iter().map(|hook| hook.function)).map_err(denied)?;
     for (hook, island) in hooks.iter().zip(islands) {
         let original = image.find(hook.name)?;
         // A linker may fold functions with the same code into one.
@@ -127,7 +133,8 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<(Jit, ForeignPatch, Opti
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
     let parameters = image.find(pools::SYMBOL).ok().filter(|_| !options.no_gc_tuning);
     // SAFETY: the symbol is that long, and is a variable.
-    Ok((jit, patch, parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) })))
+    let pools = parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) });
+    Ok(Prepared { options, engine, patch, pools })
 }
 
 fn unfamiliar(detail: &str) -> String {
@@ -138,6 +145,10 @@ fn denied(error: std::io::Error) -> String {
     format!("the system refused executable memory ({error}); allow this process to map it")
 }
 
+fn summary() -> String {
+    observe::summary(&engine::read(Engine::metadata_by_kind))
+}
+
 extern "C" fn print_stats() {
-    crate::report(format_args!("{}", summary::text()));
+    crate::host::report(format_args!("{}", summary()));
 }

@@ -2,8 +2,8 @@
 
 use super::Oracle;
 use super::builder::Builder;
-use crate::ir::{FrameState, Function, Place, Terminator};
-use crate::vm::{Iseq, Pc};
+use ir::{FrameState, Function, Place, Terminator};
+use vm::{Iseq, Pc};
 
 /// Stores, boxes and loads what it takes to get from one state to another that knows no more.
 pub fn adapt(

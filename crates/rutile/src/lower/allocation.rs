@@ -6,9 +6,8 @@
 
 use super::Try;
 use super::builder::Builder;
-use crate::ir::{Area, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
-use crate::vm;
-use crate::vm::layout::*;
+use ir::{Area, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
+use vm::layout::*;
 
 impl Builder<'_> {
     fn no_hook_watches(&mut self) -> Test {

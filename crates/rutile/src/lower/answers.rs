@@ -4,9 +4,10 @@ use super::builder::Builder;
 use super::frame::Cell;
 use super::questions::CHAIN_LIMIT;
 use super::{Stop, Try, need};
-use crate::ir::{Attempt, Op, Reason, Type, Val};
-use crate::profile::{Answer, Site, Subject};
-use crate::vm::Pc;
+use crate::lower::profile::{Answer, Subject};
+use ir::Site;
+use ir::{Attempt, Op, Reason, Type, Val};
+use vm::Pc;
 
 /// The answer that a region is going by, and whether others were seen.
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ impl Builder<'_> {
         if !self.is_region() {
             return Site { iseq: self.iseq, copy: self.oracle.copy(), pc: self.pc };
         }
-        crate::ir::site_of(&self.graph.activations, self.frame.current().activation, self.pc)
+        ir::site_of(&self.graph.activations, self.frame.current().activation, self.pc)
     }
 
     /// No instruction changes its operands while it asks, so both tiers find a value in the same place.

@@ -3,14 +3,14 @@
 use super::frame::{Cell, Frames};
 use super::region::Region;
 use super::{Oracle, Samples, Try, require};
-use crate::ir::{
+use crate::observe::stats::{self, Path};
+use crate::runtime::helper::Helper;
+use ir::{
     Address, Attempt, Base, Callee, Comparison, Constant, Effect, Graph, IntOp, Op, Predicate, Reason, Safepoint, Slot,
     Terminator, Test, Type, Val, Width,
 };
-use crate::runtime::helper::Helper;
-use crate::stats::{self, Path};
-use crate::vm::layout::*;
-use crate::vm::{Iseq, Pc, Shape, Value};
+use vm::layout::*;
+use vm::{Iseq, Pc, Shape, Value};
 
 /// What is known of a value at this point of the code.
 #[derive(Clone, Copy, Debug)]
@@ -113,7 +113,7 @@ impl<'a> Builder<'a> {
 
     pub fn terminate(&mut self, terminator: Terminator) {
         if self.is_region() {
-            return self.end_block(crate::ir::End::Leave(terminator));
+            return self.end_block(ir::End::Leave(terminator));
         }
         self.count_instructions();
         assert!(self.graph.code.terminator.replace(terminator).is_none());
@@ -299,7 +299,7 @@ impl<'a> Builder<'a> {
 
     /// `None` for an iterator's C frame.
     pub fn iseq_at(&self, level: u8) -> Option<Iseq> {
-        if self.is_region() { self.activation_at(level).iseq } else { Some(self.iseq) }
+        if self.is_region() { self.activation_at(level).code() } else { Some(self.iseq) }
     }
 
     /// For after something else has changed the frame's pc or sp.
@@ -309,14 +309,14 @@ impl<'a> Builder<'a> {
 
     pub fn constant(&mut self, value: Value) -> Val {
         self.oracle.keep(value);
-        let constant = self.append(Op::Const(Constant::Value(value)), Type::kind_of(value));
+        let constant = self.append(Op::Const(Constant::Value(value.into())), Type::kind_of(value));
         self.facts_mut(constant).sample = Some(value);
         constant
     }
 
     pub fn as_constant(&self, value: Val) -> Option<Value> {
         match self.graph.code.constant(value) {
-            Some(Constant::Value(constant)) => Some(constant),
+            Some(Constant::Value(constant)) => Some(constant.open()),
             _ => self.type_of(value).only_value(),
         }
     }

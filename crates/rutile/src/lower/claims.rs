@@ -1,8 +1,8 @@
 //! In the checking build, surrounds what lowering claims with tests of it. They are invisible to the rest of lowering.
 
 use super::builder::Builder;
-use crate::ir::{Effect, Op, Type, Val};
 use crate::runtime::helper::{self, Helper};
+use ir::{Effect, Op, Type, Val};
 
 impl Builder<'_> {
     fn call_unseen<const N: usize>(&mut self, check: Helper<N>, arguments: [Val; N]) {

@@ -2,11 +2,11 @@
 
 use super::builder::Builder;
 use super::{Dependency, OrGeneral, Stop, Try, need, require};
-use crate::ir::{Comparison, Predicate, Reason, Test, Type, Val};
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{ConstantCache, Id};
+use ir::{Comparison, Predicate, Reason, Test, Type, Val};
+use vm::layout::*;
+use vm::{ConstantCache, Id};
 
 pub fn get_path(b: &mut Builder, cache: ConstantCache) -> Try {
     let value = fold(b, cache).or_general(|| read_cache(b, cache)).or_general(|| {

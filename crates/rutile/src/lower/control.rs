@@ -2,11 +2,11 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Try, require};
-use crate::ir::{Area, Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{BasicOp, BuiltinType, Core, Pc, Value};
+use ir::{Area, Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
+use vm::layout::*;
+use vm::{BasicOp, BuiltinType, Core, Pc, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum TakenIf {
@@ -166,7 +166,8 @@ pub fn check_type(b: &mut Builder, builtin: u32) {
 }
 
 pub fn leave(b: &mut Builder) {
-    let is_faulty = cfg!(debug_assertions) && crate::fault::is_planted(&b.iseq.name().label.to_string(), "result");
+    let is_faulty =
+        cfg!(debug_assertions) && crate::host::fault::is_planted(&b.iseq.name().label.to_string(), "result");
     let value = if is_faulty { b.constant(Value::NIL) } else { b.peek(0) };
     leave_with(b, value);
 }

@@ -2,10 +2,10 @@
 
 use super::builder::Builder;
 use super::call;
-use crate::ir::{Comparison, Predicate, Reason, Test, Type};
 use crate::runtime::helper;
-use crate::vm::layout::*;
-use crate::vm::{Id, Iseq, Value};
+use ir::{Comparison, Predicate, Reason, Test, Type};
+use vm::layout::*;
+use vm::{Id, Iseq, Value};
 
 pub fn special_object(b: &mut Builder, kind: u32) {
     if kind == SPECIAL_FROZEN_CORE {

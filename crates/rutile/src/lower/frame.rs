@@ -4,8 +4,8 @@
 //! inlining, and writes nothing until something could see it. In both, a stack is stored from the bottom up.
 
 use super::builder::Facts;
-use crate::ir::{ActivationId, Scope, Slot, Type, Val, Variable};
-use crate::vm::Pc;
+use ir::{ActivationId, Scope, Slot, Type, Val, Variable};
+use vm::Pc;
 
 const REMEMBERED_LOADS: usize = 6;
 

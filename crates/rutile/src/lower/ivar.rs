@@ -3,12 +3,12 @@
 use super::builder::Builder;
 use super::frame::Memory;
 use super::{OrGeneral, Try, need, require};
-use crate::ir::{Address, Area, Op, Predicate, Reason, Slot, Test, Type, Val};
-use crate::profile::Answer;
+use crate::lower::profile::Answer;
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{self, Class, Id, Shape, Value};
+use ir::{Address, Area, Op, Predicate, Reason, Slot, Test, Type, Val};
+use vm::layout::*;
+use vm::{Class, Id, Shape, Value};
 
 fn field_address(b: &mut Builder, object: Val, shape: Shape, index: u16) -> Address {
     let offset = i32::from(index) * WORD;

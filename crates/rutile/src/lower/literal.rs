@@ -2,11 +2,11 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Try, call, core, need, require};
-use crate::ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
+use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value, Visibility};
+use ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
+use vm::layout::*;
+use vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value, Visibility};
 
 /// A region makes arrays of up to this many items by itself, and so can do without them.
 pub const INLINE_ITEMS: usize = 8;
@@ -104,7 +104,7 @@ pub fn array_from(b: &mut Builder, first: Val, count: usize) -> Val {
 /// An object with nothing but its header. The caller fills it before anything else allocates.
 pub fn blank(b: &mut Builder, blank: Blank, kind: Type) -> Val {
     b.prepare_for_hooks();
-    b.oracle.keep(blank.class.value());
+    b.oracle.keep(blank.class.open().value());
     b.count(Path::InlineAllocation);
     let object = b.allocate(|safepoint| Op::New(blank, safepoint), kind.with_class(Some(blank.class)));
     b.keep_for_hooks(object);

@@ -4,11 +4,11 @@ use super::builder::Builder;
 use super::call::Block;
 use super::frame::{Cell, Memory};
 use super::{OrGeneral, Try, require};
-use crate::ir::{IntOp, Op, Predicate, Reason, Test, Type, Val};
-use crate::profile::{Answer, Handler};
+use crate::lower::profile::{Answer, Handler};
 use crate::runtime::helper;
-use crate::vm::Value;
-use crate::vm::layout::*;
+use ir::{IntOp, Op, Predicate, Reason, Test, Type, Val};
+use vm::Value;
+use vm::layout::*;
 
 impl Builder<'_> {
     pub fn load_local(&mut self, index: u32, level: u32) -> Val {

@@ -21,6 +21,7 @@ mod literal;
 mod locals;
 mod operator;
 mod oracle;
+pub mod profile;
 mod questions;
 mod region;
 mod scope;
@@ -37,10 +38,10 @@ pub use region::{Request, lower_region};
 use builder::{Builder, Phase};
 use control::TakenIf;
 
-use crate::ir::{Attempt, EdgeKind, FrameState, Function, Place};
 use crate::runtime::helper;
 use crate::runtime::shortcut::Question;
-use crate::vm::{BasicOp, Core, Decoded, Instruction, Iseq, Pc, Value};
+use ir::{Attempt, EdgeKind, FrameState, Function, Place};
+use vm::{BasicOp, Core, Decoded, Instruction, Iseq, Pc, Value};
 
 /// A block ends once it has this many IR instructions.
 const BLOCK_SIZE: usize = 600;

@@ -3,10 +3,10 @@
 
 use super::builder::Builder;
 use super::{OrGeneral, Stop, Try, call, core, need, require};
-use crate::ir::{Type, Val};
 use crate::runtime::helper;
 use crate::runtime::shortcut::{self, Argument, Question, Shortcut};
-use crate::vm::{BasicOp, CallData, Core, Visibility};
+use ir::{Type, Val};
+use vm::{BasicOp, CallData, Core, Visibility};
 
 pub fn send(b: &mut Builder, site: CallData, operator: BasicOp) -> Try {
     let argc = site.info().argc();

@@ -2,9 +2,9 @@
 
 use std::cell::RefCell;
 
-use crate::ir::Slot;
-use crate::profile::Profile;
-use crate::vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value, VirtualFrames};
+use crate::lower::profile::Profile;
+use ir::Slot;
+use vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value, VirtualFrames};
 
 /// A fact about the VM that code may rest on, because a hook reports its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,6 +59,9 @@ pub trait Oracle {
     fn profile(&self, iseq: Iseq) -> Option<&RefCell<Profile>>;
     /// Which copy of its ISEQ's code is being compiled.
     fn copy(&self) -> u16;
+
+    /// Whether the user lets this ISEQ be compiled. It is asked of one that is inlined without having code of its own.
+    fn may_compile(&self, iseq: Iseq) -> bool;
 
     /// Keeps a sample alive and in place while the code is compiled.
     fn hold(&mut self, sample: Value);

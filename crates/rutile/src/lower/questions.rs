@@ -7,10 +7,10 @@
 
 use super::builder::Builder;
 use super::{Dependency, Stop, Try, need, require};
-use crate::ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
-use crate::profile::Answer;
-use crate::vm::layout::*;
-use crate::vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
+use crate::lower::profile::Answer;
+use ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
+use vm::layout::*;
+use vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
 
 /// How many failed guards an instruction puts up with.
 pub const CHAIN_LIMIT: u8 = 8;

@@ -4,10 +4,10 @@ use super::builder::Builder;
 use super::call::Block;
 use super::frame::Memory;
 use super::{Try, require};
-use crate::ir::{Address, Area, Base, Comparison, IntOp, Scope, Slot, Special, Test, Type, Val, Variable};
-use crate::profile::{Answer, Handler};
-use crate::vm::layout::*;
-use crate::vm::{BlockHandler, Core, IseqKind};
+use crate::lower::profile::{Answer, Handler};
+use ir::{Address, Area, Base, Comparison, IntOp, Scope, Slot, Special, Test, Type, Val, Variable};
+use vm::layout::*;
+use vm::{BlockHandler, Core, IseqKind};
 
 /// How to reach an environment.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -152,8 +152,8 @@ impl Builder<'_> {
         if let Reach::Known(Scope::Frame(depth @ 1..)) = self.reach(level) {
             return match self.activation_at(depth).special {
                 Special::NoBlock => Block::None,
-                Special::Symbol(symbol) => Block::Handler(self.constant(symbol)),
-                Special::Literal(owner, iseq) => Block::Literal(owner, iseq),
+                Special::Symbol(symbol) => Block::Handler(self.constant(symbol.open())),
+                Special::Literal(owner, iseq) => Block::Literal(owner, iseq.open()),
                 _ => Block::Handler(self.read_variable(Variable::Special(depth))),
             };
         }

@@ -3,9 +3,9 @@
 use super::builder::Builder;
 use super::core::array;
 use super::{OrGeneral, Try, require};
-use crate::ir::{Comparison, Op, Reason, Slot, Type};
 use crate::runtime::helper;
-use crate::vm::layout::EXPAND_WITH_REST;
+use ir::{Comparison, Op, Reason, Slot, Type};
+use vm::layout::EXPAND_WITH_REST;
 
 /// How many values an instruction may hold at once.
 const HELD_AT_ONCE: usize = 8;

@@ -2,9 +2,9 @@
 
 use super::builder::{Builder, Facts};
 use super::frame::{Cell, Memory};
-use crate::ir::{Address, Base, Op, Scope, Slot, Type, Val, Variable, Width};
-use crate::vm::Value;
-use crate::vm::layout::*;
+use ir::{Address, Base, Op, Scope, Slot, Type, Val, Variable, Width};
+use vm::Value;
+use vm::layout::*;
 
 impl Builder<'_> {
     pub fn stack_slot(&self, index: usize) -> Address {
@@ -116,7 +116,7 @@ impl Builder<'_> {
         self.revise_facts(|facts| {
             facts.old_shape = facts.shape.take().or(facts.old_shape);
             facts.class_is_old = true;
-            if facts.ty.heap_class().is_some_and(crate::vm::Class::can_be_left_unseen) {
+            if facts.ty.heap_class().is_some_and(vm::Class::can_be_left_unseen) {
                 facts.ty = facts.ty.with_class(None);
             }
         });

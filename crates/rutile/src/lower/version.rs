@@ -2,10 +2,10 @@
 
 use super::builder::{Builder, Facts};
 use super::frame::Cell;
-use crate::ir::{
+use ir::{
     Attempt, Edge, EdgeId, EdgeKind, FrameState, Op, Place, Predicate, Slot, SlotState, Terminator, Test, Type, Val,
 };
-use crate::vm::Pc;
+use vm::Pc;
 
 /// Limits on what is held between instructions, which bound the values that are live at once.
 const UNSTORED_SLOTS: usize = 6;
@@ -39,7 +39,7 @@ impl Builder<'_> {
             let facts = Facts { class_is_old: true, sample: self.slot_facts(slot).sample, ..Facts::of(ty) };
             *self.cell(slot) = match place {
                 None => Cell::InFrame(facts),
-                Some(Place::Constant(constant)) => Cell::Held(self.constant(constant)),
+                Some(Place::Constant(constant)) => Cell::Held(self.constant(constant.open())),
                 Some(place) => {
                     Cell::Held(params.iter().find(|param| param.0 == place).map(|param| param.1).unwrap_or_else(|| {
                         let value = self.append(Op::Param(place), ty);

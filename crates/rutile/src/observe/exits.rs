@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
-use crate::vm::{Ec, Value, sys};
+use vm::{Ec, Value, sys};
 
 const DEEPEST: usize = 2048;
 /// Each keeps its methods alive. Past these, only those already seen are counted.

@@ -6,9 +6,8 @@ use std::io::Write;
 use std::sync::Mutex;
 use std::time::UNIX_EPOCH;
 
-use super::{Compiled, Source};
-use crate::options::Output;
-use crate::vm::{Iseq, Pc};
+use super::{Change, Compiled, Output, Piece};
+use vm::{Iseq, Pc};
 
 /// How many entries are kept for `RubyVM::YJIT.log`.
 const KEPT: usize = 1024;
@@ -29,20 +28,20 @@ pub fn start(output: Output) {
         Output::StandardError => log.output = Some(Box::new(std::io::stderr())),
         Output::File(path) => match File::options().create(true).append(true).open(path) {
             Ok(file) => log.output = Some(Box::new(file)),
-            Err(error) => crate::report(format_args!("rutile: cannot write the log to {path}: {error}\n")),
+            Err(error) => crate::host::report(format_args!("rutile: cannot write the log to {path}: {error}\n")),
         },
     }
 }
 
-pub fn compiled(Compiled { iseq, pc, source, bytes, .. }: Compiled<'_>) {
-    if !matches!(source, Source::Glue(_)) {
-        add(format!("compiled {} {} (index: {}, bytes: {})", source.kind(), iseq.describe(pc), pc.0, bytes.len()));
+pub fn compiled(Compiled { iseq, pc, piece, bytes, .. }: Compiled<'_>) {
+    if !matches!(piece, Piece::Glue(_)) {
+        add(format!("compiled {} {} (index: {}, bytes: {})", piece.kind(), iseq.describe(pc), pc.0, bytes.len()));
     }
 }
 
-pub fn invalidated(culprit: Option<(Iseq, Pc)>, cause: &str, count: u64) {
+pub fn invalidated(culprit: Option<(Iseq, Pc)>, change: Change, count: u64) {
     let culprit = culprit.map_or("the VM".into(), |(iseq, pc)| iseq.describe(pc).to_string());
-    add(format!("invalidated {count} by {culprit}: {cause}"));
+    add(format!("invalidated {count} by {culprit}: {}", change.explain()));
 }
 
 fn add(message: String) {

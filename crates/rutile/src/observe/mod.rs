@@ -1,79 +1,81 @@
-//! What the compiler tells those who watch it. Nothing here changes the code that it makes, but for `Selection`.
+//! What the compiler tells those who watch it. It is told events, asks nothing back, and changes no code.
 
+mod dump;
+mod events;
 pub mod exits;
+pub mod findings;
 pub mod log;
 mod perf;
 mod record;
-mod selection;
+mod reports;
+pub mod stats;
+mod summary;
 mod tally;
-mod trail;
 
-pub use selection::Selection;
+pub use events::{Change, Compiled, Piece, Seen};
+pub use reports::{Output, Reports, decoded_path};
+pub use summary::summary;
 
-use crate::findings::{self, Cause};
-use crate::ir::{Function, Graph};
-use crate::options::Options;
-use crate::vm::{self, Ec, Iseq, Pc, Sighting};
+use std::ops::Range;
+use std::sync::OnceLock;
 
-/// The IR that some code was made from.
-#[derive(Clone, Copy)]
-pub enum Source<'a> {
-    /// It moves values to where a block expects them.
-    Glue(&'a Function),
-    Block(&'a Function),
-    Region(&'a Graph),
+use findings::Cause;
+use ir::{Reason, Site};
+use vm::{ControlFrame, Ec, Pc, Sighting};
+
+static REPORTS: OnceLock<Reports> = OnceLock::new();
+
+/// What the user has asked for.
+pub fn reports() -> Reports {
+    REPORTS.get().copied().unwrap_or_default()
 }
 
-impl Source<'_> {
-    fn kind(self) -> &'static str {
-        match self {
-            Self::Glue(_) => "glue",
-            Self::Block(_) => "block",
-            Self::Region(_) => "region",
-        }
-    }
+/// Called once, when Rutile has attached. `routines` are the addresses of the code that all blocks share.
+pub fn start(reports: Reports, routines: Range<usize>) {
+    _ = REPORTS.set(reports);
+    reports.record.inspect(|path| record::start(path));
+    reports.stats.inspect(|_| findings::start());
+    reports.log.inspect(|&output| log::start(output));
+    reports.trace_exits.inspect(|&sample_rate| exits::start(sample_rate));
+    reports.perf.then(|| perf::start(routines));
 }
 
-/// Machine code that has just been assembled.
-#[derive(Clone, Copy)]
-pub struct Compiled<'a> {
-    pub iseq: Iseq,
-    pub pc: Pc,
-    pub source: Source<'a>,
-    pub address: usize,
-    pub bytes: &'a [u8],
-}
-
-/// Called once, when Rutile has attached.
-pub fn start(options: &Options) {
-    record::start(options);
-    options.log.inspect(|&output| log::start(output));
-    options.trace_exits.inspect(|&sample_rate| exits::start(sample_rate));
-    options.perf.then(perf::start);
-}
-
-pub fn compiled(options: &Options, code: Compiled<'_>) {
-    record::compiled(options, code);
+pub fn compiled(code: Compiled<'_>) {
+    let reports = reports();
+    reports.record.inspect(|_| record::compiled(code));
     tally::compiled(code);
-    trail::compiled(options, code);
-    options.log.inspect(|_| log::compiled(code));
-    options.perf.then(|| perf::compiled(code));
+    dump::compiled(&reports, code);
+    reports.log.inspect(|_| log::compiled(code));
+    reports.perf.then(|| perf::compiled(code));
 }
 
-/// Some blocks or regions have been thrown away, because the running code did what `cause` says.
-pub fn invalidated(options: &Options, cause: &'static str, count: u64) {
-    tally::invalidated(cause, count);
-    if options.stats || options.log.is_some() {
+/// The current frame is complete, and about to be handed to the interpreter.
+pub fn exited(frame: ControlFrame, reason: Reason) {
+    exits::note();
+    stats::count_exit(reason);
+    findings::note(Cause::Exit(reason), frame.iseq(), frame.pc().unwrap_or(Pc::START));
+}
+
+pub fn deoptimized(site: Site, reason: Reason) {
+    stats::count_deopt(reason);
+    findings::note(Cause::Deopt(reason), site.iseq, site.pc);
+}
+
+/// Some blocks or regions have been thrown away, because the running code made this change.
+pub fn invalidated(change: Change, count: u64) {
+    let reports = reports();
+    tally::invalidated(change, count);
+    if reports.stats.is_some() || reports.log.is_some() {
         // A C extension is loaded under a frame that has an ISEQ but no pc.
         let is_loading = vm::sightings().find_map(Sighting::key) == Some(0);
         let frame = Ec::current().ruby_frame().and_then(|top| if is_loading { top.ruby_caller() } else { Some(top) });
         let culprit = frame.and_then(|frame| Some((frame.iseq(), Pc(frame.pc()?.0.saturating_sub(1)))));
-        culprit.inspect(|&(iseq, pc)| findings::note(Cause::Invalidation(cause), iseq, pc));
-        options.log.inspect(|_| log::invalidated(culprit, cause, count));
+        culprit.inspect(|&(iseq, pc)| findings::note(Cause::Invalidation(change), iseq, pc));
+        reports.log.inspect(|_| log::invalidated(culprit, change, count));
     }
 }
 
-/// The names in it are the user's.
+/// Makes text that has the user's names in it fit for a file with one entry on each line.
 fn one_line(text: &str) -> String {
     text.replace(char::is_control, "?")
 }

@@ -2,27 +2,26 @@
 
 use std::fs::File;
 use std::io::{self, Write};
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Mutex;
 
-use super::{Compiled, Source};
-use crate::tier1;
+use super::{Compiled, Piece};
 
 /// The file, and how much this process has written to it. Nobody waits for the lock, so a fork cannot leave one stuck.
 static MAP: Mutex<Option<(File, usize)>> = Mutex::new(None);
 
-pub fn start() {
-    let (routines, size) = tier1::read(|jit| (jit.space.region.start(), jit.space.end.0 as usize));
-    begin(line(routines, size, "[rutile] shared routines").as_bytes());
+pub fn start(routines: Range<usize>) {
+    begin(line(routines.start, routines.len(), "[rutile] shared routines").as_bytes());
     // SAFETY: the library is never unloaded.
     unsafe { libc::pthread_atfork(None, None, Some(inherit)) };
 }
 
-pub fn compiled(Compiled { iseq, pc, source, address, bytes }: Compiled<'_>) {
+pub fn compiled(Compiled { iseq, pc, piece, address, bytes, .. }: Compiled<'_>) {
     if let Ok(Some((file, length))) = MAP.try_lock().as_deref_mut()
         && !bytes.is_empty()
     {
-        let tier = if matches!(source, Source::Region(_)) { 2 } else { 1 };
+        let tier = if matches!(piece, Piece::Region(_)) { 2 } else { 1 };
         let line = line(address, bytes.len(), &format!("[tier {tier}] {}", iseq.describe(pc)));
         *length += file.write(line.as_bytes()).unwrap_or(0);
     }
@@ -50,6 +49,6 @@ fn begin(lines: &[u8]) {
     };
     match create() {
         Ok(file) => _ = MAP.try_lock().map(|mut map| *map = Some((file, lines.len()))),
-        Err(error) => crate::report(format_args!("rutile: cannot write {path}: {error}\n")),
+        Err(error) => crate::host::report(format_args!("rutile: cannot write {path}: {error}\n")),
     }
 }

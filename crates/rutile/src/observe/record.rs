@@ -7,31 +7,29 @@ mod sampler;
 
 use journal::{entry, field};
 
-use super::{Compiled, Source, selection};
-use crate::findings::{self, Finding};
-use crate::options::Options;
-use crate::vm::{Value, sys};
+use super::findings::{self, Finding};
+use super::{Compiled, Piece, decoded_path};
+use vm::{Value, sys};
 
 /// In bytes. Past the first, only regions come with their IR and machine code. Past the second, only totals are added.
 const LISTING_LIMIT: usize = 128 << 20;
 const SIZE_LIMIT: usize = 512 << 20;
 
-pub fn start(options: &Options) {
-    let Some(path) = options.record else { return };
-    match selection::decoded(path).and_then(|path| journal::open(&path)) {
+pub fn start(path: &str) {
+    match decoded_path(path).and_then(|path| journal::open(&path)) {
         Ok(true) => {
             findings::start();
             sampler::start();
             sys::rb_set_end_proc(finish, Value::NIL);
         }
         Ok(false) => {}
-        Err(error) => crate::report(format_args!("rutile: cannot record to {path}: {error}\n")),
+        Err(error) => crate::host::report(format_args!("rutile: cannot record to {path}: {error}\n")),
     }
 }
 
-pub fn compiled(options: &Options, code: Compiled<'_>) {
-    if options.record.is_some() && journal::is_under(SIZE_LIMIT) {
-        let is_listed = matches!(code.source, Source::Region(_)) || journal::is_under(LISTING_LIMIT);
+pub fn compiled(code: Compiled<'_>) {
+    if journal::is_under(SIZE_LIMIT) {
+        let is_listed = matches!(code.piece, Piece::Region(_)) || journal::is_under(LISTING_LIMIT);
         sampler::note_code(code.address, code.bytes.len());
         sampler::aside(|| journal::append(&code::describe(code, is_listed)));
     }

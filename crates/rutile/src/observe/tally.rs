@@ -1,24 +1,22 @@
 //! The counts that only `RubyVM::YJIT.runtime_stats` shows.
 
-use super::{Compiled, Source};
-use crate::ir::{EdgeKind, Op};
-use crate::stats::Detail;
-use crate::tier1::Unit;
-use crate::vm::layout::BUILTIN_INLINE_BLOCK;
+use super::stats::Detail;
+use super::{Change, Compiled, Piece};
+use ir::{EdgeKind, Op};
+use vm::layout::BUILTIN_INLINE_BLOCK;
 
-/// A block is not yet among its unit's versions.
-pub fn compiled(Compiled { iseq, pc, source, .. }: Compiled<'_>) {
-    let function = match source {
-        Source::Glue(_) => return,
-        Source::Region(graph) => &graph.code,
-        Source::Block(function) => {
-            Detail::Places.add(Unit::of(iseq).is_some_and(|unit| unit.versions(pc, 0).is_empty()).into());
+pub fn compiled(Compiled { iseq, piece, is_first, .. }: Compiled<'_>) {
+    let function = match piece {
+        Piece::Glue(_) => return,
+        Piece::Region(graph) => &graph.code,
+        Piece::Block(function) => {
+            Detail::Places.add(is_first.into());
             Detail::IteratorBlocks.add(iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK).into());
             function
         }
     };
     Detail::Branches.add(function.edge_count() as u64);
-    Detail::Contexts.add(function.edge_count() as u64 + u64::from(matches!(source, Source::Block(_))));
+    Detail::Contexts.add(function.edge_count() as u64 + u64::from(matches!(piece, Piece::Block(_))));
     for (_, inst) in function.insts() {
         if let Op::CallRuby { entry, .. } = inst.op
             && let EdgeKind::Call(_, copy) = function[entry].kind
@@ -28,16 +26,16 @@ pub fn compiled(Compiled { iseq, pc, source, .. }: Compiled<'_>) {
     }
 }
 
-/// A cause is known by a phrase in it.
-pub fn invalidated(cause: &str, count: u64) {
-    const KINDS: [(&str, Detail); 7] = [
-        ("method", Detail::InvalidatedByMethod),
-        ("constant", Detail::InvalidatedByConstant),
-        ("singleton", Detail::InvalidatedBySingleton),
-        ("local variables", Detail::InvalidatedByEscape),
-        ("operator", Detail::InvalidatedByOperator),
-        ("Ractor", Detail::InvalidatedByRactor),
-        ("tracing", Detail::InvalidatedByTracing),
-    ];
-    KINDS.iter().find(|(phrase, _)| cause.contains(phrase)).inspect(|(_, kind)| kind.add(count));
+pub fn invalidated(change: Change, count: u64) {
+    let detail = match change {
+        Change::Method | Change::RefinedCall => Detail::InvalidatedByMethod,
+        Change::Constant => Detail::InvalidatedByConstant,
+        Change::Singleton => Detail::InvalidatedBySingleton,
+        Change::Escape => Detail::InvalidatedByEscape,
+        Change::Operator => Detail::InvalidatedByOperator,
+        Change::Ractor => Detail::InvalidatedByRactor,
+        Change::Tracing => Detail::InvalidatedByTracing,
+        Change::Allocator | Change::Referent => return,
+    };
+    detail.add(count);
 }

@@ -9,9 +9,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use crate::pattern::{self, Automaton, Flags, Verdict};
-use crate::stats::{self, Path};
-use crate::vm::{self, Core, Memo, Value};
+use crate::observe::stats::{self, Path};
+use crate::regexp::{self, Automaton, Flags, Verdict};
+use vm::{Core, Memo, Value};
 
 /// Once the automata and their sources take this much, no more are made. At twice as much, they stop growing.
 const MEMORY_LIMIT: usize = 1 << 20;
@@ -93,7 +93,7 @@ fn source_of(regexp: Value) -> Option<Source> {
 }
 
 pub fn is_plain(regexp: Value) -> bool {
-    source_of(regexp).is_some_and(|(source, flags)| pattern::is_plain(&source, flags))
+    source_of(regexp).is_some_and(|(source, flags)| regexp::is_plain(&source, flags))
 }
 
 impl Automata {
@@ -102,7 +102,7 @@ impl Automata {
         let (automaton, index) = (Automaton::new(&source.0, source.1)?, self.accounts.len());
         stats::count_path(Path::Automaton);
         self.bytes += automaton.bytes() + source.0.len();
-        crate::insert(&mut self.accounts, index, Account { automaton, credit: CREDIT_LIMIT });
+        crate::host::insert(&mut self.accounts, index, Account { automaton, credit: CREDIT_LIMIT });
         self.by_source.insert(source, AutomatonId(index as u16));
         Some(AutomatonId(index as u16))
     }

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 use std::io;
 
-use crate::ir::{Effect, Type};
-use crate::vm::{self, Class, ControlFrame, Value, sys};
+use ir::{Effect, Type};
+use vm::{Class, ControlFrame, Value, sys};
 
 /// How things stood before a helper that claims not to run Ruby.
 #[derive(Clone, Copy)]
@@ -43,6 +43,6 @@ pub extern "C" fn after_leaf(frame: ControlFrame, effect: Effect) {
 }
 
 pub extern "C" fn check_type(value: Value, kinds: u16, class: Option<Class>) {
-    let claimed = Type::from_bits(kinds, class);
+    let claimed = Type::from_bits(kinds, class.map(Into::into));
     assert!(Type::of(value).is(claimed), "{value:?} was claimed to be {claimed:?}");
 }

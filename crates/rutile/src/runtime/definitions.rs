@@ -4,9 +4,9 @@
 
 use std::ffi::CStr;
 
-use crate::vm::layout::*;
-use crate::vm::sys;
-use crate::vm::{self, BuiltinType, ControlFrame, Core, Ec, Id, Iseq, NewFrame, Scope, Value};
+use vm::layout::*;
+use vm::sys;
+use vm::{BuiltinType, ControlFrame, Core, Ec, Id, Iseq, NewFrame, Scope, Value};
 
 /// `object` is `UNDEF` for a plain `def`.
 pub unsafe extern "C" fn define_method(frame: ControlFrame, object: Value, name: Id, body: Iseq) {

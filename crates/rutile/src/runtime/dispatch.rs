@@ -2,8 +2,8 @@
 //! `UNDEF` with the callee's frame pushed for native code to run.
 
 use super::{send, shortcut};
-use crate::findings::{self, Cause, SlowCall};
-use crate::vm::{
+use crate::observe::findings::{self, Cause, SlowCall};
+use vm::{
     self, BasicOp, BlockHandler, CallData, CallFlags, ControlFrame, Ec, Iseq, Method, MethodBody, Value, Variadic,
     Visibility, sys,
 };

@@ -4,9 +4,9 @@
 use super::{
     claims, definitions, dispatch, instructions, iterators, leaves, regexp_literals, regexps, shortcut, sinks,
 };
-use crate::ir::{Callee, Effect, Type};
-use crate::vm::Core;
-use crate::vm::sys::Symbol;
+use ir::{Callee, Effect, Type};
+use vm::Core;
+use vm::sys::Symbol;
 
 /// A function of `N` arguments.
 #[derive(Clone, Copy)]
@@ -25,7 +25,7 @@ impl<const N: usize> Helper<N> {
     }
 
     pub fn result(self) -> Type {
-        self.result.with_class(self.class.map(Core::class))
+        self.result.with_class(self.class.map(|core| core.class().into()))
     }
 
     /// For a caller that has ruled out the cases in which it does more than read.

@@ -2,9 +2,9 @@
 //!
 //! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
 
-use crate::vm::layout::*;
-use crate::vm::sys::{self, symbol};
-use crate::vm::{Builtin, BuiltinType, CallData, ControlFrame, Ec, Env, Value};
+use vm::layout::*;
+use vm::sys::{self, symbol};
+use vm::{Builtin, BuiltinType, CallData, ControlFrame, Ec, Env, Value};
 
 pub unsafe extern "C" fn check_interrupts(ec: Ec) {
     if ec.is_interrupted() {

@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use super::recipes::{RECIPES, Recipe, Sink, Source, State};
 use super::sum::Sum;
 use super::{reentry, sinks};
-use crate::vm::layout::*;
-use crate::vm::{self, Captured, ControlFrame, Ec, Method, NewFrame, Value, sys};
+use vm::layout::*;
+use vm::{Captured, ControlFrame, Ec, Method, NewFrame, Value, sys};
 
 /// A block with more parameters is left to the VM. Every native frame has this many slots to spare.
 const ARITY_LIMIT: usize = 4;

@@ -3,7 +3,7 @@
 use std::num::NonZeroU64;
 use std::sync::LazyLock;
 
-use crate::vm::{Core, Id, Lookup, Method, MethodBody, Value, Visibility};
+use vm::{Core, Id, Lookup, Method, MethodBody, Value, Visibility};
 
 const SEARCH_LIMIT: usize = 64;
 

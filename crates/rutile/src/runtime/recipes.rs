@@ -3,8 +3,8 @@
 //! `iterators` follows a recipe at run time, and `lower::call::template` in IR. The method tables are left alone:
 //! rewriting these methods in Ruby would show in backtraces, `$~` and trace events.
 
-use crate::vm::layout::*;
-use crate::vm::{Core, Value};
+use vm::layout::*;
+use vm::{Core, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Source {

@@ -5,8 +5,8 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use crate::vm::layout::ENV_ESCAPED;
-use crate::vm::{self, ControlFrame, Value, sys};
+use vm::layout::ENV_ESCAPED;
+use vm::{ControlFrame, Value, sys};
 
 /// A loop's total and its best key.
 pub type Kept = [Value; 2];

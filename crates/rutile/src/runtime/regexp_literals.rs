@@ -11,9 +11,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::automata::{self, AutomatonId};
-use crate::stats::{self, Path};
-use crate::vm::layout::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
-use crate::vm::{self, Value, sys};
+use crate::observe::stats::{self, Path};
+use vm::layout::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
+use vm::{Value, sys};
 
 const LIMIT: usize = 256;
 /// A longer source is not kept.

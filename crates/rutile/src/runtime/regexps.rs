@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::automata::{Wanted, decide};
 use super::leaves;
-use crate::vm::{BuiltinType, Core, Id, Method, Value, Variadic, sys};
+use vm::{BuiltinType, Core, Id, Method, Value, Variadic, sys};
 
 /// `match?`, or `undef`.
 pub extern "C" fn is_match(regexp: Value, string: Value) -> Value {

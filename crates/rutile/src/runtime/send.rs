@@ -3,7 +3,7 @@
 //! The VM looks the name up anew each time, and sets the call up in its most general way. Here the operands are rewritten
 //! into those of a plain call, which has a cache like any other.
 
-use crate::vm::{
+use vm::{
     BlockHandler, BuiltinType, CallData, CallFlags, CallInfo, ControlFrame, Ec, Id, Memo, Method, MethodBody, Value,
     Visibility, sys,
 };

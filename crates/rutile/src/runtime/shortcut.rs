@@ -3,9 +3,9 @@
 
 use super::dispatch;
 use super::helper::{self, Helper};
-use crate::ir::{Callee, Type};
-use crate::vm::sys::{self, symbol};
-use crate::vm::{BasicOp, CallData, ControlFrame, Core, Ec, Method, MethodBody, Value};
+use ir::{Callee, Type};
+use vm::sys::{self, symbol};
+use vm::{BasicOp, CallData, ControlFrame, Core, Ec, Method, MethodBody, Value};
 
 enum Function {
     Unary(Helper<1>),

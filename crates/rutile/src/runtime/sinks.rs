@@ -3,7 +3,7 @@
 //! # Safety
 //! Each needs the iterator's frame to be current, and a total that the iterator made. Each may raise.
 
-use crate::vm::{BasicOp, Core, Ec, Id, Value, sys};
+use vm::{BasicOp, Core, Ec, Id, Value, sys};
 
 pub unsafe extern "C" fn concatenate(total: Value, result: Value) -> Value {
     // SAFETY: the caller's promise.

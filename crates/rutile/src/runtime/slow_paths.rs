@@ -1,7 +1,7 @@
 //! What the back end's shared routines call.
 
-use crate::vm::layout::*;
-use crate::vm::{Blank, Ec, Env, Pc, Value, sys};
+use vm::layout::*;
+use vm::{Blank, Ec, Env, Pc, Value, sys};
 
 /// Has a nested interpreter finish the current frame. Returns `UNDEF` if the native frames must be dropped instead:
 /// a continuation may share an escaped environment, and would see the flag, and so would the event of a `return`.

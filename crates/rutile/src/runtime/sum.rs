@@ -1,6 +1,6 @@
 //! The running total of `Array#sum`: exact while it can be, then a Float with its error carried, then whatever `+` gives.
 
-use crate::vm::{BuiltinType, Id, Value, sys};
+use vm::{BuiltinType, Id, Value, sys};
 
 #[derive(Clone, Copy)]
 pub enum Sum {

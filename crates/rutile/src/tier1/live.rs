@@ -1,35 +1,11 @@
 //! The frame that is waiting for code: the source of samples, and what a side exit hands to the interpreter.
 
-use std::sync::{Mutex, MutexGuard};
-
-use crate::backend::machine::{SPILL_SLOTS, SavedRegisters};
-use crate::ir::{FrameState, Place, Slot, Type};
-use crate::vm::layout::ENV_WORDS;
-use crate::vm::{ControlFrame, Pc, Value, sys};
-
-/// Samples of the block that is being compiled. The VM may collect, or compact, whenever the compiler calls it.
-static HELD: Mutex<Vec<Value>> = Mutex::new(Vec::new());
-
-fn held() -> MutexGuard<'static, Vec<Value>> {
-    HELD.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
-}
-
-pub fn hold(sample: Value) {
-    if sample.is_heap() {
-        held().push(sample);
-    }
-}
-
-pub fn release_held() {
-    held().clear();
-}
-
-/// # Safety
-/// The collector must be marking its roots.
-pub unsafe fn mark_held() {
-    // SAFETY: the caller's promise.
-    held().iter().for_each(|&sample| unsafe { sys::rb_gc_mark(sample) });
-}
+use crate::engine::held;
+use crate::lower::Samples;
+use backend::machine::{SPILL_SLOTS, SavedRegisters};
+use ir::{FrameState, Place, Slot, Type};
+use vm::layout::ENV_WORDS;
+use vm::{CallData, ControlFrame, Ec, Env, Pc, Value, sys};
 
 pub struct LiveFrame<'a> {
     pub frame: ControlFrame,
@@ -112,5 +88,25 @@ impl<'a> LiveFrame<'a> {
             assert!(state.value.is_none_or(|place| self.at(place) == value), "{state:?} does not hold {value:?}");
         }
         assert!(known.receiver_shape.is_none_or(|shape| self.frame.receiver().shape() == Some(shape)), "wrong shape");
+    }
+}
+
+impl Samples for LiveFrame<'_> {
+    fn sample(&self, slot: Slot) -> Option<Value> {
+        self.value(slot).inspect(|&sample| held::hold(sample))
+    }
+
+    fn local(&self, index: u32, level: u32) -> Value {
+        // SAFETY: lowering passes on the operands of this ISEQ's instructions.
+        unsafe { self.env().outer(level).local(index) }
+    }
+
+    fn env(&self) -> Env {
+        self.frame.env()
+    }
+
+    fn warm(&self, site: CallData, receiver: Value) {
+        // SAFETY: every native frame has room for a small one, and lowering has checked the method.
+        unsafe { site.warm(Ec::current(), receiver) }
     }
 }

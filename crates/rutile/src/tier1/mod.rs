@@ -1,224 +1,220 @@
 //! Tier 1: lazy basic block versioning.
 //!
-//! Every edge that leads to no code yet leads to a stub. Reaching one (`arrive`) compiles one block for the context
-//! that reached it, with the live frame at hand, and patches the edge (`compile`).
+//! Every edge that leads to no code yet leads to a stub. Reaching one compiles one block for the context that reached
+//! it, with the live frame at hand, and patches the edge.
 
-pub(crate) mod allowance;
-mod arrive;
-mod budget;
-mod collect;
-mod compile;
-mod context;
-mod flow;
-mod heat;
-mod invalidate;
-mod link;
+mod emit;
+pub mod heat;
 mod live;
-mod referents;
-mod space;
-mod unit;
-mod version;
 
-pub use arrive::Pair;
-pub(crate) use arrive::{code_for, fire_owed_return, run_frame};
-pub(crate) use budget::{BLOCK_BYTES, note_dead};
-pub(crate) use collect::Generation;
-pub use collect::collect_code;
-pub(crate) use heat::hasten;
-pub use heat::{enter_loop, entry_for};
-pub use invalidate::{Event, notify};
-pub(crate) use link::Session;
-pub use live::mark_held;
-pub(crate) use live::{hold, release_held};
-pub(crate) use referents::are_weak as holds_referents_weakly;
-pub use referents::{mark_referents, sweep_referents};
-pub use unit::Unit;
+pub use live::LiveFrame;
 
-use std::cell::UnsafeCell;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::io;
+use std::time::Instant;
 
-use budget::Budget;
-use collect::Remains;
-use context::{ContextId, Contexts};
-use invalidate::Assumptions;
-use space::CodeSpace;
+use crate::engine::code::{Choice, Context, Destination, Stub, VersionId, VersionState, needs_no_glue};
+use crate::engine::{Compilation, Engine, EntryPoint, allowance, settings};
+use crate::host::fault;
+use crate::lower;
+use crate::observe::Piece;
+use crate::observe::stats::Counter;
+use backend::machine::PATCH_SIZE;
+use backend::{Branch, CodeOffset, Fixed, JumpShape, Patchable};
+use emit::Draft;
+use ir::Reason;
 
-use crate::allocator;
-use crate::backend::{Callbacks, CodeOffset};
-use crate::options::Options;
-use crate::runtime::slow_paths;
-use crate::tier2::{self, Regions};
-use crate::vm::sys::symbol;
-use crate::vm::{Heap, Pc, VmLock};
+/// After this many invalidations at one place, its code assumes nothing that a hook could end.
+const INVALIDATION_LIMIT: usize = 8;
+/// Compiling a block takes less than this, even the first of the longest ISEQ.
+const BLOCK_MEMORY: usize = 8 << 20;
 
-/// Where in an ISEQ's code an edge leads, and what is known on the way. The frame says which ISEQ.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Destination {
-    pub pc: Pc,
-    /// Which copy of the ISEQ's code: an iterator has one for each block that it is called with.
-    pub copy: u16,
-    context: ContextId,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct BlockId(u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BlockState {
-    Valid,
-    /// It starts with a call to the stub routine.
-    Invalid,
-    /// It starts with a jump to its successor.
-    Replaced,
-}
-
-/// One version of a basic block. It ends at the first call that can run Ruby code, so invalidating it is overwriting
-/// its start: no frame can be waiting inside it.
+/// What has reached a destination that has no code yet.
 #[derive(Clone, Copy, Debug)]
-pub struct Block {
-    pub start: CodeOffset,
-    pub destination: Destination,
-    pub state: BlockState,
+pub enum Origin {
+    /// The VM, handing over a frame.
+    Entry,
+    /// A branch, through this stub.
+    Stub(CodeOffset, Stub),
+    /// The start of a block that was invalidated or suspended.
+    Block(VersionId),
 }
 
-const _: () = assert!(size_of::<Block>() == 16);
-
-pub struct Jit {
-    pub(crate) options: Options,
-    pub(crate) space: CodeSpace,
-    pub(crate) regions: Regions,
-    heap: Option<Heap>,
-    contexts: Contexts,
-    /// In order of address.
-    blocks: Vec<Block>,
-    pub(crate) assumptions: Assumptions,
-    /// No id of a block, a context or a region outlasts it.
-    pub(crate) generation: Generation,
-    remains: Remains,
-    budget: Budget,
+/// A branch that is waiting for code.
+#[derive(Clone, Copy)]
+struct Waiting {
+    stub: Patchable,
+    at: CodeOffset,
+    branch: Branch,
 }
 
-/// Data that changes only under the VM's lock, with every other Ractor stopped, and so can be read without it.
-struct Shared<T>(UnsafeCell<T>);
-
-// SAFETY: threads take turns as described above.
-unsafe impl<T> Sync for Shared<T> {}
-// SAFETY: the raw addresses inside belong to no thread.
-unsafe impl<T> Send for Shared<T> {}
-
-impl<T> Shared<T> {
-    fn new(value: T) -> Self {
-        Self(UnsafeCell::new(value))
-    }
-
-    /// `look` must not call the VM.
-    fn read<R>(&self, look: impl FnOnce(&T) -> R) -> R {
-        // SAFETY: no writer runs until this thread next calls the VM.
-        look(unsafe { &*self.0.get() })
-    }
-
-    /// If `change` calls the VM, the hooks must keep away from this data meanwhile.
-    fn write<R>(&self, change: impl FnOnce(&mut T) -> R) -> R {
-        // SAFETY: other threads are stopped, and this one has no other reference.
-        change(unsafe { &mut *self.0.get() })
-    }
+pub struct Tier1<'a> {
+    pub engine: &'a mut Engine,
 }
 
-static JIT: OnceLock<Shared<Jit>> = OnceLock::new();
-/// The compiler calls the VM, which may call a hook. That finds the JIT busy, and leaves its event for later.
-static BUSY: AtomicBool = AtomicBool::new(false);
-static POSTPONED: Mutex<Vec<Event>> = Mutex::new(Vec::new());
+impl Tier1<'_> {
+    /// The code for a complete frame, which the VM or tier 2 hands over.
+    pub fn enter(&mut self, live: &LiveFrame, context: &Context, at: EntryPoint) -> Result<usize, Reason> {
+        self.engine.collect_if_due();
+        let to = Destination { pc: at.pc, copy: at.copy, context: self.engine.code.contexts.intern(context) };
+        let (iseq, code) = (live.frame.iseq(), self.provide(live, to, Origin::Entry)?);
+        self.engine.prepare_unit(iseq).add_entry(iseq, at, code);
+        Ok(code)
+    }
 
-impl Jit {
-    /// Reserves the code region and generates the shared routines. It changes nothing in the VM.
-    pub fn new(options: Options) -> std::io::Result<Self> {
-        let callbacks = Callbacks {
-            locate: arrive::locate as *const () as usize,
-            stub_hit: arrive::stub_hit as *const () as usize,
-            deopt: tier2::deopt as *const () as usize,
-            allocate: slow_paths::allocate as *const () as usize,
-            interpret: slow_paths::interpret as *const () as usize,
-            write_barrier: symbol::rb_gc_writebarrier.address(),
-            remember_env: slow_paths::remember_env as *const () as usize,
-            box_float: slow_paths::box_float as *const () as usize,
-        };
-        let heap = Heap::find();
-        let (space, regions) = (CodeSpace::new(options.memory_limit(), callbacks, heap)?, Regions::default());
-        allocator::set_aside(0).then_some(()).ok_or(std::io::ErrorKind::OutOfMemory)?;
-        Ok(Self {
-            options,
-            space,
-            regions,
-            heap,
-            contexts: Contexts::default(),
-            blocks: Vec::new(),
-            assumptions: Assumptions::new(),
-            generation: Generation::default(),
-            remains: Remains::default(),
-            budget: Budget::new(),
+    /// The address to go on at, or why the interpreter must. A panic leaves the rest of the ISEQ to the interpreter.
+    pub fn provide(&mut self, live: &LiveFrame, to: Destination, origin: Origin) -> Result<usize, Reason> {
+        if !self.engine.can_finish(BLOCK_MEMORY) {
+            return Err(Reason::MemoryLimit);
+        }
+        let started = Instant::now();
+        let outcome = self.engine.attempt(|engine| Tier1 { engine }.reach(live, to, origin));
+        let time = started.elapsed();
+        Counter::CompileTime.add(time.as_nanos() as u64);
+        if settings().call_threshold.is_none() {
+            allowance::charge_for_block(time);
+        }
+        match outcome {
+            Ok(Ok(code)) => Ok(self.engine.code.space.pages.address(code)),
+            Ok(Err(error)) if error.kind() == io::ErrorKind::Unsupported => Err(Reason::Declined),
+            Ok(Err(_)) => {
+                self.engine.note_exhaustion();
+                Err(Reason::MemoryLimit)
+            }
+            Err(reason) => {
+                self.engine
+                    .units
+                    .get(live.frame.iseq())
+                    .filter(|_| reason == Reason::Fault)
+                    .inspect(|unit| unit.is_declined.set(true));
+                Err(reason)
+            }
+        }
+    }
+
+    fn reach(&mut self, live: &LiveFrame, to: Destination, origin: Origin) -> io::Result<CodeOffset> {
+        self.engine.code.resume_suspended();
+        if let Origin::Block(id) = origin
+            && self.engine.code.block(id).state != VersionState::Invalid
+        {
+            return Ok(self.engine.code.block(id).start);
+        }
+        let (iseq, Destination { pc, copy, context }) = (live.frame.iseq(), to);
+        if self.engine.prepare_unit(iseq).is_declined.get() {
+            return Err(io::ErrorKind::Unsupported.into());
+        }
+        let Context { mut state, shared } = self.engine.code.contexts.get(context);
+        self.engine.assumptions.refresh(iseq, &mut state);
+        if cfg!(debug_assertions) && self.engine.assumptions.is_single_ractor() {
+            live.check(&state);
+        }
+
+        fault::stage("tier1_choose");
+        let unit = &self.engine.units[iseq];
+        let choice =
+            if shared { self.engine.code.choose(iseq, unit, pc, copy, &state) } else { Choice::New(state.clone()) };
+        let waiting = self.waiting_branch(origin);
+        if let Choice::Existing(id, version) = &choice
+            && needs_no_glue(version, &state)
+        {
+            let code = self.engine.code.block(*id).start;
+            let nothing = Draft::at(self.engine.code.space.end);
+            return self.commit(origin, waiting, code, nothing).map(|()| code);
+        }
+
+        let (waiting, mut draft) = self.start_draft(waiting);
+        let code = draft.end();
+        let is_stable =
+            unit.versions(pc, copy).iter().filter(|&&id| !self.engine.code.is_valid(id)).count() < INVALIDATION_LIMIT;
+        let mut compilation =
+            Compilation { samples: Some(live), is_stable, ..Compilation::new(self.engine, iseq, copy) };
+        let (Choice::Existing(_, version) | Choice::New(version)) = &choice;
+        if !needs_no_glue(version, &state) {
+            let glue = lower::adapt(&mut compilation, iseq, pc, &state, version);
+            emit::assemble(&mut compilation, Piece::Glue(&glue), to, &mut draft)?;
+        }
+        match choice {
+            Choice::Existing(id, _) => {
+                let mut asm = self.engine.code.space.assembler(draft.end());
+                asm.jump(Fixed(self.engine.code.block(id).start));
+                draft.bytes.extend(asm.finish());
+                self.commit(origin, waiting, code, draft)?;
+            }
+            Choice::New(state) => {
+                let start = emit::block(&mut compilation, to, &state, shared, &mut draft)?;
+                let dependencies = compilation.dependencies;
+                let destination =
+                    Destination { context: self.engine.code.contexts.intern(&Context { state, shared }), ..to };
+                // Once it can be reached, nothing may fail before it can also be invalidated.
+                self.commit(origin, waiting, code, draft)?;
+                self.engine.add_weight(iseq, 1);
+                let block = self.engine.code.add_block(start, destination);
+                self.engine.units[iseq].add_version(pc, copy, block);
+                dependencies.into_iter().for_each(|dependency| self.engine.assumptions.add(dependency, block));
+            }
+        }
+        Ok(code)
+    }
+
+    /// `None` if there is none to patch: another Ractor got there first, or invalidation has overwritten it.
+    fn waiting_branch(&self, origin: Origin) -> Option<Waiting> {
+        let Origin::Stub(stub, seen @ Stub::Lazy { at, branch, .. }) = origin else { return None };
+        let block = self.engine.code.block(self.engine.code.block_at(at)?);
+        let overwritten = block.state != VersionState::Valid && at < block.start + PATCH_SIZE;
+        (self.engine.code.space.stub(stub) == Some(seen) && !overwritten).then_some(Waiting {
+            stub: Patchable(stub),
+            at,
+            branch,
         })
     }
 
-    /// For each of the functions, code near the VM that jumps to it.
-    pub fn islands(&mut self, functions: impl Iterator<Item = usize>) -> std::io::Result<Vec<usize>> {
-        self.space.islands(functions)
+    /// If the waiting branch is the last code so far, new code starts by shortening it, and is reached by falling
+    /// through. Its block must stay long enough to be invalidated.
+    fn start_draft(&self, waiting: Option<Waiting>) -> (Option<Waiting>, Draft) {
+        let is_last =
+            |waiting: &Waiting| waiting.at + waiting.branch.encode(waiting.at).len() == self.engine.code.space.end;
+        let shortened = waiting
+            .filter(is_last)
+            .and_then(|waiting| Some(Waiting { branch: waiting.branch.falling_to(waiting.stub)?, ..waiting }));
+        let (Some(Waiting { at, branch, .. }), Some(last)) = (shortened, self.engine.code.last_block()) else {
+            return (waiting, Draft::at(self.engine.code.space.end));
+        };
+        let start = at + branch.encode(at).len();
+        let mut padding = self.engine.code.space.assembler(start);
+        padding.nop((last.start + PATCH_SIZE).0.saturating_sub(start.0) as usize);
+        (shortened, Draft { bytes: padding.finish(), ..Draft::at(start) })
     }
 
-    pub fn install(self) {
-        allowance::open_accounts_at_each_fork();
-        tier2::await_profilers();
-        assert!(JIT.set(Shared::new(self)).is_ok(), "attached twice");
-    }
+    /// Writes the new code, and leads the origin to `code`.
+    fn commit(
+        &mut self,
+        origin: Origin,
+        waiting: Option<Waiting>,
+        code: CodeOffset,
+        mut draft: Draft,
+    ) -> io::Result<()> {
+        fault::stage("tier1_link");
+        let redirect = match (origin, waiting) {
+            (Origin::Block(id), _) => {
+                Some((self.engine.code.block(id).start, Branch::Jump { to: Patchable(code), shape: JumpShape::Jumps }))
+            }
+            (_, Some(Waiting { stub, at, branch })) => Some((at, branch.retargeted(stub, Patchable(code)))),
+            _ => None,
+        };
+        let patch = redirect.map(|(at, branch)| (at, branch.encode(at)));
+        self.engine.code.space.append(
+            draft.start,
+            &draft.bytes,
+            patch.as_ref().map(|(at, bytes)| (*at, &bytes[..])),
+        )?;
 
-    pub(crate) fn block(&self, id: BlockId) -> &Block {
-        &self.blocks[id.0 as usize]
-    }
-
-    /// The last block that starts at or before `offset`.
-    fn block_at(&self, offset: CodeOffset) -> Option<BlockId> {
-        self.blocks.partition_point(|block| block.start <= offset).checked_sub(1).map(|index| BlockId(index as u32))
-    }
-}
-
-/// The bytes of the largest tables. The rest is mostly what each ISEQ keeps: its versions, objects and profile.
-pub fn metadata_by_kind() -> [(&'static str, usize); 5] {
-    read(|jit| {
-        [
-            ("contexts", jit.contexts.bytes()),
-            ("blocks", crate::bytes_of(&jit.blocks)),
-            ("stubs", jit.space.stub_bytes()),
-            ("dependencies", jit.assumptions.bytes()),
-            ("regions", jit.regions.bytes()),
-        ]
-    })
-}
-
-pub(crate) fn read<R>(look: impl FnOnce(&Jit) -> R) -> R {
-    JIT.get().expect("attached").read(look)
-}
-
-pub(crate) fn write<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
-    let _lock = VmLock::take();
-    // SAFETY: this thread has the lock.
-    unsafe { write_while_collecting(change) }
-}
-
-pub(crate) fn is_busy() -> bool {
-    BUSY.load(Ordering::Relaxed)
-}
-
-/// # Safety
-/// Other Ractors must be stopped, as they are while the collector marks.
-pub(crate) unsafe fn write_while_collecting<R>(change: impl FnOnce(&mut Jit) -> R) -> R {
-    assert!(!BUSY.swap(true, Ordering::Relaxed));
-    let result = JIT.get().expect("attached").write(|jit| {
-        let result = change(jit);
-        while let Some(event) = POSTPONED.lock().ok().and_then(|mut events| events.pop()) {
-            jit.handle(event);
+        if let Origin::Block(id) = origin {
+            self.engine.code.note_replaced(id);
         }
-        result
-    });
-    BUSY.store(false, Ordering::Relaxed);
-    result
+        if let Some(waiting) = waiting {
+            self.engine.code.space.remove_stub(waiting.stub.0);
+        }
+        draft.branches.extend(redirect);
+        draft.branches.into_iter().for_each(|(at, branch)| self.engine.code.space.note_branch(at, branch));
+        Ok(())
+    }
 }

@@ -1,18 +1,18 @@
-//! Leaving a region: the frames are made what the interpreter would have had, and tier 1 goes on with them.
+//! Deoptimization: making the frames of a region what the interpreter would have had.
 
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{RegionId, State};
-use crate::backend::Location;
-use crate::backend::machine::{PATCH_SIZE, SavedRegisters};
-use crate::findings::{self, Cause};
-use crate::ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
+use crate::engine::code::{Generation, RegionId};
+use crate::engine::{self, Engine, held, settings};
+use crate::observe;
+use crate::observe::stats::{self, Path};
 use crate::runtime::iterators;
-use crate::stats::{self, Path};
-use crate::tier1::{self, Generation, Jit, Pair, Unit};
-use crate::vm::layout::*;
-use crate::vm::{self, ControlFrame, Ec, Env, Value, sys};
+use backend::Location;
+use backend::machine::{PATCH_SIZE, SavedRegisters};
+use ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
+use vm::layout::*;
+use vm::{ControlFrame, Ec, Env, Value, sys};
 
 /// The frames of a region that is being left.
 struct Frames {
@@ -25,56 +25,42 @@ struct Frames {
     snapshot: Snapshot<u64>,
 }
 
-/// Returns a value and the code to go on at with it, and replaces the saved return address with the new `rsp`.
+/// Makes the frames whole. Returns where the innermost stands, and how many of them were inlined. The saved return address
+/// is replaced with the stack pointer that the region was entered with.
 ///
 /// # Safety
-/// Only the deopt routine may call this.
-pub unsafe extern "C" fn deopt(
+/// The arguments must be those that a region's exit gave to the deoptimization routine.
+pub unsafe fn deoptimize(
     ec: Ec,
     base: *mut Value,
     registers: *mut SavedRegisters,
     root: ControlFrame,
-) -> Pair<Value, usize> {
+) -> (Point, usize) {
     // SAFETY: the region's spill slots follow the saved registers, and its exit describes the frames.
-    let (point, inlined) = unsafe {
-        let (generation, id, number, frame_size, frames) = tier1::read(|jit| {
-            let call = jit.space.region.offset((*registers).return_address - PATCH_SIZE);
-            let (id, number) = jit.regions.exit_at(call).expect("only an exit calls the routine");
-            let region = &jit.regions[id];
+    unsafe {
+        let (exit, site, frame_size, frames) = engine::read(|Engine { code, .. }| {
+            let call = code.space.pages.offset((*registers).return_address - PATCH_SIZE);
+            let (id, number) = code.regions.exit_at(call).expect("only an exit calls the routine");
+            let region = &code.regions[id];
             let spill_slots =
                 std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
             let read = |location: Location| (*registers).locate(location, spill_slots, &region.exits.constants);
             let snapshot = region.exits.snapshots.get(number as usize).map(read);
             let site = site_of(&region.activations, snapshot.point.activation, snapshot.point.pc);
-            findings::note(Cause::Deopt(snapshot.point.reason), site.iseq, site.pc);
             let callers =
                 |&id: &ActivationId| (id != ActivationId::ROOT).then(|| region.activations[id.index()].caller);
             let ids = std::iter::successors(Some(snapshot.point.activation), callers);
             let mut chain: Vec<Activation> = ids.map(|id| region.activations[id.index()]).collect();
             chain.reverse();
-            (jit.generation, id, number, region.exits.frame_size, Frames { ec, root, base, chain, snapshot })
+            ((code.generation, id, number), site, region.exits.frame_size, Frames { ec, root, base, chain, snapshot })
         });
+        let point = frames.snapshot.point;
+        observe::deoptimized(site, point.reason);
         frames.complete();
         (*registers).return_address = registers.add(1) as usize + frame_size;
-        count(ec, generation, id, number, frames.snapshot.point.reason);
-        (frames.snapshot.point, frames.chain.len() - 1)
-    };
-
-    // SAFETY: nothing here is owned any more, and each caller has room for its callee's result.
-    unsafe {
-        if point.after_c_method && vm::c_calls_are_traced() {
-            tier1::fire_owed_return(ec);
-        }
-        for _ in 0..inlined {
-            let Pair(value, thrown) = tier1::run_frame(ec);
-            if value == Value::UNDEF || thrown != 0 {
-                let routines = tier1::read(|jit| jit.space.routines);
-                return Pair(value, routines.address(if thrown != 0 { routines.throw } else { routines.unwind }));
-            }
-            ec.frame().push(value);
-        }
+        count(ec, exit, point.reason);
+        (point, frames.chain.len() - 1)
     }
-    Pair(Value::UNDEF, tier1::code_for(root, false))
 }
 
 impl Frames {
@@ -102,7 +88,7 @@ impl Frames {
             if !self.snapshot.objects.is_empty() {
                 let objects = self.rebuild();
                 self.write_all(|kept| resolve(kept, &objects));
-                tier1::release_held();
+                held::release();
             }
         }
     }
@@ -113,7 +99,7 @@ impl Frames {
             let special = match activation.special {
                 Special::NoBlock => 0,
                 Special::Symbol(symbol) => symbol.bits(),
-                Special::Literal(owner, iseq) => self.root.inner(owner).capture(iseq).bits(),
+                Special::Literal(owner, iseq) => self.root.inner(owner).capture(iseq.open()).bits(),
                 Special::Parent(parent) => self.root.inner(parent).env().address() as u64 | POINTER_TAG,
                 Special::Given | Special::Unknown => {
                     match self.snapshot.values.iter().find(|entry| entry.0 == Variable::Special(level)) {
@@ -122,10 +108,10 @@ impl Frames {
                     }
                 }
             };
-            let count = activation.iseq.map_or(0, |iseq| iseq.local_count()) + ENV_WORDS as usize;
+            let count = activation.code().map_or(0, |iseq| iseq.local_count()) + ENV_WORDS as usize;
             let env = [activation.method.bits(), special, activation.flags.into()];
             self.ec.push_bare_frame(
-                activation.iseq,
+                activation.code(),
                 Value::NIL,
                 env,
                 self.base.add(usize::from(activation.base) - count),
@@ -185,7 +171,7 @@ impl Frames {
                 }
             };
             let objects: Vec<Value> =
-                self.snapshot.objects.iter().map(make).inspect(|&object| tier1::hold(object)).collect();
+                self.snapshot.objects.iter().map(make).inspect(|&object| held::hold(object)).collect();
             for (object, &made) in self.snapshot.objects.iter().zip(&objects) {
                 if let Rebuilt::Object(_, fields) = object {
                     fields.iter().enumerate().for_each(|(index, &field)| made.fill(index, resolve(field, &objects)));
@@ -204,52 +190,34 @@ unsafe fn resolve(kept: Kept<u64>, objects: &[Value]) -> Value {
     }
 }
 
-fn count(ec: Ec, generation: Generation, id: RegionId, exit: u32, reason: Reason) {
-    stats::count_deopt(reason);
+fn count(ec: Ec, (generation, id, exit): (Generation, RegionId, u32), reason: Reason) {
     match reason {
-        Reason::Injected => tier1::read(Jit::wind_failing_guards),
+        Reason::Injected => engine::read(wind_failing_guards),
         Reason::Invalidated | Reason::StackLimit => {}
-        // One that is masked stays pending, and would be met again at once.
+        // An interrupt that is masked stays pending, and would be met again at once.
         Reason::Interrupt if ec.is_interrupted() => {}
         // Another Ractor may have collected code meanwhile.
-        _ => tier1::write(|jit| {
-            if jit.generation == generation {
-                jit.lose_bet(id, exit);
+        _ => engine::write(|engine| {
+            if engine.code.generation == generation {
+                lose_bet(engine, id, exit);
             }
         }),
     }
 }
 
-impl Jit {
-    /// The sequence is the same in every run, so that a failure can be repeated.
-    fn wind_failing_guards(&self) {
-        static TURNS: AtomicU64 = AtomicU64::new(0);
-        let scrambled = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, TURNS.fetch_add(1, Relaxed));
-        let mean = u64::from(self.options.fail_guards.unwrap_or(1));
-        self.space.region.counter(0).store(1 + (scrambled % (2 * mean - 1)) as i32, Relaxed);
-    }
+/// The sequence of failures is the same in every run, so that one can be repeated.
+fn wind_failing_guards(engine: &Engine) {
+    static TURNS: AtomicU64 = AtomicU64::new(0);
+    let scrambled = std::hash::BuildHasher::hash_one(&rustc_hash::FxBuildHasher, TURNS.fetch_add(1, Relaxed));
+    let mean = u64::from(settings().fail_guards.unwrap_or(1));
+    engine.counters.for_failing_guards().store(1 + (scrambled % (2 * mean - 1)) as i32, Relaxed);
+}
 
-    /// Drops a region that has lost too many. The profile tells the next one which they were.
-    fn lose_bet(&mut self, id: RegionId, exit: u32) {
-        let region = &mut self.regions[id];
-        if region.state == State::Dropped {
-            return;
-        }
-        region.lost += 1;
-        region.losing_exits.extend(Some(exit).filter(|exit| !region.losing_exits.contains(exit)));
-        if region.lost < region.patience {
-            return;
-        }
-        let mut failures = Vec::new();
-        for exit in std::mem::take(&mut region.losing_exits) {
-            let point = region.exits.snapshots.get(exit as usize).point;
-            let failure = (site_of(&region.activations, point.activation, point.pc), point.reason);
-            failures
-                .extend(Some(failure).filter(|failure| failure.1 != Reason::Unreached && !failures.contains(failure)));
-        }
-        for (site, reason) in failures {
-            Unit::of(site.iseq).inspect(|unit| unit.profile().borrow_mut().note_failure(site, reason));
-        }
-        self.drop_region(id);
+/// Drops a region that has lost too many bets. The profile tells the next one which they were.
+fn lose_bet(engine: &mut Engine, id: RegionId, exit: u32) {
+    let Some(failures) = engine.code.regions[id].lose_bet(exit) else { return };
+    for (site, reason) in failures.into_iter().filter(|&(_, reason)| reason != Reason::Unreached) {
+        engine.units.get(site.iseq).inspect(|unit| unit.profile().borrow_mut().note_failure(site, reason));
     }
+    engine.code.drop_region(id);
 }

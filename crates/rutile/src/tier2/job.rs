@@ -9,32 +9,33 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use super::{Anchor, RegionId};
-use crate::backend::{self, Allocated};
-use crate::ir::Graph;
-use crate::stats::{Counter, Path};
-use crate::tier1::{self, Unit, allowance};
-use crate::vm::{Heap, Iseq, sys};
-use crate::{allocator, code, fault, optimize};
+use crate::engine::code::{Generation, RegionId};
+use crate::engine::{Anchor, allowance, referents};
+use crate::host::{allocator, fault, pages};
+use crate::observe::stats::{Counter, Path};
+use backend::Allocated;
+use ir::{Graph, passes};
+use vm::{Iseq, sys};
 
-/// The address of the job's ISEQ, whose referents include everything that its region names.
+/// The address of the job's ISEQ.
 static ROOT: AtomicUsize = AtomicUsize::new(0);
 
-/// The passes read constants, so a job holds them strongly. A major collection waits for it instead.
+/// Where referents are weak, the death of the job's ISEQ drops its region. Elsewhere nothing would, so the job holds it.
 ///
 /// # Safety
 /// The collector must be marking its roots.
 pub unsafe fn mark_job() {
     // SAFETY: the caller's promise; the ISEQ has been marked ever since it was stored.
-    unsafe {
-        let Some(iseq) = Iseq::at(ROOT.load(Relaxed)) else { return };
-        let may_wait = tier1::holds_referents_weakly() && sys::rb_during_gc() != 0 && !tier1::is_busy();
-        if may_wait && !Heap::is_in_minor_collection() {
-            return tier1::write_while_collecting(|jit| jit.regions.job = jit.regions.job.take().map(Job::awaited));
-        }
-        sys::rb_gc_mark(iseq.value());
-        Unit::of(iseq).inspect(|unit| unit.mark_referents());
-    }
+    unsafe { Iseq::at(ROOT.load(Relaxed)).inspect(|iseq| sys::rb_gc_mark(iseq.value())) };
+}
+
+/// What a job is for.
+#[derive(Clone, Copy)]
+pub struct Order {
+    pub generation: Generation,
+    pub region: RegionId,
+    pub iseq: Iseq,
+    pub anchor: Anchor,
 }
 
 pub struct Task {
@@ -55,12 +56,14 @@ impl Task {
     fn run(self) -> Option<Optimized> {
         let (Self { mut graph, mut paths, failing, dump }, started) = (self, Instant::now());
         let mut show = |pass: &str, graph: &Graph| {
-            dump.iter().for_each(|title| crate::report(format_args!("region {title} after {pass}\n{graph}")));
+            dump.iter().for_each(|title| crate::host::report(format_args!("region {title} after {pass}\n{graph}")));
         };
         show("lowering", &graph);
-        optimize::optimize(&mut graph, &mut paths, &mut show)?;
+        let mut remarks = Vec::new();
+        passes::optimize(&mut graph, &mut remarks, &mut show)?;
+        paths.extend(remarks.into_iter().map(Path::from));
         fault::stage("tier2_optimize");
-        failing.into_iter().for_each(|counter| optimize::fail_guards(&mut graph, counter));
+        failing.into_iter().for_each(|counter| passes::fail_guards(&mut graph, counter));
         let code = backend::allocate(graph)?;
         fault::stage("tier2_allocate");
         let time = started.elapsed();
@@ -76,9 +79,7 @@ enum Progress {
 }
 
 pub struct Job {
-    pub region: RegionId,
-    pub iseq: Iseq,
-    pub anchor: Anchor,
+    pub order: Order,
     progress: Progress,
 }
 
@@ -103,27 +104,22 @@ fn spawn_deaf(task: Task) -> std::io::Result<JoinHandle<Option<Optimized>>> {
 fn is_thread_worth_it() -> bool {
     thread::available_parallelism().is_ok_and(|cores| cores.get() > 1)
         && allocator::address_space_limit().is_none()
-        && code::has_mappings_to_spare()
+        && pages::has_mappings_to_spare()
 }
 
 impl Job {
-    pub fn start(task: Task, region: RegionId, iseq: Iseq, anchor: Anchor, at_once: bool) -> std::io::Result<Self> {
+    pub fn start(order: Order, task: Task, at_once: bool) -> std::io::Result<Self> {
         let progress = if at_once || !is_thread_worth_it() {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
         } else {
             Progress::Running { thread: spawn_deaf(task)?, process: std::process::id() }
         };
-        ROOT.store(iseq.address(), Relaxed);
-        Ok(Self { region, iseq, anchor, progress })
+        ROOT.store(if referents::are_weak() { 0 } else { order.iseq.address() }, Relaxed);
+        Ok(Self { order, progress })
     }
 
     pub fn is_done(&self) -> bool {
         !matches!(&self.progress, Progress::Running { thread, process } if !thread.is_finished() && *process == std::process::id())
-    }
-
-    fn awaited(self) -> Self {
-        let Self { region, iseq, anchor, .. } = self;
-        Self { region, iseq, anchor, progress: Progress::Done(self.finish().map(Box::new)) }
     }
 
     /// `None` if the job failed.

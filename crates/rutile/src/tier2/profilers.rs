@@ -8,8 +8,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::tier1::{self, Jit};
-use crate::vm::{Ec, Value, inspector, sys};
+use crate::engine;
+use vm::{Ec, Value, inspector, sys};
 
 static IS_SAMPLED: AtomicBool = AtomicBool::new(false);
 /// The VM's handle on `drop_regions`, which a signal handler may ask it to run at its next safepoint.
@@ -21,7 +21,7 @@ pub fn is_sampled() -> bool {
 
 pub fn await_profilers() {
     extern "C" fn drop_regions(_: usize) {
-        tier1::write(Jit::drop_all_regions);
+        engine::write(|engine| engine.code.drop_all_regions());
     }
     // The VM gives the greatest handle if its table is full.
     let job = sys::rb_postponed_job_preregister(0, drop_regions, 0);

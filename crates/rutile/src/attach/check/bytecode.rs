@@ -1,7 +1,7 @@
 //! ISEQs: their bodies, parameters, catch tables and operands.
 
 use super::*;
-use crate::vm::sys::Symbol;
+use vm::sys::Symbol;
 
 /// Runs the VM's accessors on a forged ISEQ, whose body is a ruler.
 pub fn check_bodies() -> Verdict {

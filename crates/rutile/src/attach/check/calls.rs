@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::frames::Stage;
 use super::*;
-use crate::vm::{Core, Ec};
+use vm::{Core, Ec};
 
 pub fn check_methods(witnesses: Witnesses) -> Verdict {
     let (mixed, mixin) = (witnesses.entry("mixed"), witnesses.get("mixin"));

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::code::PAGE;
-use crate::fault;
-use crate::vm::{BasicOp, BuiltinType, CallFlags, Field, Id, Value};
+use crate::host::fault;
+use crate::host::pages::PAGE;
+use vm::{BasicOp, BuiltinType, CallFlags, Field, Id, Value};
 
 /// The error names the numbers that differ.
 pub type Verdict<T = ()> = Result<T, String>;

@@ -1,7 +1,7 @@
 //! The built-in collector, which another may have replaced.
 
 use super::*;
-use crate::vm::{Ec, Heap};
+use vm::{Ec, Heap};
 
 /// # Safety
 /// The word must be the collector's or an object's, and no one else may see it meanwhile.

@@ -1,7 +1,7 @@
 //! Execution contexts, frames, environments, blocks and scopes.
 
 use super::*;
-use crate::vm::Ec;
+use vm::Ec;
 
 /// A copy of the current execution context, with a stack of its own that has only a dummy frame. What the VM does to it
 /// is seen by no one.

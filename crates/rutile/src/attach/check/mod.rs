@@ -19,8 +19,8 @@ pub use oracles::SYMBOLS;
 use claim::{Claim, Forgery, Verdict, Word, claim, peek, read, together};
 use oracles::ask;
 
-use crate::vm::layout::*;
-use crate::vm::{self, BuiltinType, CallFlags, Id, Instruction, Iseq, Value, VmLock, sys};
+use vm::layout::*;
+use vm::{BuiltinType, CallFlags, Id, Instruction, Iseq, Value, VmLock, sys};
 
 /// The Hash of known objects that `lib/rutile/witnesses.rb` makes.
 #[derive(Clone, Copy)]

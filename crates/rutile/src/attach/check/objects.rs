@@ -1,7 +1,7 @@
 //! Values, and the objects whose insides code reads and writes.
 
 use super::*;
-use crate::vm::{Core, Ec};
+use vm::{Core, Ec};
 
 pub fn check(witnesses: Witnesses) -> Verdict {
     immediates(witnesses)?;

@@ -1,7 +1,7 @@
 //! The VM's functions and globals that the checks consult. They take plain words, since they are often given forgeries.
 #![allow(non_upper_case_globals)]
 
-use crate::vm::sys::Symbol;
+use vm::sys::Symbol;
 
 macro_rules! oracles {
     ($($name:ident)*) => {

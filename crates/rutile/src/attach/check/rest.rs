@@ -3,7 +3,7 @@
 
 use super::super::image::Image;
 use super::*;
-use crate::vm::{Core, Ec, pools};
+use vm::{Core, Ec, pools};
 
 /// Calls a method of `test/programs/laboratory.rb`.
 fn run(laboratory: Value, name: &str, arguments: &[usize]) -> usize {

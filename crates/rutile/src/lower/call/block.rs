@@ -4,15 +4,15 @@ use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity};
 use super::site::{Block, Site};
 use super::{ruby, template};
-use crate::findings::SlowCall;
-use crate::ir::{IntOp, Predicate, Reason, Test, Type, Val, Variable};
 use crate::lower::builder::Builder;
+use crate::lower::profile::{Answer, Handler};
 use crate::lower::{OrGeneral, Stop, Try, need, require};
-use crate::profile::{Answer, Handler};
+use crate::observe::findings::SlowCall;
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{BasicOp, CallData, Core, Iseq, Method, Value};
+use ir::{IntOp, Predicate, Reason, Test, Type, Val, Variable};
+use vm::layout::*;
+use vm::{BasicOp, CallData, Core, Iseq, Method, Value};
 
 /// Where a block's `self` and environment are.
 #[derive(Clone, Copy)]

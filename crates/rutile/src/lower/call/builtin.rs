@@ -1,13 +1,13 @@
 //! The C primitives behind core methods that are written in Ruby.
 
 use super::site::{Block, Site};
-use crate::ir::{Callee, Effect, Slot, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Stop, Try, control, require};
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{self, Builtin, Instruction, Iseq, Pc, Value};
+use ir::{Callee, Effect, Slot, Type, Val};
+use vm::layout::*;
+use vm::{Builtin, Instruction, Iseq, Pc, Value};
 
 /// How many arguments fit in registers beside the execution context and the receiver.
 const REGISTER_ARGUMENTS: usize = 4;

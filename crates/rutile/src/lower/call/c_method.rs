@@ -3,12 +3,12 @@
 use super::frame::{Link, NewFrame};
 use super::site::{Block, Site};
 use super::{iterator, stand_in, template};
-use crate::ir::{Callee, Effect, Op, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, require};
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{CFunction, Method};
+use crate::observe::stats::Path;
+use ir::{Callee, Effect, Op, Type, Val};
+use vm::layout::*;
+use vm::{CFunction, Method};
 
 /// How many arguments fit in registers beside the receiver.
 const REGISTER_ARGUMENTS: usize = 5;

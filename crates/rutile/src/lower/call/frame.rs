@@ -1,10 +1,10 @@
 //! Writes a callee's frame, as the VM would.
 
 use super::site::Block;
-use crate::ir::{Address, Base, IntOp, Op, Scope, Type, Val, Width};
 use crate::lower::builder::Builder;
-use crate::vm::layout::*;
-use crate::vm::{INLINED, Iseq, Value};
+use ir::{Address, Base, IntOp, Op, Scope, Type, Val, Width};
+use vm::layout::*;
+use vm::{INLINED, Iseq, Value};
 
 pub struct NewFrame {
     /// `None` for a C method.

@@ -1,17 +1,17 @@
 //! Recognises a call of one of the C iterators in `runtime::iterators`, and works out the state that it starts in.
 
 use super::site::{Block, Site};
-use crate::ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::core::{array, hash};
+use crate::lower::profile::Answer;
 use crate::lower::questions::may_keep;
 use crate::lower::{Stop, Try, core, need, require};
-use crate::profile::Answer;
+use crate::observe::stats::{self, Intrinsic, Path};
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
-use crate::stats::{self, Intrinsic, Path};
-use crate::vm::layout::*;
-use crate::vm::{self, BasicOp, Core, Id, Method, MethodBody, Shape, Value};
+use ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
+use vm::layout::*;
+use vm::{BasicOp, Core, Id, Method, MethodBody, Shape, Value};
 
 /// `Array.new` raises for far more items than this.
 const LENGTH_LIMIT: i64 = 1 << 32;

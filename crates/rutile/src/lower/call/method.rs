@@ -2,14 +2,14 @@
 
 use super::site::{Block, Site};
 use super::{block, builtin, c_method, ruby, template};
-use crate::ir::{Base, Op, Slot, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::core::record;
 use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{CallData, CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
+use ir::{Base, Op, Slot, Type, Val, Width};
+use vm::layout::*;
+use vm::{CallData, CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {

@@ -22,15 +22,15 @@ pub use site::Block;
 use super::builder::Builder;
 use super::questions::{CHAIN_LIMIT, may_keep};
 use super::{Dependency, OrGeneral, Try, control, core, literal, need, require};
-use crate::findings::SlowCall;
-use crate::ir::{Op, Reason, Slot, Type, Val};
-use crate::profile::Answer;
+use crate::lower::profile::Answer;
+use crate::observe::findings::SlowCall;
+use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::sys::symbol;
-use crate::vm::{Blank, BuiltinType, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use ir::{Op, Reason, Slot, Type, Val};
 use site::Site;
+use vm::layout::*;
+use vm::sys::symbol;
+use vm::{Blank, BuiltinType, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
@@ -159,8 +159,9 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
         need(b.samples().env().outer(level).method()).map(|method| Answer::Object(method.value()))
     };
     let as_method = |answer| if let Answer::Object(entry) = answer { entry.as_method() } else { None };
-    let inlined =
-        (b.frame.level() > 0 && level == 0).then(|| b.activation_at(b.frame.level()).method.as_method()).flatten();
+    let inlined = (b.frame.level() > 0 && level == 0)
+        .then(|| b.activation_at(b.frame.level()).method.open().as_method())
+        .flatten();
     let current = inlined.map_or_else(|| b.ask(None, look, as_method), Ok)?;
     let superclass = need(current.defined_class().next_ancestor())?;
     // A change to the ancestors invalidates what the name finds here, provided that that is this class's own method.

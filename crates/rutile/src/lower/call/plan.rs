@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 
-use crate::vm::layout::KEYWORD_BITS;
-use crate::vm::{Id, Params, Pc, Value};
+use vm::layout::KEYWORD_BITS;
+use vm::{Id, Params, Pc, Value};
 
 /// What happens when the counts differ.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,7 +147,7 @@ fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec
 mod tests {
     use super::Source::{Argument, Array, Constant, Hash};
     use super::*;
-    use crate::vm::Keywords;
+    use vm::Keywords;
 
     fn names(numbers: &[u64]) -> Vec<Id> {
         numbers.iter().filter_map(|&number| Id::from_bits(number)).collect()

@@ -3,13 +3,12 @@
 use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity, Plan, Source};
 use super::site::{Block, Site};
-use crate::ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Dependency, Try, ivar, literal, need, require};
-use crate::observe::Selection;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{Instruction, Iseq, IseqKind, Method, Value};
+use crate::observe::stats::Path;
+use ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
+use vm::layout::*;
+use vm::{Instruction, Iseq, IseqKind, Method, Value};
 
 /// How many parameters travel in registers, as well as in the frame.
 const REGISTER_PARAMS: usize = 4;
@@ -55,7 +54,7 @@ fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Opti
     if !matches!(second.instruction, Instruction::Leave) || first.traced || second.traced {
         return None;
     }
-    Selection::in_force().admits(iseq).then_some(())?;
+    b.oracle.may_compile(iseq).then_some(())?;
     let result = match first.instruction {
         Instruction::PutNil => Some(b.constant(Value::NIL)),
         Instruction::PutZero => Some(b.constant(Value::fixnum(0))),
@@ -111,7 +110,7 @@ pub fn enter(
     let frame = describe(b, &site);
     let state = entry_state(b, iseq, frame.receiver, &params);
     let base = frame.write(b, first + iseq.local_count());
-    let entry = b.edge(EdgeKind::Call(iseq, copy), plan.entry, state);
+    let entry = b.edge(EdgeKind::Call(iseq.into(), copy), plan.entry, state);
     b.discard(site.operands);
     let result =
         b.emit(Op::CallRuby { depth: b.frame.level(), base: (b.frame.current().base + base) as i32, entry }, Type::ANY);

@@ -1,15 +1,15 @@
 //! What a call passes, with its splat expanded and its block argument understood.
 
 use super::plan::Splat;
-use crate::ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::core::{self, array};
+use crate::lower::profile::{Answer, Handler};
 use crate::lower::{Try, need, require};
-use crate::profile::{Answer, Handler};
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{CallData, CallFlags, CallInfo, Core, Id, Iseq, IseqKind, Value};
+use ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
+use vm::layout::*;
+use vm::{CallData, CallFlags, CallInfo, Core, Id, Iseq, IseqKind, Value};
 
 /// A call with more arguments goes through the VM.
 const ARGUMENT_LIMIT: usize = 12;

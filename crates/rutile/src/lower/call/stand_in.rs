@@ -2,11 +2,11 @@
 //! function, after its arguments, for every other case.
 
 use super::site::{Block, Site};
-use crate::ir::Callee;
 use crate::lower::core;
+use crate::observe::stats::{self, Intrinsic, Path};
 use crate::runtime::helper;
-use crate::stats::{self, Intrinsic, Path};
-use crate::vm::{Core, Method};
+use ir::Callee;
+use vm::{Core, Method};
 
 /// A method, the calls of it that are taken, and the function for those.
 type Row = (Core, &'static str, Calls, fn() -> Callee);

@@ -8,15 +8,15 @@ use super::iterator::Iteration;
 use super::method;
 use super::plan::{self, Arity, Source as Parameter};
 use super::site::{Block, Site};
-use crate::ir::{Comparison, FixnumOp, FloatOp, Op, Predicate, Reason, Slot, Special, Test, Type, Val, Variable};
 use crate::lower::builder::Builder;
 use crate::lower::core::array;
 use crate::lower::{Stop, Try, need, require};
+use crate::observe::stats::{self, Intrinsic, Path};
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source, State};
-use crate::stats::{self, Intrinsic, Path};
-use crate::vm::layout::*;
-use crate::vm::{Iseq, Method, Pc, Value};
+use ir::{Comparison, FixnumOp, FloatOp, Op, Predicate, Reason, Slot, Special, Test, Type, Val, Variable};
+use vm::layout::*;
+use vm::{Iseq, Method, Pc, Value};
 
 /// The steps of a turn: fetching an item, calling the block, and taking its result.
 const FETCH: Pc = Pc(0);
@@ -38,7 +38,7 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
     let recipe = &RECIPES[iteration.recipe];
     // A `sum` fails once to show that it adds Floats.
     let patience = usize::from(recipe.sink == Sink::Sum);
-    require(b.is_region() && b.failures(Reason::Iterator) <= patience && !crate::vm::allocations_are_traced())?;
+    require(b.is_region() && b.failures(Reason::Iterator) <= patience && !vm::allocations_are_traced())?;
     if let Block::Literal(_, block) = site.block {
         require(block.plain_arity().is_some() && b.wants_to_inline(block, Pc::START, false))?;
     }
@@ -149,10 +149,11 @@ fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
         Special::Symbol(name) => {
             let receiver = arguments.remove(0);
             let (class, site) = (b.class_of(receiver)?, Site::unwritten(receiver, arguments));
-            return method::call_named(b, site, class, need(name.as_id())?);
+            return method::call_named(b, site, class, need(name.open().as_id())?);
         }
         _ => return Err(Stop::Decline),
     };
+    let block = block.open();
     if arguments.len() == 1 && plan::spreads_lone_argument(&block.params()) {
         arguments = spread(b, item, block)?;
     }

@@ -1,13 +1,13 @@
 //! Array.
 
 use super::Row;
-use crate::ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
+use crate::lower::profile::Answer;
 use crate::lower::{OrGeneral, Try, require};
-use crate::profile::Answer;
 use crate::runtime::helper;
-use crate::vm::layout::*;
-use crate::vm::{BasicOp, Core, Id, Value};
+use ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use vm::layout::*;
+use vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     ("[]", 1, |b, array, index| get(b, array, index[0])),

@@ -1,11 +1,11 @@
 //! Float and Math. Results stay unboxed until something needs a Ruby value.
 
 use super::Row;
-use crate::ir::{Comparison, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper::{self, Helper};
-use crate::vm::{Core, Id, Value};
+use ir::{Comparison, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use vm::{Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     ("+", 1, |b, x, y| arithmetic(b, FloatOp::Add, x, y[0])),

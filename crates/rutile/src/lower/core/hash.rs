@@ -1,12 +1,12 @@
 //! Hash.
 
 use super::Row;
-use crate::ir::{Comparison, Reason, Type, Val};
 use crate::lower::builder::Builder;
+use crate::lower::profile::Answer;
 use crate::lower::{Try, require};
-use crate::profile::Answer;
 use crate::runtime::helper;
-use crate::vm::{BasicOp, Core, Id, Value};
+use ir::{Comparison, Reason, Type, Val};
+use vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     ("length", 0, |b, hash, _| Ok(size(b, hash))),

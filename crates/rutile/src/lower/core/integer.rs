@@ -1,11 +1,11 @@
 //! Integer, for fixnums. A fixnum is twice its number plus one, and most operators work on it as it is.
 
 use super::{Row, float};
-use crate::ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, require};
 use crate::runtime::helper;
-use crate::vm::Value;
+use ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use vm::Value;
 
 pub const ROWS: &[Row] = &[
     ("+", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Add, |b, x, y| checked(b, FixnumOp::Add, x, y))),

@@ -19,9 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::{Try, need, require};
-use crate::ir::{Comparison, Type, Val};
-use crate::stats::{self, Intrinsic};
-use crate::vm::{Class, Core, Id, Method, MethodBody};
+use crate::observe::stats::{self, Intrinsic};
+use ir::{Comparison, Type, Val};
+use vm::{Class, Core, Id, Method, MethodBody};
 
 /// From the receiver and the arguments to the result.
 type Lowering = fn(&mut Builder, Val, &[Val]) -> Try<Val>;

@@ -1,11 +1,11 @@
 //! BasicObject, Kernel, Module, Symbol, Thread, nil, true and false.
 
 use super::Row;
-use crate::ir::{Reason, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, ivar, need, require};
 use crate::runtime::helper;
-use crate::vm::{BuiltinType, Core, Id, Value};
+use ir::{Reason, Type, Val};
+use vm::{BuiltinType, Core, Id, Value};
 
 pub const BASIC_ROWS: &[Row] = &[
     ("==", 1, |b, x, y| same(b, x, y[0])),

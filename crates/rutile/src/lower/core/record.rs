@@ -1,11 +1,11 @@
 //! Instances of the classes that `Struct.new` makes.
 
-use crate::ir::{Area, Op, Predicate, Reason, Test, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::{Try, literal, need, require};
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{Blank, Class, Value};
+use crate::observe::stats::Path;
+use ir::{Area, Op, Predicate, Reason, Test, Type, Val};
+use vm::layout::*;
+use vm::{Blank, Class, Value};
 
 /// A larger one is left to the VM.
 const MEMBER_LIMIT: usize = 12;

@@ -1,13 +1,13 @@
 //! String and Regexp.
 
 use super::Row;
-use crate::ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, literal, need, require};
+use crate::observe::stats::{self, Intrinsic};
 use crate::runtime::helper::{self, Helper};
-use crate::stats::{self, Intrinsic};
-use crate::vm::layout::*;
-use crate::vm::{Blank, Core, Id, MethodBody, Value};
+use ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
+use vm::layout::*;
+use vm::{Blank, Core, Id, MethodBody, Value};
 
 pub const ROWS: &[Row] = &[
     ("==", 1, |b, string, other| equals(b, string, other[0])),

@@ -4,16 +4,16 @@ use std::rc::Rc;
 
 use super::Inlining;
 use super::order::Order;
-use crate::ir::{Activation, ActivationId, Op, Reason, Scope, Slot, Special, Type, Val};
 use crate::lower::builder::Builder;
 use crate::lower::call::{Block, Link, NewFrame};
 use crate::lower::frame::{Cell, Frame, Locals};
 use crate::lower::scope::Reach;
 use crate::lower::{Dependency, Stop, Try, control, require};
-use crate::profile::Site;
-use crate::stats::Path;
-use crate::vm::layout::*;
-use crate::vm::{Iseq, IseqKind, Pc};
+use crate::observe::stats::Path;
+use ir::Site;
+use ir::{Activation, ActivationId, Op, Reason, Scope, Slot, Special, Type, Val};
+use vm::layout::*;
+use vm::{Iseq, IseqKind, Pc};
 
 /// Sizes are in words of bytecode that have run. A call costs about as much code as the first.
 const TINY: usize = 32;
@@ -98,17 +98,19 @@ impl Builder<'_> {
     pub fn inline(&mut self, new: NewFrame, copy: u16, entry: Pc, params: &[Val]) {
         let (special, word, owner) = match new.link {
             Link::Block(Block::None) => (Special::NoBlock, None, None),
-            Link::Block(Block::Literal(owner, iseq)) => (Special::Literal(owner, iseq), None, None),
-            Link::Block(block) if let Some(symbol) = block.as_symbol(self) => (Special::Symbol(symbol), None, None),
+            Link::Block(Block::Literal(owner, iseq)) => (Special::Literal(owner, iseq.into()), None, None),
+            Link::Block(block) if let Some(symbol) = block.as_symbol(self) => {
+                (Special::Symbol(symbol.into()), None, None)
+            }
             Link::Block(Block::Handler(handler)) => (Special::Unknown, Some(handler), None),
             Link::Parent(parent) => (Special::Parent(parent), None, None),
             Link::Given(parent) => (Special::Given, Some(parent), None),
             Link::Environment(parent, owner) => (Special::Unknown, Some(parent), owner),
         };
         let mut activation = Activation {
-            iseq: new.iseq,
+            iseq: new.iseq.map(Into::into),
             copy,
-            method: new.method,
+            method: new.method.into(),
             flags: new.flags as u32,
             special,
             base: 0,
@@ -125,7 +127,7 @@ impl Builder<'_> {
 
         self.oracle.keep(new.method);
         if let Special::Literal(_, block) = special {
-            self.oracle.keep(block.value());
+            self.oracle.keep(block.open().value());
         }
         let order = new.iseq.map_or_else(|| Rc::new(Order::of_template()), |iseq| self.take_in(iseq, entry));
         let serial = self.region().serial;
@@ -230,11 +232,9 @@ impl Builder<'_> {
             return;
         }
         let Activation { iseq: Some(iseq), copy, call: pc, .. } = *self.activation_at(0) else { return };
-        if self
-            .oracle
-            .profile(iseq)
-            .is_some_and(|profile| profile.borrow().failures(Site { iseq, copy, pc }, Reason::Iterator) == 0)
-        {
+        if self.oracle.profile(iseq.open()).is_some_and(|profile| {
+            profile.borrow().failures(Site { iseq: iseq.open(), copy, pc }, Reason::Iterator) == 0
+        }) {
             (self.region().plans.given, self.region().is_unsettled) = (Some(block), true);
         }
     }

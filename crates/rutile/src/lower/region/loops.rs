@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use super::Key;
 use super::merge::{Form, Holding, Layout, Passing, UNBOXABLE, boxed};
-use crate::ir::{BlockId, End, Exit, Op, Reason, Scope, Slot, Type, Variable};
 use crate::lower::builder::Builder;
 use crate::lower::control;
 use crate::lower::frame::Cell;
+use crate::observe::stats::Path;
 use crate::runtime::recipes::State;
-use crate::stats::Path;
+use ir::{BlockId, End, Exit, Op, Reason, Scope, Slot, Type, Variable};
 
 /// What back edges have brought for one variable.
 #[derive(Clone, Copy)]
@@ -163,7 +163,7 @@ impl Builder<'_> {
             let keeps_value = matches!(holding, Holding::Same(_) | Holding::SameEither(..));
             // One value has one representation, but may lose its class.
             let ty = if keeps_value {
-                entry.ty.with_class(entry.ty.join(carried.ty).heap_class())
+                entry.ty.with_class(entry.ty.join(carried.ty).exact_class())
             } else {
                 entry.ty.join(carried.ty)
             };

@@ -1,11 +1,11 @@
 //! Joining paths: the form that each variable takes where they meet, and bringing each path to it.
 
 use super::paths::Parked;
-use crate::ir::{BlockId, Comparison, End, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
 use crate::lower::builder::{Builder, Facts};
 use crate::lower::frame::{Cell, Frames};
-use crate::vm::layout::*;
-use crate::vm::{Shape, Value};
+use ir::{BlockId, Comparison, End, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
+use vm::layout::*;
+use vm::{Shape, Value};
 
 pub const UNBOXABLE: Type = Type::DOUBLE.or(Type::FLONUM);
 
@@ -187,10 +187,10 @@ impl Builder<'_> {
         for depth in pushed as u8..self.frame.pushed as u8 {
             let activation = *self.activation_at(depth);
             let Some(iseq) = activation.iseq.filter(|_| u64::from(activation.flags) & ENV_LOCAL != 0) else { continue };
-            let (env, method) = (self.scope_address(Scope::Frame(depth)), self.constant(activation.method));
-            let flags = iseq.params().block.then(|| (ENV_FLAGS.offset, self.word(activation.flags)));
+            let (env, method) = (self.scope_address(Scope::Frame(depth)), self.constant(activation.method.open()));
+            let flags = iseq.open().params().block.then(|| (ENV_FLAGS.offset, self.word(activation.flags)));
             for (offset, expected) in [(ENV_METHOD.offset, method)].into_iter().chain(flags) {
-                let word = self.load(env.plus(offset).within(crate::ir::Area::Untracked), Type::WORD);
+                let word = self.load(env.plus(offset).within(ir::Area::Untracked), Type::WORD);
                 self.exit_unless(Test::compare(word, Comparison::Equal, expected), Reason::Frame);
             }
         }

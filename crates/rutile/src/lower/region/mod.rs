@@ -21,15 +21,13 @@ use super::answers::Choice;
 use super::builder::{Builder, Phase};
 use super::call::{has_code, template};
 use super::{Dependency, Oracle, Stop, lower_decoded};
-use crate::ir::{
-    Activation, ActivationId, Attempt, BlockId, Graph, Op, Predicate, Reason, Slot, Special, Test, Type, Val,
-};
-use crate::profile::{Answer, Subject};
-use crate::stats::Path;
-use crate::vm::{Iseq, Pc, Value};
+use crate::lower::profile::{Answer, Subject};
+use crate::observe::stats::Path;
+use ir::{Activation, ActivationId, Attempt, BlockId, Graph, Op, Predicate, Reason, Slot, Special, Test, Type, Val};
 use loops::{Header, LoopPlan};
 use order::Order;
 use paths::Parked;
+use vm::{Iseq, Pc, Value};
 
 /// How often a region is built before it is given up.
 const BUILD_LIMIT: usize = 12;
@@ -161,9 +159,9 @@ impl Builder<'_> {
         self.region().block = Some(block);
         self.region().inlinings.push(Inlining { call: Key::new(), order, owner: None });
         self.graph.activations.push(Activation {
-            iseq: Some(iseq),
+            iseq: Some(iseq.into()),
             copy: self.oracle.copy(),
-            method: Value::FALSE,
+            method: Value::FALSE.into(),
             flags: 0,
             special: Special::Unknown,
             base: 0,
@@ -189,7 +187,7 @@ impl Builder<'_> {
     }
 
     fn build(&mut self) -> Option<()> {
-        while self.size() < SIZE_LIMIT && !crate::allocator::has_run_out() {
+        while self.size() < SIZE_LIMIT && !crate::host::allocator::has_run_out() {
             let is_ready = if self.region().block.is_some() {
                 self.move_on()
             } else if let Some(arrival) = self.region().arrivals.pop() {

@@ -1,6 +1,6 @@
 //! The order in which an ISEQ's instructions are lowered, and where its loops start.
 
-use crate::vm::{Instruction, Iseq, Pc};
+use vm::{Instruction, Iseq, Pc};
 
 /// Reverse postorder: only a loop's back edge leads to an instruction of lower rank.
 #[derive(Default)]

@@ -1,14 +1,14 @@
 //! Splitting the path that is being built, setting paths aside, and taking them up again.
 
 use super::Key;
-use crate::ir::{Attempt, BlockId, EdgeKind, End, Exit, FrameState, Op, Reason, Terminator, Test, Type, Val};
 use crate::lower::answers::Choice;
 use crate::lower::builder::{Builder, Facts, Phase};
 use crate::lower::control;
 use crate::lower::frame::{Cell, Frames};
-use crate::profile::{Answer, Subject};
-use crate::stats::Path;
-use crate::vm::{Instruction, Pc};
+use crate::lower::profile::{Answer, Subject};
+use crate::observe::stats::Path;
+use ir::{Attempt, BlockId, EdgeKind, End, Exit, FrameState, Op, Reason, Terminator, Test, Type, Val};
+use vm::{Instruction, Pc};
 
 /// Up to this many paths each get their own copy of a branch, which is then often decided.
 const THREADED_PATHS: usize = 8;

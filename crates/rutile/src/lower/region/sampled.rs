@@ -1,9 +1,9 @@
 //! Telling a sampling profiler which frames are virtual. The VM's innermost frame points to a list of them.
 
-use crate::ir::{Op, Special, Type, Width};
 use crate::lower::builder::Builder;
-use crate::vm::layout::{CFP_JIT_RETURN, FRAME_LACKS_C_BLOCK};
-use crate::vm::{Home, INLINED, Pc, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};
+use ir::{Op, Special, Type, Width};
+use vm::layout::{CFP_JIT_RETURN, FRAME_LACKS_C_BLOCK};
+use vm::{Home, INLINED, Pc, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};
 
 impl Builder<'_> {
     /// For the start of each instruction.
@@ -57,7 +57,7 @@ impl Builder<'_> {
 
     fn home_of_frame(&self, depth: u8) -> Option<Home> {
         let (activation, innermost) = (self.activation_at(depth), self.frame.pushed as u8 - 1);
-        match (activation.method.as_method(), activation.special) {
+        match (activation.method.open().as_method(), activation.special) {
             _ if depth <= innermost => Some(Home::Frame(innermost - depth)),
             (Some(method), _) => Some(Home::Method(method)),
             (None, Special::Parent(parent)) => self.home_of_frame(parent),

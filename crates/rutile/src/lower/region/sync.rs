@@ -1,14 +1,14 @@
 //! Making virtual frames real: by stores, before something could see them, or by a snapshot, on the way out.
 
-use crate::ir::{
-    Base, Exit, Kept, Op, Point, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Type, Val, Variable, Width,
-};
 use crate::lower::builder::Builder;
 use crate::lower::call::{Block, Link, NewFrame};
 use crate::lower::frame::Cell;
 use crate::runtime::iterators;
-use crate::vm::Value;
-use crate::vm::layout::*;
+use ir::{
+    Base, Exit, Kept, Op, Point, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Type, Val, Variable, Width,
+};
+use vm::Value;
+use vm::layout::*;
 
 impl Builder<'_> {
     /// An exit to the start of the current instruction.
@@ -102,16 +102,16 @@ impl Builder<'_> {
             self.store_variable(Variable::Local(Scope::Frame(depth), index as u8));
         }
         let link = match activation.special {
-            Special::Symbol(symbol) => Link::Block(Block::Handler(self.constant(symbol))),
+            Special::Symbol(symbol) => Link::Block(Block::Handler(self.constant(symbol.open()))),
             Special::NoBlock => Link::Block(Block::None),
-            Special::Literal(owner, iseq) => Link::Block(Block::Literal(owner, iseq)),
+            Special::Literal(owner, iseq) => Link::Block(Block::Literal(owner, iseq.open())),
             Special::Parent(parent) => Link::Parent(parent),
             Special::Given | Special::Unknown => Link::Environment(self.read_variable(Variable::Special(depth)), None),
         };
         let frame = NewFrame {
-            iseq: activation.iseq,
+            iseq: activation.code(),
             receiver,
-            method: activation.method,
+            method: activation.method.open(),
             link,
             flags: activation.flags.into(),
         };

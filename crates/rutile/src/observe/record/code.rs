@@ -3,19 +3,17 @@
 use std::fmt::Display;
 
 use super::journal::{entry, field, optional};
-use crate::backend::machine;
-use crate::ir::{self, Cfg, EdgeKind, Effect, End, Exit, Function, Graph, Op, SnapshotId, Terminator, Type, Val};
-use crate::observe::{Compiled, Source};
-use crate::profile::{Answer, Site, Subject};
-use crate::tier1::Unit;
-use crate::vm::{self, Instruction, Iseq, Pc, Sighting};
+use crate::observe::{Compiled, Piece, Seen};
+use backend::machine;
+use ir::{Cfg, EdgeKind, Effect, End, Exit, Function, Graph, Op, Site, SnapshotId, Terminator, Type, Val};
+use vm::{Instruction, Iseq, Pc, Sighting};
 
 /// `is_listed` is whether it comes with its IR and machine code.
-pub fn describe(Compiled { iseq, pc, source, address, bytes }: Compiled<'_>, is_listed: bool) -> String {
-    let (kind, ir): (_, &dyn Display) = match source {
-        Source::Glue(function) => ("glue", function),
-        Source::Block(function) => ("block", function),
-        Source::Region(graph) => ("region", graph),
+pub fn describe(Compiled { iseq, pc, piece, address, bytes, seen, .. }: Compiled<'_>, is_listed: bool) -> String {
+    let (kind, ir): (_, &dyn Display) = match piece {
+        Piece::Glue(function) => ("glue", function),
+        Piece::Block(function) => ("block", function),
+        Piece::Region(graph) => ("region", graph),
     };
     let mut text = String::new();
     let owner = vm::sightings().next().filter(|frame| frame.iseq() == Some(iseq)).map(Sighting::owner);
@@ -23,10 +21,10 @@ pub fn describe(Compiled { iseq, pc, source, address, bytes }: Compiled<'_>, is_
     if is_listed {
         entry!(&mut text, "listing", field(ir), field(machine::disassemble(bytes, address)));
     }
-    match source {
-        Source::Glue(_) => {}
-        Source::Block(function) => block(&mut text, iseq, pc, function),
-        Source::Region(graph) => region(&mut text, graph),
+    match piece {
+        Piece::Glue(_) => {}
+        Piece::Block(function) => block(&mut text, iseq, pc, function, seen),
+        Piece::Region(graph) => region(&mut text, graph),
     }
     text
 }
@@ -35,7 +33,7 @@ fn spaced(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(" ")
 }
 
-fn block(text: &mut String, iseq: Iseq, start: Pc, function: &Function) {
+fn block(text: &mut String, iseq: Iseq, start: Pc, function: &Function, seen: &dyn Fn(Pc) -> Seen) {
     let edges = function.terminator().edges().into_iter().map(|edge| &function[edge]);
     let onward = edges.filter(|edge| !matches!(edge.kind, EdgeKind::Exit(_)));
     entry!(text, "node", start.0, spaced(onward.map(|edge| edge.pc.0)), iseq.line_at(start), false);
@@ -44,29 +42,22 @@ fn block(text: &mut String, iseq: Iseq, start: Pc, function: &Function) {
         let is_again = |edge: ir::EdgeId| function[edge].pc == pc;
         let is_deferred = matches!(*function.terminator(), Terminator::Jump(edge) if is_again(edge));
         let runs_ruby = values.map(Val::numbered).any(|value| function[value].op.effect() == Effect::RunsRuby);
-        site(text, Site { iseq, copy: 0, pc }, name, !is_deferred && !runs_ruby);
+        site(text, Site { iseq, copy: 0, pc }, name, seen(pc), !is_deferred && !runs_ruby);
     }
 }
 
 /// What the profile has on an instruction so far. `is_inline` is whether this version of it calls nothing.
-fn site(text: &mut String, site: Site, instruction: &str, is_inline: bool) {
+fn site(text: &mut String, site: Site, instruction: &str, seen: Seen, is_inline: bool) {
     use Instruction::{Send, SendForward, SendWithoutBlock};
-    let Some(profile) = Unit::of(site.iseq).map(|unit| unit.profile().borrow()) else { return };
     let call = match site.iseq.decode(site.pc).instruction {
         Send(data, _) | SendForward(data, _) | SendWithoutBlock(data) => Some(data.info()),
         _ => None,
     };
     // No operator has more than three.
-    let operands = call.map_or(3, |call| call.operands()).min(Subject::OPERANDS);
-    let types = (0..operands).rev().filter_map(|distance| {
-        let answers = profile.answers(site, Subject::operand(distance));
-        let names: Vec<_> = answers.into_iter().filter_map(Answer::as_type).map(class_name).collect();
-        (!names.is_empty()).then(|| names.join(","))
-    });
-    let types = types.collect::<Vec<_>>().join(";");
-    let answers = profile.answers(site, Subject::operand(0).or(Subject::RECEIVER).or(Subject::OTHER));
-    let shapes = answers.iter().filter(|answer| matches!(answer, Answer::Shape(_))).count();
-    let is_many = profile.answers(site, Subject::OTHER).contains(&Answer::Many);
+    let operands = seen.operands.into_iter().take(call.map_or(3, |call| call.operands()));
+    let names = |types: Vec<Type>| types.into_iter().map(class_name).collect::<Vec<_>>().join(",");
+    let types = operands.rev().filter(|types| !types.is_empty()).map(names).collect::<Vec<_>>().join(";");
+    let (shapes, is_many) = (seen.shapes, seen.is_megamorphic);
     let is_inlined = is_inline && call.is_some();
     if !types.is_empty() || shapes > 1 || is_many || is_inlined {
         let called = optional(call.and_then(|call| call.name()).map(field));
@@ -86,8 +77,8 @@ fn region(text: &mut String, graph: &Graph) {
     };
     for activation in graph.activations.iter().skip(1) {
         let (caller, line) = place(activation.caller, activation.call);
-        let iterator = || optional(activation.method.as_method().map(|method| field(method.name()))).to_string();
-        entry!(text, "inlined", caller, line, activation.iseq.map_or_else(iterator, |iseq| iseq.name().to_string()));
+        let iterator = || optional(activation.method.open().as_method().map(|method| field(method.name()))).to_string();
+        entry!(text, "inlined", caller, line, activation.code().map_or_else(iterator, |iseq| iseq.name().to_string()));
     }
 
     // In the order of the machine code, whose jumps to its exits then tell where in the source it is.

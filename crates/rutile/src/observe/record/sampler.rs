@@ -10,7 +10,7 @@ use arrayvec::ArrayString;
 
 use super::backstop::{self, Backstop};
 use super::journal::{self, entry, optional};
-use crate::vm::{self, Id, Sighting, Value, sys};
+use vm::{Id, Sighting, Value, sys};
 
 /// The kernel may take longer, so each sample has its own length.
 const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 };

@@ -1,0 +1,23 @@
+//! For `--fail-guards`: gives each exit a second guard, which fails when a counter runs out.
+
+use crate::{Exit, Graph, Op, Predicate, Reason, Test, Type};
+
+/// It runs after the other passes, so the snapshots are those of real code.
+pub fn fail_guards(graph: &mut Graph, counter: usize) {
+    for block in graph.reachable() {
+        for value in std::mem::take(&mut graph[block].insts) {
+            // The exit to a path that never ran is right only if that path is taken.
+            let Some(snapshot) =
+                graph.code[value].op.snapshot().filter(|&id| graph.code[id].point.reason != Reason::Unreached)
+            else {
+                graph[block].insts.push(value);
+                continue;
+            };
+            let mut snapshot = graph.code[snapshot].clone();
+            snapshot.point.reason = Reason::Injected;
+            let exit = Exit::Deopt(graph.code.add_snapshot(snapshot));
+            graph[block].insts.push(value);
+            graph.append(block, Op::Guard(Test::that(Predicate::CountsDown(counter)), exit), Type::NOTHING);
+        }
+    }
+}

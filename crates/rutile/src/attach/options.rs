@@ -1,0 +1,58 @@
+//! The options of `RUTILE_OPTS`, `Rutile.enable` and the `rutile` command.
+
+use clap::{CommandFactory, Parser};
+
+use crate::engine::{CALL_THRESHOLD, Settings};
+use crate::observe::Reports;
+
+#[derive(Clone, Copy, Debug, Parser, PartialEq, Eq)]
+#[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
+pub struct Options {
+    #[command(flatten)]
+    pub settings: Settings,
+
+    /// Leave the parameters of Ruby's garbage collector as they are
+    #[arg(long)]
+    pub no_gc_tuning: bool,
+
+    #[command(flatten)]
+    pub reports: Reports,
+
+    /// Do not start, and leave YJIT as it is
+    // `lib/rutile.rb` obeys it, so that it works whatever else is wrong.
+    #[arg(long)]
+    disable: bool,
+}
+
+impl Options {
+    /// The error is one line, which names the culprit and the valid options.
+    pub fn parse_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
+        let parsed = Self::try_parse_from(words);
+        parsed.map(Self::with_implications).map_err(|error| {
+            let error = error.to_string();
+            let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
+            let describe = |option: &clap::Arg| {
+                let value = option.get_value_names().filter(|_| option.get_action().takes_values());
+                let value = value.map(|names| format!("={}", names[0])).unwrap_or_default();
+                let value = if option.is_require_equals_set() { format!("[{value}]") } else { value };
+                format!("--{}{value}", option.get_long().unwrap_or_default())
+            };
+            format!(
+                "{cause}; the options are {}",
+                Self::command().get_arguments().map(describe).collect::<Vec<_>>().join(" ")
+            )
+        })
+    }
+
+    /// What is compiled for someone to look at, or to search for a fault, must not depend on how long that takes.
+    fn with_implications(mut self) -> Self {
+        if self.reports.show_code() || self.settings.selection.uses_lists() {
+            self.settings.call_threshold.get_or_insert(CALL_THRESHOLD);
+        }
+        self
+    }
+
+    pub fn help() -> String {
+        Self::command().render_help().to_string()
+    }
+}

@@ -1,0 +1,157 @@
+//! The compilation of one block or one region, and the engine's answers to what lowering asks meanwhile.
+
+use std::cell::RefCell;
+
+use rustc_hash::FxHashSet;
+
+use super::{Engine, Event, Unit, held, notify, referents, settings};
+use crate::lower::profile::Profile;
+use crate::lower::{Dependency, Oracle, Samples};
+use crate::observe::stats::Counter;
+use crate::observe::{self, Compiled, Piece};
+use backend::CodeOffset;
+use ir::{Site, Slot};
+use vm::{Class, Iseq, Pc, Value, VirtualFrames};
+
+pub struct Compilation<'a> {
+    pub engine: &'a mut Engine,
+    /// `None` for a region.
+    pub samples: Option<&'a dyn Samples>,
+    pub iseq: Iseq,
+    pub copy: u16,
+    /// False where code has been invalidated too often to assume anything again.
+    pub is_stable: bool,
+    /// Whether a profiler had taken a sample when this began.
+    pub is_sampled: bool,
+    pub dependencies: FxHashSet<Dependency>,
+}
+
+impl<'a> Compilation<'a> {
+    pub fn new(engine: &'a mut Engine, iseq: Iseq, copy: u16) -> Self {
+        engine.prepare_unit(iseq);
+        Self {
+            engine,
+            samples: None,
+            iseq,
+            copy,
+            is_stable: true,
+            is_sampled: false,
+            dependencies: FxHashSet::default(),
+        }
+    }
+
+    fn unit(&self) -> &Unit {
+        &self.engine.units[self.iseq]
+    }
+
+    /// Tells the observers of code for `pc` that has been assembled for `start`, and is not yet among the unit's versions.
+    pub fn announce(&self, piece: Piece<'_>, pc: Pc, start: CodeOffset, bytes: &[u8]) {
+        let (iseq, address) = (self.iseq, self.engine.code.space.pages.address(start));
+        let seen = &|pc| self.unit().profile().borrow().seen(Site { iseq, copy: 0, pc });
+        let is_first = self.unit().versions(pc, 0).is_empty();
+        observe::compiled(Compiled { iseq, pc, piece, address, bytes, is_first, seen });
+    }
+}
+
+impl Oracle for Compilation<'_> {
+    fn samples(&self) -> Option<&dyn Samples> {
+        self.samples
+    }
+
+    fn profile(&self, iseq: Iseq) -> Option<&RefCell<Profile>> {
+        self.engine
+            .units
+            .get(iseq)
+            .filter(|unit| self.engine.may_optimize_in(unit) && !unit.is_declined.get())
+            .map(Unit::profile)
+    }
+
+    fn copy(&self) -> u16 {
+        self.copy
+    }
+
+    fn may_compile(&self, iseq: Iseq) -> bool {
+        settings().selection.admits(iseq)
+    }
+
+    fn hold(&mut self, sample: Value) {
+        held::hold(sample);
+    }
+
+    fn keep(&mut self, object: Value) {
+        if referents::is_mortal(object) {
+            self.unit().keep(self.iseq, object);
+            self.dependencies.insert(Dependency::on_life_of(object));
+        }
+    }
+
+    fn may_specialise_for(&self, class: Class) -> bool {
+        self.is_stable || !referents::is_mortal(class.value())
+    }
+
+    fn new_cache(&mut self) -> usize {
+        self.unit().new_cache()
+    }
+
+    fn depend(&mut self, dependency: Dependency) -> bool {
+        let holds = self.is_stable
+            && !matches!(dependency, Dependency::NoSingleton(class) if self.engine.assumptions.may_have_singletons(class));
+        if holds {
+            self.dependencies.insert(dependency);
+            dependency.key().into_iter().for_each(|object| self.keep(object));
+        }
+        holds
+    }
+
+    fn has_private_locals(&self, iseq: Iseq) -> bool {
+        Unit::has_private_locals(iseq)
+    }
+
+    fn is_single_ractor(&self) -> bool {
+        self.engine.assumptions.is_single_ractor()
+    }
+
+    fn leave_to_vm(&mut self, iseq: Iseq, pc: Pc) {
+        if !self.leaves_to_vm(iseq, pc) {
+            self.engine.prepare_unit(iseq).add_dynamic_site(pc);
+            notify(Event::SiteLeftToVm(iseq));
+        }
+    }
+
+    fn leaves_to_vm(&self, iseq: Iseq, pc: Pc) -> bool {
+        self.engine.units.get(iseq).is_some_and(|unit| unit.is_dynamic_site(pc))
+    }
+
+    /// A dump shows the code that users get, and in a region the checks would hinder the passes.
+    fn checks_claims(&self) -> bool {
+        cfg!(debug_assertions) && !observe::reports().dump_ir && self.samples.is_some()
+    }
+
+    fn instruction_counter(&self) -> Option<usize> {
+        observe::reports().stats.map(|_| Counter::NativeInstructions.address())
+    }
+
+    fn is_sampled(&self) -> bool {
+        self.is_sampled
+    }
+
+    fn store_list(&mut self, list: VirtualFrames) -> usize {
+        self.unit().store_list(list)
+    }
+
+    fn is_join(&self, iseq: Iseq, pc: Pc) -> bool {
+        self.engine.units.get(iseq).is_some_and(|unit| unit.flow.is_join(pc))
+    }
+
+    fn is_live(&self, iseq: Iseq, pc: Pc, slot: Slot) -> bool {
+        self.engine.units.get(iseq).is_none_or(|unit| unit.flow.liveness(iseq, pc)(slot))
+    }
+
+    fn is_warm(&self, iseq: Iseq) -> bool {
+        self.engine.units.get(iseq).is_some_and(|unit| self.engine.counters.is_warm(unit))
+    }
+
+    fn copy_for(&mut self, iterator: Iseq, block: Iseq) -> u16 {
+        self.engine.prepare_unit(iterator).copy_for(block)
+    }
+}

@@ -1,0 +1,115 @@
+//! When a region is worth making.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::Tier2;
+use crate::engine::allowance::{self, Expense};
+use crate::engine::code::{Destination, RegionState, VersionId};
+use crate::engine::{Anchor, milliseconds, settings, waits};
+use crate::observe::stats::Counter;
+use vm::layout::BUILTIN_INLINE_BLOCK;
+use vm::{ControlFrame, Iseq, IseqKind, Pc};
+
+/// By default, code is hot if its counter runs out within this many milliseconds. Whatever runs at all in a server would
+/// reach any count in the end.
+const WINDOW: u32 = 100;
+/// Tier 2 may take one part in this many of the time, and this many microseconds at a stretch.
+const TIME_SHARE: u64 = 10;
+const SAVINGS: u64 = 10_000;
+/// An anchor gets at most this many regions. Each waits longer than the last, and is dropped less readily.
+const ATTEMPT_LIMIT: u8 = 16;
+/// How far up the stack to look for the frame that a block is written in.
+const FRAMES_SEARCHED: usize = 4;
+
+impl Tier2<'_> {
+    /// For a block whose counter has run out, in a frame that is complete and has this many values on its stack.
+    pub fn on_hot(&mut self, frame: ControlFrame, block: VersionId, depth: u16) {
+        let Destination { pc, copy, .. } = self.engine.code.block(block).destination;
+        let unit = self.engine.prepare_unit(frame.iseq());
+        let Some(anchor) = unit.anchor(pc, copy) else { return };
+        allowance::pay_for_runs(
+            if anchor.is_hot { settings().short_wait() } else { settings().region_threshold() },
+            unit,
+        );
+        self.engine.counters.stamp(&anchor).fetch_or(1, Relaxed);
+        let wait = self.consider(frame, block, anchor, depth);
+        self.engine.counters.countdown(&anchor).store(wait, Relaxed);
+    }
+
+    /// Takes the next step towards a region. Returns what the counter should be set to.
+    fn consider(&mut self, frame: ControlFrame, block: VersionId, mut anchor: Anchor, depth: u16) -> i32 {
+        let (iseq, soon) = (frame.iseq(), settings().short_wait());
+        let is_busy = !self.finish_job();
+        let mut region = anchor.region.filter(|&id| self.engine.code.regions[id].state != RegionState::Dropped);
+        if region.is_none() {
+            let is_declined = self.engine.units[iseq].is_declined.get();
+            if !self.engine.may_optimize() || anchor.attempts == ATTEMPT_LIMIT || is_declined || self.engine.is_full() {
+                return i32::MAX;
+            }
+            let now = milliseconds() << 1 | 1;
+            let elapsed = now.wrapping_sub(self.engine.counters.stamp(&anchor).swap(now as i32, Relaxed) as u32) >> 1;
+            anchor.is_hot |= settings().opt_threshold.is_some() || elapsed <= WINDOW;
+            self.engine.units[iseq].put_anchor(anchor);
+            if !anchor.is_hot || vm::c_calls_are_traced() {
+                return settings().region_threshold();
+            }
+            if is_busy || !self.can_afford_region() {
+                return soon;
+            }
+            self.warm_surroundings(frame, anchor);
+            region = self.start_region(iseq, anchor, depth);
+            (anchor.region, anchor.attempts) = (region, anchor.attempts + 1);
+            self.engine.units[iseq].put_anchor(anchor);
+        }
+        match region.map(|id| (id, self.engine.code.regions[id].state)) {
+            Some((_, RegionState::Pending)) => soon,
+            // Other versions of the block come here at once, and are led there too.
+            Some((id, RegionState::Installed(_))) if self.engine.code.open_gate(block, id).is_ok() => 0,
+            Some((id, _)) => self.engine.code.regions[id].rearm,
+            None => i32::MAX,
+        }
+    }
+
+    /// By default, tier 2 takes a bounded share of the time, so that it cannot spoil a warm-up. The hottest anchors ask
+    /// most often, and so are served first.
+    fn can_afford_region(&mut self) -> bool {
+        let spent = (Counter::RegionTime.get() + Counter::OptimizeTime.get()) / 1000;
+        let allowed = u64::from(milliseconds()) * 1000 / TIME_SHARE + SAVINGS;
+        // Time that went unused is not saved up beyond that.
+        self.worker.forfeited = self.worker.forfeited.max(allowed.saturating_sub(spent + SAVINGS));
+        settings().opt_threshold.is_some()
+            || (spent + self.worker.forfeited < allowed && Expense::Region.is_affordable(self.engine))
+    }
+
+    /// The code around a hot loop or block counts few turns of its own, but a region of it would inline them.
+    fn warm_surroundings(&mut self, frame: ControlFrame, anchor: Anchor) {
+        let iseq = frame.iseq();
+        let callers = std::iter::successors(Some(frame), |frame| frame.ruby_caller()).skip(1);
+        let is_loop = self.engine.units[iseq].flow.starts_loop(anchor.pc);
+        let around = match iseq.kind() {
+            _ if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => {
+                frame.ruby_caller().and_then(|caller| Some((caller.iseq(), caller.pc()?)))
+            }
+            _ if is_loop => Some((iseq, anchor.pc)),
+            IseqKind::Block => {
+                let home = callers.take(FRAMES_SEARCHED).find(|caller| Some(caller.iseq()) == iseq.parent());
+                home.and_then(|home| Some((home.iseq(), home.pc()?)))
+            }
+            _ => None,
+        };
+        // Code that has not run natively yet is brought forward, unless the user has said when to compile.
+        let is_open =
+            |&(iseq, _): &(Iseq, Pc)| settings().call_threshold.is_none() || self.engine.units.get(iseq).is_some();
+        let Some((iseq, pc)) = around.filter(is_open) else { return };
+        let unit = self.engine.prepare_unit(iseq);
+        let Some(mut outer) = unit.anchor(unit.flow.loop_around(pc).unwrap_or(Pc::START), 0) else {
+            unit.surrounds_hot_code.set(true);
+            return waits::hasten(iseq);
+        };
+        outer.is_hot = true;
+        unit.put_anchor(outer);
+        if outer.attempts == 0 {
+            self.engine.counters.countdown(&outer).fetch_min(settings().brief_wait(), Relaxed);
+        }
+    }
+}
