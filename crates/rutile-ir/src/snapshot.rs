@@ -1,7 +1,7 @@
 //! What it takes to leave a region: the frames that were inlined, and the values that are not in memory.
 
 use super::{Reason, Val};
-use vm::layout::{ENV_LOCAL, FRAME_BMETHOD};
+use vm::abi::{ENV_LOCAL, FRAME_BMETHOD};
 use vm::{Blank, Iseq, Opaque, Pc, Value};
 
 /// One inlined call, or the region's own frame.

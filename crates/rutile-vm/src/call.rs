@@ -1,6 +1,6 @@
 //! Call sites, and the VM's own way of making a call.
 
-use super::layout::*;
+use super::abi::*;
 use super::{BlockHandler, Class, ControlFrame, Ec, Heap, Id, Memo, Method, MethodBody, Record, Value, handles, sys};
 
 handles! {

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use super::layout::*;
+use super::abi::*;
 use super::sys::{self, detoured};
 use super::{ControlFrame, Ec, Iseq, Pc, Record, Value, instruction};
 

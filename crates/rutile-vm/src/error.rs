@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 
-use super::layout::{EC_ERROR, EC_RAISED};
+use super::abi::{EC_ERROR, EC_RAISED};
 use super::state::read_global;
 use super::sys::{self, symbol};
 use super::{Ec, Record, Value};

@@ -1,6 +1,6 @@
 //! Execution contexts, control frames, environments and blocks.
 
-use super::layout::*;
+use super::abi::*;
 use super::{Iseq, Method, Pc, Record, Value, handles, sys};
 
 handles! {

@@ -2,7 +2,7 @@
 //!
 //! The VM asks `eql?` whenever two keys' hashes look alike. These lookups go by what the basic `eql?` would answer.
 
-use super::layout::*;
+use super::abi::*;
 use super::sys::{self, symbol};
 use super::{BuiltinType, Core, Memo, Record, Value};
 

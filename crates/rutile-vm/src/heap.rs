@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::layout::*;
+use super::abi::*;
 use super::state::read_global;
 use super::sys::{self, symbol};
 use super::{BuiltinType, Class, Core, Ec, Opaque, Record, Shape, Value};

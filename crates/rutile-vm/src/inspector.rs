@@ -6,7 +6,7 @@
 
 use std::ffi::c_int;
 
-use super::layout::*;
+use super::abi::*;
 use super::sys::{self, detoured};
 use super::{ControlFrame, Ec, MethodBody, Record, Value, handles};
 

@@ -4,7 +4,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use rustc_hash::FxHashMap;
 
-use super::layout::*;
+use super::abi::*;
 use super::{CallData, Ec, Id, Iseq, Pc, Record, Value, c_text, handles, sys};
 
 handles! {

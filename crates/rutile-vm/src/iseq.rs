@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::LazyLock;
 
-use super::layout::*;
+use super::abi::*;
 use super::{Decoded, Id, Instruction, Mark, Record, Value, handles, instruction, sys};
 
 handles! {

@@ -3,6 +3,7 @@
 //! Handles such as [`Value`], [`Iseq`] and [`Method`] come only from the VM, so reading through them is safe while
 //! the object is alive and in place. Whoever keeps one across a collection pins it.
 
+pub mod abi;
 mod call;
 mod counting;
 mod error;
@@ -12,7 +13,6 @@ mod heap;
 pub mod inspector;
 mod instruction;
 mod iseq;
-pub mod layout;
 mod memo;
 mod method;
 mod name;
@@ -31,6 +31,7 @@ mod text;
 mod value;
 mod virtual_frames;
 
+pub use abi::BasicOp;
 pub use call::{CallData, CallFlags, CallInfo};
 pub use counting::traced_branches;
 pub use error::{raise_stack_overflow, raise_type_error, unless_out_of_memory, warn};
@@ -39,7 +40,6 @@ pub use hash::Lookup;
 pub use heap::{Blank, Heap, allocations_are_traced, event_flags_address};
 pub use instruction::{Builtin, ConstantCache, Decoded, Instruction, learn_opcodes, private_call};
 pub use iseq::{Iseq, IseqKind, Keywords, Params, Pc};
-pub use layout::BasicOp;
 pub use memo::{Memo, close_memos, forget_memos, limit_memos};
 pub use method::{CFunction, Method, MethodBody, Variadic, Visibility, forget_methods};
 pub use name::{Name, Text};
@@ -71,7 +71,7 @@ impl<R, T> Field<R, T> {
     }
 }
 
-/// A handle on a live VM structure, whose fields [`layout`] lists.
+/// A handle on a live VM structure, whose fields [`abi`] lists.
 trait Record: Copy {
     fn start(self) -> usize;
 

@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::layout::*;
+use super::abi::*;
 use super::{CallInfo, Class, Id, Iseq, Memo, Record, Value, handles, sys};
 
 handles! {

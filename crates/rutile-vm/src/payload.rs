@@ -4,7 +4,7 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::layout::*;
+use super::abi::*;
 use super::{Iseq, Record};
 
 #[derive(Clone, Copy)]

@@ -9,7 +9,7 @@
 
 use std::sync::Mutex;
 
-use super::layout::*;
+use super::abi::*;
 use super::{Id, Value, allocated_objects, sys};
 
 /// The name of the collector's parameters, which a build need not have.

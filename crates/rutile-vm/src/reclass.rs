@@ -9,7 +9,7 @@
 //! | of what it has just made: in `clone`, `Proc.new`, `encode`, `Process.detach`, `rb_obj_setup` and so on | no Ruby code has met the object |
 //! | to hide a buffer, a literal or an unused MatchData, and to reveal it | no Ruby code can use the object meanwhile |
 
-use super::layout::*;
+use super::abi::*;
 use super::state::read_global;
 use super::sys::{self, detoured, symbol};
 use super::{BuiltinType, Class, Core, Record, Value};

@@ -1,6 +1,6 @@
 //! Lexical scopes, which the VM calls `cref`s.
 
-use super::layout::*;
+use super::abi::*;
 use super::{Env, Record, Value, handles, sys};
 
 handles! {

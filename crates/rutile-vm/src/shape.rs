@@ -2,7 +2,7 @@
 
 use std::num::NonZeroU32;
 
-use super::layout::*;
+use super::abi::*;
 use super::{Class, Id, Record, Value, sys};
 
 /// The shape of a plain object that keeps its instance variables in slots.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::layout::*;
+use super::abi::*;
 use super::{Class, ControlFrame, Ec, Id, Iseq, Pc, Record, Text, sys};
 
 /// Only `key` may be asked while the collector runs, or without the VM's lock. Objects could be moving.

@@ -1,6 +1,6 @@
 //! A frame's special variables, by the VM's keys: 0 for `$_`, 1 for `$~`, and the rest for its flip-flops.
 
-use super::layout::*;
+use super::abi::*;
 use super::{Ec, Record, Value, sys};
 
 impl Ec {

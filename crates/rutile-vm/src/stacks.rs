@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::layout::*;
+use super::abi::*;
 use super::state::read_global;
 use super::sys::symbol;
 use super::{Ec, Iseq, Record, VmLock, handles, is_multi_ractor};

@@ -1,6 +1,6 @@
 //! VM-wide state: core classes, redefined operators, tracing and the VM's lock.
 
-use super::layout::*;
+use super::abi::*;
 use super::sys::{self, Symbol, symbol};
 use super::{Class, Ec, Iseq, Record, Value, handles};
 

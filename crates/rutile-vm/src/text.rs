@@ -1,6 +1,6 @@
 //! The bytes of Strings, for the encodings in which they can be compared and joined as they are.
 
-use super::layout::*;
+use super::abi::*;
 use super::{BuiltinType, Core, Record, Value, sys};
 
 const UTF_8: u32 = ENCODING_UTF_8 << STRING_ENCODING_SHIFT;

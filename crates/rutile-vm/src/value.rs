@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU64;
 
-use super::layout::*;
+use super::abi::*;
 use super::{Core, Iseq, Record, Shape, c_text, handles, sys};
 
 /// A `VALUE`.

@@ -1,7 +1,7 @@
 //! What we keep in a frame's `jit_return`, which the VM only clears: three flags, and the frames that a region has
 //! inlined above it without pushing them. Native code may also put an aligned address there, to mean `STARTED`.
 
-use super::layout::*;
+use super::abi::*;
 use super::{ControlFrame, Iseq, Method, MethodBody, Record, Sighting, Value, sys};
 
 /// Native code has pushed the frame, or has handed it to the interpreter.

@@ -7,7 +7,7 @@ use super::emit::Emitter;
 use super::*;
 use crate::{Branch, moves};
 use ir::{EdgeId, Place, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 
 impl Emitter<'_> {
     /// Puts the values in the registers, as if all at once.

@@ -9,7 +9,7 @@ use super::*;
 use crate::{Branch, IfShape, JumpShape, Label, Patchable, SideExit};
 use ir::{Comparison, EdgeId, EdgeKind, Exit, Predicate, Terminator, Test, Type, Val};
 use vm::BuiltinType;
-use vm::layout::*;
+use vm::abi::*;
 
 enum Target {
     Exit(SideExit),

@@ -9,7 +9,7 @@ use crate::allocate::Allocator;
 use crate::registers::SCRATCH;
 use crate::{Assembled, Branch, CodeOffset, Label, Linker};
 use ir::{Address, Base, Exit, FixnumOp, FloatOp, Function, IntOp, Op, Place, Type, Val, Width};
-use vm::layout::*;
+use vm::abi::*;
 
 /// Assembles a block version to run at `origin`. Code for `Terminator::Enter` ends without a jump.
 pub fn assemble(function: &Function, origin: CodeOffset, routines: &Routines, linker: &mut dyn Linker) -> Assembled {

@@ -8,7 +8,7 @@ use super::*;
 use crate::Label;
 use ir::{Exit, Safepoint, Val};
 use vm::Blank;
-use vm::layout::*;
+use vm::abi::*;
 
 /// For the routines that allocate.
 fn packed(safepoint: Safepoint) -> i64 {

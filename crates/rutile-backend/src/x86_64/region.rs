@@ -7,7 +7,7 @@ use crate::registers::{Allocated, Step};
 use crate::snapshots::Snapshots;
 use crate::{Assembled, CodeOffset, Label, Linker, Location};
 use ir::{BlockId, End, Exit, Place, SnapshotId, Terminator, Val};
-use vm::layout::WORD;
+use vm::abi::WORD;
 
 const LOOP_ALIGNMENT: usize = 32;
 

@@ -6,7 +6,7 @@ use super::Size::Qword;
 use super::*;
 use crate::{Callbacks, Fixed, Location, SPARE_SLOTS, UNIT_START_CODE, UNIT_START_PC};
 use ir::Place;
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Heap, PAYLOAD_ADDRESS};
 
 /// What C expects a function to preserve, besides `rbp`.

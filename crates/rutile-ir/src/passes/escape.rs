@@ -14,7 +14,7 @@ use crate::{
     Width,
 };
 use vm::Blank;
-use vm::layout::{OBJECT_FIELDS, OBJECT_FLAGS, STRING_BYTES, WORD};
+use vm::abi::{OBJECT_FIELDS, OBJECT_FLAGS, STRING_BYTES, WORD};
 
 struct Object {
     blank: Blank,

@@ -23,7 +23,7 @@ use backend::machine::{PATCH_SIZE, jump_between, link_frames};
 use check::Witnesses;
 use image::Image;
 use options::Options;
-use vm::layout::RUBY_VERSION;
+use vm::abi::RUBY_VERSION;
 use vm::pools::{self, Pools};
 use vm::sys::{self, symbol};
 use vm::{Iseq, VmLock};

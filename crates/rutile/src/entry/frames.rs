@@ -6,7 +6,7 @@ use crate::observe;
 use crate::runtime::iterators;
 use crate::tier1::{LiveFrame, Tier1, heat};
 use ir::{FrameState, Reason};
-use vm::layout::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
+use vm::abi::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
 use vm::{ControlFrame, Ec, Pc, Value, sys};
 
 /// Two words, returned in two registers.

@@ -7,7 +7,7 @@
 use super::Try;
 use super::builder::Builder;
 use ir::{Area, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
-use vm::layout::*;
+use vm::abi::*;
 
 impl Builder<'_> {
     fn no_hook_watches(&mut self) -> Test {

@@ -9,7 +9,7 @@ use ir::{
     Address, Attempt, Base, Callee, Comparison, Constant, Effect, Graph, IntOp, Op, Predicate, Reason, Safepoint, Slot,
     Terminator, Test, Type, Val, Width,
 };
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Iseq, Pc, Shape, Value};
 
 /// What is known of a value at this point of the code.

@@ -5,7 +5,7 @@ use super::{Dependency, OrGeneral, Stop, Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Comparison, Predicate, Reason, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{ConstantCache, Id};
 
 pub fn get_path(b: &mut Builder, cache: ConstantCache) -> Try {

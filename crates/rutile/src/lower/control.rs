@@ -5,7 +5,7 @@ use super::{OrGeneral, Try, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Area, Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BasicOp, BuiltinType, Core, Pc, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,7 +4,7 @@ use super::builder::Builder;
 use super::call;
 use crate::runtime::helper;
 use ir::{Comparison, Predicate, Reason, Test, Type};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Id, Iseq, Value};
 
 pub fn special_object(b: &mut Builder, kind: u32) {

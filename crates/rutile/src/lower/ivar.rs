@@ -7,7 +7,7 @@ use crate::lower::profile::Answer;
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Address, Area, Op, Predicate, Reason, Slot, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Class, Id, Shape, Value};
 
 fn field_address(b: &mut Builder, object: Val, shape: Shape, index: u16) -> Address {

@@ -5,7 +5,7 @@ use super::{OrGeneral, Try, call, core, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value, Visibility};
 
 /// A region makes arrays of up to this many items by itself, and so can do without them.

@@ -8,7 +8,7 @@ use crate::lower::profile::{Answer, Handler};
 use crate::runtime::helper;
 use ir::{IntOp, Op, Predicate, Reason, Test, Type, Val};
 use vm::Value;
-use vm::layout::*;
+use vm::abi::*;
 
 impl Builder<'_> {
     pub fn load_local(&mut self, index: u32, level: u32) -> Val {

@@ -9,7 +9,7 @@ use super::builder::Builder;
 use super::{Dependency, Stop, Try, need, require};
 use crate::lower::profile::Answer;
 use ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
 
 /// How many failed guards an instruction puts up with.

@@ -6,7 +6,7 @@ use super::frame::Memory;
 use super::{Try, require};
 use crate::lower::profile::{Answer, Handler};
 use ir::{Address, Area, Base, Comparison, IntOp, Scope, Slot, Special, Test, Type, Val, Variable};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BlockHandler, Core, IseqKind};
 
 /// How to reach an environment.

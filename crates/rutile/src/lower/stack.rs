@@ -5,7 +5,7 @@ use super::core::array;
 use super::{OrGeneral, Try, require};
 use crate::runtime::helper;
 use ir::{Comparison, Op, Reason, Slot, Type};
-use vm::layout::EXPAND_WITH_REST;
+use vm::abi::EXPAND_WITH_REST;
 
 /// How many values an instruction may hold at once.
 const HELD_AT_ONCE: usize = 8;

@@ -4,7 +4,7 @@ use super::builder::{Builder, Facts};
 use super::frame::{Cell, Memory};
 use ir::{Address, Base, Op, Scope, Slot, Type, Val, Variable, Width};
 use vm::Value;
-use vm::layout::*;
+use vm::abi::*;
 
 impl Builder<'_> {
     pub fn stack_slot(&self, index: usize) -> Address {

@@ -3,7 +3,7 @@
 use super::stats::Detail;
 use super::{Change, Compiled, Piece};
 use ir::{EdgeKind, Op};
-use vm::layout::BUILTIN_INLINE_BLOCK;
+use vm::abi::BUILTIN_INLINE_BLOCK;
 
 pub fn compiled(Compiled { iseq, piece, is_first, .. }: Compiled<'_>) {
     let function = match piece {

@@ -4,7 +4,7 @@
 
 use std::ffi::CStr;
 
-use vm::layout::*;
+use vm::abi::*;
 use vm::sys;
 use vm::{BuiltinType, ControlFrame, Core, Ec, Id, Iseq, NewFrame, Scope, Value};
 

@@ -2,7 +2,7 @@
 //!
 //! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
 
-use vm::layout::*;
+use vm::abi::*;
 use vm::sys::{self, symbol};
 use vm::{Builtin, BuiltinType, CallData, ControlFrame, Ec, Env, Value};
 

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 use super::recipes::{RECIPES, Recipe, Sink, Source, State};
 use super::sum::Sum;
 use super::{reentry, sinks};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Captured, ControlFrame, Ec, Method, NewFrame, Value, sys};
 
 /// A block with more parameters is left to the VM. Every native frame has this many slots to spare.

@@ -3,7 +3,7 @@
 //! `iterators` follows a recipe at run time, and `lower::call::template` in IR. The method tables are left alone:
 //! rewriting these methods in Ruby would show in backtraces, `$~` and trace events.
 
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Core, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use vm::layout::ENV_ESCAPED;
+use vm::abi::ENV_ESCAPED;
 use vm::{ControlFrame, Value, sys};
 
 /// A loop's total and its best key.

@@ -12,7 +12,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
 use super::automata::{self, AutomatonId};
 use crate::observe::stats::{self, Path};
-use vm::layout::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
+use vm::abi::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
 use vm::{Value, sys};
 
 const LIMIT: usize = 256;

@@ -1,6 +1,6 @@
 //! What the back end's shared routines call.
 
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Blank, Ec, Env, Pc, Value, sys};
 
 /// Has a nested interpreter finish the current frame. Returns `UNDEF` if the native frames must be dropped instead:

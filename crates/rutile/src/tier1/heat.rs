@@ -9,7 +9,7 @@ use crate::engine::{CALL_THRESHOLD, Event, entries, notice, notify, read, settin
 use crate::observe;
 use crate::observe::stats::Counter;
 use ir::Reason;
-use vm::layout::FRAME_FINISH;
+use vm::abi::FRAME_FINISH;
 use vm::{ControlFrame, Ec, Iseq};
 
 /// An ISEQ that cannot be afforded asks again after this many calls and turns. So the hottest ask most often.

@@ -4,7 +4,7 @@ use crate::engine::held;
 use crate::lower::Samples;
 use backend::machine::{SPILL_SLOTS, SavedRegisters};
 use ir::{FrameState, Place, Slot, Type};
-use vm::layout::ENV_WORDS;
+use vm::abi::ENV_WORDS;
 use vm::{CallData, ControlFrame, Ec, Env, Pc, Value, sys};
 
 pub struct LiveFrame<'a> {

@@ -11,7 +11,7 @@ use crate::runtime::iterators;
 use backend::Location;
 use backend::machine::{PATCH_SIZE, SavedRegisters};
 use ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{ControlFrame, Ec, Env, Value, sys};
 
 /// The frames of a region that is being left.

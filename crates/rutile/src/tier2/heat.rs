@@ -7,7 +7,7 @@ use crate::engine::allowance::{self, Expense};
 use crate::engine::code::{Destination, RegionState, VersionId};
 use crate::engine::{Anchor, milliseconds, settings, waits};
 use crate::observe::stats::Counter;
-use vm::layout::BUILTIN_INLINE_BLOCK;
+use vm::abi::BUILTIN_INLINE_BLOCK;
 use vm::{ControlFrame, Iseq, IseqKind, Pc};
 
 /// By default, code is hot if its counter runs out within this many milliseconds. Whatever runs at all in a server would

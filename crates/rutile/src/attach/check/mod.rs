@@ -1,4 +1,4 @@
-//! Compares every number of `vm::layout` with the live VM, and leaves the VM as it was.
+//! Compares every number of `vm::abi` with the live VM, and leaves the VM as it was.
 //!
 //! A check takes its number through `claim!`, and follows no field before it has been checked. `test/layout_test.rb`
 //! moves each number of the layout in turn, and fails unless a check refuses it by name.
@@ -19,7 +19,7 @@ pub use oracles::SYMBOLS;
 use claim::{Claim, Forgery, Verdict, Word, claim, peek, read, together};
 use oracles::ask;
 
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BuiltinType, CallFlags, Id, Instruction, Iseq, Value, VmLock, sys};
 
 /// The Hash of known objects that `lib/rutile/witnesses.rb` makes.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use ir::Slot;
-use vm::layout::ENV_WORDS;
+use vm::abi::ENV_WORDS;
 use vm::{Instruction, Iseq, Pc};
 
 /// How far to look for a local's next use before supposing that it has one.

@@ -11,7 +11,7 @@ use crate::observe::findings::SlowCall;
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{IntOp, Predicate, Reason, Test, Type, Val, Variable};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BasicOp, CallData, Core, Iseq, Method, Value};
 
 /// Where a block's `self` and environment are.

@@ -6,7 +6,7 @@ use crate::lower::{Stop, Try, control, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Callee, Effect, Slot, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Builtin, Instruction, Iseq, Pc, Value};
 
 /// How many arguments fit in registers beside the execution context and the receiver.

@@ -7,7 +7,7 @@ use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, require};
 use crate::observe::stats::Path;
 use ir::{Callee, Effect, Op, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{CFunction, Method};
 
 /// How many arguments fit in registers beside the receiver.

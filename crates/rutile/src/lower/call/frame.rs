@@ -3,7 +3,7 @@
 use super::site::Block;
 use crate::lower::builder::Builder;
 use ir::{Address, Base, IntOp, Op, Scope, Type, Val, Width};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{INLINED, Iseq, Value};
 
 pub struct NewFrame {

@@ -10,7 +10,7 @@ use crate::observe::stats::{self, Intrinsic, Path};
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
 use ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BasicOp, Core, Id, Method, MethodBody, Shape, Value};
 
 /// `Array.new` raises for far more items than this.

@@ -8,7 +8,7 @@ use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Base, Op, Slot, Type, Val, Width};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{CallData, CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.

@@ -28,7 +28,7 @@ use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use ir::{Op, Reason, Slot, Type, Val};
 use site::Site;
-use vm::layout::*;
+use vm::abi::*;
 use vm::sys::symbol;
 use vm::{Blank, BuiltinType, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
 

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use vm::layout::KEYWORD_BITS;
+use vm::abi::KEYWORD_BITS;
 use vm::{Id, Params, Pc, Value};
 
 /// What happens when the counts differ.

@@ -7,7 +7,7 @@ use crate::lower::builder::Builder;
 use crate::lower::{Dependency, Try, ivar, literal, need, require};
 use crate::observe::stats::Path;
 use ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Instruction, Iseq, IseqKind, Method, Value};
 
 /// How many parameters travel in registers, as well as in the frame.

@@ -8,7 +8,7 @@ use crate::lower::{Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{CallData, CallFlags, CallInfo, Core, Id, Iseq, IseqKind, Value};
 
 /// A call with more arguments goes through the VM.

@@ -15,7 +15,7 @@ use crate::observe::stats::{self, Intrinsic, Path};
 use crate::runtime::helper;
 use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source, State};
 use ir::{Comparison, FixnumOp, FloatOp, Op, Predicate, Reason, Slot, Special, Test, Type, Val, Variable};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Iseq, Method, Pc, Value};
 
 /// The steps of a turn: fetching an item, calling the block, and taking its result.

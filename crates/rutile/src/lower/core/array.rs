@@ -6,7 +6,7 @@ use crate::lower::profile::Answer;
 use crate::lower::{OrGeneral, Try, require};
 use crate::runtime::helper;
 use ir::{Address, Area, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[

@@ -4,7 +4,7 @@ use crate::lower::builder::Builder;
 use crate::lower::{Try, literal, need, require};
 use crate::observe::stats::Path;
 use ir::{Area, Op, Predicate, Reason, Test, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Blank, Class, Value};
 
 /// A larger one is left to the VM.

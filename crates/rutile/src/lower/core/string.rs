@@ -6,7 +6,7 @@ use crate::lower::{OrGeneral, Try, literal, need, require};
 use crate::observe::stats::{self, Intrinsic};
 use crate::runtime::helper::{self, Helper};
 use ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Blank, Core, Id, MethodBody, Value};
 
 pub const ROWS: &[Row] = &[

@@ -12,7 +12,7 @@ use crate::lower::{Dependency, Stop, Try, control, require};
 use crate::observe::stats::Path;
 use ir::Site;
 use ir::{Activation, ActivationId, Op, Reason, Scope, Slot, Special, Type, Val};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Iseq, IseqKind, Pc};
 
 /// Sizes are in words of bytecode that have run. A call costs about as much code as the first.

@@ -4,7 +4,7 @@ use super::paths::Parked;
 use crate::lower::builder::{Builder, Facts};
 use crate::lower::frame::{Cell, Frames};
 use ir::{BlockId, Comparison, End, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
-use vm::layout::*;
+use vm::abi::*;
 use vm::{Shape, Value};
 
 pub const UNBOXABLE: Type = Type::DOUBLE.or(Type::FLONUM);

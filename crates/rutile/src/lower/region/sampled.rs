@@ -2,7 +2,7 @@
 
 use crate::lower::builder::Builder;
 use ir::{Op, Special, Type, Width};
-use vm::layout::{CFP_JIT_RETURN, FRAME_LACKS_C_BLOCK};
+use vm::abi::{CFP_JIT_RETURN, FRAME_LACKS_C_BLOCK};
 use vm::{Home, INLINED, Pc, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};
 
 impl Builder<'_> {

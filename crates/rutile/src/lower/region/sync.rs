@@ -8,7 +8,7 @@ use ir::{
     Base, Exit, Kept, Op, Point, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Type, Val, Variable, Width,
 };
 use vm::Value;
-use vm::layout::*;
+use vm::abi::*;
 
 impl Builder<'_> {
     /// An exit to the start of the current instruction.
