@@ -56,8 +56,12 @@ enum Task {
     Fuzz(fuzz::Options),
     /// Run CRuby's own test suites with Rutile
     Conformance(conformance::Options),
-    /// Run rustfmt, clippy, RuboCop, `rbs validate` and TypeProf
-    Lint,
+    /// Run rustfmt, clippy, a check of the structure, RuboCop, `rbs validate` and TypeProf
+    Lint {
+        /// Only these [default: all]
+        #[arg(ignore_case = true)]
+        checks: Vec<lint::Check>,
+    },
     /// Build the precompiled gem, in target/package/
     Package,
     /// Compare engines on benchmarks
@@ -73,7 +77,7 @@ fn main() -> ExitCode {
         Task::Test { files, release } => suite::run(&files, if release { Profile::Release } else { Profile::Checked }),
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Conformance(options) => conformance::run(&options),
-        Task::Lint => lint::run(),
+        Task::Lint { checks } => lint::run(&checks),
         Task::Package => package::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Soak(options) => soak::run(&options),

@@ -1,16 +1,37 @@
 //! `cargo xtask lint`.
 
+mod outline;
+mod structure;
+
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
 
 use crate::ruby::Ruby;
 use crate::{process, project};
 
-/// Runs every check, even after one has failed.
-pub fn run() -> Result<()> {
-    let outcomes = [rustfmt(), clippy(), rubocop(), rbs(), typeprof()];
-    let failures: Vec<_> = outcomes.into_iter().filter_map(Result::err).map(|error| format!("{error:#}")).collect();
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Check {
+    Rustfmt,
+    Clippy,
+    Structure,
+    Rubocop,
+    Rbs,
+    Typeprof,
+}
+
+/// Runs these checks, or every one, even after one has failed.
+pub fn run(checks: &[Check]) -> Result<()> {
+    let outcomes = if checks.is_empty() { Check::value_variants() } else { checks }.iter().map(|check| match check {
+        Check::Rustfmt => rustfmt(),
+        Check::Clippy => clippy(),
+        Check::Structure => structure::check(),
+        Check::Rubocop => rubocop(),
+        Check::Rbs => rbs(),
+        Check::Typeprof => typeprof(),
+    });
+    let failures: Vec<_> = outcomes.filter_map(Result::err).map(|error| format!("{error:#}")).collect();
     ensure!(failures.is_empty(), "{}", failures.join("; "));
     Ok(())
 }
