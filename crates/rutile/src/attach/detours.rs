@@ -16,7 +16,7 @@ use vm::sys::{Symbol, detoured};
 use vm::{ControlFrame, Ec};
 
 /// An address in the VM's code, and the bytes to put there.
-pub type Edit = (usize, Vec<u8>);
+pub type CodeEdit = (usize, Vec<u8>);
 
 /// The functions that make a call, the one that they call, and ours.
 type Detour = (&'static [&'static str], &'static Symbol, *const ());
@@ -38,7 +38,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     listed.chain([detoured::vm_trace.name])
 }
 
-pub fn prepare(image: &Image, space: &mut CodeSpace) -> Vec<Edit> {
+pub fn prepare(image: &Image, space: &mut CodeSpace) -> Vec<CodeEdit> {
     let body = |name: &&str| image.find(name).ok().map(|found| found.address..found.address + found.size);
     let branches = vm::traced_branches().map(|start| start..start + TRACE_PROLOGUE);
     let loops = lead(image, space, &detoured::vm_trace, &branches, traced_branch as _);
@@ -55,7 +55,7 @@ fn lead(
     symbol: &Symbol,
     callers: &[Range<usize>],
     ours: *const (),
-) -> Option<Vec<Edit>> {
+) -> Option<Vec<CodeEdit>> {
     let (original, island) =
         (image.find(symbol.name).ok()?.address, space.islands([ours as usize].into_iter()).ok()?[0]);
     let edit = |caller: &Range<usize>| {

@@ -106,7 +106,8 @@ impl Image {
                 *found = place();
                 replaceable
                     .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));
-            } else if symbol.st_type() == STT_OBJECT && symbol.st_size(endian) as usize == size_of::<flags::Flags>() {
+            } else if symbol.st_type() == STT_OBJECT && symbol.st_size(endian) as usize == size_of::<flags::YjitFlags>()
+            {
                 let is_it = memchr::memmem::find(table.symbol_name(endian, symbol)?, flags::SYMBOL).is_some();
                 self.yjit_flags = place().filter(|_| is_it).or(self.yjit_flags);
             }

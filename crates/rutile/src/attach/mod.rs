@@ -27,7 +27,7 @@ use vm::abi::RUBY_VERSION;
 use vm::pools::{self, Pools};
 use vm::sys::{self, symbol};
 use vm::{Iseq, VmLock};
-use yjit::flags::Flags;
+use yjit::flags::YjitFlags;
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];
@@ -106,7 +106,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     check::layout(witnesses).map_err(|what| unfamiliar(&format!("its {what} differs")))?;
 
     // SAFETY: the symbol is that long, and nothing has been replaced yet.
-    let flags = image.yjit_flags.and_then(|found| unsafe { Flags::read(found.address, found.size) });
+    let flags = image.yjit_flags.and_then(|found| unsafe { YjitFlags::read(found.address, found.size) });
     let flags = flags.map(|flags| flags.as_options()).unwrap_or_default();
     let options = Options::parse_words(flags.iter().map(String::as_str).chain(words.lines()))?;
     options.reports.perf.then(link_frames);

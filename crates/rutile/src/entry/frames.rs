@@ -11,19 +11,19 @@ use vm::{ControlFrame, Ec, Pc, Value, sys};
 
 /// Two words, returned in two registers.
 #[repr(C)]
-pub struct Pair<A, B>(pub A, pub B);
+pub struct TwoWords<A, B>(pub A, pub B);
 
 /// Runs the current frame, which is complete, to its end. Returns its result, or `UNDEF` if the interpreter must go on
 /// from the current frame, or with a nonzero second word what a throw made.
 ///
 /// # Safety
 /// It may raise.
-pub unsafe fn run_frame(ec: Ec) -> Pair<Value, usize> {
-    type Run = extern "C" fn(Ec, ControlFrame) -> Pair<Value, usize>;
+pub unsafe fn run_frame(ec: Ec) -> TwoWords<Value, usize> {
+    type Run = extern "C" fn(Ec, ControlFrame) -> TwoWords<Value, usize>;
     let frame = ec.frame();
     if frame.is_c() {
         // SAFETY: only a template's C frame is ever returned to.
-        return Pair(unsafe { iterators::resume(ec) }, 0);
+        return TwoWords(unsafe { iterators::resume(ec) }, 0);
     }
     // The frame may be older than our hooks.
     if frame.env().has(ENV_ESCAPED) {
@@ -39,7 +39,7 @@ pub extern "C" fn resume(ec: Ec, mut frame: ControlFrame) -> Value {
     loop {
         let is_last = frame.env().has(FRAME_FINISH);
         // SAFETY: nothing here is owned.
-        let Pair(value, thrown) = unsafe { run_frame(ec) };
+        let TwoWords(value, thrown) = unsafe { run_frame(ec) };
         if value == Value::UNDEF || thrown != 0 || is_last {
             return value;
         }
@@ -53,9 +53,9 @@ pub extern "C" fn resume(ec: Ec, mut frame: ControlFrame) -> Value {
 }
 
 /// The code for the current frame, which the VM has left complete, and the start of its operand stack.
-pub extern "C" fn locate(ec: Ec) -> Pair<usize, *mut Value> {
+pub extern "C" fn locate(ec: Ec) -> TwoWords<usize, *mut Value> {
     let frame = ec.frame();
-    Pair(if heat::is_cold(frame) { to_interpreter(false) } else { code_for(frame, true) }, frame.base())
+    TwoWords(if heat::is_cold(frame) { to_interpreter(false) } else { code_for(frame, true) }, frame.base())
 }
 
 /// Where a complete frame enters its ISEQ's code. One that has just left a region must not be led straight back into it.

@@ -1,6 +1,6 @@
 //! What happens when generated code reaches a stub, or deoptimizes.
 
-use super::frames::{Pair, code_for, fire_owed_return, run_frame, take_exit, to_interpreter};
+use super::frames::{TwoWords, code_for, fire_owed_return, run_frame, take_exit, to_interpreter};
 use crate::engine::code::{Code, Destination, Landing, Stub, VersionId};
 use crate::engine::{Engine, read, routines, write};
 use crate::tier1::{LiveFrame, Origin, Tier1, heat};
@@ -116,7 +116,7 @@ pub unsafe extern "C" fn deoptimize(
     base: *mut Value,
     registers: *mut SavedRegisters,
     root: ControlFrame,
-) -> Pair<Value, usize> {
+) -> TwoWords<Value, usize> {
     // SAFETY: the caller's promise. Nothing here is owned, and each caller has room for its callee's result.
     unsafe {
         let (point, inlined) = deopt::deoptimize(ec, base, registers, root);
@@ -124,12 +124,15 @@ pub unsafe extern "C" fn deoptimize(
             fire_owed_return(ec);
         }
         for _ in 0..inlined {
-            let Pair(value, thrown) = run_frame(ec);
+            let TwoWords(value, thrown) = run_frame(ec);
             if value == Value::UNDEF || thrown != 0 {
-                return Pair(value, routines().address(if thrown != 0 { routines().throw } else { routines().unwind }));
+                return TwoWords(
+                    value,
+                    routines().address(if thrown != 0 { routines().throw } else { routines().unwind }),
+                );
             }
             ec.frame().push(value);
         }
     }
-    Pair(Value::UNDEF, code_for(root, false))
+    TwoWords(Value::UNDEF, code_for(root, false))
 }

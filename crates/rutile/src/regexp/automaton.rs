@@ -10,7 +10,7 @@ type StepId = u16;
 
 /// Of the nondeterministic automaton. Each names what follows it.
 #[derive(Clone, Copy)]
-enum Step {
+enum NfaStep {
     Accept,
     /// A character in the set with this index.
     Take(u16, StepId),
@@ -29,13 +29,13 @@ enum Neighbour {
 }
 
 /// A state's number, or one of these.
-type Move = u8;
-const UNKNOWN: Move = Move::MAX;
-const MATCHES: Move = UNKNOWN - 1;
-const FAILS: Move = UNKNOWN - 2;
+type Transition = u8;
+const UNKNOWN: Transition = Transition::MAX;
+const MATCHES: Transition = UNKNOWN - 1;
+const FAILS: Transition = UNKNOWN - 2;
 
 #[derive(PartialEq, Eq)]
-struct State {
+struct StateSet {
     /// Those that the last character led to. A match can also start here.
     steps: Box<[StepId]>,
     before: Neighbour,
@@ -52,7 +52,7 @@ pub struct Verdict {
 }
 
 pub struct Automaton {
-    steps: Vec<Step>,
+    steps: Vec<NfaStep>,
     sets: Vec<Set>,
     first: StepId,
     /// Whether a match can start after the first character.
@@ -64,8 +64,8 @@ pub struct Automaton {
     /// Characters that no set tells apart share a column. The last two are for a final newline, and for the end.
     columns: [u8; 128],
     width: usize,
-    states: Vec<State>,
-    moves: Vec<Move>,
+    states: Vec<StateSet>,
+    moves: Vec<Transition>,
     /// What those two take.
     state_bytes: usize,
 }
@@ -109,7 +109,7 @@ impl Automaton {
     pub fn new(source: &str, flags: Flags) -> Option<Self> {
         let tree = parse::parse(source, flags)?;
         let mut new = Self {
-            steps: vec![Step::Accept],
+            steps: vec![NfaStep::Accept],
             sets: vec![WORD, NEWLINE],
             first: 0,
             is_floating: !is_anchored(&tree),
@@ -122,7 +122,7 @@ impl Automaton {
             state_bytes: 0,
         };
         new.first = new.build(&tree, 0)?;
-        new.has_boundaries = new.steps.iter().any(|step| matches!(step, Step::Check(Assertion::Boundary(_), _)));
+        new.has_boundaries = new.steps.iter().any(|step| matches!(step, NfaStep::Check(Assertion::Boundary(_), _)));
         let mut examples: Vec<u8> = Vec::new();
         for character in 0..128 {
             let is_alike = |&other: &u8| new.sets.iter().all(|set| set >> character & 1 == set >> other & 1);
@@ -132,7 +132,7 @@ impl Automaton {
         }
         new.width = examples.len() + 2;
         new.steps.shrink_to_fit();
-        new.number(State { steps: Box::default(), before: Neighbour::None })?;
+        new.number(StateSet { steps: Box::default(), before: Neighbour::None })?;
         Some(new)
     }
 
@@ -140,7 +140,7 @@ impl Automaton {
         size_of::<Self>() + size_of_val(&*self.steps) + self.state_bytes
     }
 
-    fn add(&mut self, step: Step) -> Option<StepId> {
+    fn add(&mut self, step: NfaStep) -> Option<StepId> {
         self.steps.push(step);
         (self.steps.len() <= STEP_LIMIT).then(|| self.steps.len() as StepId - 1)
     }
@@ -151,24 +151,24 @@ impl Automaton {
             Tree::One(set) => {
                 let known = self.sets.iter().position(|other| other == set);
                 let index = known.unwrap_or_else(|| (self.sets.len(), self.sets.push(*set)).0);
-                self.add(Step::Take(index as u16, then))
+                self.add(NfaStep::Take(index as u16, then))
             }
-            Tree::Assert(assertion) => self.add(Step::Check(*assertion, then)),
+            Tree::Assert(assertion) => self.add(NfaStep::Check(*assertion, then)),
             Tree::Sequence(parts) => parts.iter().rev().try_fold(then, |then, part| self.build(part, then)),
             Tree::Either(choices) => {
                 let first = self.build(&choices[0], then)?;
                 choices[1..].iter().try_fold(first, |others, choice| {
-                    self.build(choice, then).and_then(|choice| self.add(Step::Fork(others, choice)))
+                    self.build(choice, then).and_then(|choice| self.add(NfaStep::Fork(others, choice)))
                 })
             }
             Tree::Repeat(part, least, most) => {
                 let optional = if let Some(most) = *most {
                     (*least..most).try_fold(then, |more, _| {
-                        self.build(part, more).and_then(|again| self.add(Step::Fork(again, then)))
+                        self.build(part, more).and_then(|again| self.add(NfaStep::Fork(again, then)))
                     })?
                 } else {
-                    let fork = self.add(Step::Accept)?;
-                    self.steps[usize::from(fork)] = Step::Fork(self.build(part, fork)?, then);
+                    let fork = self.add(NfaStep::Accept)?;
+                    self.steps[usize::from(fork)] = NfaStep::Fork(self.build(part, fork)?, then);
                     fork
                 };
                 (0..*least).try_fold(optional, |then, _| self.build(part, then))
@@ -176,11 +176,11 @@ impl Automaton {
         }
     }
 
-    fn number(&mut self, state: State) -> Option<Move> {
+    fn number(&mut self, state: StateSet) -> Option<Transition> {
         let index = self.states.iter().position(|other| *other == state).unwrap_or(self.states.len());
-        let number = Move::try_from(index).ok().filter(|&number| number < FAILS)?;
+        let number = Transition::try_from(index).ok().filter(|&number| number < FAILS)?;
         if index == self.states.len() {
-            self.state_bytes += size_of::<State>() + size_of_val(&*state.steps) + self.width;
+            self.state_bytes += size_of::<StateSet>() + size_of_val(&*state.steps) + self.width;
             crate::host::insert(&mut self.states, index, state);
             self.moves.resize(self.moves.len() + self.width, UNKNOWN);
         }
@@ -189,7 +189,7 @@ impl Automaton {
 
     /// `None` if there are too many states.
     #[cold]
-    fn work_out(&mut self, from: Move, rest: &[u8]) -> Option<Move> {
+    fn work_out(&mut self, from: Transition, rest: &[u8]) -> Option<Transition> {
         let after = match *rest {
             [] => Neighbour::None,
             [b'\n'] => Neighbour::LastNewline,
@@ -197,18 +197,18 @@ impl Automaton {
             [character, ..] if self.has_boundaries && WORD >> character & 1 != 0 => Neighbour::Word,
             _ => Neighbour::Other,
         };
-        let State { steps, before } = &self.states[usize::from(from)];
+        let StateSet { steps, before } = &self.states[usize::from(from)];
         let (mut open, mut seen, mut next) = ([steps, &[self.first][..]].concat(), [false; STEP_LIMIT], Vec::new());
         while let Some(id) = open.pop() {
             match self.steps[usize::from(id)] {
                 _ if std::mem::replace(&mut seen[usize::from(id)], true) => {}
-                Step::Accept => return Some(MATCHES),
-                Step::Take(set, then) => {
+                NfaStep::Accept => return Some(MATCHES),
+                NfaStep::Take(set, then) => {
                     let set = self.sets[usize::from(set)];
                     next.extend(rest.first().filter(|&&character| set >> character & 1 != 0).map(|_| then));
                 }
-                Step::Check(assertion, then) => open.extend(assertion.holds(*before, after).then_some(then)),
-                Step::Fork(one, other) => open.extend([one, other]),
+                NfaStep::Check(assertion, then) => open.extend(assertion.holds(*before, after).then_some(then)),
+                NfaStep::Fork(one, other) => open.extend([one, other]),
             }
         }
         if rest.is_empty() || (next.is_empty() && !self.is_floating) {
@@ -216,7 +216,7 @@ impl Automaton {
         }
         next.sort_unstable();
         next.dedup();
-        self.number(State { steps: next.into(), before: after })
+        self.number(StateSet { steps: next.into(), before: after })
     }
 
     /// Whether there is a match anywhere in `text`, which is ASCII. It gives up if finding out is not worth it.

@@ -15,7 +15,7 @@ use vm::abi::*;
 use vm::{ControlFrame, Ec, Env, Value, sys};
 
 /// The frames of a region that is being left.
-struct Frames {
+struct RegionFrames {
     ec: Ec,
     root: ControlFrame,
     base: *mut Value,
@@ -52,7 +52,12 @@ pub unsafe fn deoptimize(
             let ids = std::iter::successors(Some(snapshot.point.activation), callers);
             let mut chain: Vec<Activation> = ids.map(|id| region.activations[id.index()]).collect();
             chain.reverse();
-            ((code.generation, id, number), site, region.exits.frame_size, Frames { ec, root, base, chain, snapshot })
+            (
+                (code.generation, id, number),
+                site,
+                region.exits.frame_size,
+                RegionFrames { ec, root, base, chain, snapshot },
+            )
         });
         let point = frames.snapshot.point;
         observe::deoptimized(site, point.reason);
@@ -63,7 +68,7 @@ pub unsafe fn deoptimize(
     }
 }
 
-impl Frames {
+impl RegionFrames {
     /// Values in registers and spill slots are on the machine stack meanwhile, so the collector keeps them in place.
     /// It runs only once the frames are whole, with nil for each object that is still to be made.
     unsafe fn complete(&self) {

@@ -31,7 +31,7 @@ pub unsafe fn mark_job() {
 
 /// What a job is for.
 #[derive(Clone, Copy)]
-pub struct Order {
+pub struct Assignment {
     pub generation: Generation,
     pub region: RegionId,
     pub iseq: Iseq,
@@ -79,7 +79,7 @@ enum Progress {
 }
 
 pub struct Job {
-    pub order: Order,
+    pub assignment: Assignment,
     progress: Progress,
 }
 
@@ -108,14 +108,14 @@ fn is_thread_worth_it() -> bool {
 }
 
 impl Job {
-    pub fn start(order: Order, task: Task, at_once: bool) -> std::io::Result<Self> {
+    pub fn start(assignment: Assignment, task: Task, at_once: bool) -> std::io::Result<Self> {
         let progress = if at_once || !is_thread_worth_it() {
             Progress::Done(catch_unwind(AssertUnwindSafe(|| task.run())).ok().flatten().map(Box::new))
         } else {
             Progress::Running { thread: spawn_deaf(task)?, process: std::process::id() }
         };
-        ROOT.store(if referents::are_weak() { 0 } else { order.iseq.address() }, Relaxed);
-        Ok(Self { order, progress })
+        ROOT.store(if referents::are_weak() { 0 } else { assignment.iseq.address() }, Relaxed);
+        Ok(Self { assignment, progress })
     }
 
     pub fn is_done(&self) -> bool {

@@ -21,7 +21,7 @@ use crate::lower::{self, Request};
 use crate::observe::stats::{self, Counter, Path};
 use crate::observe::{self, Piece};
 use backend::machine;
-use job::{Job, Optimized, Order, Task};
+use job::{Assignment, Job, Optimized, Task};
 use vm::Iseq;
 
 /// How many lost bets an anchor's first region puts up with.
@@ -83,9 +83,9 @@ impl Tier2<'_> {
 
         let dump = reports.dump_ir.then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = settings().fail_guards.map(|_| self.engine.counters.for_failing_guards().as_ptr() as usize);
-        let order = Order { generation: self.engine.code.generation, region, iseq, anchor };
+        let assignment = Assignment { generation: self.engine.code.generation, region, iseq, anchor };
         let at_once = settings().sync || reports.dump_ir || self.worker.is_threadless;
-        self.worker.job = Job::start(order, Task { graph, paths, failing, dump }, at_once).ok();
+        self.worker.job = Job::start(assignment, Task { graph, paths, failing, dump }, at_once).ok();
         if self.worker.job.is_none() {
             self.worker.is_threadless = true;
             self.engine.code.drop_region(region);
@@ -97,13 +97,14 @@ impl Tier2<'_> {
     /// Installs the region that was being optimized, if it is ready. Returns whether another can be started.
     fn finish_job(&mut self) -> bool {
         let Some(job) = self.worker.job.take_if(|job| job.is_done()) else { return self.worker.job.is_none() };
-        let (started, order, optimized) = (Instant::now(), job.order, job.finish());
+        let (started, assignment, optimized) = (Instant::now(), job.assignment, job.finish());
         // Otherwise even its ISEQ may be gone.
         let code = &self.engine.code;
-        if order.generation == code.generation && code.regions[order.region].state == RegionState::Pending {
-            let outcome = optimized.map(|optimized| self.engine.attempt(|engine| install(engine, order, optimized)));
+        if assignment.generation == code.generation && code.regions[assignment.region].state == RegionState::Pending {
+            let outcome =
+                optimized.map(|optimized| self.engine.attempt(|engine| install(engine, assignment, optimized)));
             if !matches!(outcome, Some(Ok(Ok(())))) {
-                self.engine.code.drop_region(order.region);
+                self.engine.code.drop_region(assignment.region);
             }
         }
         count_time(started);
@@ -111,23 +112,23 @@ impl Tier2<'_> {
     }
 }
 
-fn install(engine: &mut Engine, order: Order, Optimized { code, paths }: Optimized) -> io::Result<()> {
+fn install(engine: &mut Engine, assignment: Assignment, Optimized { code, paths }: Optimized) -> io::Result<()> {
     settings().max_regions.inspect(|&most| engine.code.make_room(most as usize));
     engine.code.space.reserve_stubs(code.graph.code.edge_count())?;
     let start = engine.code.space.end;
-    let mut compilation = Compilation::new(engine, order.iseq, order.anchor.copy);
+    let mut compilation = Compilation::new(engine, assignment.iseq, assignment.anchor.copy);
     let (assembled, exits) = machine::assemble_region(&code, start, routines(), &mut compilation);
     fault::stage("tier2_assemble");
     let space = &mut compilation.engine.code.space;
     space.append(start, &assembled.bytes, None)?;
     assembled.branches.into_iter().for_each(|(at, branch)| space.note_branch(at, branch));
-    compilation.announce(Piece::Region(&code.graph), order.anchor.pc, start, &assembled.bytes);
+    compilation.announce(Piece::Region(&code.graph), assignment.anchor.pc, start, &assembled.bytes);
     fault::stage("tier2_install");
 
-    engine.add_weight(order.iseq, assembled.bytes.len() / BLOCK_BYTES);
+    engine.add_weight(assignment.iseq, assembled.bytes.len() / BLOCK_BYTES);
     Counter::OptimizedRegions.add(1);
     Counter::RegionCodeSize.add(assembled.bytes.len() as u64);
     paths.into_iter().for_each(stats::count_path);
-    engine.code.regions.install(order.region, start, exits, code.graph.activations);
+    engine.code.regions.install(assignment.region, start, exits, code.graph.activations);
     Ok(())
 }

@@ -9,7 +9,7 @@ pub const SYMBOL: &[u8] = b"4yjit7options7OPTIONS";
 
 /// YJIT's options, in C's layout. Each enum is its tag, where a number that names no variant is `None`.
 #[repr(C)]
-pub struct Flags {
+pub struct YjitFlags {
     memory: u64,
     has_code_limit: u64,
     code_limit: u64,
@@ -32,7 +32,7 @@ pub struct Flags {
     log_descriptor: i32,
 }
 
-impl Flags {
+impl YjitFlags {
     /// `None` unless they are laid out as expected.
     ///
     /// # Safety

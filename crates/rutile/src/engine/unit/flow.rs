@@ -11,25 +11,25 @@ use vm::{Instruction, Iseq, Pc};
 const LOOK_AHEAD: usize = 24;
 
 /// The tracked locals, as bits.
-type Locals = u32;
+type LocalSet = u32;
 
-struct Label {
+struct JumpPoint {
     pc: Pc,
     is_join: bool,
-    live: Locals,
+    live: LocalSet,
 }
 
 #[derive(Default)]
 pub struct Flow {
     /// The targets of jumps, in order.
-    labels: Box<[Label]>,
+    labels: Box<[JumpPoint]>,
     loops: Box<[RangeInclusive<Pc>]>,
     /// How deep the loops nest.
     pub nesting: u16,
 }
 
 /// The locals that an instruction reads, and those that it writes.
-fn accesses(instruction: Instruction) -> (Locals, Locals) {
+fn accesses(instruction: Instruction) -> (LocalSet, LocalSet) {
     let bit = |index: u32| 1_u32.checked_shl(index - ENV_WORDS as u32).unwrap_or(0);
     match instruction {
         Instruction::GetOwnLocal(index) | Instruction::GetLocal(index, 0) | Instruction::CheckKeyword(index, _) => {
@@ -61,7 +61,7 @@ impl Flow {
         targets.sort_unstable();
         let label = |same: &[Pc]| {
             let before = code.partition_point(|&(pc, _)| pc < same[0]).checked_sub(1);
-            Label {
+            JumpPoint {
                 pc: same[0],
                 is_join: same.len() > 1 || before.is_none_or(|index| code[index].1.falls_through()),
                 live: 0,
@@ -89,11 +89,11 @@ impl Flow {
         changed
     }
 
-    fn label(&self, pc: Pc) -> Option<&Label> {
+    fn label(&self, pc: Pc) -> Option<&JumpPoint> {
         self.labels.binary_search_by_key(&pc, |label| label.pc).ok().map(|index| &self.labels[index])
     }
 
-    fn live_at_target(&self, instruction: Instruction) -> Locals {
+    fn live_at_target(&self, instruction: Instruction) -> LocalSet {
         instruction.target().and_then(|to| self.label(to)).map_or(0, |label| label.live)
     }
 
@@ -117,7 +117,7 @@ impl Flow {
 
     /// Tells whether a slot may be read from `pc` on.
     pub fn liveness(&self, iseq: Iseq, mut pc: Pc) -> impl Fn(Slot) -> bool + use<> {
-        let (mut live, mut undecided) = (0, Locals::MAX);
+        let (mut live, mut undecided) = (0, LocalSet::MAX);
         for _ in 0..LOOK_AHEAD {
             if let Some(label) = self.label(pc) {
                 undecided &= label.live;

@@ -44,10 +44,10 @@ pub fn address_space_limit() -> Option<usize> {
     limits.into_iter().filter(|&limit| limit != libc::RLIM_INFINITY).min().map(|limit| limit as usize)
 }
 
-struct Allocator;
+struct Counted;
 
 #[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
+static ALLOCATOR: Counted = Counted;
 
 fn is_mapped(layout: Layout) -> bool {
     layout.size() >= LARGE && layout.align() <= 4096
@@ -82,7 +82,7 @@ fn is_refused() -> bool {
 }
 
 // SAFETY: a block is the reserve's, or else its layout says where it came from. A mapping is aligned to a page.
-unsafe impl GlobalAlloc for Allocator {
+unsafe impl GlobalAlloc for Counted {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         ALLOCATED.fetch_add(layout.size(), Relaxed);
         let block = match is_mapped(layout) {

@@ -31,7 +31,7 @@ static CODE_END: AtomicUsize = AtomicUsize::new(0);
 static NAMES: [AtomicU64; 2048] = [const { AtomicU64::new(0) }; 2048];
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum SamplerState {
     Running,
     /// This Ruby thread is without the VM's lock, so its frames are looked at once it is back.
     Away(Value),
@@ -41,7 +41,7 @@ enum State {
 
 /// One native thread's.
 struct Clock {
-    state: Cell<State>,
+    state: Cell<SamplerState>,
     /// Its processor time at the last signal.
     last: Cell<u64>,
     /// What it has used while away.
@@ -51,7 +51,7 @@ struct Clock {
 struct Timer(Option<libc::timer_t>, Option<Backstop>);
 
 thread_local! {
-    static CLOCK: Clock = const { Clock { state: Cell::new(State::Running), last: Cell::new(0), owed: Cell::new(0) } };
+    static CLOCK: Clock = const { Clock { state: Cell::new(SamplerState::Running), last: Cell::new(0), owed: Cell::new(0) } };
     static TIMER: Timer = Timer::start();
 }
 
@@ -86,7 +86,7 @@ pub fn note_code(address: usize, size: usize) {
 
 /// Leaves the time that `work` takes out of the samples.
 pub fn aside(work: impl FnOnce()) {
-    let before = CLOCK.with(|clock| clock.state.replace(State::Recording));
+    let before = CLOCK.with(|clock| clock.state.replace(SamplerState::Recording));
     work();
     CLOCK.with(|clock| clock.state.set(before));
 }
@@ -143,13 +143,13 @@ extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
     CLOCK.with(|clock| match event {
         RESUMED => {
             start_timer();
-            let (state, owed) = (clock.state.replace(State::Recording), clock.owed.take());
-            if owed > 0 && state == State::Away(*thread) && is_on() {
+            let (state, owed) = (clock.state.replace(SamplerState::Recording), clock.owed.take());
+            if owed > 0 && state == SamplerState::Away(*thread) && is_on() {
                 sample(owed, 0, None);
             }
-            clock.state.set(State::Running);
+            clock.state.set(SamplerState::Running);
         }
-        _ => clock.state.set(State::Away(*thread)),
+        _ => clock.state.set(SamplerState::Away(*thread)),
     });
 }
 
@@ -172,9 +172,9 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
         }
         clock.last.set(now);
         match clock.state.get() {
-            State::Running => sample(time, address, return_address(stack)),
-            State::Away(_) => clock.owed.update(|owed| owed + time),
-            State::Recording => {}
+            SamplerState::Running => sample(time, address, return_address(stack)),
+            SamplerState::Away(_) => clock.owed.update(|owed| owed + time),
+            SamplerState::Recording => {}
         }
     });
     // SAFETY: as above.
