@@ -37,7 +37,7 @@ pub enum Answer {
     Shape(Shape),
     Object(Value),
     Length(usize),
-    Handler(Handler),
+    Handler(HandlerKind),
     /// The code of a block that has no Proc.
     Literal(Iseq),
     /// A Proc's code, and whether it is a lambda.
@@ -58,7 +58,7 @@ pub enum Answer {
 
 /// What kind of block a method was given.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Handler {
+pub enum HandlerKind {
     None,
     Literal,
     /// A block written in C.
@@ -78,7 +78,7 @@ impl Answer {
         if let Self::Type(kinds, class) = self { Some(Type::from_bits(kinds, class.map(Into::into))) } else { None }
     }
 
-    pub fn as_handler(self) -> Option<Handler> {
+    pub fn as_handler(self) -> Option<HandlerKind> {
         if let Self::Handler(handler) = self { Some(handler) } else { None }
     }
 

@@ -17,7 +17,7 @@ use std::time::Instant;
 use crate::engine::code::{Region, RegionId, RegionState};
 use crate::engine::{self, Anchor, BLOCK_BYTES, Compilation, Engine, allowance, routines, settings};
 use crate::host::fault;
-use crate::lower::{self, Request};
+use crate::lower::{self, RegionRequest};
 use crate::observe::stats::{self, Counter, Path};
 use crate::observe::{self, Piece};
 use backend::machine;
@@ -64,7 +64,7 @@ impl Tier2<'_> {
         let heat = settings().max_regions.and_then(|_| self.engine.counters.take_wide());
         let entries = reports.stats.map(|_| Counter::OptimizedEntries.address());
         let counters: Vec<usize> = heat.map(|heat| heat.as_ptr() as usize).into_iter().chain(entries).collect();
-        let request = Request { iseq, pc: anchor.pc, depth, counters: &counters };
+        let request = RegionRequest { iseq, pc: anchor.pc, depth, counters: &counters };
         let built = self.engine.attempt(|engine| {
             let mut compilation =
                 Compilation { is_sampled: profilers::is_sampled(), ..Compilation::new(engine, iseq, anchor.copy) };

@@ -5,7 +5,7 @@ use super::plan::{self, Arity};
 use super::site::{Block, Site};
 use super::{ruby, template};
 use crate::lower::builder::Builder;
-use crate::lower::profile::{Answer, Handler};
+use crate::lower::profile::{Answer, HandlerKind};
 use crate::lower::{OrGeneral, Stop, Try, need, require};
 use crate::observe::findings::SlowCall;
 use crate::observe::stats::Path;
@@ -76,7 +76,7 @@ impl Callable {
         };
         let take = |answer| match answer {
             Answer::Literal(iseq) => Some(Some(iseq)),
-            Answer::Handler(Handler::Proc) => Some(None),
+            Answer::Handler(HandlerKind::Proc) => Some(None),
             _ => None,
         };
         let Some(iseq) = b.ask(None, look, take)? else {

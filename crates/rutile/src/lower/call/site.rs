@@ -3,7 +3,7 @@
 use super::plan::Splat;
 use crate::lower::builder::Builder;
 use crate::lower::core::{self, array};
-use crate::lower::profile::{Answer, Handler};
+use crate::lower::profile::{Answer, HandlerKind};
 use crate::lower::{Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
@@ -34,7 +34,7 @@ impl Block {
         let (block, level) = b.given_block()?;
         let Self::Handler(handler) = block else { return Ok(block) };
         let is_none = |b: &mut Builder| {
-            require(b.ask_handler(level)? == Handler::None)?;
+            require(b.ask_handler(level)? == HandlerKind::None)?;
             let none = b.is_test(handler, Type::FALSE);
             b.expect(none, Reason::Identity)
         };

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 
 use super::Inlining;
-use super::order::Order;
+use super::order::InstructionOrder;
 use crate::lower::builder::Builder;
+use crate::lower::builder::frames::{AbstractFrame, LocalCells, VariableCell};
+use crate::lower::builder::scope::EnvAccess;
 use crate::lower::call::{Block, Link, NewFrame};
-use crate::lower::frame::{Cell, Frame, Locals};
-use crate::lower::scope::Reach;
 use crate::lower::{Dependency, Stop, Try, control, require};
 use crate::observe::stats::Path;
 use ir::Site;
@@ -43,6 +43,9 @@ const STACK_LIMIT: usize = 4096;
 impl Builder<'_> {
     /// `passes_block` is for a call whose block can be inlined only if the callee is.
     pub fn wants_to_inline(&mut self, iseq: Iseq, entry: Pc, passes_block: bool) -> bool {
+        if !self.can_inline() {
+            return false;
+        }
         let Some(profile) = self.oracle.profile(iseq).map(|profile| profile.borrow()) else { return false };
         let (size, has_run, first_call) = (profile.size(), profile.has_run(entry), profile.first_call);
         drop(profile);
@@ -87,8 +90,11 @@ impl Builder<'_> {
         }
     }
 
-    /// Has the region's entry check that the current frame's stack can grow to this many slots.
+    /// Makes sure that the current frame's stack can grow to this many slots.
     pub fn need_room(&mut self, slots: usize) {
+        if !self.is_region() {
+            return self.exit_unless(ir::Test::that(ir::Predicate::HasRoom(slots as u32)), Reason::StackLimit);
+        }
         let frames = usize::from(self.frame.level()) * (CFP_SIZE / WORD) as usize;
         let slots = self.frame.current().base + slots + frames;
         self.region().room = self.region().room.max(slots);
@@ -129,7 +135,7 @@ impl Builder<'_> {
         if let Special::Literal(_, block) = special {
             self.oracle.keep(block.open().value());
         }
-        let order = new.iseq.map_or_else(|| Rc::new(Order::of_template()), |iseq| self.take_in(iseq, entry));
+        let order = new.iseq.map_or_else(|| Rc::new(InstructionOrder::of_template()), |iseq| self.take_in(iseq, entry));
         let serial = self.region().serial;
         let call = self.key(self.pc, serial);
         self.region().inlinings.push(Inlining { call, order, owner });
@@ -137,15 +143,24 @@ impl Builder<'_> {
         self.graph.activations.push(activation);
 
         let nil = self.nil();
-        let cells = (0..count).rev().map(|index| params.get(index).map_or(nil, |&value| Cell::Held(value))).collect();
-        let locals = Locals { cells, unstored: u32::MAX.unbounded_shr(u32::BITS - count as u32) };
-        let (receiver, special) = (Cell::Held(new.receiver), word.map(Cell::Held));
-        self.frame.list.push(Frame { activation: id, base, receiver, special, locals, stack: Vec::new(), stored: 0 });
+        let cells =
+            (0..count).rev().map(|index| params.get(index).map_or(nil, |&value| VariableCell::Held(value))).collect();
+        let locals = LocalCells { cells, unstored: u32::MAX.unbounded_shr(u32::BITS - count as u32) };
+        let (receiver, special) = (VariableCell::Held(new.receiver), word.map(VariableCell::Held));
+        self.frame.list.push(AbstractFrame {
+            activation: id,
+            base,
+            receiver,
+            special,
+            locals,
+            stack: Vec::new(),
+            stored: 0,
+        });
         (self.pc, self.next) = (entry, entry);
         self.find_iseq();
     }
 
-    fn take_in(&mut self, iseq: Iseq, entry: Pc) -> Rc<Order> {
+    fn take_in(&mut self, iseq: Iseq, entry: Pc) -> Rc<InstructionOrder> {
         self.oracle.depend(Dependency::Code(iseq));
         self.region().spent += self.oracle.profile(iseq).map_or(0, |profile| profile.borrow().size());
         self.count(if iseq.kind() == IseqKind::Block { Path::InlinedBlock } else { Path::InlinedFrame });
@@ -175,7 +190,7 @@ impl Builder<'_> {
     pub fn passes_own_block(&self) -> bool {
         let level = if self.is_in_template() { 0 } else { self.iseq.home().1 };
         let is_literal = |depth| matches!(self.activation_at(depth).special, Special::Literal(..));
-        matches!(self.reach(level), Reach::Known(Scope::Frame(depth)) if is_literal(depth))
+        matches!(self.reach(level), EnvAccess::Known(Scope::Frame(depth)) if is_literal(depth))
     }
 
     /// A `break` or a `return` in a block is a jump, if its target is in the region and no `ensure` is in between.
@@ -218,7 +233,7 @@ impl Builder<'_> {
     }
 
     fn yields_for_root(&self, level: u32) -> bool {
-        self.is_region() && self.reach(level) == Reach::Known(Scope::Frame(0)) && !self.is_shared(Scope::Frame(0))
+        self.is_region() && self.reach(level) == EnvAccess::Known(Scope::Frame(0)) && !self.is_shared(Scope::Frame(0))
     }
 
     /// The block that a `yield` for the method `level` blocks out calls, if the region's entry has checked that.

@@ -2,25 +2,25 @@
 
 use rustc_hash::FxHashMap;
 
-use super::Key;
-use super::merge::{Form, Holding, Layout, Passing, UNBOXABLE, boxed};
+use super::PathKey;
+use super::merge::{JoinLayout, JoinedValue, Representation, UNBOXABLE, VariableForm, boxed};
 use crate::lower::builder::Builder;
+use crate::lower::builder::frames::VariableCell;
 use crate::lower::control;
-use crate::lower::frame::Cell;
 use crate::observe::stats::Path;
 use crate::runtime::recipes::State;
 use ir::{BlockId, End, Exit, Op, Reason, Scope, Slot, Type, Variable};
 
 /// What back edges have brought for one variable.
 #[derive(Clone, Copy)]
-struct Carried {
+struct LoopCarried {
     ty: Type,
     varies: bool,
     is_unstored: bool,
     loses_shape: bool,
 }
 
-impl Default for Carried {
+impl Default for LoopCarried {
     fn default() -> Self {
         Self { ty: Type::NOTHING, varies: false, is_unstored: false, loses_shape: false }
     }
@@ -28,23 +28,23 @@ impl Default for Carried {
 
 #[derive(Clone, Default)]
 pub struct LoopPlan {
-    carried: FxHashMap<Variable, Carried>,
+    carried: FxHashMap<Variable, LoopCarried>,
     /// Each turn calls Ruby code, so the frames are best completed once, before the loop.
     shows_frames: bool,
 }
 
-pub struct Header {
+pub struct LoopHeader {
     block: BlockId,
-    layout: Layout,
+    layout: JoinLayout,
     calls: u32,
 }
 
 /// Whether a back edge can be brought to the header's form.
-fn accepts(variable: Variable, header: Form, edge: Form) -> bool {
+fn accepts(variable: Variable, header: VariableForm, edge: VariableForm) -> bool {
     let has_type = match (header.holding, header.passing(variable)) {
-        (Holding::Varies, Passing::Double) => edge.ty.is(UNBOXABLE),
-        (Holding::Varies, Passing::Either) => true,
-        (Holding::InFrame, _) => boxed(edge.ty).is(boxed(header.ty)),
+        (JoinedValue::Varies, Representation::Double) => edge.ty.is(UNBOXABLE),
+        (JoinedValue::Varies, Representation::Either) => true,
+        (JoinedValue::InFrame, _) => boxed(edge.ty).is(boxed(header.ty)),
         _ => edge.ty.is(header.ty),
     };
     has_type
@@ -53,16 +53,16 @@ fn accepts(variable: Variable, header: Form, edge: Form) -> bool {
         && header.shape.is_none_or(|_| header.shape == edge.shape)
 }
 
-fn changes(header: Form, edge: Form) -> bool {
+fn changes(header: VariableForm, edge: VariableForm) -> bool {
     match header.holding {
-        Holding::Varies => false,
-        Holding::InFrame => !edge.is_stored,
+        JoinedValue::Varies => false,
+        JoinedValue::InFrame => !edge.is_stored,
         same => edge.holding != same,
     }
 }
 
 impl Builder<'_> {
-    pub(super) fn open_loop(&mut self, key: Key) {
+    pub(super) fn open_loop(&mut self, key: PathKey) {
         if !self.region().plans.loops.contains_key(&key) {
             let plan = self.first_plan();
             self.region().plans.loops.insert(key.clone(), plan);
@@ -82,7 +82,7 @@ impl Builder<'_> {
         let pushed = self.frame.pushed;
         let forms = self.header_forms(carried);
         self.prepare_to_meet(&forms, pushed);
-        let layout = Layout { pushed, forms: self.header_forms(carried) };
+        let layout = JoinLayout { pushed, forms: self.header_forms(carried) };
 
         let (block, values) = (self.graph.add_block(), self.conform(&layout));
         let exit @ Exit::Deopt(_) = self.deopt(Reason::Hoisted) else { unreachable!("this is a region") };
@@ -93,14 +93,14 @@ impl Builder<'_> {
         }
         self.end_block(End::Goto(block, values));
         self.open_block(block, &layout);
-        let is_unboxed = |&(variable, form): &(Variable, Form)| {
-            form.holding == Holding::Varies && form.passing(variable) == Passing::Double
+        let is_unboxed = |&(variable, form): &(Variable, VariableForm)| {
+            form.holding == JoinedValue::Varies && form.passing(variable) == Representation::Double
         };
         if layout.forms.iter().any(is_unboxed) {
             self.count(Path::UnboxedLoopValue);
         }
         let calls = self.frame.calls;
-        self.region().headers.insert(key, Header { block, layout, calls });
+        self.region().headers.insert(key, LoopHeader { block, layout, calls });
     }
 
     /// A counter that was taken for a constant would hide the way out of the loop, and so all that follows, from this build.
@@ -111,14 +111,15 @@ impl Builder<'_> {
         variables.extend(self.is_in_template().then(|| self.frame.own(Slot::Stack(State::Position as u16))));
         variables.retain(|&variable| {
             let cell = *self.frame.cell(variable);
-            matches!(cell, Cell::Held(value) if self.as_constant(value).is_some())
+            matches!(cell, VariableCell::Held(value) if self.as_constant(value).is_some())
         });
-        let carried = variables.into_iter().map(|variable| (variable, Carried { varies: true, ..Carried::default() }));
+        let carried =
+            variables.into_iter().map(|variable| (variable, LoopCarried { varies: true, ..LoopCarried::default() }));
         LoopPlan { carried: carried.collect(), shows_frames: false }
     }
 
     /// Bets that a number which the loop reads and writes starts out as the kind that it ends up as.
-    fn guess_type(&mut self, variable: Variable, carried: Carried) {
+    fn guess_type(&mut self, variable: Variable, carried: LoopCarried) {
         let guess = match carried.ty {
             Type::FIXNUM => Type::FIXNUM,
             ty if ty.is(UNBOXABLE) && ty.may_be(Type::DOUBLE) => Type::FLONUM,
@@ -143,10 +144,10 @@ impl Builder<'_> {
         }
     }
 
-    fn header_forms(&mut self, carried: impl Fn(Variable) -> Carried) -> Vec<(Variable, Form)> {
+    fn header_forms(&mut self, carried: impl Fn(Variable) -> LoopCarried) -> Vec<(Variable, VariableForm)> {
         // A stack is stored from the bottom up.
         let mut unstored_stack = None;
-        let mut widen = |variable, entry: Form| {
+        let mut widen = |variable, entry: VariableForm| {
             let carried = carried(variable);
             let mut is_stored = entry.is_stored && !carried.is_unstored;
             if let Variable::Stack(depth, _) = variable {
@@ -154,26 +155,26 @@ impl Builder<'_> {
                 unstored_stack = (!is_stored).then_some(depth);
             }
             let holding = match entry.holding {
-                Holding::InFrame if is_stored => Holding::InFrame,
-                Holding::InFrame => Holding::Varies,
+                JoinedValue::InFrame if is_stored => JoinedValue::InFrame,
+                JoinedValue::InFrame => JoinedValue::Varies,
                 same if !carried.varies => same,
-                _ if is_stored => Holding::InFrame,
-                _ => Holding::Varies,
+                _ if is_stored => JoinedValue::InFrame,
+                _ => JoinedValue::Varies,
             };
-            let keeps_value = matches!(holding, Holding::Same(_) | Holding::SameEither(..));
+            let keeps_value = matches!(holding, JoinedValue::Same(_) | JoinedValue::SameEither(..));
             // One value has one representation, but may lose its class.
             let ty = if keeps_value {
                 entry.ty.with_class(entry.ty.join(carried.ty).exact_class())
             } else {
                 entry.ty.join(carried.ty)
             };
-            let shape = entry.shape.filter(|_| !carried.loses_shape && holding != Holding::InFrame);
-            Form { holding, ty, shape, class_is_old: true, is_stored }
+            let shape = entry.shape.filter(|_| !carried.loses_shape && holding != JoinedValue::InFrame);
+            VariableForm { holding, ty, shape, class_is_old: true, is_stored }
         };
         self.frame.variables().into_iter().map(|variable| (variable, widen(variable, self.form_of(variable)))).collect()
     }
 
-    pub(super) fn close_loop(&mut self, key: &Key) {
+    pub(super) fn close_loop(&mut self, key: &PathKey) {
         let header = self.region().headers.remove(key).expect("the loop is open");
         control::poll(self);
         self.prepare_to_meet(&header.layout.forms, header.layout.pushed);
@@ -183,9 +184,14 @@ impl Builder<'_> {
             || (self.frame.pushed > header.layout.pushed && self.failures(Reason::Frame) > 0);
         let mut fits = plan.shows_frames || !must_show;
         plan.shows_frames |= must_show;
-        let unknown =
-            Form { holding: Holding::InFrame, ty: Type::ANY, shape: None, class_is_old: true, is_stored: true };
-        let expected: FxHashMap<Variable, Form> = header.layout.forms.iter().copied().collect();
+        let unknown = VariableForm {
+            holding: JoinedValue::InFrame,
+            ty: Type::ANY,
+            shape: None,
+            class_is_old: true,
+            is_stored: true,
+        };
+        let expected: FxHashMap<Variable, VariableForm> = header.layout.forms.iter().copied().collect();
         header.layout.forms.iter().for_each(|&(variable, _)| _ = self.frame.cell(variable));
         for variable in self.frame.variables() {
             let (form, edge) = (expected.get(&variable).copied().unwrap_or(unknown), self.form_of(variable));

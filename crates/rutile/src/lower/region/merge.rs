@@ -1,8 +1,8 @@
 //! Joining paths: the form that each variable takes where they meet, and bringing each path to it.
 
-use super::paths::Parked;
-use crate::lower::builder::{Builder, Facts};
-use crate::lower::frame::{Cell, Frames};
+use super::paths::ParkedPath;
+use crate::lower::builder::frames::{AbstractFrames, VariableCell};
+use crate::lower::builder::{Builder, ValueFacts};
 use ir::{BlockId, Comparison, End, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
 use vm::abi::*;
 use vm::{Shape, Value};
@@ -10,7 +10,7 @@ use vm::{Shape, Value};
 pub const UNBOXABLE: Type = Type::DOUBLE.or(Type::FLONUM);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Holding {
+pub enum JoinedValue {
     InFrame,
     /// Every path has this value.
     Same(Val),
@@ -21,8 +21,8 @@ pub enum Holding {
 
 /// What is known of a variable on one path, or on all that meet.
 #[derive(Clone, Copy, Debug)]
-pub struct Form {
-    pub holding: Holding,
+pub struct VariableForm {
+    pub holding: JoinedValue,
     /// It has `DOUBLE` if some path holds an unboxed Float.
     pub ty: Type,
     pub shape: Option<Shape>,
@@ -32,7 +32,7 @@ pub struct Form {
 
 /// How a variable that varies is passed.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Passing {
+pub enum Representation {
     Boxed,
     Double,
     Either,
@@ -43,13 +43,13 @@ pub fn boxed(ty: Type) -> Type {
     if ty.may_be(Type::DOUBLE) { ty.without(Type::DOUBLE).or(Type::FLOAT) } else { ty }
 }
 
-impl Form {
+impl VariableForm {
     fn join(self, other: Self) -> Self {
         let is_stored = self.is_stored && other.is_stored;
         let holding = match (self.holding, other.holding) {
-            (Holding::InFrame, _) | (_, Holding::InFrame) if is_stored => Holding::InFrame,
+            (JoinedValue::InFrame, _) | (_, JoinedValue::InFrame) if is_stored => JoinedValue::InFrame,
             (mine, theirs) if mine == theirs => mine,
-            _ => Holding::Varies,
+            _ => JoinedValue::Varies,
         };
         let shape = self.shape.filter(|_| self.shape == other.shape);
         let class_is_old = self.class_is_old || other.class_is_old;
@@ -57,38 +57,40 @@ impl Form {
     }
 
     /// Only a flonum can be unboxed and boxed again unnoticed: any other Float is an object.
-    pub fn passing(self, variable: Variable) -> Passing {
+    pub fn passing(self, variable: Variable) -> Representation {
         match variable {
-            _ if !self.ty.may_be(Type::DOUBLE) => Passing::Boxed,
-            _ if self.ty.is(UNBOXABLE) => Passing::Double,
-            Variable::Local(..) => Passing::Either,
-            _ => Passing::Boxed,
+            _ if !self.ty.may_be(Type::DOUBLE) => Representation::Boxed,
+            _ if self.ty.is(UNBOXABLE) => Representation::Double,
+            Variable::Local(..) => Representation::Either,
+            _ => Representation::Boxed,
         }
     }
 }
 
 /// The frames where paths meet.
-pub struct Layout {
+pub struct JoinLayout {
     pub pushed: usize,
-    pub forms: Vec<(Variable, Form)>,
+    pub forms: Vec<(Variable, VariableForm)>,
 }
 
 impl Builder<'_> {
-    pub(super) fn form_of(&mut self, variable: Variable) -> Form {
+    pub(super) fn form_of(&mut self, variable: Variable) -> VariableForm {
         let (holding, facts) = match *self.frame.cell(variable) {
-            Cell::InFrame(facts) => (Holding::InFrame, Facts { shape: None, ..facts }),
-            Cell::Either(double, other) => (Holding::SameEither(double, other), Facts::of(Type::ANY.or(Type::DOUBLE))),
-            Cell::Held(value) => match *self.definition(value) {
-                Op::BoxFlonum(double, _) => (Holding::Same(double), Facts::of(Type::DOUBLE)),
-                _ => (Holding::Same(value), *self.facts(value)),
+            VariableCell::InFrame(facts) => (JoinedValue::InFrame, ValueFacts { shape: None, ..facts }),
+            VariableCell::Either(double, other) => {
+                (JoinedValue::SameEither(double, other), ValueFacts::of(Type::ANY.or(Type::DOUBLE)))
+            }
+            VariableCell::Held(value) => match *self.definition(value) {
+                Op::BoxFlonum(double, _) => (JoinedValue::Same(double), ValueFacts::of(Type::DOUBLE)),
+                _ => (JoinedValue::Same(value), *self.facts(value)),
             },
         };
-        let Facts { ty, shape, class_is_old, .. } = facts;
-        Form { holding, ty, shape, class_is_old, is_stored: self.frame.is_stored(variable) }
+        let ValueFacts { ty, shape, class_is_old, .. } = facts;
+        VariableForm { holding, ty, shape, class_is_old, is_stored: self.frame.is_stored(variable) }
     }
 
     /// Runs `visit` on a parked path.
-    fn visiting<T>(&mut self, path: Parked, visit: impl FnOnce(&mut Self) -> T) -> (Parked, T) {
+    fn visiting<T>(&mut self, path: ParkedPath, visit: impl FnOnce(&mut Self) -> T) -> (ParkedPath, T) {
         self.resume(path);
         let result = visit(self);
         (self.park(), result)
@@ -96,10 +98,10 @@ impl Builder<'_> {
 
     fn survey(
         &mut self,
-        paths: Vec<Parked>,
+        paths: Vec<ParkedPath>,
         variables: &[Variable],
         mut prepare: impl FnMut(&mut Self),
-    ) -> (Vec<Parked>, Vec<Vec<Form>>) {
+    ) -> (Vec<ParkedPath>, Vec<Vec<VariableForm>>) {
         let look = |b: &mut Self| variables.iter().map(|&variable| b.form_of(variable)).collect::<Vec<_>>();
         paths
             .into_iter()
@@ -113,7 +115,7 @@ impl Builder<'_> {
     }
 
     /// Goes on from the meeting of these paths.
-    pub(super) fn merge(&mut self, paths: Vec<Parked>) {
+    pub(super) fn merge(&mut self, paths: Vec<ParkedPath>) {
         let mut variables = paths[0].frame.variables();
         for outside in
             paths.iter().filter(|path| !path.frame.outside.is_empty()).flat_map(|path| path.frame.variables())
@@ -123,8 +125,9 @@ impl Builder<'_> {
                 variables.push(outside);
             }
         }
-        let join = |all: &[Vec<Form>]| -> Vec<(Variable, Form)> {
-            let joined = |index: usize| all.iter().map(|forms| forms[index]).reduce(Form::join).expect("paths meet");
+        let join = |all: &[Vec<VariableForm>]| -> Vec<(Variable, VariableForm)> {
+            let joined =
+                |index: usize| all.iter().map(|forms| forms[index]).reduce(VariableForm::join).expect("paths meet");
             variables.iter().enumerate().map(|(index, &variable)| (variable, joined(index))).collect()
         };
         let calls = paths.iter().map(|path| path.frame.calls).min().unwrap_or(0);
@@ -145,7 +148,7 @@ impl Builder<'_> {
         }
         let (paths, all) = self.survey(paths, &variables, |b| b.prepare_to_meet(&wanted, pushed));
 
-        let (block, layout) = (self.graph.add_block(), Layout { pushed, forms: join(&all) });
+        let (block, layout) = (self.graph.add_block(), JoinLayout { pushed, forms: join(&all) });
         for path in paths {
             self.resume(path);
             let values = self.conform(&layout);
@@ -156,17 +159,19 @@ impl Builder<'_> {
     }
 
     /// Everything that can deoptimize, or change what is known, comes before the forms are fixed.
-    pub(super) fn prepare_to_meet(&mut self, wanted: &[(Variable, Form)], pushed: usize) {
+    pub(super) fn prepare_to_meet(&mut self, wanted: &[(Variable, VariableForm)], pushed: usize) {
         self.check_frames_unchanged(pushed);
         let may_recheck = self.failures(Reason::Hoisted) == 0;
         let doubles: Vec<Val> = (wanted.iter())
             .filter_map(
-                |&(variable, _)| if let Cell::Held(value) = *self.frame.cell(variable) { Some(value) } else { None },
+                |&(variable, _)| {
+                    if let VariableCell::Held(value) = *self.frame.cell(variable) { Some(value) } else { None }
+                },
             )
             .filter(|&value| self.graph.code[value].ty == Type::DOUBLE)
             .collect();
         for &(variable, form) in wanted {
-            let Cell::Held(value) = *self.frame.cell(variable) else { continue };
+            let VariableCell::Held(value) = *self.frame.cell(variable) else { continue };
             let facts = *self.facts(value);
             // A call seldom changes a shape. Checking on its path keeps the knowledge for the others.
             if let Some(shape) =
@@ -175,7 +180,7 @@ impl Builder<'_> {
                 self.exit_unless(Test::that(Predicate::HasShape(value, facts.ty, shape)), Reason::Hoisted);
             }
             // Two variables with one Float must have one object, if it needs an object.
-            if form.holding == Holding::Varies && doubles.iter().filter(|&&other| other == value).count() > 1 {
+            if form.holding == JoinedValue::Varies && doubles.iter().filter(|&&other| other == value).count() > 1 {
                 let float = self.boxed(value);
                 self.append(Op::Pin(float), Type::NOTHING);
             }
@@ -207,20 +212,22 @@ impl Builder<'_> {
     }
 
     /// Brings this path to the layout, and returns the values for the block's parameters.
-    pub(super) fn conform(&mut self, layout: &Layout) -> Vec<Val> {
+    pub(super) fn conform(&mut self, layout: &JoinLayout) -> Vec<Val> {
         let mut values = Vec::new();
-        for &(variable, form) in layout.forms.iter().filter(|(_, form)| form.holding == Holding::Varies) {
-            if let Cell::Either(double, other) = *self.frame.cell(variable) {
+        for &(variable, form) in layout.forms.iter().filter(|(_, form)| form.holding == JoinedValue::Varies) {
+            if let VariableCell::Either(double, other) = *self.frame.cell(variable) {
                 values.extend([double, other]);
                 continue;
             }
             let is_double = self.form_of(variable).ty == Type::DOUBLE;
             let value = self.read_variable(variable);
             match form.passing(variable) {
-                Passing::Boxed => values.push(self.boxed(value)),
-                Passing::Double => values.push(self.unboxed(value)),
-                Passing::Either if is_double => values.extend([self.unboxed(value), self.constant(Value::UNDEF)]),
-                Passing::Either => values.extend([self.double(0.0), value]),
+                Representation::Boxed => values.push(self.boxed(value)),
+                Representation::Double => values.push(self.unboxed(value)),
+                Representation::Either if is_double => {
+                    values.extend([self.unboxed(value), self.constant(Value::UNDEF)])
+                }
+                Representation::Either => values.extend([self.double(0.0), value]),
             }
         }
         if self.frame.pushed > layout.pushed {
@@ -230,28 +237,30 @@ impl Builder<'_> {
     }
 
     /// Gives the block its parameters, and goes on in it.
-    pub(super) fn open_block(&mut self, block: BlockId, layout: &Layout) {
+    pub(super) fn open_block(&mut self, block: BlockId, layout: &JoinLayout) {
         self.region().block = Some(block);
         self.reset_facts(&[]);
-        let Frames { pushed, published, listed, .. } = &mut self.frame;
+        let AbstractFrames { pushed, published, listed, .. } = &mut self.frame;
         (*pushed, *published, *listed) = (layout.pushed, (None, None), None);
         for &(variable, form) in &layout.forms {
-            let facts = Facts { shape: form.shape, class_is_old: form.class_is_old, ..Facts::of(form.ty) };
+            let facts = ValueFacts { shape: form.shape, class_is_old: form.class_is_old, ..ValueFacts::of(form.ty) };
             let held = |b: &mut Self, value, facts| {
                 *b.facts_mut(value) = facts;
-                Cell::Held(value)
+                VariableCell::Held(value)
             };
             *self.frame.cell(variable) = match (form.holding, form.passing(variable)) {
-                (Holding::InFrame, _) => Cell::InFrame(Facts { ty: boxed(form.ty), shape: None, ..facts }),
-                (Holding::Same(value), _) => held(self, value, facts),
-                (Holding::SameEither(double, other), _) => Cell::Either(double, other),
-                (Holding::Varies, Passing::Double) => Cell::Held(self.append(Op::Phi, Type::DOUBLE)),
-                (Holding::Varies, Passing::Either) => {
-                    Cell::Either(self.append(Op::Phi, Type::DOUBLE), self.append(Op::Phi, Type::ANY))
+                (JoinedValue::InFrame, _) => {
+                    VariableCell::InFrame(ValueFacts { ty: boxed(form.ty), shape: None, ..facts })
                 }
-                (Holding::Varies, Passing::Boxed) => {
+                (JoinedValue::Same(value), _) => held(self, value, facts),
+                (JoinedValue::SameEither(double, other), _) => VariableCell::Either(double, other),
+                (JoinedValue::Varies, Representation::Double) => VariableCell::Held(self.append(Op::Phi, Type::DOUBLE)),
+                (JoinedValue::Varies, Representation::Either) => {
+                    VariableCell::Either(self.append(Op::Phi, Type::DOUBLE), self.append(Op::Phi, Type::ANY))
+                }
+                (JoinedValue::Varies, Representation::Boxed) => {
                     let value = self.append(Op::Phi, boxed(form.ty));
-                    held(self, value, Facts { ty: boxed(form.ty), ..facts })
+                    held(self, value, ValueFacts { ty: boxed(form.ty), ..facts })
                 }
             };
             if !form.is_stored {

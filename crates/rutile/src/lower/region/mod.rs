@@ -17,16 +17,16 @@ use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::answers::Choice;
+use super::builder::answers::ChosenAnswer;
 use super::builder::{Builder, Phase};
 use super::call::{has_code, template};
 use super::{Dependency, Oracle, Stop, lower_decoded};
 use crate::lower::profile::{Answer, Subject};
 use crate::observe::stats::Path;
 use ir::{Activation, ActivationId, Attempt, BlockId, Graph, Op, Predicate, Reason, Slot, Special, Test, Type, Val};
-use loops::{Header, LoopPlan};
-use order::Order;
-use paths::Parked;
+use loops::{LoopHeader, LoopPlan};
+use order::InstructionOrder;
+use paths::ParkedPath;
 use vm::{Iseq, Pc, Value};
 
 /// How often a region is built before it is given up.
@@ -36,7 +36,7 @@ const SIZE_LIMIT: usize = 400_000;
 
 /// Where a region starts. Everything is in the frame there.
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct RegionRequest<'a> {
     pub iseq: Iseq,
     pub pc: Pc,
     pub depth: u16,
@@ -45,23 +45,23 @@ pub struct Request<'a> {
 }
 
 /// A place in the order of building: for each frame, the rank of its instruction and the number of the attempt at it.
-type Key = Vec<u32>;
+type PathKey = Vec<u32>;
 
 /// What one build learns for the next.
 #[derive(Default)]
-struct Plans {
-    loops: FxHashMap<Key, LoopPlan>,
+struct BuildPlans {
+    loops: FxHashMap<PathKey, LoopPlan>,
     /// The one block that the root has been seen to yield to.
     given: Option<Iseq>,
     /// The calls of `sum` whose blocks give Floats.
-    float_sums: Vec<Key>,
-    orders: FxHashMap<(Iseq, Pc), Rc<Order>>,
+    float_sums: Vec<PathKey>,
+    orders: FxHashMap<(Iseq, Pc), Rc<InstructionOrder>>,
 }
 
 /// What only building needs to know of an activation.
 struct Inlining {
-    call: Key,
-    order: Rc<Order>,
+    call: PathKey,
+    order: Rc<InstructionOrder>,
     /// The Proc that it is the block of.
     owner: Option<Val>,
 }
@@ -70,20 +70,20 @@ struct Inlining {
 pub struct Region {
     /// The block that is being added to.
     block: Option<BlockId>,
-    plans: Plans,
+    plans: BuildPlans,
     /// Whether the plans have changed, so that this build will be thrown away.
     is_unsettled: bool,
     /// The root's instructions before this one are left to tier 1.
     floor: u16,
     inlinings: Vec<Inlining>,
     /// Paths that have finished an instruction.
-    arrivals: Vec<Parked>,
-    waiting: BTreeMap<Key, Vec<Parked>>,
-    headers: FxHashMap<Key, Header>,
+    arrivals: Vec<ParkedPath>,
+    waiting: BTreeMap<PathKey, Vec<ParkedPath>>,
+    headers: FxHashMap<PathKey, LoopHeader>,
     /// Which attempt at the current instruction this is, and the answers that earlier ones have dealt with.
     serial: u32,
     ruled_out: Vec<(Subject, Answer)>,
-    choice: Option<Choice>,
+    choice: Option<ChosenAnswer>,
     last_serial: u32,
     /// How many further attempts each activation has had at each instruction.
     attempts: FxHashMap<(usize, Pc), usize>,
@@ -103,8 +103,8 @@ impl Region {
 }
 
 /// The region, and the lowerings that went into it. `None` if it is too large for us or for memory, or its loops do not settle.
-pub fn lower_region(oracle: &mut dyn Oracle, request: Request) -> Option<(Graph, Vec<Path>)> {
-    let mut plans = Plans::default();
+pub fn lower_region(oracle: &mut dyn Oracle, request: RegionRequest) -> Option<(Graph, Vec<Path>)> {
+    let mut plans = BuildPlans::default();
     for _ in 0..BUILD_LIMIT {
         let mut b = Builder::new(oracle, request.iseq, request.pc, request.depth, request.depth);
         b.region = Some(Box::new(Region { plans, floor: request.pc.0, ..Region::default() }));
@@ -144,20 +144,25 @@ impl Builder<'_> {
     }
 
     /// For the current frame.
-    fn key(&self, pc: Pc, serial: u32) -> Key {
+    fn key(&self, pc: Pc, serial: u32) -> PathKey {
         let inlining = self.inlining_at(self.frame.level());
         [&inlining.call[..], &[inlining.order.rank(pc), serial]].concat()
     }
 
-    fn order_of(&mut self, iseq: Iseq, entry: Pc) -> Rc<Order> {
-        self.region().plans.orders.entry((iseq, entry)).or_insert_with(|| Rc::new(Order::of(iseq, entry))).clone()
+    fn order_of(&mut self, iseq: Iseq, entry: Pc) -> Rc<InstructionOrder> {
+        self.region()
+            .plans
+            .orders
+            .entry((iseq, entry))
+            .or_insert_with(|| Rc::new(InstructionOrder::of(iseq, entry)))
+            .clone()
     }
 
     /// Returns the guard on the stack's room, which is known only at the end.
-    fn start(&mut self, Request { iseq, pc, counters, .. }: Request) -> Val {
+    fn start(&mut self, RegionRequest { iseq, pc, counters, .. }: RegionRequest) -> Val {
         let (block, order) = (self.graph.add_block(), self.order_of(iseq, pc));
         self.region().block = Some(block);
-        self.region().inlinings.push(Inlining { call: Key::new(), order, owner: None });
+        self.region().inlinings.push(Inlining { call: PathKey::new(), order, owner: None });
         self.graph.activations.push(Activation {
             iseq: Some(iseq.into()),
             copy: self.oracle.copy(),

@@ -4,7 +4,7 @@ use vm::{Instruction, Iseq, Pc};
 
 /// Reverse postorder: only a loop's back edge leads to an instruction of lower rank.
 #[derive(Default)]
-pub struct Order {
+pub struct InstructionOrder {
     entry: u16,
     /// By pc, from the entry on.
     ranks: Vec<u32>,
@@ -18,7 +18,7 @@ pub struct Order {
 const UNSEEN: u32 = u32::MAX;
 const OPEN: u32 = u32::MAX - 1;
 
-impl Order {
+impl InstructionOrder {
     /// For what can be reached from `entry` without going back before it.
     pub fn of(iseq: Iseq, entry: Pc) -> Self {
         let size = iseq.end().map_or(0, |end| end.0 - entry.0);

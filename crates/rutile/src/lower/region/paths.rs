@@ -1,10 +1,10 @@
 //! Splitting the path that is being built, setting paths aside, and taking them up again.
 
-use super::Key;
-use crate::lower::answers::Choice;
-use crate::lower::builder::{Builder, Facts, Phase};
+use super::PathKey;
+use crate::lower::builder::answers::ChosenAnswer;
+use crate::lower::builder::frames::{AbstractFrames, VariableCell};
+use crate::lower::builder::{Builder, Phase, ValueFacts};
 use crate::lower::control;
-use crate::lower::frame::{Cell, Frames};
 use crate::lower::profile::{Answer, Subject};
 use crate::observe::stats::Path;
 use ir::{Attempt, BlockId, EdgeKind, End, Exit, FrameState, Op, Reason, Terminator, Test, Type, Val};
@@ -18,10 +18,10 @@ const ATTEMPT_LIMIT: usize = 16;
 const FACT_LIMIT: usize = 400;
 
 /// A path that is not being built just now.
-pub struct Parked {
+pub struct ParkedPath {
     block: BlockId,
-    pub frame: Frames,
-    facts: Vec<(Val, Facts)>,
+    pub frame: AbstractFrames,
+    facts: Vec<(Val, ValueFacts)>,
     pc: Pc,
     next: Pc,
     phase: Phase,
@@ -30,26 +30,26 @@ pub struct Parked {
 }
 
 impl Builder<'_> {
-    fn held_facts(&mut self) -> Vec<(Val, Facts)> {
-        let held = |cell: &mut Cell| if let Cell::Held(value) = *cell { Some(value) } else { None };
+    fn held_facts(&mut self) -> Vec<(Val, ValueFacts)> {
+        let held = |cell: &mut VariableCell| if let VariableCell::Held(value) = *cell { Some(value) } else { None };
         let values: Vec<Val> = self.frame.cells().filter_map(held).collect();
         values.into_iter().map(|value| (value, *self.facts(value))).collect()
     }
 
     /// A copy of the path, which goes on in `block`.
-    fn copy_path(&mut self, block: BlockId) -> Parked {
+    fn copy_path(&mut self, block: BlockId) -> ParkedPath {
         let (facts, ruled_out) = (self.held_facts(), self.region().ruled_out.clone());
         let Self { pc, next, phase, attempt, .. } = *self;
-        Parked { block, frame: self.frame.clone(), facts, pc, next, phase, attempt, ruled_out }
+        ParkedPath { block, frame: self.frame.clone(), facts, pc, next, phase, attempt, ruled_out }
     }
 
-    pub(super) fn park(&mut self) -> Parked {
+    pub(super) fn park(&mut self) -> ParkedPath {
         self.count_instructions();
         let block = self.region().block.take().expect("a path is being built");
         self.copy_path(block)
     }
 
-    pub(super) fn resume(&mut self, path: Parked) {
+    pub(super) fn resume(&mut self, path: ParkedPath) {
         (self.frame, self.pc, self.next, self.phase, self.attempt) =
             (path.frame, path.pc, path.next, path.phase, path.attempt);
         self.reset_facts(&path.facts);
@@ -74,7 +74,7 @@ impl Builder<'_> {
     }
 
     /// Goes on where the test passes, and returns the path where it does not.
-    fn split(&mut self, test: Test) -> Parked {
+    fn split(&mut self, test: Test) -> ParkedPath {
         let targets = [self.graph.add_block(), self.graph.add_block()];
         self.end_block(End::If(test, targets));
         let mut other = self.copy_path(targets[1]);
@@ -132,12 +132,12 @@ impl Builder<'_> {
         let blocks: Vec<BlockId> = targets.iter().map(|_| self.graph.add_block()).collect();
         self.end_block(End::Switch(value, cases, blocks.clone()));
         for (block, next) in blocks.into_iter().zip(targets) {
-            let arrival = Parked { next, ..self.copy_path(block) };
+            let arrival = ParkedPath { next, ..self.copy_path(block) };
             self.region().arrivals.push(arrival);
         }
     }
 
-    pub fn choose(&mut self, choice: Option<Choice>) {
+    pub fn choose(&mut self, choice: Option<ChosenAnswer>) {
         if let Some(region) = &mut self.region {
             region.choice = choice;
         }
@@ -156,7 +156,7 @@ impl Builder<'_> {
     /// Makes another attempt at the instruction where the test fails.
     pub fn retry_unless(&mut self, test: Test, attempt: Attempt) {
         assert!(self.is_asking(), "an instruction cannot start over once it has acted");
-        let mut retry = Parked { attempt, next: self.pc, ..self.split(test) };
+        let mut retry = ParkedPath { attempt, next: self.pc, ..self.split(test) };
         let choice = self.region().choice;
         match choice {
             _ if attempt.careful != self.attempt.careful => self.graph[retry.block].is_cold = true,
@@ -220,7 +220,7 @@ impl Builder<'_> {
     }
 
     /// Goes on with the paths that wait at `key`. Returns whether there is an instruction to lower.
-    pub(super) fn take_up(&mut self, key: Key, mut paths: Vec<Parked>) -> bool {
+    pub(super) fn take_up(&mut self, key: PathKey, mut paths: Vec<ParkedPath>) -> bool {
         self.resume(paths.pop().expect("a path is waiting"));
         self.region().serial = key[key.len() - 1];
         let is_header = self.region().serial == 0 && self.inlining_at(self.frame.level()).order.is_header(self.pc);

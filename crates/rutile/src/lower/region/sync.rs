@@ -1,8 +1,8 @@
 //! Making virtual frames real: by stores, before something could see them, or by a snapshot, on the way out.
 
 use crate::lower::builder::Builder;
+use crate::lower::builder::frames::VariableCell;
 use crate::lower::call::{Block, Link, NewFrame};
-use crate::lower::frame::Cell;
 use crate::runtime::iterators;
 use ir::{
     Base, Exit, Kept, Op, Point, Reason, Rebuilt, Safepoint, Scope, Snapshot, Special, Type, Val, Variable, Width,
@@ -35,9 +35,9 @@ impl Builder<'_> {
             }
             let starts_as_nil = matches!(variable, Variable::Local(Scope::Frame(depth), _) if depth >= point.pushed);
             let object = match *self.frame.cell(variable) {
-                Cell::InFrame(_) => unreachable!("{variable:?} is nowhere"),
-                Cell::Either(double, other) => Rebuilt::Either(double, other),
-                Cell::Held(value) => match (self.definition(value), self.type_of(value)) {
+                VariableCell::InFrame(_) => unreachable!("{variable:?} is nowhere"),
+                VariableCell::Either(double, other) => Rebuilt::Either(double, other),
+                VariableCell::Held(value) => match (self.definition(value), self.type_of(value)) {
                     (_, Type::NIL) if starts_as_nil => continue,
                     (&Op::BoxFlonum(double, _), _) => Rebuilt::Float(double),
                     (_, Type::DOUBLE) => Rebuilt::Float(value),
@@ -144,7 +144,7 @@ impl Builder<'_> {
         (self.frame.pushed as u8..=self.frame.level()).filter_map(|depth| self.inlining_at(depth).owner).collect()
     }
 
-    pub(super) fn nil(&mut self) -> Cell {
-        Cell::Held(self.constant(Value::NIL))
+    pub(super) fn nil(&mut self) -> VariableCell {
+        VariableCell::Held(self.constant(Value::NIL))
     }
 }

@@ -5,9 +5,9 @@
 //! into polymorphic dispatch, until a question declines and the general path is taken. In a region, the guard on the
 //! last answer that was ever seen deoptimizes instead.
 
-use super::builder::Builder;
-use super::{Dependency, Stop, Try, need, require};
+use super::Builder;
 use crate::lower::profile::Answer;
+use crate::lower::{Dependency, Stop, Try, need, require};
 use ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
 use vm::abi::*;
 use vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
@@ -41,7 +41,7 @@ impl Builder<'_> {
     }
 
     /// Notes what passing the test tells.
-    pub(super) fn learn(&mut self, test: Test) {
+    pub fn learn(&mut self, test: Test) {
         if let Some((value, ty)) = test.narrows(|value| self.type_of(value)) {
             self.facts_mut(value).ty = ty;
         }
@@ -50,7 +50,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn guard(&mut self, test: Test, exit: Exit) {
+    pub fn guard(&mut self, test: Test, exit: Exit) {
         self.append(Op::Guard(test, exit), Type::NOTHING);
         self.learn(test);
     }

@@ -1,7 +1,7 @@
 //! Branches, returns, throws and interrupts.
 
-use super::builder::Builder;
-use super::{OrGeneral, Try, require};
+use crate::lower::builder::Builder;
+use crate::lower::{OrGeneral, Try, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Area, Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};

@@ -1,7 +1,7 @@
 //! Instructions that define things, or ask what is defined.
 
-use super::builder::Builder;
-use super::call;
+use crate::lower::builder::Builder;
+use crate::lower::call;
 use crate::runtime::helper;
 use ir::{Comparison, Predicate, Reason, Test, Type};
 use vm::abi::*;

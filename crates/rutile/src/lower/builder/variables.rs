@@ -1,7 +1,7 @@
 //! Reading and storing what the frames hold, and the operand stack.
 
-use super::builder::{Builder, Facts};
-use super::frame::{Cell, Memory};
+use super::frames::{LoadKey, VariableCell};
+use super::{Builder, ValueFacts};
 use ir::{Address, Base, Op, Scope, Slot, Type, Val, Variable, Width};
 use vm::Value;
 use vm::abi::*;
@@ -28,9 +28,9 @@ impl Builder<'_> {
     }
 
     /// `Either` has none of its own, so it is resolved.
-    pub(super) fn facts_of(&mut self, variable: Variable) -> &mut Facts {
-        if let Cell::InFrame(_) = self.frame.cell(variable) {
-            let Cell::InFrame(facts) = self.frame.cell(variable) else { unreachable!() };
+    pub fn facts_of(&mut self, variable: Variable) -> &mut ValueFacts {
+        if let VariableCell::InFrame(_) = self.frame.cell(variable) {
+            let VariableCell::InFrame(facts) = self.frame.cell(variable) else { unreachable!() };
             return facts;
         }
         let value = self.read_variable(variable);
@@ -43,8 +43,8 @@ impl Builder<'_> {
 
     pub fn read_variable(&mut self, variable: Variable) -> Val {
         let value = match *self.frame.cell(variable) {
-            Cell::Held(value) => return value,
-            Cell::InFrame(facts) => match facts.ty.only_value() {
+            VariableCell::Held(value) => return value,
+            VariableCell::InFrame(facts) => match facts.ty.only_value() {
                 Some(only) => self.constant(only),
                 None => {
                     let address = self.home_of(variable);
@@ -53,18 +53,18 @@ impl Builder<'_> {
                     value
                 }
             },
-            Cell::Either(double, other) => {
+            VariableCell::Either(double, other) => {
                 let (float, undef) = (self.boxed(double), self.constant(Value::UNDEF));
                 let is_float = self.identical(other, undef);
                 self.select(is_float, float, other)
             }
         };
-        *self.frame.cell(variable) = Cell::Held(value);
+        *self.frame.cell(variable) = VariableCell::Held(value);
         value
     }
 
     /// Storing changes nothing that the program can see, so an instruction may still start over.
-    pub(super) fn store_variable(&mut self, variable: Variable) {
+    pub fn store_variable(&mut self, variable: Variable) {
         let value = self.read_variable(variable);
         let value = self.boxed(value);
         if let Variable::Local(scope, index) = variable {
@@ -80,7 +80,7 @@ impl Builder<'_> {
     }
 
     /// A region has passes for this.
-    pub fn remember(&mut self, memory: Memory, value: Val) {
+    pub fn remember(&mut self, memory: LoadKey, value: Val) {
         if !self.is_region() {
             self.frame.remember(memory, value);
         }
@@ -90,29 +90,33 @@ impl Builder<'_> {
     pub fn forget_locals(&mut self) {
         for frame in &mut self.frame.list {
             assert!(frame.locals.unstored == 0, "locals are stored before a call");
-            frame.locals.cells.fill(Cell::UNKNOWN);
+            frame.locals.cells.fill(VariableCell::UNKNOWN);
         }
         self.frame.outside.clear();
         self.frame.forget(|_| true);
     }
 
     /// Forgets the locals that other code can reach. They must have been stored.
-    pub(super) fn forget_shared_locals(&mut self) {
+    pub fn forget_shared_locals(&mut self) {
         if self.is_shared(Scope::Frame(0)) {
-            self.frame.list[0].locals.cells.fill(Cell::UNKNOWN);
+            self.frame.list[0].locals.cells.fill(VariableCell::UNKNOWN);
         }
         self.frame.outside.clear();
         self.frame.forget(|_| true);
     }
 
-    pub(super) fn forget_what_ruby_can_change(&mut self) {
+    pub fn forget_what_ruby_can_change(&mut self) {
         if self.is_region() && self.passes_own_block() {
             self.forget_locals()
         } else {
             self.forget_shared_locals()
         }
         // An environment moves when it escapes.
-        self.frame.list.iter_mut().filter_map(|frame| frame.special.as_mut()).for_each(|cell| *cell = Cell::UNKNOWN);
+        self.frame
+            .list
+            .iter_mut()
+            .filter_map(|frame| frame.special.as_mut())
+            .for_each(|cell| *cell = VariableCell::UNKNOWN);
         self.revise_facts(|facts| {
             facts.old_shape = facts.shape.take().or(facts.old_shape);
             facts.class_is_old = true;
@@ -135,7 +139,7 @@ impl Builder<'_> {
         // These bound the values that are live at once.
         let most_unstored = if self.is_region() { 40 } else { 12 };
         self.act();
-        self.frame.current_mut().stack.push(Cell::Held(value));
+        self.frame.current_mut().stack.push(VariableCell::Held(value));
         self.store_stack_up_to(self.depth().saturating_sub(most_unstored));
     }
 
@@ -148,7 +152,7 @@ impl Builder<'_> {
     pub fn push_stored(&mut self, count: usize) {
         let frame = self.frame.current_mut();
         assert!(frame.stored == frame.stack.len());
-        frame.stack.extend(std::iter::repeat_n(Cell::UNKNOWN, count));
+        frame.stack.extend(std::iter::repeat_n(VariableCell::UNKNOWN, count));
         frame.stored += count;
     }
 
@@ -179,7 +183,7 @@ impl Builder<'_> {
             (0..distance).for_each(|distance| _ = self.peek(distance));
             self.frame.unstore(variable);
         }
-        *self.frame.cell(variable) = Cell::Held(value);
+        *self.frame.cell(variable) = VariableCell::Held(value);
         if self.frame.is_stored(variable) {
             self.store_variable(variable);
         }
@@ -188,7 +192,7 @@ impl Builder<'_> {
     /// Whether stack slot `index` is known to have `value` in memory.
     pub fn has_stored(&self, index: usize, value: Val) -> bool {
         let frame = self.frame.current();
-        index < frame.stored && matches!(frame.stack[index], Cell::Held(held) if held == value)
+        index < frame.stored && matches!(frame.stack[index], VariableCell::Held(held) if held == value)
     }
 
     pub fn store_stack_up_to(&mut self, depth: usize) {
@@ -198,7 +202,7 @@ impl Builder<'_> {
         }
     }
 
-    pub(super) fn store_stack_of(&mut self, level: u8, depth: usize) {
+    pub fn store_stack_of(&mut self, level: u8, depth: usize) {
         for index in self.frame.list[usize::from(level)].stored..depth {
             self.store_variable(Variable::Stack(level, index as u16));
             self.frame.list[usize::from(level)].stored += 1;

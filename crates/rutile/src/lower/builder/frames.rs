@@ -3,27 +3,27 @@
 //! A block version has one frame, whose locals it writes through. A region has one more for each call that it is
 //! inlining, and writes nothing until something could see it. In both, a stack is stored from the bottom up.
 
-use super::builder::Facts;
+use super::ValueFacts;
 use ir::{ActivationId, Scope, Slot, Type, Val, Variable};
 use vm::Pc;
 
 const REMEMBERED_LOADS: usize = 6;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Cell {
+pub enum VariableCell {
     Held(Val),
-    InFrame(Facts),
+    InFrame(ValueFacts),
     /// A Float on some paths only: the second value, unless that is `undef`, and then the first, a double.
     Either(Val, Val),
 }
 
-impl Cell {
-    pub const UNKNOWN: Self = Self::InFrame(Facts::of(Type::ANY));
+impl VariableCell {
+    pub const UNKNOWN: Self = Self::InFrame(ValueFacts::of(Type::ANY));
 }
 
 /// Memory that a block version has read or written, and need not read again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Memory {
+pub enum LoadKey {
     /// The environment this many levels out.
     Env(u32),
     /// A local without a cell, by index and level.
@@ -32,33 +32,33 @@ pub enum Memory {
 }
 
 #[derive(Clone, Default)]
-pub struct Locals {
-    pub cells: Vec<Cell>,
+pub struct LocalCells {
+    pub cells: Vec<VariableCell>,
     /// A bit for each one that memory lacks.
     pub unstored: u32,
 }
 
 #[derive(Clone)]
-pub struct Frame {
+pub struct AbstractFrame {
     pub activation: ActivationId,
     /// Where its operand stack starts, in slots from the root's.
     pub base: usize,
-    pub receiver: Cell,
+    pub receiver: VariableCell,
     /// An inlined frame's block handler or parent environment, if that is a value.
-    pub special: Option<Cell>,
-    pub locals: Locals,
-    pub stack: Vec<Cell>,
+    pub special: Option<VariableCell>,
+    pub locals: LocalCells,
+    pub stack: Vec<VariableCell>,
     pub stored: usize,
 }
 
 #[derive(Clone, Default)]
-pub struct Frames {
+pub struct AbstractFrames {
     /// The root comes first.
-    pub list: Vec<Frame>,
+    pub list: Vec<AbstractFrame>,
     /// How many of them the VM has.
     pub pushed: usize,
     /// Environments of no frame here, whose locals have been used since Ruby code last ran.
-    pub outside: Vec<(Scope, Locals)>,
+    pub outside: Vec<(Scope, LocalCells)>,
     /// The pc and stack height that were last written to the VM's current frame.
     pub published: (Option<Pc>, Option<u16>),
     /// Which frame was last told of a list of virtual frames, for profilers, and of which.
@@ -66,15 +66,16 @@ pub struct Frames {
     pub after_c_method: bool,
     /// How many calls to Ruby code every path to here has made.
     pub calls: u32,
-    remembered: Vec<(Memory, Val)>,
+    remembered: Vec<(LoadKey, Val)>,
 }
 
-impl Frames {
+impl AbstractFrames {
     /// A root of which nothing is known.
     pub fn unknown(locals: usize, depth: usize, stored: usize) -> Self {
-        let locals = Locals { cells: vec![Cell::UNKNOWN; locals.min(Slot::TRACKED)], unstored: 0 };
-        let (receiver, stack) = (Cell::UNKNOWN, vec![Cell::UNKNOWN; depth]);
-        let root = Frame { activation: ActivationId::ROOT, base: 0, receiver, special: None, locals, stack, stored };
+        let locals = LocalCells { cells: vec![VariableCell::UNKNOWN; locals.min(Slot::TRACKED)], unstored: 0 };
+        let (receiver, stack) = (VariableCell::UNKNOWN, vec![VariableCell::UNKNOWN; depth]);
+        let root =
+            AbstractFrame { activation: ActivationId::ROOT, base: 0, receiver, special: None, locals, stack, stored };
         Self { list: vec![root], pushed: 1, ..Self::default() }
     }
 
@@ -83,11 +84,11 @@ impl Frames {
         self.list.len() as u8 - 1
     }
 
-    pub fn current(&self) -> &Frame {
+    pub fn current(&self) -> &AbstractFrame {
         &self.list[self.list.len() - 1]
     }
 
-    pub fn current_mut(&mut self) -> &mut Frame {
+    pub fn current_mut(&mut self) -> &mut AbstractFrame {
         self.list.last_mut().expect("the root stays")
     }
 
@@ -104,25 +105,25 @@ impl Frames {
         }
     }
 
-    pub fn locals(&mut self, scope: Scope) -> &mut Locals {
+    pub fn locals(&mut self, scope: Scope) -> &mut LocalCells {
         if let Scope::Frame(depth) = scope {
             return &mut self.list[usize::from(depth)].locals;
         }
         let index = self.outside.iter().position(|(other, _)| *other == scope).unwrap_or_else(|| {
-            self.outside.push((scope, Locals::default()));
+            self.outside.push((scope, LocalCells::default()));
             self.outside.len() - 1
         });
         &mut self.outside[index].1
     }
 
-    pub fn cell(&mut self, variable: Variable) -> &mut Cell {
+    pub fn cell(&mut self, variable: Variable) -> &mut VariableCell {
         match variable {
             Variable::Receiver(depth) => &mut self.list[usize::from(depth)].receiver,
-            Variable::Special(depth) => self.list[usize::from(depth)].special.get_or_insert(Cell::UNKNOWN),
+            Variable::Special(depth) => self.list[usize::from(depth)].special.get_or_insert(VariableCell::UNKNOWN),
             Variable::Stack(depth, index) => &mut self.list[usize::from(depth)].stack[usize::from(index)],
             Variable::Local(scope, index) => {
                 let cells = &mut self.locals(scope).cells;
-                cells.resize(cells.len().max(usize::from(index) + 1), Cell::UNKNOWN);
+                cells.resize(cells.len().max(usize::from(index) + 1), VariableCell::UNKNOWN);
                 &mut cells[usize::from(index)]
             }
         }
@@ -151,7 +152,7 @@ impl Frames {
     /// Frame by frame, and each in the order of `Slot`.
     pub fn variables(&self) -> Vec<Variable> {
         let locals =
-            |scope, locals: &Locals| (0..locals.cells.len() as u8).map(move |index| Variable::Local(scope, index));
+            |scope, locals: &LocalCells| (0..locals.cells.len() as u8).map(move |index| Variable::Local(scope, index));
         let mut variables = Vec::with_capacity(16);
         for (frame, depth) in self.list.iter().zip(0..) {
             variables.push(Variable::Receiver(depth));
@@ -163,7 +164,7 @@ impl Frames {
         variables
     }
 
-    pub fn cells(&mut self) -> impl Iterator<Item = &mut Cell> {
+    pub fn cells(&mut self) -> impl Iterator<Item = &mut VariableCell> {
         let inside = self.list.iter_mut().flat_map(|frame| {
             [&mut frame.receiver]
                 .into_iter()
@@ -176,15 +177,15 @@ impl Frames {
 
     pub fn replace(&mut self, old: Val, new: Val) {
         self.cells()
-            .filter(|cell| matches!(cell, Cell::Held(value) if *value == old))
-            .for_each(|cell| *cell = Cell::Held(new));
+            .filter(|cell| matches!(cell, VariableCell::Held(value) if *value == old))
+            .for_each(|cell| *cell = VariableCell::Held(new));
     }
 
-    pub fn recall(&self, memory: Memory) -> Option<Val> {
+    pub fn recall(&self, memory: LoadKey) -> Option<Val> {
         self.remembered.iter().find(|(known, _)| *known == memory).map(|&(_, value)| value)
     }
 
-    pub fn remember(&mut self, memory: Memory, value: Val) {
+    pub fn remember(&mut self, memory: LoadKey, value: Val) {
         self.forget(|known| known == memory);
         if self.remembered.len() == REMEMBERED_LOADS {
             self.remembered.remove(0);
@@ -192,7 +193,7 @@ impl Frames {
         self.remembered.push((memory, value));
     }
 
-    pub fn forget(&mut self, is_stale: impl Fn(Memory) -> bool) {
+    pub fn forget(&mut self, is_stale: impl Fn(LoadKey) -> bool) {
         self.remembered.retain(|&(memory, _)| !is_stale(memory));
     }
 }

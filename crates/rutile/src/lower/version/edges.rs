@@ -1,7 +1,7 @@
 //! What only a block version needs: the states at its edges, and limits on what it holds.
 
-use super::builder::{Builder, Facts};
-use super::frame::Cell;
+use crate::lower::builder::frames::VariableCell;
+use crate::lower::builder::{Builder, ValueFacts};
 use ir::{
     Attempt, Edge, EdgeId, EdgeKind, FrameState, Op, Place, Predicate, Slot, SlotState, Terminator, Test, Type, Val,
 };
@@ -18,16 +18,16 @@ impl Builder<'_> {
         [Slot::Receiver].into_iter().chain(locals).chain((lowest as u16..self.depth() as u16).map(Slot::Stack))
     }
 
-    fn cell(&mut self, slot: Slot) -> &mut Cell {
+    fn cell(&mut self, slot: Slot) -> &mut VariableCell {
         self.frame.cell(self.frame.own(slot))
     }
 
-    pub(super) fn slot_facts(&mut self, slot: Slot) -> &mut Facts {
+    pub fn slot_facts(&mut self, slot: Slot) -> &mut ValueFacts {
         self.facts_of(self.frame.own(slot))
     }
 
     /// Takes over what the edge into this block knew. Slots in one place hold one value.
-    pub(super) fn import(&mut self, state: &FrameState<Place>) {
+    pub fn import(&mut self, state: &FrameState<Place>) {
         for slot in self.slots(0) {
             self.slot_facts(slot).sample = self.samples().sample(slot);
         }
@@ -36,18 +36,18 @@ impl Builder<'_> {
             if let Some(class) = ty.heap_class() {
                 self.oracle.keep(class.value());
             }
-            let facts = Facts { class_is_old: true, sample: self.slot_facts(slot).sample, ..Facts::of(ty) };
+            let facts = ValueFacts { class_is_old: true, sample: self.slot_facts(slot).sample, ..ValueFacts::of(ty) };
             *self.cell(slot) = match place {
-                None => Cell::InFrame(facts),
-                Some(Place::Constant(constant)) => Cell::Held(self.constant(constant.open())),
-                Some(place) => {
-                    Cell::Held(params.iter().find(|param| param.0 == place).map(|param| param.1).unwrap_or_else(|| {
+                None => VariableCell::InFrame(facts),
+                Some(Place::Constant(constant)) => VariableCell::Held(self.constant(constant.open())),
+                Some(place) => VariableCell::Held(
+                    params.iter().find(|param| param.0 == place).map(|param| param.1).unwrap_or_else(|| {
                         let value = self.append(Op::Param(place), ty);
                         *self.facts_mut(value) = facts;
                         params.push((place, value));
                         value
-                    }))
-                }
+                    }),
+                ),
             };
         }
         self.slot_facts(Slot::Receiver).shape = state.receiver_shape;
@@ -65,9 +65,9 @@ impl Builder<'_> {
         state.slots.reserve(8);
         for (&cell, slot) in [(&frame.receiver, Slot::Receiver)].into_iter().chain(locals).chain(stack) {
             let (ty, value) = match cell {
-                Cell::Held(value) => (self.type_of(value), Some(value)),
-                Cell::InFrame(facts) => (facts.ty, None),
-                Cell::Either(..) => unreachable!("only a region has joins"),
+                VariableCell::Held(value) => (self.type_of(value), Some(value)),
+                VariableCell::InFrame(facts) => (facts.ty, None),
+                VariableCell::Either(..) => unreachable!("only a region has joins"),
             };
             let value =
                 value.filter(|&value| !state.is_stored(slot) || !matches!(self.definition(value), Op::Const(_)));
@@ -114,7 +114,7 @@ impl Builder<'_> {
     /// Runs `describe` on the frame as it would be with `value` on top instead.
     pub fn with_top<T>(&mut self, value: Val, describe: impl FnOnce(&mut Self) -> T) -> T {
         let (top, stored) = (Slot::Stack(self.depth() as u16 - 1), self.frame.current().stored);
-        let cell = std::mem::replace(self.cell(top), Cell::Held(value));
+        let cell = std::mem::replace(self.cell(top), VariableCell::Held(value));
         self.frame.unstore(self.frame.own(top));
         let description = describe(self);
         *self.cell(top) = cell;
@@ -124,17 +124,17 @@ impl Builder<'_> {
 
     /// Stops holding a slot that is in the frame.
     fn release(&mut self, slot: Slot) {
-        if let Cell::Held(value) = *self.cell(slot) {
-            *self.cell(slot) = Cell::InFrame(Facts { twin: None, ..*self.facts(value) });
+        if let VariableCell::Held(value) = *self.cell(slot) {
+            *self.cell(slot) = VariableCell::InFrame(ValueFacts { twin: None, ..*self.facts(value) });
         }
     }
 
     /// Before a call, which would only have to save them.
-    pub(super) fn release_registers(&mut self) {
+    pub fn release_registers(&mut self) {
         let first_unstored = Slot::Stack(self.frame.current().stored as u16);
         for slot in self.slots(0).filter(|&slot| slot < first_unstored) {
             let cell = *self.cell(slot);
-            if !matches!(cell, Cell::Held(value) if matches!(self.definition(value), Op::Const(_))) {
+            if !matches!(cell, VariableCell::Held(value) if matches!(self.definition(value), Op::Const(_))) {
                 self.release(slot);
             }
         }
@@ -142,13 +142,14 @@ impl Builder<'_> {
     }
 
     /// Between instructions, lets go of what is over the limits.
-    pub(super) fn shed(&mut self) {
+    pub fn shed(&mut self) {
         self.store_stack_up_to(self.depth().saturating_sub(UNSTORED_SLOTS));
         for index in 0..self.depth().saturating_sub(UNSTORED_SLOTS + 2) {
             self.release(Slot::Stack(index as u16));
         }
-        let held =
-            |(index, cell): (usize, &Cell)| if let Cell::Held(value) = *cell { Some((value, index)) } else { None };
+        let held = |(index, cell): (usize, &VariableCell)| {
+            if let VariableCell::Held(value) = *cell { Some((value, index)) } else { None }
+        };
         loop {
             let held = self.frame.current().locals.cells.iter().enumerate().filter_map(held);
             let Some((_, oldest)) = held.clone().min().filter(|_| held.count() > HELD_LOCALS) else { break };

@@ -1,17 +1,17 @@
 //! Where answers come from: live values in a block version, which notes them, and those notes in a region.
 
-use super::builder::Builder;
-use super::frame::Cell;
+use super::Builder;
+use super::frames::VariableCell;
 use super::questions::CHAIN_LIMIT;
-use super::{Stop, Try, need};
 use crate::lower::profile::{Answer, Subject};
+use crate::lower::{Stop, Try, need};
 use ir::Site;
 use ir::{Attempt, Op, Reason, Type, Val};
 use vm::Pc;
 
 /// The answer that a region is going by, and whether others were seen.
 #[derive(Clone, Copy)]
-pub struct Choice {
+pub struct ChosenAnswer {
     pub subject: Subject,
     pub answer: Answer,
     pub has_rivals: bool,
@@ -34,7 +34,7 @@ impl Builder<'_> {
         let frame = self.frame.current();
         let operands = frame.stack.iter().rev().zip((0..Subject::OPERANDS).map(Subject::operand));
         let places = operands.chain([(&frame.receiver, Subject::RECEIVER)]);
-        let holding = places.filter(|(cell, _)| matches!(cell, Cell::Held(value) if Some(*value) == about));
+        let holding = places.filter(|(cell, _)| matches!(cell, VariableCell::Held(value) if Some(*value) == about));
         holding.map(|(_, subject)| subject).reduce(Subject::or).unwrap_or(Subject::OTHER)
     }
 
@@ -139,7 +139,7 @@ impl Builder<'_> {
         let is_rival =
             |&other: &Answer| other == Answer::Many || (other.rivals(answer) && take(other).as_ref() != Some(&taken));
         let has_rivals = open.iter().any(is_rival) || self.was_noted(None, Answer::Many);
-        self.choose(Some(Choice { subject, answer, has_rivals }));
+        self.choose(Some(ChosenAnswer { subject, answer, has_rivals }));
         Ok(taken)
     }
 }

@@ -1,7 +1,7 @@
 //! Constants, class variables and globals.
 
-use super::builder::Builder;
-use super::{Dependency, OrGeneral, Stop, Try, need, require};
+use crate::lower::builder::Builder;
+use crate::lower::{Dependency, OrGeneral, Stop, Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Comparison, Predicate, Reason, Test, Type, Val};

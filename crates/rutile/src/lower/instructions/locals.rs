@@ -1,10 +1,10 @@
 //! Local variables, block parameters and the other things that live in an environment.
 
-use super::builder::Builder;
-use super::call::Block;
-use super::frame::{Cell, Memory};
-use super::{OrGeneral, Try, require};
-use crate::lower::profile::{Answer, Handler};
+use crate::lower::builder::Builder;
+use crate::lower::builder::frames::{LoadKey, VariableCell};
+use crate::lower::call::Block;
+use crate::lower::profile::{Answer, HandlerKind};
+use crate::lower::{OrGeneral, Try, require};
 use crate::runtime::helper;
 use ir::{IntOp, Op, Predicate, Reason, Test, Type, Val};
 use vm::Value;
@@ -22,8 +22,8 @@ impl Builder<'_> {
         if let Some(variable) = self.local_variable(index, level) {
             return self.read_variable(variable);
         }
-        let value = self.frame.recall(Memory::Local(index, level)).unwrap_or_else(|| self.load_local(index, level));
-        self.remember(Memory::Local(index, level), value);
+        let value = self.frame.recall(LoadKey::Local(index, level)).unwrap_or_else(|| self.load_local(index, level));
+        self.remember(LoadKey::Local(index, level), value);
         value
     }
 }
@@ -36,7 +36,7 @@ pub fn get(b: &mut Builder, index: u32, level: u32) {
 pub fn set(b: &mut Builder, index: u32, level: u32) {
     let value = b.peek(0);
     if let Some(variable) = b.local_variable(index, level) {
-        *b.frame.cell(variable) = Cell::Held(value);
+        *b.frame.cell(variable) = VariableCell::Held(value);
         if b.is_region() {
             b.frame.unstore(variable)
         } else {
@@ -53,7 +53,7 @@ pub fn set(b: &mut Builder, index: u32, level: u32) {
     }
     b.store(address, value);
     b.discard(1);
-    b.remember(Memory::Local(index, level), value);
+    b.remember(LoadKey::Local(index, level), value);
 }
 
 /// With `proxy`, the block is only to be called or passed on, so it needs no Proc.
@@ -72,28 +72,32 @@ fn read_block_param(b: &mut Builder, index: u32, level: u32, proxy: bool) -> Try
     let block = b.block_at(level);
     let look = |b: &mut Builder| {
         let env = b.samples().env().outer(level);
-        Ok(Answer::Handler(if env.has(FRAME_MODIFIED_BLOCK_PARAM) { Handler::Replaced } else { b.handler_seen(level) }))
+        Ok(Answer::Handler(if env.has(FRAME_MODIFIED_BLOCK_PARAM) {
+            HandlerKind::Replaced
+        } else {
+            b.handler_seen(level)
+        }))
     };
     let seen = match block {
-        Block::None => Handler::None,
-        Block::Literal(..) => Handler::Literal,
+        Block::None => HandlerKind::None,
+        Block::Literal(..) => HandlerKind::Literal,
         Block::Handler(_) => b.ask(None, look, Answer::as_handler)?,
     };
-    let is_captured = matches!(seen, Handler::Literal | Handler::Function);
-    require(seen != Handler::Symbol && (proxy || !is_captured))?;
+    let is_captured = matches!(seen, HandlerKind::Literal | HandlerKind::Function);
+    require(seen != HandlerKind::Symbol && (proxy || !is_captured))?;
     // A frame that the VM has never had cannot have been changed.
     let flags = b.real_env(level).map(|env| env.plus(ENV_FLAGS.offset));
     let assigned = flags.map(|flags| Test::that(Predicate::AnyBitAt(flags, FRAME_MODIFIED_BLOCK_PARAM as u32)));
     match (assigned, block) {
         (Some(assigned), Block::Handler(_)) => {
-            b.expect(Test { expected: seen == Handler::Replaced, ..assigned }, Reason::Identity)?
+            b.expect(Test { expected: seen == HandlerKind::Replaced, ..assigned }, Reason::Identity)?
         }
         (Some(assigned), _) => b.bet(!assigned, Reason::Frame)?,
-        (None, _) => require(seen != Handler::Replaced)?,
+        (None, _) => require(seen != HandlerKind::Replaced)?,
     }
     match (seen, block) {
-        (Handler::Replaced, _) => return Ok(b.local(index, level)),
-        (Handler::Proc, Block::Handler(handler)) => return b.insist_on_proc(handler).map(|()| handler),
+        (HandlerKind::Replaced, _) => return Ok(b.local(index, level)),
+        (HandlerKind::Proc, Block::Handler(handler)) => return b.insist_on_proc(handler).map(|()| handler),
         (_, Block::Handler(handler)) => {
             let test = b.is_test(handler, if is_captured { Type::FIXNUM } else { Type::FALSE });
             b.expect(test, Reason::Identity)?;

@@ -1,10 +1,18 @@
 //! Emits IR, and derives from each operation's effect what the VM must be shown first and what is stale afterwards.
 
-use super::frame::{Cell, Frames};
-use super::region::Region;
-use super::{Oracle, Samples, Try, require};
+mod allocation;
+pub mod answers;
+pub mod frames;
+mod mode;
+pub mod questions;
+pub mod scope;
+mod variables;
+
+use crate::lower::region::Region;
+use crate::lower::{Oracle, Samples, Try, require};
 use crate::observe::stats::{self, Path};
 use crate::runtime::helper::Helper;
+use frames::{AbstractFrames, VariableCell};
 use ir::{
     Address, Attempt, Base, Callee, Comparison, Constant, Effect, Graph, IntOp, Op, Predicate, Reason, Safepoint, Slot,
     Terminator, Test, Type, Val, Width,
@@ -14,7 +22,7 @@ use vm::{Iseq, Pc, Shape, Value};
 
 /// What is known of a value at this point of the code.
 #[derive(Clone, Copy, Debug)]
-pub struct Facts {
+pub struct ValueFacts {
     pub ty: Type,
     /// Ruby code has run since the class was seen, so the object may have gained a singleton class.
     pub class_is_old: bool,
@@ -27,7 +35,7 @@ pub struct Facts {
     pub twin: Option<Val>,
 }
 
-impl Facts {
+impl ValueFacts {
     pub const fn of(ty: Type) -> Self {
         Self { ty, class_is_old: false, shape: None, old_shape: None, sample: None, twin: None }
     }
@@ -48,18 +56,18 @@ pub struct Builder<'a> {
     pub pc: Pc,
     /// Where the code goes on. A lowering may change it to follow a jump.
     pub next: Pc,
-    pub(super) frame: Frames,
-    pub(super) attempt: Attempt,
-    pub(super) phase: Phase,
+    pub frame: AbstractFrames,
+    pub attempt: Attempt,
+    pub phase: Phase,
     /// A block version uses only its `code`.
-    pub(super) graph: Graph,
+    pub graph: Graph,
     /// `None` for a block version.
-    pub(super) region: Option<Box<Region>>,
+    pub region: Option<Box<Region>>,
     /// How many bytecode instructions have been lowered, and not yet counted.
-    pub(super) lowered: i64,
+    pub lowered: i64,
     /// Whether this block version, or this instruction of a region, has made sure that no hook watches allocations.
-    pub(super) is_unwatched: bool,
-    facts: Vec<Facts>,
+    pub is_unwatched: bool,
+    facts: Vec<ValueFacts>,
     /// The values whose facts may say more than their definitions do.
     learned: Vec<Val>,
 }
@@ -72,7 +80,7 @@ impl<'a> Builder<'a> {
             iseq,
             pc,
             next: pc,
-            frame: Frames::unknown(iseq.local_count(), depth.into(), stored.into()),
+            frame: AbstractFrames::unknown(iseq.local_count(), depth.into(), stored.into()),
             attempt: Attempt::default(),
             phase: Phase::Asking,
             graph: Graph::default(),
@@ -84,6 +92,7 @@ impl<'a> Builder<'a> {
         }
     }
 
+    /// Lowerings should ask for a capability instead: see `mode`. `wants_to_inline` and `need_room` serve both tiers.
     pub fn is_region(&self) -> bool {
         self.region.is_some()
     }
@@ -97,14 +106,14 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds the instructions so far to the count of those that have run, if there is one.
-    pub(super) fn count_instructions(&mut self) {
+    pub fn count_instructions(&mut self) {
         let lowered = std::mem::take(&mut self.lowered);
         if let Some(counter) = self.oracle.instruction_counter().filter(|_| lowered > 0) {
             self.add_to_counter(counter, lowered);
         }
     }
 
-    pub(super) fn add_to_counter(&mut self, counter: usize, amount: i64) {
+    pub fn add_to_counter(&mut self, counter: usize, amount: i64) {
         let counter = self.pointer(counter, "counter").at(0);
         let before = self.load(counter, Type::WORD);
         let after = self.int_with(IntOp::Add, before, amount, Type::WORD);
@@ -131,15 +140,15 @@ impl<'a> Builder<'a> {
         self.phase == Phase::Asking
     }
 
-    pub(super) fn act(&mut self) {
+    pub fn act(&mut self) {
         self.phase = self.phase.max(Phase::Acting);
     }
 
-    pub fn facts(&self, value: Val) -> &Facts {
+    pub fn facts(&self, value: Val) -> &ValueFacts {
         &self.facts[value.index()]
     }
 
-    pub fn facts_mut(&mut self, value: Val) -> &mut Facts {
+    pub fn facts_mut(&mut self, value: Val) -> &mut ValueFacts {
         if self.learned.last() != Some(&value) {
             self.learned.push(value);
         }
@@ -147,24 +156,24 @@ impl<'a> Builder<'a> {
     }
 
     /// Applies `revise` to everything that is known of any value.
-    pub fn revise_facts(&mut self, revise: impl Fn(&mut Facts)) {
+    pub fn revise_facts(&mut self, revise: impl Fn(&mut ValueFacts)) {
         self.learned.iter().for_each(|value| revise(&mut self.facts[value.index()]));
         self.frame.cells().for_each(|cell| {
-            if let Cell::InFrame(facts) = cell {
+            if let VariableCell::InFrame(facts) = cell {
                 revise(facts);
             }
         });
     }
 
     /// Leaves only what the definitions say of kinds, and then `known`.
-    pub(super) fn reset_facts(&mut self, known: &[(Val, Facts)]) {
+    pub fn reset_facts(&mut self, known: &[(Val, ValueFacts)]) {
         for value in self.learned.drain(..) {
-            self.facts[value.index()] = Facts::of(self.graph.code[value].ty.with_class(None));
+            self.facts[value.index()] = ValueFacts::of(self.graph.code[value].ty.with_class(None));
         }
         known.iter().for_each(|&(value, facts)| *self.facts_mut(value) = facts);
     }
 
-    pub(super) fn facts_learned(&self) -> usize {
+    pub fn facts_learned(&self) -> usize {
         self.learned.len()
     }
 
@@ -194,7 +203,7 @@ impl<'a> Builder<'a> {
             (Some(region), op) => self.graph.append(region.block(), op, ty),
         };
         if value.index() == self.facts.len() {
-            self.facts.push(Facts::of(ty));
+            self.facts.push(ValueFacts::of(ty));
             self.learned.extend(ty.heap_class().map(|_| value));
         }
         value
@@ -284,7 +293,7 @@ impl<'a> Builder<'a> {
         self.publish_at(level, safepoint);
     }
 
-    pub(super) fn publish_at(&mut self, level: u8, Safepoint { pc, stored }: Safepoint) {
+    pub fn publish_at(&mut self, level: u8, Safepoint { pc, stored }: Safepoint) {
         if self.frame.published.0.replace(pc) != Some(pc)
             && let Some(iseq) = self.iseq_at(level)
         {

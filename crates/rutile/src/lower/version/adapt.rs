@@ -1,7 +1,7 @@
 //! The glue between an edge and a block version that expects its values elsewhere.
 
-use super::Oracle;
-use super::builder::Builder;
+use crate::lower::Oracle;
+use crate::lower::builder::Builder;
 use ir::{FrameState, Function, Place, Terminator};
 use vm::{Iseq, Pc};
 

@@ -1,17 +1,17 @@
 //! Finding environments, and the block that a method was given.
 
-use super::builder::Builder;
-use super::call::Block;
-use super::frame::Memory;
-use super::{Try, require};
-use crate::lower::profile::{Answer, Handler};
+use super::Builder;
+use super::frames::LoadKey;
+use crate::lower::call::Block;
+use crate::lower::profile::{Answer, HandlerKind};
+use crate::lower::{Try, require};
 use ir::{Address, Area, Base, Comparison, IntOp, Scope, Slot, Special, Test, Type, Val, Variable};
 use vm::abi::*;
 use vm::{BlockHandler, Core, IseqKind};
 
 /// How to reach an environment.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum EnvAccess {
     Known(Scope),
     /// This many levels out from the parent of the block at this depth. It may be any environment that has escaped.
     Foreign(u8, u32),
@@ -23,17 +23,17 @@ fn untagged(env: Val) -> Address {
 
 impl Builder<'_> {
     /// For the environment `level` blocks out.
-    pub(super) fn reach(&self, level: u32) -> Reach {
+    pub fn reach(&self, level: u32) -> EnvAccess {
         let mut depth = self.frame.level();
         for left in (0..level).rev() {
             match if depth == 0 { None } else { Some(self.activation_at(depth).special) } {
                 Some(Special::Parent(parent)) => depth = parent,
-                None => return Reach::Known(Scope::Outer((left + 1).try_into().expect("blocks nest less deeply"))),
-                Some(Special::Given) => return Reach::Known(Scope::Given(left as u8)),
-                Some(_) => return Reach::Foreign(depth, left),
+                None => return EnvAccess::Known(Scope::Outer((left + 1).try_into().expect("blocks nest less deeply"))),
+                Some(Special::Given) => return EnvAccess::Known(Scope::Given(left as u8)),
+                Some(_) => return EnvAccess::Foreign(depth, left),
             }
         }
-        Reach::Known(Scope::Frame(depth))
+        EnvAccess::Known(Scope::Frame(depth))
     }
 
     /// Whether code other than this can reach its locals, so that it may have escaped.
@@ -55,18 +55,18 @@ impl Builder<'_> {
                 Base::Stack.at((self.frame.list[usize::from(depth)].base as i32 - 1) * WORD)
             }
             Scope::Frame(_) => {
-                let env = self.frame.recall(Memory::Env(0));
+                let env = self.frame.recall(LoadKey::Env(0));
                 let env =
                     env.unwrap_or_else(|| self.load(Base::Frame.at(CFP_EP.offset).within(Area::Link), Type::WORD));
-                self.remember(Memory::Env(0), env);
+                self.remember(LoadKey::Env(0), env);
                 env.at(0).within(Area::Local)
             }
             Scope::Outer(level) => {
-                let env = self.frame.recall(Memory::Env(level.into())).unwrap_or_else(|| {
+                let env = self.frame.recall(LoadKey::Env(level.into())).unwrap_or_else(|| {
                     let inner = self.scope_address(if level == 1 { Scope::Frame(0) } else { Scope::Outer(level - 1) });
                     self.load(inner.plus(ENV_SPECIAL.offset).within(Area::Link), Type::WORD)
                 });
-                self.remember(Memory::Env(level.into()), env);
+                self.remember(LoadKey::Env(level.into()), env);
                 untagged(env)
             }
             Scope::Given(level) => {
@@ -97,9 +97,9 @@ impl Builder<'_> {
     /// The address of the environment `level` blocks out, unless its frame is virtual.
     pub fn real_env(&mut self, level: u32) -> Option<Address> {
         match self.reach(level) {
-            Reach::Known(Scope::Frame(depth)) if usize::from(depth) >= self.frame.pushed => None,
-            Reach::Known(scope) => Some(self.scope_address(scope)),
-            Reach::Foreign(depth, levels) => {
+            EnvAccess::Known(Scope::Frame(depth)) if usize::from(depth) >= self.frame.pushed => None,
+            EnvAccess::Known(scope) => Some(self.scope_address(scope)),
+            EnvAccess::Foreign(depth, levels) => {
                 let parent = self.read_variable(Variable::Special(depth));
                 Some(self.outwards(untagged(parent), levels))
             }
@@ -127,14 +127,14 @@ impl Builder<'_> {
     /// What tracks a local, which bytecode names by its distance from the end of its environment.
     pub fn local_variable(&self, index: u32, level: u32) -> Option<Variable> {
         let from_last = index as usize - ENV_WORDS as usize;
-        let Reach::Known(scope) = self.reach(level) else { return None };
+        let EnvAccess::Known(scope) = self.reach(level) else { return None };
         (from_last < Slot::TRACKED && (level == 0 || self.is_region()))
             .then_some(Variable::Local(scope, from_last as u8))
     }
 
     pub fn local_address(&mut self, index: u32, level: u32) -> Address {
         // It may be one of those that the region holds, by another name.
-        if let Reach::Foreign(..) = self.reach(level) {
+        if let EnvAccess::Foreign(..) = self.reach(level) {
             self.store_shared_locals();
             self.forget_shared_locals();
         }
@@ -149,7 +149,7 @@ impl Builder<'_> {
 
     /// A handler passes for a Ruby value: none is `false`, and a captured block is a fixnum.
     pub fn block_at(&mut self, level: u32) -> Block {
-        if let Reach::Known(Scope::Frame(depth @ 1..)) = self.reach(level) {
+        if let EnvAccess::Known(Scope::Frame(depth @ 1..)) = self.reach(level) {
             return match self.activation_at(depth).special {
                 Special::NoBlock => Block::None,
                 Special::Symbol(symbol) => Block::Handler(self.constant(symbol.open())),
@@ -164,18 +164,18 @@ impl Builder<'_> {
         Block::Handler(handler)
     }
 
-    pub fn handler_seen(&self, level: u32) -> Handler {
+    pub fn handler_seen(&self, level: u32) -> HandlerKind {
         let handler = self.samples().env().outer(level).block_handler();
         match handler.as_object() {
-            Some(object) if object.as_proc().is_some() => Handler::Proc,
-            Some(_) => Handler::Symbol,
-            None if handler == BlockHandler::NONE => Handler::None,
-            None if handler.as_literal().is_some() => Handler::Literal,
-            None => Handler::Function,
+            Some(object) if object.as_proc().is_some() => HandlerKind::Proc,
+            Some(_) => HandlerKind::Symbol,
+            None if handler == BlockHandler::NONE => HandlerKind::None,
+            None if handler.as_literal().is_some() => HandlerKind::Literal,
+            None => HandlerKind::Function,
         }
     }
 
-    pub fn ask_handler(&mut self, level: u32) -> Try<Handler> {
+    pub fn ask_handler(&mut self, level: u32) -> Try<HandlerKind> {
         self.ask(None, |b| Ok(Answer::Handler(b.handler_seen(level))), Answer::as_handler)
     }
 

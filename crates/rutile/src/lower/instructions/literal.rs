@@ -1,7 +1,7 @@
 //! Strings, arrays, hashes, ranges and regexps that the source spells out.
 
-use super::builder::Builder;
-use super::{OrGeneral, Try, call, core, need, require};
+use crate::lower::builder::Builder;
+use crate::lower::{OrGeneral, Try, call, core, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};

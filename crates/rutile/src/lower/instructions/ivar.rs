@@ -1,9 +1,9 @@
 //! Instance variables, by shape.
 
-use super::builder::Builder;
-use super::frame::Memory;
-use super::{OrGeneral, Try, need, require};
+use crate::lower::builder::Builder;
+use crate::lower::builder::frames::LoadKey;
 use crate::lower::profile::Answer;
+use crate::lower::{OrGeneral, Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Address, Area, Op, Predicate, Reason, Slot, Test, Type, Val};
@@ -48,14 +48,14 @@ fn read_from_object(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
     let shape = b.shape_of(object)?;
     b.count(Path::IvarRead);
     let Some(index) = shape.index_of(name) else { return Ok(b.constant(Value::NIL)) };
-    let value = b.frame.recall(Memory::Field(object, index)).unwrap_or_else(|| {
+    let value = b.frame.recall(LoadKey::Field(object, index)).unwrap_or_else(|| {
         let address = field_address(b, object, shape, index);
         let value = b.load(address, Type::ANY);
         let seen = b.sample(object).ok().and_then(|object| object.field(shape, name));
         b.set_sample(value, seen);
         value
     });
-    b.remember(Memory::Field(object, index), value);
+    b.remember(LoadKey::Field(object, index), value);
     Ok(value)
 }
 
@@ -87,8 +87,8 @@ pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
     if next != shape {
         reshape(b, object, shape, next);
     }
-    b.frame.forget(|memory| matches!(memory, Memory::Field(_, other) if other == index));
-    b.remember(Memory::Field(object, index), value);
+    b.frame.forget(|memory| matches!(memory, LoadKey::Field(_, other) if other == index));
+    b.remember(LoadKey::Field(object, index), value);
     Ok(())
 }
 

@@ -4,8 +4,8 @@
 //! has no backtrace, so only handlers and shared variables can tell what the frames held. Only `malloc` raises one: the
 //! VM ends the process if it finds no slot for an object.
 
-use super::Try;
-use super::builder::Builder;
+use super::Builder;
+use crate::lower::Try;
 use ir::{Area, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
 use vm::abi::*;
 
@@ -37,7 +37,7 @@ impl Builder<'_> {
     }
 
     /// The collector does without virtual frames, but a hook on allocations would miss them.
-    pub(super) fn prepare_for_hooks(&mut self) {
+    pub fn prepare_for_hooks(&mut self) {
         if !self.is_region() || self.is_unwatched {
             return;
         }
@@ -45,7 +45,7 @@ impl Builder<'_> {
     }
 
     /// If a region did without this new object, an exit would make it at another line.
-    pub(super) fn keep_for_hooks(&mut self, object: Val) {
+    pub fn keep_for_hooks(&mut self, object: Val) {
         if self.is_region() && !self.is_unwatched && self.expects_a_hook() {
             self.append(Op::Pin(object), Type::NOTHING);
         }
@@ -63,7 +63,7 @@ impl Builder<'_> {
     }
 
     /// Stores whatever the program can still see once a NoMemoryError has dropped the native frames.
-    pub(super) fn prepare_for_no_memory(&mut self) {
+    pub fn prepare_for_no_memory(&mut self) {
         let handler = self.innermost_handler();
         if let Some((depth, kept)) = handler {
             if usize::from(depth) >= self.frame.pushed {

@@ -1,8 +1,8 @@
 //! Instructions that rearrange the operand stack.
 
-use super::builder::Builder;
-use super::core::array;
-use super::{OrGeneral, Try, require};
+use crate::lower::builder::Builder;
+use crate::lower::core::array;
+use crate::lower::{OrGeneral, Try, require};
 use crate::runtime::helper;
 use ir::{Comparison, Op, Reason, Slot, Type};
 use vm::abi::EXPAND_WITH_REST;
