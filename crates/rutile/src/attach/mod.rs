@@ -131,7 +131,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
-    let parameters = image.find(pools::SYMBOL).ok().filter(|_| !options.no_gc_tuning);
+    let parameters = image.find(pools::SYMBOL).ok().filter(|_| !options.settings.no_gc_tuning);
     // SAFETY: the symbol is that long, and is a variable.
     let pools = parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) });
     Ok(Prepared { options, engine, patch, pools })

@@ -11,10 +11,6 @@ pub struct Options {
     #[command(flatten)]
     pub settings: Settings,
 
-    /// Leave the parameters of Ruby's garbage collector as they are
-    #[arg(long)]
-    pub no_gc_tuning: bool,
-
     #[command(flatten)]
     pub reports: Reports,
 

@@ -51,6 +51,10 @@ pub struct Settings {
     #[arg(long)]
     pub code_gc: bool,
 
+    /// Leave the parameters of Ruby's garbage collector as they are
+    #[arg(long)]
+    pub no_gc_tuning: bool,
+
     #[command(flatten)]
     pub selection: Selection,
 }
