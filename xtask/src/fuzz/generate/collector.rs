@@ -145,7 +145,8 @@ $mortals = brood; $kind = $mortals.last.class"#],
         "4.times { GC.start(full_mark: false) }",
         "$mortals[0].singleton_class.define_method(:worth) { `tame` }",
     ],
-    inputs: &["renew(full_mark: false)", "$mortals = brood", "$mortals.rotate!"],
+    // A redefined core method can make these fail, and nothing rescues an input.
+    inputs: &["renew(full_mark: false) rescue nil", "($mortals = brood) rescue nil", "$mortals&.rotate!"],
     ..Theme::EMPTY
 };
 

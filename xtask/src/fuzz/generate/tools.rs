@@ -94,9 +94,13 @@ Coverage.setup(`lines lines oneshot_lines`: true, branches: `true false`, method
 Coverage.resume if `true false`
 def switch_coverage = Coverage.running? ? Coverage.suspend : Coverage.resume";
 
-/// A method that was never called is listed only until it is collected.
+/// A method that was never called is listed only until it is collected. The VM asks a Hash about every method in the
+/// process, Rutile's too, so what a redefined `Hash#default` prints meanwhile is dropped.
 pub const COVERAGE_REPORT: &str = "$trace&.disable
-Coverage.peek_result.each do |file, counts|
+output, $stdout = $stdout, File.open(File::NULL, \"w\")
+result = Coverage.peek_result
+$stdout = output
+result.each do |file, counts|
   next unless file.start_with?(\"covered\")
   called = counts.delete(:methods).to_h.filter_map { |key, count| [key.drop(1), count].inspect unless 0.equal?(count) }
   show([counts, called.sort])
