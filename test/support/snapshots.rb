@@ -12,8 +12,15 @@ module Snapshots
   def assert_snapshot(name, actual)
     refute_empty actual
 
+    actual = with_shapes_numbered(actual)
     path = File.join(RutileTest::ROOT, "test/snapshots/#{name}.ir")
     File.write(path, actual) if ENV["UPDATE_SNAPSHOTS"] == "1"
     assert_equal File.read(path), actual, "if the new IR is right, run again with UPDATE_SNAPSHOTS=1"
+  end
+
+  # A shape's ID depends on what else the process has loaded, so shapes are numbered in the order that they appear.
+  def with_shapes_numbered(text)
+    numbers = Hash.new { |known, shape| known[shape] = known.size + 1 }
+    text.gsub(/\bshape 0x\h+/) { |shape| format("shape %#x", numbers[shape]) }
   end
 end

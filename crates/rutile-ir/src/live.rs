@@ -1,7 +1,7 @@
 //! The IR in terms of a live VM, for those who build it and run it. Nothing else in this crate may use any of this.
 #![expect(clippy::disallowed_methods)]
 
-use super::{Activation, ActivationId, Type};
+use crate::data::{Activation, ActivationId, Type};
 use vm::{BuiltinType, Class, Core, Iseq, Opaque, Pc, Value};
 
 impl Type {

@@ -1,7 +1,7 @@
 //! Checks a function against the IR's rules. The checking build runs it on every block, and on a region after
 //! each pass.
 
-use super::{
+use crate::data::{
     Address, Base, BlockId, Cfg, EdgeId, EdgeKind, Effect, End, Function, Graph, Op, Predicate, Slot, Terminator, Test,
     Type, Val,
 };

@@ -46,6 +46,14 @@ impl Value {
         Self((number << 1) as u64 | FIXNUM_FLAG)
     }
 
+    /// `None` for a number that only a heap Float can hold.
+    pub fn flonum(number: f64) -> Option<Self> {
+        let encoded = Self(number.to_bits().rotate_left(3) & !FLONUM_MASK | FLONUM_FLAG);
+        [encoded, Self::ZERO_FLOAT]
+            .into_iter()
+            .find(|value| value.as_float().map(f64::to_bits) == Some(number.to_bits()))
+    }
+
     pub const fn boolean(truth: bool) -> Self {
         if truth { Self::TRUE } else { Self::FALSE }
     }

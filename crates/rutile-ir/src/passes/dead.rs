@@ -2,7 +2,7 @@
 
 use super::Work;
 use super::simplify::{arguments, remove_param};
-use crate::{BlockId, Effect, End, Op, Val};
+use crate::data::{BlockId, Effect, End, Op, Val};
 
 pub fn run(Work { graph, cfg, .. }: Work) {
     let mut params: Vec<Option<(BlockId, usize)>> = vec![None; graph.code.size()];

@@ -1,7 +1,7 @@
 //! Which reads of memory an instruction, or a whole loop, can spoil.
 
 use super::rewrite::Meaning;
-use crate::{Address, Area, Areas, Base, Function, Graph, Loop, Op, Predicate, Test, Val};
+use crate::data::{Address, Area, Areas, Base, Function, Graph, Loop, Op, Predicate, Test, Val};
 use vm::Shape;
 
 #[derive(Default)]

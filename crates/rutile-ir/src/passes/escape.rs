@@ -9,7 +9,7 @@ use super::Remark;
 use super::Work;
 use super::fold::word;
 use super::rewrite::{Edit, Rewriter};
-use crate::{
+use crate::data::{
     Address, Base, BlockId, End, Function, Graph, Kept, Op, Predicate, Rebuilt, Snapshot, SnapshotId, Test, Type, Val,
     Width,
 };

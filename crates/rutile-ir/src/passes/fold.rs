@@ -2,7 +2,7 @@
 
 use super::Work;
 use super::rewrite::{Edit, Rewriter, settle_branch};
-use crate::{
+use crate::data::{
     Address, Comparison, Constant, End, Exit, FixnumOp, FloatOp, Graph, IntOp, Op, Predicate, Test, Type, Val,
 };
 use vm::Value;

@@ -9,7 +9,7 @@ use super::Remark;
 use super::Work;
 use super::effects::Writes;
 use super::rewrite::Meaning;
-use crate::{Base, Cfg, Comparison, End, Exit, Graph, Loop, Op, Predicate, Test, Type, Val};
+use crate::data::{Base, Cfg, Comparison, End, Exit, Graph, Loop, Op, Predicate, Test, Type, Val};
 
 pub fn run(Work { graph, cfg, remarks }: Work) {
     for body in &cfg.loops {

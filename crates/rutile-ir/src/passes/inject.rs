@@ -1,6 +1,6 @@
 //! For `--fail-guards`: gives each exit a second guard, which fails when a counter runs out.
 
-use crate::{Exit, Graph, Op, Predicate, Reason, Test, Type};
+use crate::data::{Exit, Graph, Op, Predicate, Reason, Test, Type};
 
 /// It runs after the other passes, so the snapshots are those of real code.
 pub fn fail_guards(graph: &mut Graph, counter: usize) {

@@ -7,7 +7,7 @@ use super::Work;
 use super::effects::Writes;
 use super::fold::word;
 use super::rewrite::{Edit, Meaning, Rewriter, bare, settle_branch, test_on_entry};
-use crate::{Address, Area, Areas, Base, BlockId, Effect, Graph, Op, Predicate, Test, Type, Val, Width};
+use crate::data::{Address, Area, Areas, Base, BlockId, Effect, Graph, Op, Predicate, Test, Type, Val, Width};
 use vm::{Blank, BuiltinType, Shape};
 
 /// The oldest facts make room for more, so that time stays linear.

@@ -15,7 +15,7 @@ mod types;
 
 pub use inject::fail_guards;
 
-use crate::{Cfg, Graph};
+use crate::data::{Cfg, Graph};
 
 /// Something that a pass has achieved. Remarks are counted, so that a test can show that a program met the pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Pass {
         let cfg = Cfg::of(graph)?;
         (self.run)(Work { graph, cfg: &cfg, remarks });
         if cfg!(debug_assertions) {
-            crate::verify_graph(graph).unwrap_or_else(|problem| panic!("after {}: {problem}", self.name));
+            crate::verify::verify_graph(graph).unwrap_or_else(|problem| panic!("after {}: {problem}", self.name));
         }
         Some(())
     }

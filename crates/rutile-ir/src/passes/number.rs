@@ -2,9 +2,9 @@
 
 use super::Work;
 use super::rewrite::{Edit, Meaning, Rewriter, Scoped, bare, settle_branch, test_on_entry};
-use crate::{BlockId, Cfg, End, Graph, Op, Predicate, Test, Type, Val};
+use crate::data::{BlockId, Cfg, End, Graph, Op, Predicate, Test, Type, Val};
 
-struct Known<'a> {
+struct Numbering<'a> {
     cfg: &'a Cfg,
     block: BlockId,
     values: Scoped<Meaning, Val>,
@@ -13,7 +13,7 @@ struct Known<'a> {
     kinds: Scoped<Val, Type>,
 }
 
-impl Known<'_> {
+impl Numbering<'_> {
     fn kind_of(&self, graph: &Graph, value: Val) -> Type {
         self.kinds.get(self.cfg, self.block, &value).unwrap_or(graph.code[value].ty.with_class(None))
     }
@@ -77,7 +77,7 @@ impl Known<'_> {
 
 pub fn run(Work { graph, cfg, .. }: Work) {
     let mut rewriter = Rewriter::default();
-    let mut known = Known {
+    let mut known = Numbering {
         cfg,
         block: BlockId::ENTRY,
         values: Scoped::default(),

@@ -6,7 +6,7 @@ use super::Remark;
 use super::rewrite::{Edit, Rewriter, Scoped, settle_branch, test_on_entry};
 use super::simplify::arguments;
 use super::{Work, fold};
-use crate::{BlockId, Cfg, Comparison, FixnumOp, Graph, IntOp, Op, Predicate, Test, Type, Val, Width};
+use crate::data::{Area, BlockId, Cfg, Comparison, End, FixnumOp, Graph, IntOp, Op, Predicate, Test, Type, Val, Width};
 
 #[derive(Clone, Copy, PartialEq)]
 struct Range {
@@ -61,7 +61,7 @@ impl Range {
     }
 }
 
-struct Known<'a> {
+struct KnownRanges<'a> {
     cfg: &'a Cfg,
     block: BlockId,
     ranges: Scoped<Val, Range>,
@@ -69,7 +69,7 @@ struct Known<'a> {
     less: Scoped<(Val, Val), ()>,
 }
 
-impl Known<'_> {
+impl KnownRanges<'_> {
     fn range_in(&self, graph: &Graph, block: BlockId, value: Val) -> Range {
         match graph.code.constant(value) {
             Some(constant) => Range { low: constant.bits(), high: constant.bits() },
@@ -193,7 +193,7 @@ impl Known<'_> {
             Op::Tag(word) => of(word).combine(of(word), |word, _| word.checked_mul(2).map(|doubled| doubled | 1)),
             Op::Select(_, a, b) => Some(of(a).union(of(b))),
             Op::ArrayLength(_) => Some(Range::LENGTH),
-            Op::Load(address, _) if address.area == crate::Area::Length => Some(Range::LENGTH),
+            Op::Load(address, _) if address.area == Area::Length => Some(Range::LENGTH),
             Op::Load(_, Width::Byte) => Some(Range { low: 0, high: 0xff }),
             _ => None,
         };
@@ -204,7 +204,7 @@ impl Known<'_> {
 
 pub fn run(Work { graph, cfg, remarks }: Work) {
     let mut rewriter = Rewriter::default();
-    let mut known = Known { cfg, block: BlockId::ENTRY, ranges: Scoped::default(), less: Scoped::default() };
+    let mut known = KnownRanges { cfg, block: BlockId::ENTRY, ranges: Scoped::default(), less: Scoped::default() };
     let mut settled = Vec::new();
     for &block in &cfg.order {
         known.block = block;
@@ -216,7 +216,7 @@ pub fn run(Work { graph, cfg, remarks }: Work) {
             }
         }
         rewriter.block(graph, block, |graph, value| known.visit(graph, value, remarks));
-        if let crate::End::If(test, _) = graph[block].end {
+        if let End::If(test, _) = graph[block].end {
             settled.extend(
                 [(test, true), (!test, false)]
                     .into_iter()

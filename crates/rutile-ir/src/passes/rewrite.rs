@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-use crate::{BlockId, Cfg, End, Graph, Op, Predicate, Test, Type, Val};
+use crate::data::{BlockId, Cfg, End, Graph, Op, Predicate, Test, Type, Val};
 
 pub enum Edit {
     Keep,

@@ -2,7 +2,7 @@
 
 use super::Work;
 use super::rewrite::{Edit, Rewriter};
-use crate::{BlockId, Cfg, End, Graph, Val};
+use crate::data::{BlockId, Cfg, End, Graph, Val};
 
 pub fn run(Work { graph, cfg, .. }: Work) {
     let mut rewriter = Rewriter::default();

@@ -2,7 +2,7 @@
 
 use super::Work;
 use super::simplify::arguments;
-use crate::{Op, Type, Val};
+use crate::data::{Op, Type, Val};
 
 pub fn run(Work { graph, cfg, .. }: Work) {
     let mut merges: Vec<(Val, Vec<Val>)> = Vec::new();

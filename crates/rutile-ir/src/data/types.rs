@@ -45,7 +45,8 @@ impl Type {
     /// How many bits [`Self::bits`] uses.
     pub const BITS: u32 = 13;
 
-    const NAMES: [(Self, &str); 19] = [
+    /// A union comes before its parts.
+    pub(crate) const NAMES: [(Self, &str); 19] = [
         (Self::ANY, "Any"),
         (Self::HEAP, "Heap"),
         (Self::IMMEDIATE, "Immediate"),
@@ -142,7 +143,9 @@ impl Type {
 impl fmt::Debug for Type {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some(class) = self.class {
-            return write!(f, "={class:?}");
+            let (layout, class) = (format!("{:?}", self.with_class(None)), format!("{class:?}"));
+            let is_implied = self.kinds == Self::OTHER_HEAP.kinds || layout == class;
+            return write!(f, "{}={class}", if is_implied { "" } else { &layout });
         }
         let mut left = *self;
         let mut names = Vec::new();

@@ -48,6 +48,13 @@ pub enum Area {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Areas(u16);
 
+impl Area {
+    pub const ALL: [Self; 13] = {
+        use Area::*;
+        [Untracked, Fixed, Local, Link, Field, Item, Bytes, Length, Storage, Flags, Shape, Class, Hooks]
+    };
+}
+
 impl Areas {
     pub const NONE: Self = Self(0);
     /// What running the collector changes. It cannot move, and so reshape, an object that code holds.

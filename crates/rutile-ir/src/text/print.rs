@@ -1,20 +1,20 @@
-//! The IR as text. It shows no addresses, so it is the same in every run.
+//! Prints block versions and regions.
 
 use std::fmt::{self, Display, Formatter, from_fn};
-use std::ops::Range;
 
-use super::{
-    Address, Base, Comparison, Constant, EdgeId, EdgeKind, End, Exit, Function, Graph, Kept, Op, Predicate, Rebuilt,
-    Scope, Slot, SnapshotId, Terminator, Test, Type, Val, Variable, Width,
+use super::{EFFECTS, NEW_OBJECT_FLAGS, SIGNS, lower_case, new_array_flags};
+use crate::data::{
+    Address, Base, Constant, EdgeId, EdgeKind, End, Exit, Function, Graph, Kept, Op, Predicate, Rebuilt, Scope, Slot,
+    SnapshotId, Terminator, Test, Type, Val, Variable, Width,
 };
-use vm::Pc;
+use vm::Blank;
 
 impl Display for Function {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let mut origins = self.origins.iter().peekable();
+        let mut origins = self.origins().peekable();
         let mut show_origins = |f: &mut Formatter<'_>, until: usize| {
-            std::iter::from_fn(|| origins.next_if(|origin| origin.0 <= until))
-                .try_for_each(|(_, pc, name)| writeln!(f, "  ; {:04} {name}", pc.0))
+            std::iter::from_fn(|| origins.next_if(|origin| origin.2.start <= until))
+                .try_for_each(|(pc, name, _)| writeln!(f, "  ; {:04} {name}", pc.0))
         };
         for (value, _) in self.insts().filter(|(_, inst)| !matches!(inst.op, Op::Const(_))) {
             show_origins(f, value.index())?;
@@ -40,12 +40,13 @@ impl Display for Graph {
                 End::If(test, [then, otherwise]) => {
                     format!("if {} then b{} else b{}", code.test(*test), then.index(), otherwise.index())
                 }
-                End::Switch(value, _, targets) => {
-                    format!(
-                        "switch {} to {}",
-                        code.val(*value),
-                        joined(targets.iter().map(|to| format!("b{}", to.index())))
-                    )
+                End::Switch(value, cases, targets) => {
+                    let targets = targets.iter().enumerate().map(|(index, to)| {
+                        let keys =
+                            joined(cases.iter().filter(|case| case.1 == index).map(|case| format!("#{}", case.0)));
+                        if keys.is_empty() { format!("b{}", to.index()) } else { format!("b{}({keys})", to.index()) }
+                    });
+                    format!("switch {} to {}", code.val(*value), joined(targets))
                 }
                 End::Deopt(snapshot) => code.snapshot(*snapshot),
                 End::Leave(terminator) => code.ending(terminator),
@@ -75,17 +76,23 @@ fn joined<T: Display>(items: impl IntoIterator<Item = T>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn lower_case(name: impl fmt::Debug) -> String {
-    format!("{name:?}").to_lowercase()
+fn spelling<T: PartialEq>(table: &[(T, &'static str)], item: T) -> &'static str {
+    table.iter().find(|row| row.0 == item).expect("the table has every variant").1
+}
+
+fn new(blank: Blank) -> String {
+    match blank.flags {
+        NEW_OBJECT_FLAGS => format!("new object shape {:#x}", blank.shape),
+        flags if flags == new_array_flags(blank.length()) => format!("new array length {}", blank.length()),
+        flags => format!("new flags {flags:#x} shape {:#x}", blank.shape),
+    }
+}
+
+fn given(known: Type) -> String {
+    if known == Type::ANY { String::new() } else { format!(" given {known:?}") }
 }
 
 impl Function {
-    /// For a block version: each bytecode instruction's pc and name, and the indices of what it was lowered to.
-    pub fn origins(&self) -> impl Iterator<Item = (Pc, &'static str, Range<usize>)> {
-        let ends = self.origins.iter().skip(1).map(|origin| origin.0).chain([self.size()]);
-        self.origins.iter().zip(ends).map(|(&(start, pc, name), end)| (pc, name, start..end))
-    }
-
     fn inst(&self, f: &mut Formatter<'_>, value: Val) -> fmt::Result {
         match self[value].ty {
             Type::NOTHING => writeln!(f, "  {}", self.op(&self[value].op)),
@@ -103,7 +110,9 @@ impl Function {
         let objects = snapshot.objects.iter().enumerate().map(|(index, object)| match object {
             Rebuilt::Float(double) => format!("%{index} = float({})", self.val(*double)),
             Rebuilt::Either(double, other) => format!("%{index} = either({}, {})", self.val(*double), self.val(*other)),
-            Rebuilt::Object(_, fields) => format!("%{index} = new({})", joined(fields.iter().copied().map(kept))),
+            Rebuilt::Object(blank, fields) => {
+                format!("%{index}:={:?} = {} ({})", blank.class, new(**blank), joined(fields.iter().copied().map(kept)))
+            }
         });
         let point = snapshot.point;
         format!("deopt({}) @{:04} {{{}}}", point.reason.name(), point.pc.0, joined(values.chain(objects)))
@@ -130,6 +139,9 @@ impl Function {
 
     fn address(&self, address: Address, width: Width) -> impl Display {
         from_fn(move |f| {
+            if address.area != address.base.at(0).area {
+                f.write_str(&lower_case(address.area))?;
+            }
             match address.base {
                 Base::Value(value) => write!(f, "[{}", self.val(value))?,
                 base => write!(f, "[{}", lower_case(base))?,
@@ -143,24 +155,18 @@ impl Function {
     }
 
     fn test(&self, test: Test) -> impl Display {
-        let sign = |comparison| match comparison {
-            Comparison::Equal => "==",
-            Comparison::Less => "<",
-            Comparison::LessOrEqual => "<=",
-            Comparison::Greater => ">",
-            Comparison::GreaterOrEqual => ">=",
-            Comparison::Below => "below",
-        };
         from_fn(move |f| {
             f.write_str(if test.expected { "" } else { "not " })?;
             match test.predicate {
                 Predicate::Compare(comparison, a, b) | Predicate::CompareDoubles(comparison, a, b) => {
-                    write!(f, "{} {} {}", self.val(a), sign(comparison), self.val(b))
+                    write!(f, "{} {} {}", self.val(a), spelling(&SIGNS, comparison), self.val(b))
                 }
                 Predicate::AnyBit(value, mask) => write!(f, "{} & {mask:#x}", self.val(value)),
                 Predicate::AnyBitAt(address, mask) => write!(f, "{} & {mask:#x}", self.address(address, Width::Half)),
-                Predicate::Is(value, _, ty) => write!(f, "{} is {ty:?}", self.val(value)),
-                Predicate::HasShape(value, ..) => write!(f, "{} has its shape", self.val(value)),
+                Predicate::Is(value, known, ty) => write!(f, "{} is {ty:?}{}", self.val(value), given(known)),
+                Predicate::HasShape(value, known, shape) => {
+                    write!(f, "{} has shape {:#x}{}", self.val(value), shape.bits(), given(known))
+                }
                 Predicate::HasRoom(slots) => write!(f, "room for {slots}"),
                 Predicate::Overflows(op, a, b) => {
                     write!(f, "{} {}, {} overflows", lower_case(op), self.val(a), self.val(b))
@@ -205,10 +211,13 @@ impl Function {
             Op::Fixnum(op, .., None) => format!("fixnum_{} {operands}", lower_case(op)),
             Op::Fixnum(op, .., Some(exit)) => format!("fixnum_{} {operands} else {}", lower_case(op), self.exit(exit)),
             Op::BoxFlonum(_, exit) => format!("box_flonum {operands} else {}", self.exit(exit)),
-            Op::New(..) => "new".into(),
-            Op::Reshape(..) => format!("reshape {operands}"),
+            Op::New(blank, _) => new(blank),
+            Op::Reshape(_, from, to) => {
+                format!("reshape {operands} from shape {:#x} to shape {:#x}", from.bits(), to.bits())
+            }
             Op::Checkpoint(exit) => format!("checkpoint {}", self.exit(exit)),
-            Op::LoopEntry(exit, _) => format!("loop_entry {}", self.exit(exit)),
+            Op::LoopEntry(exit, false) => format!("loop_entry {}", self.exit(exit)),
+            Op::LoopEntry(exit, true) => format!("loop_entry cautious {}", self.exit(exit)),
             Op::Float(op, ..) => format!("float_{} {operands}", lower_case(op)),
             Op::SquareRoot(_) => format!("square_root {operands}"),
             Op::WordToDouble(_) => format!("word_to_double {operands}"),
@@ -224,7 +233,7 @@ impl Function {
             Op::Pin(_) => format!("pin {operands}"),
             Op::EnvBarrier(_) => format!("env_barrier {operands}"),
             Op::ShowFrame(depth) => format!("show_frame {depth}"),
-            Op::Call(callee, _) => format!("call {}({operands})", callee.name),
+            Op::Call(callee, _) => format!("call {}({operands}) {}", callee.name, spelling(&EFFECTS, callee.effect)),
             Op::CallRuby { entry, .. } => format!("call_ruby {}", self.edge(entry)),
             Op::FinishCall(..) => format!("finish_call {operands}"),
         }

@@ -1,5 +1,7 @@
 //! A unit of IR.
 
+use std::ops::Range;
+
 use super::{Area, Arguments, Constant, Edge, EdgeId, Exit, Op, Place, Snapshot, SnapshotId, Test, Type};
 use vm::Pc;
 
@@ -66,7 +68,7 @@ pub struct Function {
     edges: Vec<Edge>,
     snapshots: Vec<Snapshot<Val>>,
     /// For dumps: before which instruction each bytecode instruction starts.
-    pub(super) origins: Vec<(usize, Pc, &'static str)>,
+    origins: Vec<(usize, Pc, &'static str)>,
     pub terminator: Option<Terminator>,
 }
 
@@ -128,6 +130,12 @@ impl Function {
 
     pub fn note_origin(&mut self, pc: Pc, name: &'static str) {
         self.origins.push((self.insts.len(), pc, name));
+    }
+
+    /// For a block version: each bytecode instruction's pc and name, and the indices of what it was lowered to.
+    pub fn origins(&self) -> impl Iterator<Item = (Pc, &'static str, Range<usize>)> {
+        let ends = self.origins.iter().skip(1).map(|origin| origin.0).chain([self.size()]);
+        self.origins.iter().zip(ends).map(|(&(start, pc, name), end)| (pc, name, start..end))
     }
 
     pub fn size(&self) -> usize {

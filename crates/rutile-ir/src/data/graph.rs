@@ -15,6 +15,10 @@ impl BlockId {
     pub fn index(self) -> usize {
         self.0 as usize
     }
+
+    pub(crate) fn numbered(index: usize) -> Self {
+        Self(index as u32)
+    }
 }
 
 #[derive(Clone, Debug)]
