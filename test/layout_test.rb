@@ -4,7 +4,7 @@ require_relative "test_helper"
 
 # The checks of the VM's layout cover every number in its table, and each of them bites.
 class LayoutTest < RutileTest
-  TABLE = File.read(File.join(ROOT, "crates/rutile-vm/src/abi.rs"))
+  TABLE = Dir[File.join(ROOT, "crates/rutile-vm/src/abi/ruby_4_0/*.rs")].map { File.read(_1) }.join
   LABORATORY = File.join(__dir__, "programs/laboratory.rb")
 
   # Without these, code only calls the collector instead.
@@ -39,7 +39,7 @@ class LayoutTest < RutileTest
       name = fault.sub(/_(up|down)\z/, "")
       stage == (name.match?(COLLECTOR) || name.match?(REST) ? "rest" : "attach") && problem.match?(/\b#{name}\b/)
     end
-    assert_empty missed, "each number of vm/abi.rs needs a `claim!` in attach/check/ that fails if it is wrong"
+    assert_empty missed, "each number in abi/ needs a `claim!` in check/ that fails if it is wrong"
   end
 
   def test_the_checks_pass_whatever_state_the_vm_is_in

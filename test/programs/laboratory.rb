@@ -1,6 +1,6 @@
 # frozen_string_literal: true
 
-# What `attach/check/rest.rs` has done to the VM, to see the numbers that attaching cannot.
+# What `check/rest.rs` of rutile-vm has done to the VM, to see the numbers that attaching cannot.
 module Laboratory
   # Its methods are witnesses.
   class Sample

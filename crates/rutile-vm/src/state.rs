@@ -1,45 +1,38 @@
-//! VM-wide state: core classes, redefined operators, tracing and the VM's lock.
+//! VM-wide state: the current context, core classes, redefined operators, tracing and the VM's lock.
 
-use super::abi::*;
-use super::sys::{self, Symbol, symbol};
-use super::{Class, Ec, Iseq, Record, Value, handles};
+use crate::abi::*;
+use crate::handles::{Class, Ec, HookList, Iseq, Record, Value};
+use crate::sys::{self, read_global, symbol};
 
-handles! {
-    /// A list of hooks.
-    Hooks;
-}
+impl Ec {
+    pub fn current() -> Self {
+        // SAFETY: a thread that runs Ruby has one.
+        unsafe { Self::try_current().unwrap_unchecked() }
+    }
 
-/// The classes, modules and objects that the VM creates when it boots.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Core {
-    Array,
-    BasicObject,
-    Class,
-    Enumerable,
-    False,
-    Float,
-    Hash,
-    Integer,
-    Io,
-    Kernel,
-    Math,
-    Module,
-    Nil,
-    Numeric,
-    Object,
-    Proc,
-    Range,
-    Regexp,
-    String,
-    Struct,
-    Symbol,
-    Thread,
-    True,
-}
+    /// `None` in a thread that is not Ruby's.
+    pub fn try_current() -> Option<Self> {
+        sys::rb_current_ec_noinline()
+    }
 
-pub(super) fn read_global<T: Copy>(symbol: &Symbol) -> T {
-    // SAFETY: each caller names a global of type `T`.
-    unsafe { (symbol.address() as *const T).read() }
+    pub fn thread(self) -> usize {
+        self.get(EC_THREAD).address()
+    }
+
+    pub(crate) fn ractor(self) -> usize {
+        self.get(EC_THREAD).get(THREAD_RACTOR).address()
+    }
+
+    /// Whether a hook of its Ractor listens for any of these kinds of event.
+    pub fn listens_for(self, events: u32) -> bool {
+        self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_EVENTS) & events != 0
+    }
+
+    /// Whether its Ractor has any hook, on all code or on one method.
+    #[inline]
+    pub fn has_hooks(self) -> bool {
+        self.listens_for(u32::MAX) || self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_TARGETED_HOOKS) != 0
+    }
 }
 
 impl Core {
@@ -70,24 +63,6 @@ impl Core {
             Self::True => &symbol::rb_cTrueClass,
         })
     }
-
-    /// The class's bit in the VM's record of redefined operators.
-    pub fn redefinition_flag(self) -> u32 {
-        match self {
-            Self::Integer => REDEFINED_IN_INTEGER,
-            Self::Float => REDEFINED_IN_FLOAT,
-            Self::String => REDEFINED_IN_STRING,
-            Self::Array => REDEFINED_IN_ARRAY,
-            Self::Hash => REDEFINED_IN_HASH,
-            Self::Symbol => REDEFINED_IN_SYMBOL,
-            Self::Regexp => REDEFINED_IN_REGEXP,
-            Self::Nil => REDEFINED_IN_NIL,
-            Self::True => REDEFINED_IN_TRUE,
-            Self::False => REDEFINED_IN_FALSE,
-            Self::Proc => REDEFINED_IN_PROC,
-            _ => unreachable!("the VM does not watch the operators of {self:?}"),
-        }
-    }
 }
 
 impl Value {
@@ -107,32 +82,6 @@ impl Value {
 }
 
 impl BasicOp {
-    /// The classes on which the VM watches an operator that has an instruction of its own.
-    pub fn classes(self) -> &'static [Core] {
-        use Core::{Array, Float, Hash, Integer, Regexp, String, Symbol};
-        match self {
-            Self::Plus => &[Integer, Float, String, Array],
-            Self::Minus | Self::Times | Self::Divide | Self::Modulo => &[Integer, Float],
-            Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => &[Integer, Float],
-            Self::Equal => &[Integer, Float, String, Symbol],
-            Self::Append => &[String, Array],
-            Self::Index => &[Array, Hash, Integer],
-            Self::SetIndex => &[Array, Hash],
-            Self::Length | Self::Size | Self::Empty => &[Array, String, Hash],
-            Self::Successor => &[Integer, String],
-            Self::Match => &[Regexp, String],
-            Self::And | Self::Or => &[Integer],
-            Self::CaseEqual
-            | Self::Freeze
-            | Self::Intern
-            | Self::Max
-            | Self::Min
-            | Self::Call
-            | Self::Compare
-            | Self::Default => &[],
-        }
-    }
-
     pub fn is_intact(self, class: Core) -> bool {
         sys::rb_BASIC_OP_UNREDEFINED_P(self as u32, class.redefinition_flag())
     }
@@ -165,7 +114,7 @@ pub fn traced_targets() -> Vec<Iseq> {
     unsafe extern "C" fn add(target: usize, hooks: usize, all: usize) -> std::ffi::c_int {
         // SAFETY: the table leads from an ISEQ or a method's definition to its hooks, and `all` is the list below.
         unsafe {
-            let is_iseq = Hooks::at(hooks).is_some_and(|hooks| hooks.get(HOOKS_KIND) == HOOKS_ON_ISEQ);
+            let is_iseq = HookList::at(hooks).is_some_and(|hooks| hooks.get(HOOKS_KIND) == HOOKS_ON_ISEQ);
             (*(all as *mut Vec<Iseq>)).extend(Iseq::at(target).filter(|_| is_iseq));
         }
         0
@@ -177,8 +126,8 @@ pub fn traced_targets() -> Vec<Iseq> {
 }
 
 pub fn allocated_objects() -> usize {
-    static KEY: std::sync::LazyLock<super::Id> =
-        std::sync::LazyLock::new(|| super::Id::named("total_allocated_objects"));
+    static KEY: std::sync::LazyLock<crate::Id> =
+        std::sync::LazyLock::new(|| crate::Id::named("total_allocated_objects"));
     // SAFETY: the collector has that key.
     unsafe { sys::rb_gc_stat(KEY.symbol()) }
 }

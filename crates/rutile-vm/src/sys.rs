@@ -7,7 +7,10 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, Method, Scope, Shape, Value};
+use crate::handles::{
+    BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Inspector, Iseq, LexicalScope, Method, Shape,
+    Value,
+};
 
 /// A symbol of the VM's image.
 pub struct Symbol {
@@ -226,15 +229,15 @@ imports! {
     safe fn rb_zjit_vm_search_method(owner: Iseq, call: CallData, receiver: Value) -> usize;
 
     // Definitions.
-    safe fn rb_vm_cref() -> Scope;
-    safe fn rb_vm_cref_new_toplevel() -> Scope;
+    safe fn rb_vm_cref() -> LexicalScope;
+    safe fn rb_vm_cref_new_toplevel() -> LexicalScope;
     safe fn rb_current_box() -> u64;
     safe fn rb_id2str(name: Id) -> Value;
     safe fn rb_class_real(class: Class) -> Value;
     safe fn rb_estimate_iv_count(class: Class, initialize: Iseq) -> u16;
     safe fn rb_module_new() -> Value;
     unsafe fn rb_singleton_class(object: Value) -> Value;
-    unsafe fn rb_add_method_iseq(class: Value, name: Id, body: Iseq, scope: Scope, visibility: u32);
+    unsafe fn rb_add_method_iseq(class: Value, name: Id, body: Iseq, scope: LexicalScope, visibility: u32);
     unsafe fn rb_autoload_load(outer: Value, name: Id) -> Value;
     unsafe fn rb_const_defined_at(outer: Value, name: Id) -> c_int;
     unsafe fn rb_const_get_at(outer: Value, name: Id) -> Value;
@@ -266,7 +269,7 @@ imports! {
     safe fn rb_vm_frame_method_entry_unchecked(frame: ControlFrame) -> Option<Method>;
     safe fn rb_vm_base_ptr(frame: ControlFrame) -> usize;
     unsafe fn rb_vm_ifunc_new(function: usize, data: usize, fewest: c_int, most: c_int) -> Iseq;
-    unsafe fn rb_debug_inspector_frame_self_get(inspector: super::inspector::Inspector, index: i64) -> Value;
+    unsafe fn rb_debug_inspector_frame_self_get(inspector: Inspector, index: i64) -> Value;
     unsafe fn rb_jump_tag(state: u32);
     unsafe fn rb_vm_exec(ec: Ec) -> Value;
     unsafe fn rb_vm_pop_cfunc_frame();
@@ -291,4 +294,30 @@ imports! {
     unsafe fn rb_vm_call0(ec: Ec, receiver: Value, name: Id, count: c_int, arguments: *const Value, method: Method, keywords: c_int) -> Value;
     unsafe fn rb_vm_send(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
     unsafe fn rb_vm_invokeblock(ec: Ec, frame: ControlFrame, call: CallData) -> Value;
+}
+
+pub(crate) fn read_global<T: Copy>(symbol: &Symbol) -> T {
+    // SAFETY: each caller names a global of type `T`.
+    unsafe { (symbol.address() as *const T).read() }
+}
+
+/// Reads a C string that the VM owns.
+///
+/// # Safety
+/// `text` must be null or NUL-terminated.
+pub(crate) unsafe fn c_text(text: *const c_char) -> String {
+    // SAFETY: the caller's promise.
+    if text.is_null() { "?".into() } else { unsafe { std::ffi::CStr::from_ptr(text) }.to_string_lossy().into_owned() }
+}
+
+pub(crate) fn page_size() -> usize {
+    // SAFETY: it only reads a setting.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+pub(crate) fn is_mapped(range: &std::ops::Range<usize>) -> bool {
+    let start = range.start & !(page_size() - 1);
+    // SAFETY: it does nothing to private memory.
+    let failed = unsafe { libc::msync(start as *mut _, range.end - start, libc::MS_ASYNC) } != 0;
+    !failed || std::io::Error::last_os_error().raw_os_error() != Some(libc::ENOMEM)
 }

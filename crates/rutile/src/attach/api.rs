@@ -2,11 +2,11 @@
 
 use std::ffi::{c_char, c_int, c_void};
 
-use super::check::Witnesses;
 use super::options::Options;
 use super::reach;
 use crate::observe::stats;
 use vm::Value;
+use vm::check::Witnesses;
 
 unsafe extern "C" {
     pub fn rb_define_module(name: *const c_char) -> Value;
@@ -82,7 +82,8 @@ extern "C" fn attach(_: Value, words: Value, witnesses: Value) -> Value {
 /// For a test, once Rutile has attached.
 #[cfg(debug_assertions)]
 extern "C" fn check_rest(_: Value, laboratory: Value) -> Value {
-    outcome(super::check::rest::check(laboratory))
+    let parameters = super::Image::read(std::iter::empty()).and_then(|image| image.find(vm::pools::SYMBOL));
+    outcome(parameters.and_then(|found| vm::check::rest::check(laboratory, super::ruby_api_version, found.address)))
 }
 
 extern "C" fn help(_: Value) -> Value {

@@ -1,7 +1,6 @@
 //! Takes YJIT's seat in a running VM. Everything that can fail comes before the first change.
 
 mod api;
-mod check;
 mod classes;
 mod detours;
 mod hooks;
@@ -20,10 +19,10 @@ use crate::observe::stats::Detail;
 use crate::observe::{self, Output};
 use crate::runtime::helper;
 use backend::machine::{PATCH_SIZE, jump_between, link_frames};
-use check::Witnesses;
 use image::Image;
 use options::Options;
 use vm::abi::RUBY_VERSION;
+use vm::check::{self, Witnesses};
 use vm::pools::{self, Pools};
 use vm::sys::{self, symbol};
 use vm::{Iseq, VmLock};

@@ -9,7 +9,7 @@ use super::recipes::{RECIPES, Recipe, Sink, Source, State};
 use super::sum::Sum;
 use super::{reentry, sinks};
 use vm::abi::*;
-use vm::{Captured, ControlFrame, Ec, Method, NewFrame, Value, sys};
+use vm::{Captured, ControlFrame, Ec, FrameStart, Method, Value, sys};
 
 /// A block with more parameters is left to the VM. Every native frame has this many slots to spare.
 const ARITY_LIMIT: usize = 4;
@@ -38,7 +38,7 @@ impl Block {
         // SAFETY: the arguments fit the spare slots and the block's parameters.
         unsafe {
             arguments.iter().for_each(|&argument| frame.push(argument));
-            if self.ec.push_frame(NewFrame { flags: new.flags | FRAME_FINISH, ..new }, arguments.len()) {
+            if self.ec.push_frame(FrameStart { flags: new.flags | FRAME_FINISH, ..new }, arguments.len()) {
                 return Some(sys::rb_vm_exec(self.ec));
             }
             frame.set_sp(sp);

@@ -4,18 +4,16 @@
 
 pub mod automata;
 mod claims;
-mod definitions;
 mod dispatch;
 pub mod helper;
-mod instructions;
 pub mod iterators;
 mod leaves;
 pub mod recipes;
 mod reentry;
 pub mod regexp_literals;
 mod regexps;
-mod send;
 pub mod shortcut;
 mod sinks;
-pub mod slow_paths;
 mod sum;
+
+pub use vm::interpreter::{definitions, instructions, slow_paths};

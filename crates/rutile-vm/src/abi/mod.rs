@@ -1,0 +1,49 @@
+//! Every number of the Ruby that this build is for: offsets, flags, operands and the forms of instructions.
+//!
+//! A Ruby version is a table, which is a folder here, and a build has one table. Every table defines the same names, so
+//! the rest of Rutile says `abi::NAME` and names no version. The types in this file are those that all tables share.
+//!
+//! Each number needs a `claim!` in `check`, which compares it with the live VM. `test/layout_test.rb` fails otherwise.
+
+mod instruction;
+mod ruby_4_0;
+
+pub use instruction::Instruction;
+pub(crate) use instruction::InstructionForm;
+pub use ruby_4_0::*;
+
+/// How a heap object is laid out (`T_OBJECT` and so on), whatever its class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct BuiltinType(pub u32);
+
+/// What is special about the way in which a call site passes its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CallFlags(pub u32);
+
+/// The classes, modules and objects that the VM creates when it boots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Core {
+    Array,
+    BasicObject,
+    Class,
+    Enumerable,
+    False,
+    Float,
+    Hash,
+    Integer,
+    Io,
+    Kernel,
+    Math,
+    Module,
+    Nil,
+    Numeric,
+    Object,
+    Proc,
+    Range,
+    Regexp,
+    String,
+    Struct,
+    Symbol,
+    Thread,
+    True,
+}

@@ -1,0 +1,113 @@
+//! Execution contexts, hooks, frames, environments, blocks and lexical scopes.
+
+use super::*;
+
+pub const EC_VM_STACK: Field<Ec, usize> = Field::at(0);
+pub const EC_VM_STACK_WORDS: Field<Ec, usize> = Field::at(8);
+pub const EC_CFP: Field<Ec, ControlFrame> = Field::at(16);
+pub const EC_CFP_ADDRESS: Field<Ec, usize> = Field::at(EC_CFP.offset);
+pub const EC_INTERRUPT_FLAG: Field<Ec, u32> = Field::at(32);
+pub const EC_INTERRUPT_MASK: Field<Ec, u32> = Field::at(36);
+pub const EC_THREAD: Field<Ec, Thread> = Field::at(48);
+pub const EC_RACTOR_ID: Field<Ec, u32> = Field::at(64);
+pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
+pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
+pub const EC_TRACE: Field<Ec, Option<Trace>> = Field::at(120);
+/// The exception or throw that is on its way, or nil.
+pub const EC_ERROR: Field<Ec, Value> = Field::at(128);
+/// Has a bit while a NoMemoryError is on its way. A second one would then end the process.
+pub const EC_RAISED: Field<Ec, u8> = Field::at(144);
+/// Why `method_missing` is being called, for the message of the error that `super` raises there.
+pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
+pub const MISSING_FUNCTION: u8 = 0x04;
+pub const MISSING_VARIABLE_LIKE: u8 = 0x08;
+pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
+pub const EC_MACHINE_STACK_END: Field<Ec, usize> = Field::at(184);
+pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
+/// Every execution context is part of an `rb_context_t`. Only a continuation's has a source.
+pub const CONTINUATION_VM_STACK: Field<Ec, usize> = Field::at(-48);
+pub const CONTINUATION_VALUE_WORDS: Field<Ec, usize> = Field::at(-40);
+pub const CONTINUATION_FRAME_WORDS: Field<Ec, usize> = Field::at(-32);
+pub const CONTINUATION_MACHINE_STACK: Field<Ec, usize> = Field::at(-24);
+pub const CONTINUATION_MACHINE_SOURCE: Field<Ec, usize> = Field::at(-16);
+pub const CONTINUATION_MACHINE_WORDS: Field<Ec, usize> = Field::at(-8);
+pub const LINK_EC: Field<EcLink, Ec> = Field::at(0);
+pub const LINK_NEXT: Field<EcLink, Option<EcLink>> = Field::at(16);
+
+pub const TRACE_EVENT: Field<Trace, u32> = Field::at(0);
+pub const TRACE_FRAME: Field<Trace, ControlFrame> = Field::at(16);
+pub const INSPECTOR_EC: Field<Inspector, Ec> = Field::at(0);
+pub const INSPECTOR_FRAME: Field<Inspector, ControlFrame> = Field::at(8);
+
+pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
+pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);
+/// The kinds of event that its hooks listen for.
+pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
+/// How many hooks it has on single methods.
+pub const RACTOR_TARGETED_HOOKS: Field<Ractor, u32> = Field::at(48);
+/// What a list of hooks is on.
+pub const HOOKS_KIND: Field<HookList, u32> = Field::at(16);
+pub const HOOKS_ON_ISEQ: u32 = 1;
+pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
+pub const EVENT_C_CALL_OR_RETURN: u32 = 0x0020 | 0x0040;
+pub const EVENT_RAISE: u32 = 0x0080;
+pub const EVENT_BLOCK_CALL_OR_RETURN: u32 = 0x0100 | 0x0200;
+
+pub const CFP_PC: Field<ControlFrame, usize> = Field::at(0);
+pub const CFP_SP: Field<ControlFrame, usize> = Field::at(8);
+pub const CFP_ISEQ: Field<ControlFrame, Iseq> = Field::at(16);
+pub const CFP_SELF: Field<ControlFrame, Value> = Field::at(24);
+pub const CFP_EP: Field<ControlFrame, Env> = Field::at(32);
+pub const CFP_BLOCK_CODE: Field<ControlFrame, usize> = Field::at(40);
+/// Zero in a frame that the VM has just pushed. We make it nonzero in frames that run, or ran, natively.
+pub const CFP_JIT_RETURN: Field<ControlFrame, usize> = Field::at(48);
+pub const CFP_SIZE: i32 = 56;
+
+// An environment is addressed by its last word; its locals come before these three.
+pub const ENV_FLAGS: Field<Env, u64> = Field::at(0);
+/// The block handler of a method's environment, or the tagged parent of a block's.
+pub const ENV_SPECIAL: Field<Env, u64> = Field::at(-8);
+pub const ENV_METHOD: Field<Env, Value> = Field::at(-16);
+/// The object that owns an escaped environment.
+pub const ENV_OBJECT: Field<Env, Value> = Field::at(8);
+pub const ENV_WORDS: i32 = 3;
+pub const POINTER_TAG_MASK: u64 = 0x03;
+/// The tag on a parent environment, and on the handler of a block written in Ruby.
+pub const POINTER_TAG: u64 = 0x01;
+
+pub const FRAME_METHOD: u64 = 0x1111_0001;
+pub const FRAME_BLOCK: u64 = 0x2222_0001;
+pub const FRAME_CLASS: u64 = 0x3333_0001;
+pub const FRAME_CFUNC: u64 = 0x5555_0001;
+pub const FRAME_IFUNC: u64 = 0x6666_0001;
+pub const FRAME_DUMMY: u64 = 0x7999_0001;
+pub const FRAME_KIND: u64 = 0x7fff_0001;
+pub const FRAME_FINISH: u64 = 0x0020;
+pub const FRAME_BMETHOD: u64 = 0x0040;
+pub const FRAME_C: u64 = 0x0080;
+pub const FRAME_LAMBDA: u64 = 0x0100;
+pub const FRAME_MODIFIED_BLOCK_PARAM: u64 = 0x0200;
+pub const FRAME_C_KEYWORDS: u64 = 0x0400;
+/// Ours, in a bit that the VM leaves free. See `inspector`.
+pub const FRAME_LACKS_C_BLOCK: u64 = 0x8000;
+pub const ENV_LOCAL: u64 = 0x0002;
+pub const ENV_ESCAPED: u64 = 0x0004;
+pub const ENV_NEEDS_BARRIER: u64 = 0x0008;
+
+// A captured block overlays a control frame from `self` on, and starts a Proc.
+pub const CAPTURED_SELF: Field<Captured, Value> = Field::at(0);
+pub const CAPTURED_EP: Field<Captured, Env> = Field::at(8);
+pub const CAPTURED_CODE: Field<Captured, Iseq> = Field::at(16);
+pub const PROC_BLOCK_TYPE: Field<Proc, u32> = Field::at(24);
+pub const PROC_FLAGS: Field<Proc, u32> = Field::at(32);
+pub const PROC_IS_LAMBDA: u32 = 1 << 1;
+pub const BLOCK_TYPE_ISEQ: u32 = 0;
+
+pub const SCOPE_REFINEMENTS: Field<LexicalScope, Value> = Field::at(8);
+pub const SCOPE_CLASS: Field<LexicalScope, Value> = Field::at(16);
+pub const SCOPE_OUTER: Field<LexicalScope, LexicalScope> = Field::at(24);
+pub const SCOPE_VISIBILITY: Field<LexicalScope, u32> = Field::at(32);
+pub const SCOPE_VISIBILITY_MASK: u32 = 0b0111;
+pub const SCOPE_MODULE_FUNCTION: u32 = 0b1000;
+pub const SCOPE_SHARES_REFINEMENTS: u32 = 1 << 18;
+pub const SCOPE_IS_SINGLETON: u32 = 1 << 19;

@@ -1,0 +1,25 @@
+//! The table for CRuby 4.0 on 64-bit Linux.
+
+mod calls;
+mod code;
+mod collector;
+mod frames;
+mod instructions;
+mod objects;
+mod operators;
+
+pub use calls::*;
+pub use code::*;
+pub use collector::*;
+pub use frames::*;
+pub(crate) use instructions::FORMS;
+pub use objects::*;
+pub use operators::*;
+
+use super::{BuiltinType, CallFlags, Core};
+use crate::handles::*;
+
+/// The Ruby version that this table describes.
+pub const RUBY_VERSION: [i32; 2] = [4, 0];
+
+pub const WARNING_PERFORMANCE: i32 = 3;

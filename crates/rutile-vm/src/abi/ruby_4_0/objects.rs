@@ -1,0 +1,152 @@
+//! Immediates, the header of a heap object, and the insides of the core classes.
+
+use super::*;
+
+pub const WORD: i32 = 8;
+
+pub const QFALSE: u64 = 0x00;
+pub const QNIL: u64 = 0x04;
+pub const QTRUE: u64 = 0x14;
+pub const QUNDEF: u64 = 0x24;
+pub const IMMEDIATE_MASK: u64 = 0x07;
+pub const FIXNUM_FLAG: u64 = 0x01;
+pub const FLONUM_MASK: u64 = 0x03;
+pub const FLONUM_FLAG: u64 = 0x02;
+pub const FLONUM_ZERO: u64 = 0x8000_0000_0000_0002;
+/// The low byte of a static symbol.
+pub const SYMBOL_FLAG: u64 = 0x0c;
+
+impl BuiltinType {
+    pub const OBJECT: Self = Self(0x01);
+    pub const CLASS: Self = Self(0x02);
+    pub const MODULE: Self = Self(0x03);
+    pub const FLOAT: Self = Self(0x04);
+    pub const STRING: Self = Self(0x05);
+    pub const REGEXP: Self = Self(0x06);
+    pub const ARRAY: Self = Self(0x07);
+    pub const HASH: Self = Self(0x08);
+    pub const BIGNUM: Self = Self(0x0a);
+    pub const DATA: Self = Self(0x0c);
+    pub const RATIONAL: Self = Self(0x0f);
+    pub const SYMBOL: Self = Self(0x14);
+    pub const INTERNAL: Self = Self(0x1a);
+    pub const INCLUDED: Self = Self(0x1c);
+}
+
+// Every heap object.
+pub const OBJECT_FLAGS: Field<Value, u32> = Field::at(0);
+pub const OBJECT_SHAPE: Field<Value, u32> = Field::at(4);
+pub const OBJECT_CLASS: Field<Value, Option<Class>> = Field::at(8);
+pub const TYPE_MASK: u32 = 0x1f;
+pub const FROZEN: u32 = 1 << 11;
+pub const SINGLETON_CLASS: u32 = 1 << 13;
+pub const REFINEMENT_MODULE: u32 = 1 << 13;
+pub const IMEMO_TYPE_SHIFT: u32 = 12;
+pub const IMEMO_TYPE_MASK: u32 = 0x0f;
+pub const IMEMO_SCOPE: u32 = 1;
+pub const IMEMO_SPECIALS: u32 = 2;
+pub const IMEMO_METHOD: u32 = 6;
+pub const IMEMO_ISEQ: u32 = 7;
+pub const IMEMO_CALL_INFO: u32 = 10;
+
+/// The instance variables of a plain object, or a pointer to them if it has `FIELDS_ON_HEAP`.
+pub const OBJECT_FIELDS: Field<Value, usize> = Field::at(16);
+pub const FIELDS_ON_HEAP: u32 = 1 << 16;
+pub const SHAPE_SIZE_CLASS: u32 = 7 << 22;
+pub const SHAPE_FROZEN: u32 = 1 << 25;
+pub const SHAPE_TOO_COMPLEX: u32 = 1 << 27;
+
+/// What holds the instance variables of a class or a module, laid out like a plain object. `false` if it has none.
+pub const CLASS_FIELDS: Field<Class, Value> = Field::at(40);
+/// How many instance variables to make room for in a new instance.
+pub const CLASS_FIELD_COUNT: Field<Class, u16> = Field::at(144);
+pub const CLASS_ALLOCATOR: Field<Class, usize> = Field::at(136);
+pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
+
+pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
+pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
+/// In the object that holds a frame's `$_`, its `$~` and then an array of its flip-flops' states.
+pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];
+pub const FIRST_FLIP_FLOP: usize = 2;
+/// The method entry or scope whose place that object has taken.
+pub const SPECIALS_OWNER: Field<Value, Value> = Field::at(8);
+
+pub const ARRAY_SHARED: u32 = 1 << 12;
+pub const ARRAY_EMBEDDED: u32 = 1 << 13;
+pub const ARRAY_EMBEDDED_LENGTH_SHIFT: u32 = 15;
+pub const ARRAY_EMBEDDED_LENGTH_MASK: u32 = 0x7f;
+pub const ARRAY_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
+pub const ARRAY_HEAP_LENGTH: Field<Value, i64> = Field::at(16);
+pub const ARRAY_HEAP_ITEMS: Field<Value, usize> = Field::at(32);
+
+pub const STRING_ON_HEAP: u32 = 1 << 13;
+pub const STRING_LOCKED: u32 = 1 << 19;
+/// Frozen, chilled, locked, or with bytes that are not its own.
+pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | STRING_LOCKED | 1 << 30;
+/// What is known of its characters. Zero is nothing.
+pub const STRING_CODE_RANGE: u32 = 3 << 20;
+pub const STRING_ASCII: u32 = 1 << 20;
+pub const STRING_VALID: u32 = 2 << 20;
+pub const STRING_BROKEN: u32 = 3 << 20;
+pub const STRING_ENCODING_SHIFT: u32 = 22;
+pub const STRING_ENCODING: u32 = 0x7f << STRING_ENCODING_SHIFT;
+/// The encodings before the last of these are binary, UTF-8 and US-ASCII.
+pub const ENCODING_UTF_8: u32 = 1;
+pub const ASCII_COMPATIBLE_ENCODINGS: u32 = 3;
+pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
+/// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
+pub const STRING_BYTES: Field<Value, usize> = Field::at(24);
+/// Of one on the heap whose bytes are its own. The terminator is extra.
+pub const STRING_CAPACITY: Field<Value, i64> = Field::at(32);
+
+pub const REGEXP_PROGRAM: Field<Value, usize> = Field::at(16);
+pub const REGEXP_SOURCE: Field<Value, Value> = Field::at(24);
+/// Among its options.
+pub const REGEXP_FIXED_ENCODING: i32 = 16;
+/// `i`, `x` and `m`. The other options are about encodings.
+pub const REGEXP_PLAIN_OPTIONS: i32 = 7;
+
+pub const STRUCT_EMBEDDED: u32 = 0x7f << 13;
+pub const STRUCT_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
+pub const STRUCT_HEAP_ITEMS: Field<Value, usize> = Field::at(24);
+
+pub const HASH_DEFAULT: Field<Value, Value> = Field::at(16);
+pub const HASH_DEFAULT_IS_PROC: u32 = 1 << 14;
+/// A small Hash has pairs, and a larger one a table, in its own slot.
+pub const HASH_HAS_TABLE: u32 = 1 << 15;
+pub const HASH_TABLE: usize = 24;
+/// The low byte of each pair's hash.
+pub const HASH_HINTS: Field<Value, [u8; 8]> = Field::at(24);
+pub const HASH_PAIRS: usize = 32;
+pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
+pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;
+pub const HASH_DELETED_ENTRY: u64 = u64::MAX;
+
+/// The VM's `st_table`.
+#[repr(C)]
+pub struct Table {
+    pub entry_power: u8,
+    pub bin_power: u8,
+    /// A bin has `1 << bin_width` bytes.
+    pub bin_width: u8,
+    pub kind: *const TableKind,
+    pub count: usize,
+    /// Null in a table that is small enough to be scanned.
+    pub bins: *const u8,
+    pub start: usize,
+    pub bound: usize,
+    pub entries: *const TableEntry,
+}
+
+#[repr(C)]
+pub struct TableKind {
+    _compare: usize,
+    pub hash: usize,
+}
+
+#[repr(C)]
+pub struct TableEntry {
+    pub hash: u64,
+    pub key: Value,
+    pub value: Value,
+}

@@ -1,0 +1,182 @@
+//! Method entries.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use crate::abi::*;
+use crate::collector::Memo;
+use crate::handles::{CallInfo, Class, Id, Iseq, Method, Record, Value};
+use crate::sys;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Visibility {
+    Public,
+    Private,
+    Protected,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum MethodBody {
+    Ruby(Iseq),
+    C(CFunction),
+    Reader(Id),
+    Writer(Id),
+    /// Made by `define_method` from this Proc.
+    Proc(Value),
+    Alias(Method),
+    /// `send` and `__send__`.
+    Send,
+    /// `Proc#call` and its aliases.
+    CallProc,
+    /// `call` on a block parameter that has no Proc yet.
+    CallBlock,
+    StructReader(u32),
+    StructWriter(u32),
+    Undefined,
+    /// Some refinement, active or not, has a method of this name here.
+    Refined,
+    /// Re-exported with another visibility, or otherwise resolved at each call.
+    Indirect,
+}
+
+/// A C method that takes any number of arguments: their count, their address and the receiver.
+pub type Variadic = unsafe extern "C" fn(i32, *const Value, Value) -> Value;
+
+#[derive(Clone, Copy, Debug)]
+pub struct CFunction {
+    pub address: usize,
+    /// A count, or -1 for `(argc, argv, self)`, or -2 for `(self, array)`.
+    pub arity: i32,
+    /// Calls a function of any arity, given `(self, argc, argv, function)`.
+    pub invoker: usize,
+}
+
+impl Value {
+    pub fn as_method(self) -> Option<Method> {
+        // SAFETY: it is a method entry.
+        self.is_internal(IMEMO_METHOD).then(|| unsafe { Method::at(self.bits() as usize) })?
+    }
+}
+
+/// How many times a lookup has changed its answer.
+static CHANGES: AtomicUsize = AtomicUsize::new(0);
+
+/// For whenever the VM reports such a change.
+pub fn forget_methods() {
+    CHANGES.fetch_add(1, Relaxed);
+}
+
+impl Method {
+    /// Looks through the VM's caches, which is what makes it report a change to the answer.
+    pub fn find(class: Class, name: Id) -> Self {
+        sys::rb_callable_method_entry_or_negative(class, name)
+    }
+
+    /// The same, for a lookup that is made at run time, again and again.
+    #[inline]
+    pub fn recall(class: Class, name: Id) -> Self {
+        static FOUND: Memo<(Method, u32)> = Memo::empty();
+        let (question, changes) = ([class.address(), name.bits() as usize], CHANGES.load(Relaxed) as u32);
+        let known = FOUND.get(question).filter(|&(method, then)| then == changes && !method.is_invalidated());
+        known.map(|(method, _)| method).unwrap_or_else(|| {
+            let method = Self::find(class, name);
+            FOUND.put(question, (method, changes), &[class.value(), method.value()]);
+            method
+        })
+    }
+
+    /// Whether `respond_to?` says yes without asking `respond_to_missing?`. `None` if that takes more than this entry.
+    pub fn answers(self, even_privately: bool) -> Option<bool> {
+        match self.body() {
+            MethodBody::Refined | MethodBody::Indirect => None,
+            MethodBody::Undefined => Some(false),
+            _ => Some(even_privately || self.visibility() == Visibility::Public),
+        }
+    }
+
+    pub fn value(self) -> Value {
+        // SAFETY: a method entry is a heap object.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    pub fn name(self) -> Id {
+        self.get(METHOD_NAME)
+    }
+
+    /// The name that it was first defined under. Not for an undefined method.
+    pub fn original_name(self) -> Id {
+        // SAFETY: a defined method has a definition.
+        unsafe { sys::rb_get_def_original_id(self.get(METHOD_DEFINITION).address()) }
+    }
+
+    pub fn owner(self) -> Option<Class> {
+        self.get(METHOD_OWNER).as_module()
+    }
+
+    /// Its place among the receiver's ancestors.
+    pub fn defined_class(self) -> Class {
+        self.get(METHOD_DEFINED_CLASS)
+    }
+
+    /// Whether the VM defined it while booting.
+    pub fn is_basic(self) -> bool {
+        self.get(METHOD_FLAGS) & METHOD_BASIC != 0
+    }
+
+    pub fn is_invalidated(self) -> bool {
+        self.get(METHOD_FLAGS) & METHOD_INVALIDATED != 0
+    }
+
+    pub fn visibility(self) -> Visibility {
+        match (self.get(METHOD_FLAGS) >> METHOD_VISIBILITY_SHIFT) & 3 {
+            VISIBILITY_PRIVATE => Visibility::Private,
+            VISIBILITY_PROTECTED => Visibility::Protected,
+            _ => Visibility::Public,
+        }
+    }
+
+    /// The leaner body that some core methods have for calls with only the required arguments.
+    pub fn overload_for(self, call: CallInfo) -> Self {
+        if matches!(self.body(), MethodBody::Ruby(_)) {
+            // SAFETY: a method written in Ruby has a definition.
+            unsafe { sys::rb_check_overloaded_cme(self, call) }
+        } else {
+            self
+        }
+    }
+
+    /// Its body, unless finding that might allocate.
+    pub fn unless_alias(self) -> Option<MethodBody> {
+        (sys::rb_get_cme_def_type(self) != 6).then(|| self.body())
+    }
+
+    pub fn body(self) -> MethodBody {
+        let definition = || self.get(METHOD_DEFINITION);
+        // SAFETY: each accessor is used on the type of method that it is for.
+        unsafe {
+            match sys::rb_get_cme_def_type(self) {
+                METHOD_RUBY => MethodBody::Ruby(sys::rb_get_def_iseq_ptr(definition().address())),
+                METHOD_C => {
+                    let function = sys::rb_get_cme_def_body_cfunc(self);
+                    let (address, arity) = (sys::rb_get_mct_func(function), sys::rb_get_mct_argc(function));
+                    MethodBody::C(CFunction { address, arity, invoker: definition().get(DEFINITION_INVOKER) })
+                }
+                METHOD_WRITER => MethodBody::Writer(sys::rb_get_cme_def_body_attr_id(self)),
+                METHOD_READER => MethodBody::Reader(sys::rb_get_cme_def_body_attr_id(self)),
+                METHOD_PROC => MethodBody::Proc(sys::rb_get_def_bmethod_proc(definition().address())),
+                METHOD_ALIAS => MethodBody::Alias(sys::rb_aliased_callable_method_entry(self)),
+                METHOD_UNDEFINED => MethodBody::Undefined,
+                METHOD_OPTIMIZED => match sys::rb_get_cme_def_body_optimized_type(self) {
+                    OPTIMIZED_SEND => MethodBody::Send,
+                    OPTIMIZED_CALL_PROC => MethodBody::CallProc,
+                    OPTIMIZED_CALL_BLOCK => MethodBody::CallBlock,
+                    OPTIMIZED_STRUCT_READER => MethodBody::StructReader(sys::rb_get_cme_def_body_optimized_index(self)),
+                    OPTIMIZED_STRUCT_WRITER => MethodBody::StructWriter(sys::rb_get_cme_def_body_optimized_index(self)),
+                    _ => MethodBody::Indirect,
+                },
+                METHOD_REFINED => MethodBody::Refined,
+                _ => MethodBody::Indirect,
+            }
+        }
+    }
+}

@@ -1,0 +1,176 @@
+//! Call sites, and the VM's own way of making a call.
+
+use super::MethodBody;
+use crate::abi::*;
+use crate::collector::{Heap, Memo};
+use crate::handles::{BlockHandler, CallCache, CallData, CallInfo, Class, ControlFrame, Ec, Id, Method, Record, Value};
+use crate::sys;
+
+impl CallInfo {
+    /// A call that `send` makes, with positional arguments. `None` if it cannot be packed.
+    pub fn sent(name: Id, argc: usize, has_block: bool) -> Option<Self> {
+        let flags = CallFlags::FUNCTION.0 | CallFlags::SENT.0 | if has_block { 0 } else { CallFlags::SIMPLE.0 };
+        let (name, count) = (u32::try_from(name.bits()).ok()?, u16::try_from(argc << 1 | 1).ok()?);
+        // SAFETY: a packed one is never dereferenced.
+        unsafe {
+            Self::at(
+                (name as usize) << PACKED_CALL_NAME_SHIFT
+                    | (flags as usize) << PACKED_CALL_FLAGS_SHIFT
+                    | usize::from(count),
+            )
+        }
+    }
+
+    /// As `CallData::dispatch`, for a call that has no site.
+    ///
+    /// # Safety
+    /// Likewise.
+    pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
+        let mut site = [self.address(), sys::rb_vm_empty_cc()];
+        // SAFETY: the caller's promise. A site is those two words, and the VM is done with it once the call has started.
+        unsafe { CallData::at(&raw mut site as usize).unwrap_unchecked().dispatch(ec, frame, block) }
+    }
+
+    pub fn has(self, flag: CallFlags) -> bool {
+        self.packed().map_or_else(|| sys::rb_vm_ci_flag(self), |bits| bits >> PACKED_CALL_FLAGS_SHIFT) & flag.0 != 0
+    }
+
+    /// How many stack slots the arguments take, the block aside.
+    pub fn argc(self) -> usize {
+        self.packed().map_or_else(|| sys::rb_vm_ci_argc(self), |bits| (bits % (1 << PACKED_CALL_FLAGS_SHIFT)) >> 1)
+            as usize
+    }
+
+    /// How many stack slots the call takes, with its receiver.
+    pub fn operands(self) -> usize {
+        1 + self.argc() + usize::from(self.has(CallFlags::BLOCK_ARGUMENT) || self.has(CallFlags::FORWARDING))
+    }
+
+    /// The low half of a packed one.
+    fn packed(self) -> Option<u32> {
+        (self.address() & 1 != 0).then_some(self.address() as u32)
+    }
+
+    /// `None` for `yield`, and for a `super` that has not run.
+    pub fn name(self) -> Option<Id> {
+        sys::rb_vm_ci_mid(self)
+    }
+
+    /// A method that takes `...` keeps its caller's call info in a local.
+    pub fn value(self) -> Value {
+        // SAFETY: it is a heap object, or packed with a fixnum's tag.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    /// The symbols of the last arguments, if those are passed as `name: value`.
+    pub fn keywords(self) -> Vec<Value> {
+        match sys::rb_vm_ci_kwarg(self) {
+            0 => Vec::new(),
+            // SAFETY: the list exists, and the indices are within it.
+            list => unsafe {
+                (0..sys::rb_get_cikw_keyword_len(list))
+                    .map(|index| sys::rb_get_cikw_keywords_idx(list, index))
+                    .collect()
+            },
+        }
+    }
+}
+
+impl Value {
+    /// Any fixnum reads as a packed one.
+    pub fn as_call_info(self) -> Option<CallInfo> {
+        let is_one = self.as_fixnum().is_some() || self.is_internal(IMEMO_CALL_INFO);
+        // SAFETY: a packed one is never dereferenced, and the other kind has been checked.
+        is_one.then(|| unsafe { CallInfo::at(self.bits() as usize) })?
+    }
+}
+
+/// By what is passed, and to which class.
+static CACHES: Memo<CallCache> = Memo::empty();
+
+impl CallCache {
+    fn value(self) -> Value {
+        // SAFETY: a call cache is laid out as a heap object.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    fn is_for(self, class: Option<Class>) -> bool {
+        class.is_some_and(|class| class.value() == self.get(CALL_CACHE_CLASS))
+            && !self.get(CALL_CACHE_METHOD).is_invalidated()
+    }
+}
+
+impl CallData {
+    pub fn info(self) -> CallInfo {
+        self.get(CALL_DATA_INFO)
+    }
+
+    /// Starts this call as the interpreter does. Returns the result, or `UNDEF` with the callee's frame pushed.
+    ///
+    /// # Safety
+    /// The receiver and arguments must be on top of `frame`'s stack. It may raise.
+    pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
+        let info = self.info();
+        // SAFETY: the caller's promise.
+        let receiver = unsafe { frame.peek(info.argc()) };
+        let cache = Some(self.get(CALL_DATA_CACHE)).filter(|cache| cache.is_for(receiver.class()));
+        let cache = cache.unwrap_or_else(|| self.recall(frame, receiver));
+        let mut calling = Calling {
+            data: self,
+            cache,
+            block,
+            receiver,
+            argc: info.argc() as i32,
+            keyword_splat: info.has(CallFlags::KEYWORD_SPLAT),
+            heap_arguments: Value::FALSE,
+        };
+        type Handler = extern "C" fn(Ec, ControlFrame, *mut Calling) -> Value;
+        // SAFETY: a call cache holds a handler of this type.
+        unsafe { std::mem::transmute::<usize, Handler>(cache.get(CALL_CACHE_HANDLER))(ec, frame, &raw mut calling) }
+    }
+
+    /// Leaves the VM's cache as a call on `receiver` would, without running any bytecode.
+    ///
+    /// # Safety
+    /// The current frame must have room for another, and the call must be one of a leaf primitive without arguments.
+    pub unsafe fn warm(self, ec: Ec, receiver: Value) {
+        let frame = ec.frame();
+        let sp = frame.sp();
+        // SAFETY: the caller's promise. Such a call either runs the primitive or pushes a frame, which is dropped.
+        unsafe {
+            frame.push(receiver);
+            self.dispatch(ec, frame, BlockHandler::NONE);
+            ec.set(EC_CFP, frame);
+            frame.set_sp(sp);
+        }
+    }
+
+    /// A site has room for one cache, so those of a site with many classes are kept here. Only while no other Ractor runs.
+    fn recall(self, frame: ControlFrame, receiver: Value) -> CallCache {
+        let Some(class) = receiver.class() else { return self.refill(frame, receiver) };
+        let question = [class.address(), self.info().address()];
+        if let Some(known) = CACHES.get(question).filter(|known| known.is_for(Some(class))) {
+            // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it would be.
+            self.set(CALL_DATA_CACHE, known);
+            if !Heap::needs_no_barrier(known.value()) {
+                frame.iseq().value().note_reference(known.value());
+            }
+            return known;
+        }
+        let fresh = self.refill(frame, receiver);
+        // No hook reports every change to what a refined method finds.
+        let found = self.info().name().map(|name| Method::recall(class, name).body());
+        if fresh.is_for(Some(class))
+            && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined))
+        {
+            CACHES.put(question, fresh, &[class.value(), self.info().value(), fresh.value()]);
+        }
+        fresh
+    }
+
+    /// Another Ractor could fill the cache again before it is read.
+    fn refill(self, frame: ControlFrame, receiver: Value) -> CallCache {
+        sys::rb_zjit_vm_search_method(frame.iseq(), self, receiver);
+        self.get(CALL_DATA_CACHE)
+    }
+}

@@ -1,0 +1,212 @@
+//! ISEQs: their bodies, parameters, catch tables and operands.
+
+use super::*;
+use crate::sys::Symbol;
+
+/// Runs the VM's accessors on a forged ISEQ, whose body is a ruler.
+pub fn check_bodies() -> CheckResult {
+    let (body, decoy) = (Forgery::ruler(), Forgery::filled(usize::MAX));
+    let forgery = Forgery::filled(decoy.address());
+    forgery.set(0, BuiltinType::INTERNAL.0 | IMEMO_ISEQ << IMEMO_TYPE_SHIFT);
+    let iseq = forgery.put(claim!(ISEQ_BODY), body.address());
+    // SAFETY: each accessor reads one field of the body, and every word of the ISEQ leads to one.
+    let shown = |accessor: &Symbol| unsafe { oracles::call(accessor, &[iseq]) } as u32;
+    claim!(ISEQ_BODY).passes(|_| shown(&oracles::rb_iseq_encoded_size) != u32::MAX)?;
+    let fields = [
+        (claim!(BODY_TYPE), &oracles::rb_get_iseq_body_type),
+        (claim!(BODY_SIZE), &oracles::rb_iseq_encoded_size),
+        (claim!(BODY_CODE), &oracles::rb_get_iseq_body_iseq_encoded),
+        (claim!(BODY_PARAM_SIZE), &oracles::rb_get_iseq_body_param_size),
+        (claim!(BODY_LEAD), &oracles::rb_get_iseq_body_param_lead_num),
+        (claim!(BODY_OPTIONAL), &oracles::rb_get_iseq_body_param_opt_num),
+        (claim!(BODY_OPTIONAL_TABLE), &oracles::rb_get_iseq_body_param_opt_table),
+        (claim!(BODY_KEYWORDS), &oracles::rb_get_iseq_body_param_keyword),
+        (claim!(BODY_PARENT), &oracles::rb_get_iseq_body_parent_iseq),
+        (claim!(BODY_LOCAL_ISEQ), &oracles::rb_get_iseq_body_local_iseq),
+        (claim!(BODY_LOCAL_COUNT), &oracles::rb_get_iseq_body_local_table_size),
+        (claim!(BODY_STACK_MAX), &oracles::rb_get_iseq_body_stack_max),
+        (claim!(BODY_BUILTIN_ATTRIBUTES), &oracles::rb_jit_iseq_builtin_attrs),
+        (claim!(BODY_PAYLOAD), &oracles::rb_iseq_get_yjit_payload),
+    ];
+    fields.into_iter().try_for_each(|(field, accessor)| field.is(shown(accessor)))?;
+    // It has no accessor, but is the only word between the two JITs' payloads.
+    let next = shown(&oracles::rb_iseq_get_zjit_payload).word();
+    claim!(BODY_ASKED).passes(|asked| asked == BODY_PAYLOAD.word() + 8 && asked + 8 == next)?;
+
+    // SAFETY: it writes zeros to the body.
+    unsafe { sys::rb_iseq_reset_jit_func(iseq) };
+    let reset =
+        [claim!(BODY_JIT_ENTRY), claim!(BODY_ENTRY_CALLS), claim!(BODY_JIT_EXCEPTION), claim!(BODY_EXCEPTION_CALLS)];
+    together(reset, |reset| {
+        reset.is_sorted_by(|a, b| a.value < b.value) && reset.iter().all(|field| field.read(body.address()) == Some(0))
+    })?;
+
+    let flags = [
+        (claim!(PARAM_LEAD), &oracles::rb_get_iseq_flags_has_lead),
+        (claim!(PARAM_OPTIONAL), &oracles::rb_get_iseq_flags_has_opt),
+        (claim!(PARAM_REST), &oracles::rb_get_iseq_flags_has_rest),
+        (claim!(PARAM_POST), &oracles::rb_get_iseq_flags_has_post),
+        (claim!(PARAM_KEYWORDS), &oracles::rb_get_iseq_flags_has_kw),
+        (claim!(PARAM_KEYWORD_REST), &oracles::rb_get_iseq_flags_has_kwrest),
+        (claim!(PARAM_BLOCK), &oracles::rb_get_iseq_flags_has_block),
+        (claim!(PARAM_AMBIGUOUS_FIRST), &oracles::rb_get_iseq_flags_ambiguous_param0),
+        (claim!(PARAM_REFUSES_KEYWORDS), &oracles::rb_get_iseq_flags_accepts_no_kwarg),
+        (claim!(PARAM_FORWARDS), &oracles::rb_get_iseq_flags_forwardable),
+    ];
+    flags.into_iter().try_for_each(|(flag, accessor)| {
+        together([flag, claim!(BODY_PARAM_FLAGS)], |[flag, field]| {
+            body.put(field, flag.value);
+            shown(accessor) as u8 == 1
+        })
+    })
+}
+
+pub fn check(witnesses: Witnesses) -> CheckResult {
+    parameters(witnesses)?;
+    catch_tables(witnesses)?;
+    operands(witnesses)?;
+    caches(witnesses)?;
+    builtins(witnesses)
+}
+
+fn body(iseq: usize) -> usize {
+    read(iseq, ISEQ_BODY)
+}
+
+fn parameters(witnesses: Witnesses) -> CheckResult {
+    let flags = |name| read(body(witnesses.method(name)), BODY_PARAM_FLAGS);
+    claim!(PARAM_ANONYMOUS_REST).is(flags("anonymous") ^ flags("named"))?;
+    claim!(PARAM_RUBY2_KEYWORDS).is(flags("marked") ^ flags("named"))?;
+    claim!(PARAM_USES_BLOCK).is(flags("yields") ^ flags("mixed"))?;
+
+    let body = body(witnesses.method("parameters"));
+    claim!(BODY_POST).holds(body, 1)?;
+    let table = read(body, BODY_KEYWORDS);
+    claim!(KEYWORD_COUNT).holds(table, 3)?;
+    claim!(KEYWORD_REQUIRED).holds(table, 1)?;
+    claim!(KEYWORD_NAMES).leads(table, |names| read(names, 0) == Id::named("required").word())?;
+    let defaults = claim!(KEYWORD_DEFAULTS).leads(table, |defaults| read(defaults, 0) == fixnum(2))?;
+    claim!(QUNDEF).is(read(defaults, WORD))
+}
+
+fn catch_tables(witnesses: Witnesses) -> CheckResult {
+    let (method, count) = (witnesses.method("breaks"), size_of::<u32>());
+    let sends =
+        instructions(method, |it, end| if let Instruction::Send(_, block) = it { Some((block?, end)) } else { None });
+    let (block, end) = sends.map(|(block, end)| (block.address(), end)).next().unwrap_or_default();
+    let table = claim!(BODY_CATCH_TABLE).leads(body(method), |table| peek(table, count) == Some(2))?;
+    let half = |entry: usize, index: usize| peek(entry + index * 4, 4).unwrap_or(0);
+    // An entry has its kind, padding, its ISEQ, the ends of what it covers, where it goes on, and the stack's depth there.
+    let iseq = |entry: usize| read(entry, WORD);
+    let (first, second) = (table + count, |words: usize| table + count + words * 4);
+    claim!(CATCH_ENTRY_WORDS).passes(|words| {
+        let [from, to, resume, depth] = [4, 5, 6, 7].map(|index| half(second(words), index));
+        iseq(first) == block
+            && half(first, 6) >= end
+            && internal_kind(iseq(second(words))) == Some(IMEMO_ISEQ)
+            && from < to
+            && to < resume
+            && depth == 1
+    })?;
+    let (ensure, rescue) =
+        (second(CATCH_ENTRY_WORDS), read(body(witnesses.method("rescues")), BODY_CATCH_TABLE) + count);
+    claim!(CATCH_BREAK).is(half(first, 0))?;
+    claim!(CATCH_ENSURE).is(half(ensure, 0))?;
+    claim!(CATCH_RESCUE).is(half(rescue, 0))?;
+    let kind = |iseq| read(body(iseq), BODY_TYPE);
+    claim!(ISEQ_METHOD).is(kind(method))?;
+    claim!(ISEQ_BLOCK).is(kind(block))?;
+    claim!(ISEQ_ENSURE).is(kind(iseq(ensure)))?;
+    claim!(ISEQ_RESCUE).is(kind(iseq(rescue)))?;
+    let throws = instructions(block, |it, _| if let Instruction::Throw(state) = it { Some(state) } else { None });
+    in_order([claim!(THROW_BREAK), claim!(THROW_RETURN)], throws)
+}
+
+/// Bytecode that was compiled with fewer optimizations may lack an instruction altogether.
+fn in_order<const N: usize>(claims: [Claim; N], operands: impl Iterator<Item = u32>) -> CheckResult {
+    claims.into_iter().zip(operands).try_for_each(|(claim, operand)| claim.is(operand))
+}
+
+fn operands(witnesses: Witnesses) -> CheckResult {
+    use Instruction::{DefineClass, Defined, ExpandArray, NewArraySend, PutSpecialObject, SetSpecial};
+    let (block, method) = (witnesses.block("definitions"), witnesses.method("operands"));
+    let of = |iseq, pick: fn(Instruction) -> Option<u32>| instructions(iseq, move |it, _| pick(it));
+    let definitions =
+        [claim!(DEFINE_SINGLETON_CLASS), claim!(DEFINE_MODULE), claim!(DEFINE_SCOPED), claim!(DEFINE_HAS_SUPERCLASS)];
+    in_order(definitions, of(block, |it| if let DefineClass(.., flags) = it { Some(flags) } else { None }))?;
+    claim!(DEFINE_KIND).is(DEFINE_SCOPED - 1)?;
+    let sends = [
+        claim!(ARRAY_SEND_MAX),
+        claim!(ARRAY_SEND_MIN),
+        claim!(ARRAY_SEND_HASH),
+        claim!(ARRAY_SEND_PACK),
+        claim!(ARRAY_SEND_PACK_BUFFER),
+    ];
+    in_order(sends, of(method, |it| if let NewArraySend(_, method) = it { Some(method) } else { None }))?;
+    let expansions = of(method, |it| if let ExpandArray(_, flags) = it { Some(flags) } else { None });
+    in_order([claim!(EXPAND_WITH_REST), claim!(EXPAND_FROM_END)], expansions)?;
+    let special = of(method, |it| if let PutSpecialObject(kind) = it { Some(kind) } else { None });
+    in_order([claim!(SPECIAL_FROZEN_CORE)], special)?;
+    let defined = of(method, |it| if let Defined(kind, ..) = it { Some(kind) } else { None });
+    in_order([claim!(DEFINED_YIELD)], defined)?;
+    let keys = of(witnesses.method("specials"), |it| if let SetSpecial(key) = it { Some(key) } else { None });
+    in_order([claim!(FIRST_FLIP_FLOP)], keys)
+}
+
+fn caches(witnesses: Witnesses) -> CheckResult {
+    let mut storages =
+        instructions(witnesses.method("once"), |it, _| if let Instruction::Once(_, at) = it { Some(at) } else { None });
+    let storage = storages.next().unwrap_or(0);
+    claim!(ONCE_DONE).is(read(storage, 0))?;
+    claim!(word ONCE_VALUE).holds(storage, witnesses.get("fixed_regexp"))?;
+
+    // The caller has just looked up the receiver of this call, from the body of a singleton class.
+    let frame = crate::Ec::current().frame();
+    let pick = |it, _| if let Instruction::GetConstantPath(cache) = it { Some(cache.address()) } else { None };
+    let Some(cache) = instructions(frame.caller().iseq().address(), pick).next() else { return Ok(()) };
+    claim!(CONSTANT_CACHE_PATH).leads(cache, |path| read(path, 0) == Id::named("Native").word())?;
+    together([claim!(CONSTANT_CACHE_ENTRY), claim!(CONSTANT_ENTRY_VALUE)], |[entry, value]| {
+        entry.read(cache).and_then(|entry| value.read(entry)) == Some(frame.receiver().word())
+    })?;
+    let entry = read(cache, CONSTANT_CACHE_ENTRY);
+    claim!(CONSTANT_ENTRY_SCOPE).holds(entry, sys::rb_vm_cref().address())?;
+    together([claim!(CONSTANT_ENTRY_FLAGS), claim!(CONSTANT_SHAREABLE)], |[field, flag]| {
+        let entry = Forgery::filled(0);
+        // SAFETY: it reads only the flags.
+        unsafe { ask!(rb_yjit_constcache_shareable(entry.put(field, flag.value))) as u8 == 1 }
+    })
+}
+
+/// The ISEQ of a method that the VM has in Ruby, unless the program has replaced it.
+fn internal_method(class: usize, name: &str) -> Option<Iseq> {
+    // SAFETY: it is a method entry.
+    let crate::MethodBody::Ruby(iseq) = unsafe { crate::Method::at(entry_in(class, name)) }?.body() else {
+        return None;
+    };
+    sys::rb_iseq_path(iseq).text()?.starts_with("<internal:").then_some(iseq)
+}
+
+fn builtins(witnesses: Witnesses) -> CheckResult {
+    let attributes = |core: crate::Core, name| {
+        internal_method(core.class().address(), name).map(|iseq| read(body(iseq.address()), BODY_BUILTIN_ATTRIBUTES))
+    };
+    attributes(crate::Core::Object, "tap").into_iter().try_for_each(|it| claim!(BUILTIN_INLINE_BLOCK).is(it))?;
+    // A single leaf has both attributes.
+    if let Some(both) = attributes(crate::Core::Integer, "bit_length") {
+        claim!(BUILTIN_LEAF).is(both & both.wrapping_neg())?;
+        claim!(BUILTIN_SINGLE_LEAF).is(both & (both - 1))?;
+    }
+    let Some(method) = internal_method(read(witnesses.get("yjit"), OBJECT_CLASS), "runtime_stats") else {
+        return Ok(());
+    };
+    let pick = |it, _| match it {
+        Instruction::DelegateToBuiltin(builtin, _) | Instruction::DelegateToBuiltinAndLeave(builtin, _) => {
+            Some(builtin)
+        }
+        _ => None,
+    };
+    instructions(method.address(), pick).try_for_each(|builtin| {
+        claim!(BUILTIN_FUNCTION).holds(builtin.address(), oracles::rb_yjit_get_stats.address())?;
+        claim!(BUILTIN_ARITY).holds(builtin.address(), 1)
+    })
+}

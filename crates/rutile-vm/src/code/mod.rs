@@ -1,0 +1,13 @@
+//! Bytecode: ISEQs, their instructions and names, and what the VM keeps in them for a JIT.
+
+mod counting;
+mod decode;
+mod iseq;
+mod name;
+mod payload;
+
+pub use counting::traced_branches;
+pub use decode::{Decoded, learn_opcodes, private_call};
+pub use iseq::{IseqKind, Keywords, Params};
+pub use name::{Name, Text};
+pub use payload::{Mark, PAYLOAD_ADDRESS};

@@ -1,0 +1,59 @@
+//! What the user calls an ISEQ. Reading it allocates nothing and takes no lock, so a signal handler may.
+
+use std::fmt;
+
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
+use crate::handles::{Iseq, Pc, Value};
+use crate::sys;
+
+/// A String of the VM's, or nothing. It shows as one word of ASCII: other bytes are percent-encoded.
+#[derive(Clone, Copy)]
+pub struct Text(pub Value);
+
+/// It is the same in every run of a program. Blocks that start on one line can share one.
+#[derive(Clone, Copy)]
+pub struct Name {
+    pub label: Text,
+    /// The real path, if the code came from a file.
+    pub path: Text,
+    pub line: i64,
+}
+
+impl Text {
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: a string holds that many bytes.
+        let read = |count| unsafe { std::slice::from_raw_parts(sys::rb_RSTRING_PTR(self.0), count) };
+        self.0.byte_count().map_or(&[], read)
+    }
+}
+
+impl Iseq {
+    pub fn name(self) -> Name {
+        let real = Some(sys::rb_iseq_realpath(self)).filter(|path| path.is_truthy());
+        Name {
+            label: Text(sys::rb_iseq_label(self)),
+            path: Text(real.unwrap_or_else(|| sys::rb_iseq_path(self))),
+            line: sys::rb_iseq_first_lineno(self).as_fixnum().unwrap_or(0),
+        }
+    }
+
+    /// The line of the instruction at `pc`. Under `eval` it can be negative.
+    pub fn line_at(self, pc: Pc) -> i32 {
+        sys::rb_iseq_line_no(self, usize::from(pc.0)) as i32
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        const SPECIAL: &AsciiSet = &CONTROLS.add(b' ').add(b'%').add(b'@').add(b'*');
+        percent_encode(self.bytes(), SPECIAL).fmt(f)
+    }
+}
+
+/// `label@path:line`, as `--exclude` takes it.
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}:{}", self.label, self.path, self.line)
+    }
+}

@@ -1,0 +1,17 @@
+//! Running code: contexts, frames, environments and scopes, raising, and what debuggers and profilers see of them.
+
+mod env;
+mod error;
+mod frame;
+pub mod inspector;
+mod scope;
+mod sighting;
+mod specials;
+mod stacks;
+mod virtual_frames;
+
+pub use error::{raise_stack_overflow, raise_type_error, unless_out_of_memory, warn};
+pub use frame::FrameStart;
+pub use sighting::{Owner, Sighting, sightings};
+pub use stacks::{innermost_iseqs, scan_stacks};
+pub use virtual_frames::{Home, INLINED, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};

@@ -1,0 +1,60 @@
+//! Lexical scopes, which the VM calls `cref`s.
+
+use crate::abi::*;
+use crate::handles::{Env, LexicalScope, Record, Value};
+use crate::sys;
+
+impl LexicalScope {
+    /// The scope of the current frame.
+    pub fn current() -> Self {
+        sys::rb_vm_cref()
+    }
+
+    pub fn value(self) -> Value {
+        // SAFETY: a scope is a heap object.
+        unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    fn has(self, flag: u32) -> bool {
+        self.value().flags() & flag != 0
+    }
+
+    fn add_flag(self, flag: u32) {
+        self.value().set(OBJECT_FLAGS, self.value().flags() | flag);
+    }
+
+    /// Nil if there is none.
+    ///
+    /// # Safety
+    /// It raises if the scope is that of an `instance_eval` on an object that can have no singleton class.
+    pub unsafe fn class_for_definition(self) -> Value {
+        let class = self.get(SCOPE_CLASS);
+        // SAFETY: the caller's promise.
+        if self.has(SCOPE_IS_SINGLETON) { unsafe { sys::rb_singleton_class(class) } } else { class }
+    }
+
+    /// The visibility that `def` gives, and whether it makes a module function. Inside a method they are reset.
+    pub fn default_visibility(self, env: Env) -> (u32, bool) {
+        let holds_scope = |env: Env| {
+            let entry = env.get(ENV_METHOD);
+            (if entry.is_internal(IMEMO_SPECIALS) { entry.get(SPECIALS_OWNER) } else { entry }).is_internal(IMEMO_SCOPE)
+        };
+        let applies = std::iter::successors(Some(env), |env| env.parent()).any(holds_scope);
+        let bits = if applies { self.get(SCOPE_VISIBILITY) } else { VISIBILITY_PUBLIC };
+        (bits & SCOPE_VISIBILITY_MASK, bits & SCOPE_MODULE_FUNCTION != 0)
+    }
+
+    /// The scope of a body of `class` that stands in this one. The two share refinements until one changes them.
+    pub fn nested(self, class: Value) -> Self {
+        let (inner, refinements) = (sys::rb_vm_cref_new_toplevel(), self.get(SCOPE_REFINEMENTS));
+        inner.set(SCOPE_CLASS, class);
+        inner.set(SCOPE_OUTER, self);
+        inner.set(SCOPE_VISIBILITY, VISIBILITY_PUBLIC);
+        inner.set(SCOPE_REFINEMENTS, refinements);
+        [class, self.value(), refinements].into_iter().for_each(|child| inner.value().note_reference(child));
+        if refinements != Value::NIL {
+            [self, inner].into_iter().for_each(|scope| scope.add_flag(SCOPE_SHARES_REFINEMENTS));
+        }
+        inner
+    }
+}

@@ -1,0 +1,150 @@
+//! The general case of instructions for which the VM exports no helper.
+//!
+//! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
+
+use crate::abi::*;
+use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, Value};
+use crate::sys::{self, symbol};
+
+pub unsafe extern "C" fn check_interrupts(ec: Ec) {
+    if ec.is_interrupted() {
+        // SAFETY: this is the context's thread, and nothing here is owned.
+        unsafe { sys::rb_threadptr_execute_interrupts(ec.thread(), 0) };
+    }
+}
+
+/// `opt_new`. If it allocates, the object replaces the class and the slot under it.
+pub unsafe extern "C" fn allocate_unless_overridden(frame: ControlFrame, site: CallData) -> Value {
+    let argc = site.info().argc();
+    // SAFETY: the instruction has those two slots under its arguments.
+    unsafe {
+        let class = frame.peek(argc);
+        let basic =
+            sys::rb_vm_method_cfunc_is(frame.iseq(), site, class, symbol::rb_class_new_instance_pass_kw.address()) != 0;
+        if basic {
+            frame.sp().sub(argc + 2).cast::<[Value; 2]>().write([sys::rb_obj_alloc(class); 2]);
+        }
+        Value::boolean(basic)
+    }
+}
+
+/// `getblockparam` and `getblockparamproxy`.
+pub unsafe extern "C" fn block_param(ec: Ec, env: Env, index: u32, proxy: bool) -> Value {
+    // SAFETY: `index` is the instruction's, and the environment is a method's.
+    unsafe {
+        if env.has(FRAME_MODIFIED_BLOCK_PARAM) {
+            return env.local(index);
+        }
+        if proxy && env.block_handler().is_captured() {
+            return Value::block_proxy();
+        }
+        let block = sys::rb_vm_bh_to_procval(ec, env.block_handler());
+        sys::rb_vm_env_write(env, -(index as i32), block);
+        env.add_flag(FRAME_MODIFIED_BLOCK_PARAM);
+        block
+    }
+}
+
+/// For a primitive with more arguments than registers.
+pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin, argv: *const Value) -> Value {
+    type V = Value;
+    type Widest = extern "C" fn(Ec, V, V, V, V, V, V, V, V, V, V, V, V, V, V, V, V) -> V;
+    // SAFETY: there are `arity` arguments. A C function ignores those past its own.
+    unsafe {
+        let [a, b, c, d, e, f, g, h, i, j, k, l, m, n, o] =
+            std::array::from_fn(|index| if index < builtin.arity() { argv.add(index).read() } else { Value::NIL });
+        std::mem::transmute::<usize, Widest>(builtin.function())(
+            ec, receiver, a, b, c, d, e, f, g, h, i, j, k, l, m, n, o,
+        )
+    }
+}
+
+/// The offset of the `when` for `key`, or `unmatched`. Nil for a key that must try each `when` in turn.
+pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Value {
+    let key = match key.as_float().filter(|float| float.fract() == 0.0) {
+        Some(whole) if Value::FIXNUM_RANGE.contains(&(whole as i64)) => Value::fixnum(whole as i64),
+        Some(whole) => sys::rb_dbl2big(whole),
+        None => key,
+    };
+    let by_value = !key.is_heap()
+        || [BuiltinType::STRING, BuiltinType::SYMBOL, BuiltinType::FLOAT, BuiltinType::BIGNUM]
+            .contains(&key.builtin_type());
+    if by_value { table.lookup(key).unwrap_or(unmatched) } else { Value::NIL }
+}
+
+/// Replaces the top of the stack with `count` of its items, the first to be assigned on top.
+pub unsafe extern "C" fn expand_array(frame: ControlFrame, count: usize, flags: u32) {
+    let (with_rest, from_end) = (flags & EXPAND_WITH_REST != 0, flags & EXPAND_FROM_END != 0);
+    // SAFETY: the frame has room for what the instruction pushes. The items are read again after each allocation.
+    unsafe {
+        let source = frame.peek(0);
+        let array = if source.is(BuiltinType::ARRAY) { source } else { sys::rb_check_array_type(source) };
+        let alone = [source];
+        let items = || array.items().unwrap_or(&alone);
+        let taken = count.min(items().len());
+        let left = if from_end { &items()[..items().len() - taken] } else { &items()[taken..] };
+        let rest = with_rest.then(|| sys::rb_ary_new_from_values(left.len() as i64, left.as_ptr()));
+
+        frame.set_sp(frame.sp().sub(1));
+        let chosen = if from_end { &items()[items().len() - taken..] } else { &items()[..taken] };
+        let values = std::iter::repeat_n(Value::NIL, count - taken).chain(chosen.iter().rev().copied());
+        let (under, over) = if from_end { (None, rest) } else { (rest, None) };
+        under.into_iter().chain(values).chain(over).for_each(|value| frame.push(value));
+        std::hint::black_box(array);
+    }
+}
+
+pub extern "C" fn get_special(ec: Ec, key: usize) -> Value {
+    ec.special(key)
+}
+
+pub extern "C" fn set_special(ec: Ec, key: usize, value: Value) {
+    ec.set_special(key, value);
+}
+
+pub extern "C" fn keyword_given(omitted: Value, keyword: usize) -> Value {
+    Value::boolean(match omitted.as_fixnum() {
+        Some(bits) => keyword >= KEYWORD_BITS || bits & 1 << keyword == 0,
+        None => omitted.lookup(Value::fixnum(keyword as i64)).is_none(),
+    })
+}
+
+pub unsafe extern "C" fn float_modulo(x: Value, y: Value) -> Value {
+    // SAFETY: the shortcut applies only to two Floats.
+    sys::rb_float_new(unsafe { sys::ruby_float_mod(x.as_float().unwrap_unchecked(), y.as_float().unwrap_unchecked()) })
+}
+
+/// `array[index] = item`.
+pub unsafe extern "C" fn store_item(array: Value, index: Value, item: Value) -> Value {
+    // SAFETY: the shortcut applies only to an array and a fixnum.
+    unsafe { sys::rb_ary_store(array, index.as_fixnum().unwrap_unchecked(), item) };
+    item
+}
+
+/// `[*array, **hash]`.
+pub unsafe extern "C" fn push_keywords(array: Value, hash: Value) -> Value {
+    // SAFETY: the bytecode has just made both.
+    unsafe { if sys::rb_hash_size_num(hash) == 0 { array } else { sys::rb_ary_push(array, hash) } }
+}
+
+pub unsafe extern "C" fn to_keywords(value: Value) -> Value {
+    // SAFETY: it takes any value.
+    if value == Value::NIL { value } else { unsafe { sys::rb_to_hash_type(value) } }
+}
+
+/// # Safety
+/// `leaves::string_can_append` must have allowed it.
+pub unsafe extern "C" fn append_text(string: Value, other: Value) {
+    // SAFETY: the caller's promise.
+    other.as_text().into_iter().for_each(|text| unsafe { string.append(text) });
+}
+
+/// # Safety
+/// There must be that many Strings at `parts`. It may raise.
+pub unsafe extern "C" fn interpolate(count: usize, parts: *const Value) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        Value::join(std::slice::from_raw_parts(parts, count))
+            .unwrap_or_else(|| sys::rb_str_concat_literals(count, parts))
+    }
+}

@@ -1,0 +1,13 @@
+//! What the interpreter does for an instruction, where the VM exports no function for it. Generated code calls these.
+//!
+//! Ruby raises by `longjmp`, so no function here owns anything while it calls something that can raise.
+//!
+//! # Safety
+//! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
+#![allow(clippy::missing_safety_doc)]
+
+pub mod definitions;
+pub mod dispatch;
+pub mod instructions;
+mod send;
+pub mod slow_paths;

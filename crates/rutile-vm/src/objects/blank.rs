@@ -1,0 +1,132 @@
+//! What code needs to make an object without calling its class.
+
+use std::sync::OnceLock;
+
+use super::Opaque;
+use crate::abi::*;
+use crate::handles::{Class, Ec, Record, Shape, Value};
+use crate::sys;
+
+/// A new object, but for the words that follow its header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Blank {
+    pub class: Opaque<Class>,
+    pub flags: u32,
+    pub shape: u32,
+    /// Slots of size class `n` have `SLOT_SIZE << n` bytes.
+    pub size_class: u8,
+}
+
+fn size_class(words: usize) -> Option<u8> {
+    (0..SIZE_CLASSES).find(|class| OBJECT_FIELDS.offset as usize + words * WORD as usize <= SLOT_SIZE << class)
+}
+
+impl Blank {
+    /// An instance of a class that makes plain objects.
+    pub fn object(class: Class) -> Self {
+        let size_class = size_class(class.get(CLASS_FIELD_COUNT).into()).unwrap_or(0);
+        let shape = u32::from(size_class + 1) << SHAPE_SIZE_CLASS.trailing_zeros();
+        Self { class: class.into(), flags: BuiltinType::OBJECT.0, shape, size_class }
+    }
+
+    /// `None` if the items do not fit in a slot.
+    pub fn array(length: usize) -> Option<Self> {
+        let flags = BuiltinType::ARRAY.0 | ARRAY_EMBEDDED | (length as u32) << ARRAY_EMBEDDED_LENGTH_SHIFT;
+        Some(Self { class: Core::Array.class().into(), flags, shape: 0, size_class: size_class(length)? })
+    }
+
+    /// Its words are the two ends, and whether the second is left out.
+    pub fn range() -> Option<Self> {
+        static RANGE: OnceLock<Option<Blank>> = OnceLock::new();
+        *RANGE.get_or_init(|| {
+            // SAFETY: two fixnums make a range without calling Ruby.
+            let sample = unsafe { sys::rb_range_new(Value::fixnum(0), Value::fixnum(1), 0) };
+            let (class, shape) = (Core::Range.class(), sample.get(OBJECT_SHAPE));
+            // SAFETY: it is a heap object.
+            let is_plain =
+                unsafe { sys::rb_gc_obj_slot_size(sample) } == SLOT_SIZE && sample.flags() & STRUCT_EMBEDDED != 0;
+            is_plain.then_some(Self { class: class.into(), flags: sample.flags(), shape, size_class: 0 })
+        })
+    }
+
+    /// A String of one ASCII character in UTF-8. Its words are its length and its byte.
+    pub fn character() -> Self {
+        let flags = BuiltinType::STRING.0 | STRING_ASCII | ENCODING_UTF_8 << STRING_ENCODING_SHIFT;
+        Self { class: Core::String.class().into(), flags, shape: 0, size_class: 0 }
+    }
+
+    /// An instance of a class made by `Struct.new`, and how many words it has. Its members start out nil, and any word
+    /// after them zero. `None` if they do not fit in a slot.
+    pub fn record(class: Class) -> Option<(Self, usize)> {
+        let is_plain = class.inherits(Core::Struct.class())
+            && sys::rb_zjit_class_initialized_p(class)
+            && class.attached().is_none();
+        // SAFETY: such a class allocates without raising, if it has an allocator. No one is to meet the sample.
+        unsafe {
+            (is_plain && sys::rb_get_alloc_func(class.value()) != 0).then_some(())?;
+            let sample = sys::rb_obj_alloc(class.value());
+            let (size, flags, shape) = (sys::rb_gc_obj_slot_size(sample), sample.flags(), sample.get(OBJECT_SHAPE));
+            sys::rb_obj_hide(sample);
+            let blank = Self { class: class.into(), flags, shape, size_class: (size / SLOT_SIZE).ilog2() as u8 };
+            let room = (size - OBJECT_FIELDS.offset as usize) / WORD as usize;
+            (flags & STRUCT_EMBEDDED != 0).then_some((blank, room.min(blank.members() + 1)))
+        }
+    }
+
+    pub fn members(self) -> usize {
+        ((self.flags & STRUCT_EMBEDDED) >> STRUCT_EMBEDDED.trailing_zeros()) as usize
+    }
+
+    pub fn builtin_type(self) -> BuiltinType {
+        BuiltinType(self.flags & TYPE_MASK)
+    }
+
+    pub fn length(self) -> u32 {
+        self.flags >> ARRAY_EMBEDDED_LENGTH_SHIFT & ARRAY_EMBEDDED_LENGTH_MASK
+    }
+
+    pub fn with_shape(self, shape: Shape) -> Self {
+        Self { shape: shape.bits(), flags: self.flags | if shape.is_frozen() { FROZEN } else { 0 }, ..self }
+    }
+
+    pub fn header(self) -> u64 {
+        u64::from(self.shape) << 32 | u64::from(self.flags)
+    }
+
+    /// The class, the builtin type and the size class in one word, for `unpack`. An address has bits to spare.
+    pub fn pack(self) -> u64 {
+        u64::from(self.builtin_type().0) << 56 | self.class.address() as u64 | u64::from(self.size_class)
+    }
+
+    /// A blank of that kind and size, with no more than its type in its header.
+    ///
+    /// # Safety
+    /// The word must be from `pack`, and its class alive.
+    pub unsafe fn unpack(word: u64) -> Self {
+        // SAFETY: the caller's promise.
+        let class = unsafe { Class::at((word << 8 >> 8) as usize & !7).unwrap_unchecked() };
+        Self { class: class.into(), flags: (word >> 56) as u32, shape: 0, size_class: word as u8 & 7 }
+    }
+
+    /// # Safety
+    /// The words that the header speaks of must be filled before the collector next runs.
+    pub unsafe fn allocate(self) -> Value {
+        let size = SLOT_SIZE << self.size_class;
+        // SAFETY: the header is one that the VM itself gives such an object.
+        unsafe { sys::rb_wb_protected_newobj_of(Ec::current(), self.class.open(), self.flags.into(), self.shape, size) }
+    }
+}
+
+impl Value {
+    /// Sets one of the words that follow the header.
+    ///
+    /// # Safety
+    /// The object must be from `Blank::allocate`, and have room for that word.
+    pub unsafe fn fill(self, index: usize, value: Value) {
+        // SAFETY: the caller's promise.
+        unsafe { ((self.bits() as usize + OBJECT_FIELDS.offset as usize) as *mut Value).add(index).write(value) };
+        if !self.is(BuiltinType::STRING) {
+            self.note_reference(value);
+        }
+    }
+}

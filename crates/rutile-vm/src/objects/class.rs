@@ -1,0 +1,71 @@
+//! Classes and modules.
+
+use std::fmt;
+
+use crate::abi::*;
+use crate::handles::{Class, Id, Iseq, Record, Value};
+use crate::sys;
+
+impl Class {
+    pub fn value(self) -> Value {
+        Value(self.address() as u64)
+    }
+
+    /// The one object that a singleton class belongs to.
+    pub fn attached(self) -> Option<Value> {
+        let singleton = self.value().is(BuiltinType::CLASS) && self.value().flags() & SINGLETON_CLASS != 0;
+        // SAFETY: it raises only for other classes.
+        singleton.then(|| unsafe { sys::rb_class_attached_object(self) })
+    }
+
+    pub fn inherits(self, ancestor: Class) -> bool {
+        // SAFETY: it raises only for an ancestor that is no class or module.
+        unsafe { sys::rb_class_inherited_p(self, ancestor) == Value::TRUE }
+    }
+
+    /// Where `super` looks, from a method that this class defines. A refinement has no fixed answer.
+    pub fn next_ancestor(self) -> Option<Class> {
+        let module = if self.value().is(BuiltinType::INCLUDED) { self.value().get(OBJECT_CLASS)? } else { self };
+        if module.value().is_refinement() { None } else { sys::rb_class_get_superclass(sys::rb_RCLASS_ORIGIN(self)) }
+    }
+
+    /// How many superclasses a class has.
+    pub fn depth(self) -> u16 {
+        self.get(CLASS_DEPTH)
+    }
+
+    /// Sizes new instances for the instance variables that `initialize` sets, as `def` does.
+    pub fn size_for(self, initialize: Iseq) {
+        if self != Core::Object.class() && self.makes_plain_objects() {
+            self.set(CLASS_FIELD_COUNT, sys::rb_estimate_iv_count(self, initialize));
+        }
+    }
+
+    /// For a class that `Blank::record` accepts.
+    pub fn takes_members_in_order(self) -> bool {
+        // SAFETY: reading a hidden variable of a class does not raise.
+        let wants_keywords =
+            |class: Self| unsafe { sys::rb_attr_get(class.value(), Id::named("__keyword_init__")) }.is_truthy();
+        let ancestors = std::iter::successors(Some(self), |&class| sys::rb_class_get_superclass(class));
+        !ancestors.filter(|class| class.value().is(BuiltinType::CLASS)).any(wants_keywords)
+    }
+
+    /// Whether `new` makes a plain object of this class, and cannot fail to.
+    pub fn makes_plain_objects(self) -> bool {
+        self.value().is(BuiltinType::CLASS)
+            && sys::rb_zjit_class_initialized_p(self)
+            && self.attached().is_none()
+            // SAFETY: it needs an initialized class that is no singleton.
+            && unsafe { sys::rb_zjit_class_has_default_allocator(self) }
+    }
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.attached().map(Value::as_module), sys::rb_mod_name(*self).text()) {
+            (Some(Some(module)), _) => write!(f, "{module}.singleton"),
+            (Some(None), _) => f.write_str("singleton"),
+            (None, name) => f.write_str(name.as_deref().unwrap_or("anonymous")),
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Looking up the keys that a Hash can compare without calling Ruby: symbols, fixnums and plain Strings.
+//!
+//! The VM asks `eql?` whenever two keys' hashes look alike. These lookups go by what the basic `eql?` would answer.
+
+use crate::abi::*;
+use crate::collector::Memo;
+use crate::handles::{Record, Value};
+use crate::sys::{self, symbol};
+
+/// A table with at most this many entries is searched for a symbol or a fixnum without hashing it.
+const SCANNED_ENTRIES: usize = 8;
+
+/// A lookup that finds nothing is often made again by the VM. A longer String is not worth hashing twice.
+const KEY_BYTES: usize = 96;
+
+/// For a plain key, and one with a like hash. Any but Strings are equal only if they are identical.
+#[inline]
+fn are_equal(key: Value, other: Value) -> bool {
+    // SAFETY: both are Strings.
+    key == other
+        || (key.is(BuiltinType::STRING)
+            && other.is(BuiltinType::STRING)
+            && unsafe { sys::rb_str_hash_cmp(key, other) } == 0)
+}
+
+impl Table {
+    fn entries(&self) -> &[TableEntry] {
+        // SAFETY: a table has that many, of which some may be deleted.
+        unsafe { std::slice::from_raw_parts(self.entries, self.bound) }
+    }
+
+    /// An index into the entries, after two values that mean empty and deleted.
+    fn bin(&self, index: usize) -> usize {
+        // SAFETY: the index is masked to the number of bins.
+        unsafe {
+            let bin = self.bins.add((index & ((1 << self.bin_power) - 1)) << self.bin_width);
+            match self.bin_width {
+                0 => bin.read().into(),
+                1 => bin.cast::<u16>().read().into(),
+                2 => bin.cast::<u32>().read() as usize,
+                _ => bin.cast::<usize>().read(),
+            }
+        }
+    }
+
+    fn find(&self, key: Value, hash: u64) -> Option<&TableEntry> {
+        let hash = if hash == HASH_DELETED_ENTRY { 0 } else { hash };
+        let is_it = |entry: &&TableEntry| entry.hash == hash && are_equal(key, entry.key);
+        if self.bins.is_null() {
+            return self.entries()[self.start..].iter().find(is_it);
+        }
+        let next =
+            |&(index, rest): &(usize, usize)| Some((index.wrapping_mul(5).wrapping_add((rest >> 11) + 1), rest >> 11));
+        let bins = std::iter::successors(Some((hash as usize, hash as usize)), next).map(|(index, _)| self.bin(index));
+        bins.take_while(|&bin| bin != 0).filter_map(|bin| self.entries().get(bin.wrapping_sub(2))).find(is_it)
+    }
+}
+
+/// The answer to a lookup that may need Ruby after all.
+pub enum Lookup {
+    Found(Value),
+    Missing,
+    Unknown,
+}
+
+impl Value {
+    fn is_compared_by_identity(self) -> bool {
+        self.as_fixnum().is_some() || self.is_static_symbol() || self.is(BuiltinType::SYMBOL)
+    }
+
+    /// The hash of one that is frozen and old is remembered.
+    #[inline]
+    fn is_cheap_string_key(self) -> bool {
+        self.is_plain_string()
+            && (self.byte_count() <= Some(KEY_BYTES) || (self.flags() & FROZEN != 0 && self.is_old()))
+    }
+
+    pub fn is_plain_key(self) -> bool {
+        self.is_compared_by_identity() || self.is_cheap_string_key()
+    }
+
+    /// Its hash as a key, if it is a plain one that cannot change.
+    pub fn fixed_hash(self) -> Option<u64> {
+        let is_fixed = self.is_compared_by_identity() || (self.is_plain_string() && self.flags() & FROZEN != 0);
+        is_fixed.then(|| self.key_hash())
+    }
+
+    /// For a plain key.
+    #[inline]
+    fn key_hash(self) -> u64 {
+        static HASHES: Memo<u64> = Memo::empty();
+        // SAFETY: a plain key is hashed without calling Ruby.
+        let compute = || unsafe { sys::rb_any_hash(self) };
+        if self.flags() & FROZEN == 0 {
+            return compute();
+        }
+        HASHES.get([self.start(), 0]).unwrap_or_else(|| {
+            let hash = compute();
+            HASHES.put([self.start(), 0], hash, &[self]);
+            hash
+        })
+    }
+
+    /// It neither makes objects nor calls Ruby. `hash` is the key's `fixed_hash`, if that is at hand.
+    #[inline(always)]
+    pub fn look_up_plainly(self, key: Value, hash: Option<u64>) -> Lookup {
+        debug_assert!(self.is(BuiltinType::HASH));
+        let by_identity = key.is_compared_by_identity();
+        if !by_identity && hash.is_none() && !key.is_cheap_string_key() {
+            return Lookup::Unknown;
+        }
+        let hash = || hash.unwrap_or_else(|| key.key_hash());
+        let found = match self.flags() & HASH_HAS_TABLE {
+            0 if by_identity => self.pairs_in_place().iter().find(|pair| pair[0] == key).map(|pair| pair[1]),
+            0 => self.search_pairs(key, hash),
+            _ => self.search_table(key, by_identity, hash),
+        };
+        found.map_or(Lookup::Missing, Lookup::Found)
+    }
+
+    /// Deleted ones have `undef` for a key.
+    fn pairs_in_place(&self) -> &[[Value; 2]] {
+        let count = (self.flags() >> HASH_PAIR_COUNT_SHIFT & HASH_PAIR_COUNT_MASK) as usize;
+        // SAFETY: a Hash without a table has that many.
+        unsafe { std::slice::from_raw_parts((self.start() + HASH_PAIRS) as *const [Value; 2], count) }
+    }
+
+    #[inline(always)]
+    fn search_pairs(self, key: Value, hash: impl FnOnce() -> u64) -> Option<Value> {
+        let pairs = Some(self.pairs_in_place()).filter(|pairs| !pairs.is_empty())?;
+        let hint = hash() as u8;
+        let mut hinted = pairs.iter().zip(self.get(HASH_HINTS)).filter(|&(_, other)| other == hint);
+        hinted.find(|(pair, _)| are_equal(key, pair[0])).map(|(pair, _)| pair[1])
+    }
+
+    #[inline(always)]
+    fn search_table(self, key: Value, by_identity: bool, hash: impl FnOnce() -> u64) -> Option<Value> {
+        // SAFETY: this Hash has a table, which has a kind.
+        let (table, kind) = unsafe {
+            let table = &*((self.start() + HASH_TABLE) as *const Table);
+            (table, &*table.kind)
+        };
+        let is_usual = kind.hash == symbol::rb_any_hash.address();
+        if (by_identity || !is_usual) && table.bound - table.start <= SCANNED_ENTRIES {
+            let mut entries = table.entries()[table.start..].iter();
+            entries.find(|entry| entry.key == key && entry.hash != HASH_DELETED_ENTRY).map(|entry| entry.value)
+        } else if is_usual {
+            table.find(key, hash()).map(|entry| entry.value)
+        } else {
+            self.lookup(key)
+        }
+    }
+
+    /// What a plain Hash gives for a key that it lacks, unless that is a block's to say.
+    pub fn default_value(self) -> Option<Value> {
+        let is_plain = self.get(OBJECT_CLASS) == Some(Core::Hash.class()) && self.flags() & HASH_DEFAULT_IS_PROC == 0;
+        is_plain.then(|| self.get(HASH_DEFAULT))
+    }
+}

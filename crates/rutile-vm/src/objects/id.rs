@@ -1,0 +1,35 @@
+//! The names of methods, variables and constants.
+
+use std::fmt;
+use std::num::NonZeroU64;
+
+use crate::handles::{Id, Value};
+use crate::sys;
+use crate::sys::c_text;
+
+impl Id {
+    /// For names that the VM already has, so that `Symbol.all_symbols` does not show ours.
+    pub fn named(name: &str) -> Self {
+        // SAFETY: the pointer and length are those of `name`.
+        unsafe { sys::rb_intern2(name.as_ptr(), name.len() as i64) }
+    }
+
+    pub fn from_bits(bits: u64) -> Option<Self> {
+        NonZeroU64::new(bits).map(Self)
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0.get()
+    }
+
+    pub fn symbol(self) -> Value {
+        sys::rb_id2sym(self)
+    }
+}
+
+impl fmt::Display for Id {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // SAFETY: the VM returns null or a C string.
+        f.write_str(&unsafe { c_text(sys::rb_id2name(*self)) })
+    }
+}

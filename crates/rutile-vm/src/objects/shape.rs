@@ -1,0 +1,60 @@
+//! Shapes: which instance variables a plain object has, and where.
+
+use std::num::NonZeroU32;
+
+use crate::abi::*;
+use crate::handles::{Class, Id, Record, Shape, Value};
+use crate::sys;
+
+impl Class {
+    /// The shape of what holds the instance variables of a class or a module, if they are in slots.
+    pub fn shape_of_fields(self) -> Option<Shape> {
+        Some(self.get(CLASS_FIELDS))
+            .filter(|fields| fields.is_heap())
+            .and_then(|fields| Shape::with_slots(fields.get(OBJECT_SHAPE)))
+    }
+
+    /// One of those variables.
+    pub fn field(self, name: Id) -> Option<Value> {
+        self.get(CLASS_FIELDS).slot(self.shape_of_fields()?, name)
+    }
+}
+
+impl Shape {
+    pub fn with_slots(bits: u32) -> Option<Self> {
+        NonZeroU32::new(bits).filter(|_| bits & SHAPE_TOO_COMPLEX == 0).map(Self)
+    }
+
+    pub fn bits(self) -> u32 {
+        self.0.get()
+    }
+
+    pub fn is_frozen(self) -> bool {
+        self.bits() & SHAPE_FROZEN != 0
+    }
+
+    pub fn frozen(self) -> Self {
+        Self(self.0 | SHAPE_FROZEN)
+    }
+
+    /// Whether the slots are in the object itself. They are until they outgrow the empty shape of its size class.
+    pub fn has_fields_inside(self) -> bool {
+        let empty = Self::with_slots(self.bits() & SHAPE_SIZE_CLASS).expect("a plain object has a size class");
+        sys::rb_yjit_shape_capacity(self) == sys::rb_yjit_shape_capacity(empty)
+    }
+
+    pub fn index_of(self, name: Id) -> Option<u16> {
+        let mut index = 0;
+        // SAFETY: the shape is not too complex, and `index` is writable.
+        unsafe { sys::rb_shape_get_iv_index(self, name, &raw mut index) }.then_some(index)
+    }
+
+    /// The shape that an instance of `class` takes on gaining `name`, if it has room for it.
+    pub fn adding(self, name: Id, class: Class) -> Option<Self> {
+        assert!(!self.is_frozen() && self.index_of(name).is_none());
+        // SAFETY: the shape is open and lacks the name.
+        let next = unsafe { sys::rb_shape_transition_add_ivar_no_warnings(class, self, name) };
+        Self::with_slots(next.bits())
+            .filter(|&next| sys::rb_yjit_shape_capacity(next) == sys::rb_yjit_shape_capacity(self))
+    }
+}
