@@ -99,13 +99,13 @@ impl Engine {
     pub fn counter_for(&mut self, iseq: Iseq, Destination { pc, copy, .. }: Destination) -> Option<usize> {
         let unit = &self.units[iseq];
         (self.may_optimize_in(unit) && Anchor::is_at(iseq, unit, pc)).then_some(())?;
+        let is_hot = unit.surrounds_hot_code;
         let anchor = unit.anchor(pc, copy).or_else(|| {
-            let is_hot = unit.surrounds_hot_code.get();
             let anchor = Anchor { pc, copy, counters: self.counters.take_pair()?, region: None, attempts: 0, is_hot };
             let wait = if is_hot { settings().brief_wait() } else { settings().region_threshold() };
             self.counters.countdown(&anchor).store(wait, Relaxed);
             self.counters.stamp(&anchor).store((milliseconds() << 1) as i32, Relaxed);
-            unit.put_anchor(anchor);
+            self.units[iseq].put_anchor(anchor);
             Some(anchor)
         })?;
         Some(self.counters.countdown(&anchor).as_ptr() as usize)

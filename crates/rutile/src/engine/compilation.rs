@@ -62,7 +62,7 @@ impl Oracle for Compilation<'_> {
         self.engine
             .units
             .get(iseq)
-            .filter(|unit| self.engine.may_optimize_in(unit) && !unit.is_declined.get())
+            .filter(|unit| self.engine.may_optimize_in(unit) && !unit.is_declined)
             .map(Unit::profile)
     }
 
@@ -80,7 +80,7 @@ impl Oracle for Compilation<'_> {
 
     fn keep(&mut self, object: Value) {
         if referents::is_mortal(object) {
-            self.unit().keep(self.iseq, object);
+            self.engine.units[self.iseq].keep(self.iseq, object);
             self.dependencies.insert(Dependency::on_life_of(object));
         }
     }
@@ -90,7 +90,7 @@ impl Oracle for Compilation<'_> {
     }
 
     fn new_cache(&mut self) -> usize {
-        self.unit().new_cache()
+        self.engine.units[self.iseq].new_cache()
     }
 
     fn depend(&mut self, dependency: Dependency) -> bool {
@@ -136,7 +136,7 @@ impl Oracle for Compilation<'_> {
     }
 
     fn store_list(&mut self, list: VirtualFrames) -> usize {
-        self.unit().store_list(list)
+        self.engine.units[self.iseq].store_list(list)
     }
 
     fn is_join(&self, iseq: Iseq, pc: Pc) -> bool {

@@ -88,16 +88,19 @@ impl Engine {
 
     /// The ISEQ's unit, which is made if there is none. Its tables are emptied if all code has been invalidated since they
     /// were last used.
-    pub fn prepare_unit(&mut self, iseq: Iseq) -> &Unit {
+    pub fn prepare_unit(&mut self, iseq: Iseq) -> &mut Unit {
+        let epoch = self.code.epoch();
         if self.units.get(iseq).is_none() {
             notice(iseq);
             fault::stage("tier1_analyze");
-            let unit = self.units.create(iseq, self.code.epoch());
             Counter::CompiledIseqs.add(1);
-            unit.is_declined.update(|is_declined| is_declined || !settings().selection.admits(iseq));
+            if !self.units.create(iseq, epoch).is_declined && !settings().selection.admits(iseq) {
+                self.units[iseq].is_declined = true;
+            }
         }
-        let unit = &self.units[iseq];
-        if unit.epoch.replace(self.code.epoch()) != self.code.epoch() {
+        let unit = &mut self.units[iseq];
+        if unit.epoch != epoch {
+            unit.epoch = epoch;
             unit.clear();
         }
         unit
@@ -107,7 +110,7 @@ impl Engine {
     pub fn refusal(&self, iseq: Iseq) -> Option<Reason> {
         if vm::c_calls_are_traced() {
             Some(Reason::Tracing)
-        } else if self.units.get(iseq).is_some_and(|unit| unit.is_declined.get()) {
+        } else if self.units.get(iseq).is_some_and(|unit| unit.is_declined) {
             Some(Reason::Declined)
         } else {
             (self.is_full() && !self.is_collection_due()).then_some(Reason::MemoryLimit)

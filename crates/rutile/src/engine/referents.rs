@@ -57,9 +57,12 @@ pub fn era() -> Era {
     REFERENTS.borrow().era
 }
 
-/// Whether an address that was a referent's in that era is still the same object's.
-pub fn has_survived(object: Value, since: Era) -> bool {
-    REFERENTS.borrow().all.get(&object).is_some_and(|&named| named <= since)
+impl Era {
+    /// Whether an address that code named in this era is still the same object's.
+    pub fn has_kept(self, object: Value) -> bool {
+        let referents = REFERENTS.borrow();
+        self == referents.era || !is_mortal(object) || referents.all.get(&object).is_some_and(|&named| named <= self)
+    }
 }
 
 /// For when there is no code any more. No collection may be under way.

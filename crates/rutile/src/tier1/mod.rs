@@ -81,11 +81,9 @@ impl Tier1<'_> {
                 Err(Reason::MemoryLimit)
             }
             Err(reason) => {
-                self.engine
-                    .units
-                    .get(live.frame.iseq())
-                    .filter(|_| reason == Reason::Fault)
-                    .inspect(|unit| unit.is_declined.set(true));
+                if let (Reason::Fault, Some(unit)) = (reason, self.engine.units.get_mut(live.frame.iseq())) {
+                    unit.is_declined = true;
+                }
                 Err(reason)
             }
         }
@@ -99,7 +97,7 @@ impl Tier1<'_> {
             return Ok(self.engine.code.block(id).start);
         }
         let (iseq, Destination { pc, copy, context }) = (live.frame.iseq(), to);
-        if self.engine.prepare_unit(iseq).is_declined.get() {
+        if self.engine.prepare_unit(iseq).is_declined {
             return Err(io::ErrorKind::Unsupported.into());
         }
         let Context { mut state, shared } = self.engine.code.contexts.get(context);

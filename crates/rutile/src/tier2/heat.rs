@@ -42,7 +42,7 @@ impl Tier2<'_> {
         let is_busy = !self.finish_job();
         let mut region = anchor.region.filter(|&id| self.engine.code.regions[id].state != RegionState::Dropped);
         if region.is_none() {
-            let is_declined = self.engine.units[iseq].is_declined.get();
+            let is_declined = self.engine.units[iseq].is_declined;
             if !self.engine.may_optimize() || anchor.attempts == ATTEMPT_LIMIT || is_declined || self.engine.is_full() {
                 return i32::MAX;
             }
@@ -103,7 +103,7 @@ impl Tier2<'_> {
         let Some((iseq, pc)) = around.filter(is_open) else { return };
         let unit = self.engine.prepare_unit(iseq);
         let Some(mut outer) = unit.anchor(unit.flow.loop_around(pc).unwrap_or(Pc::START), 0) else {
-            unit.surrounds_hot_code.set(true);
+            unit.surrounds_hot_code = true;
             return waits::hasten(iseq);
         };
         outer.is_hot = true;

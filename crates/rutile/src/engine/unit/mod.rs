@@ -11,8 +11,6 @@ use std::mem::offset_of;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use atomic_refcell::AtomicRefCell;
-
 use super::Anchor;
 use super::code::{Generation, VersionId};
 use super::referents::{self, Era};
@@ -96,24 +94,25 @@ struct Tables {
 #[repr(C)]
 pub struct Unit {
     /// The address of the first instruction once there is code for it, and the address of that code.
-    start_pc: Cell<usize>,
-    start_code: Cell<usize>,
-    tables: AtomicRefCell<Tables>,
+    start_pc: usize,
+    start_code: usize,
+    tables: Tables,
     pub flow: Flow,
     /// It outlives block versions, and is used only under the VM's lock.
     profile: RefCell<Profile>,
     /// When the profile and the referents were last rid of the dead.
-    era: Cell<Era>,
+    profile_era: Cell<Era>,
+    objects_era: Era,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
-    pub epoch: Cell<VersionId>,
+    pub epoch: VersionId,
     /// Of its code, in blocks, up to what that can count.
-    weight: Cell<u16>,
+    weight: u16,
     /// How often its frames have left for the interpreter.
     exits: AtomicU8,
     /// A hot loop or block runs within it, which a region of it would inline.
-    pub surrounds_hot_code: Cell<bool>,
+    pub surrounds_hot_code: bool,
     /// The interpreter runs whatever of it has no code yet.
-    pub is_declined: Cell<bool>,
+    pub is_declined: bool,
 }
 
 const _: () = assert!(
@@ -129,39 +128,29 @@ impl Unit {
     fn new(iseq: Iseq, epoch: VersionId) -> Self {
         let flow = limits::analyze(iseq);
         Self {
-            start_pc: Cell::new(0),
-            start_code: Cell::new(0),
-            tables: AtomicRefCell::default(),
-            is_declined: Cell::new(flow.is_none()),
+            start_pc: 0,
+            start_code: 0,
+            tables: Tables::default(),
+            is_declined: flow.is_none(),
             flow: flow.unwrap_or_default(),
             profile: RefCell::default(),
-            era: Cell::new(referents::era()),
-            epoch: Cell::new(epoch),
-            weight: Cell::new(0),
+            profile_era: Cell::new(referents::era()),
+            objects_era: referents::era(),
+            epoch,
+            weight: 0,
             exits: AtomicU8::new(0),
-            surrounds_hot_code: Cell::new(false),
+            surrounds_hot_code: false,
         }
     }
 
-    fn read<R>(&self, look: impl FnOnce(&Tables) -> R) -> R {
-        look(&self.tables.borrow())
-    }
-
-    /// `change` must not call the VM, whose collector reads the tables.
-    fn write<R>(&self, change: impl FnOnce(&mut Tables) -> R) -> R {
-        change(&mut self.tables.borrow_mut())
-    }
-
     /// Forgets the code of a generation that has been collected. Returns whether anything of the unit is still needed.
-    fn retire(&self, generation: Generation, may_run: impl Fn(Generation) -> bool) -> bool {
-        self.forget_the_dead();
-        let tables = &mut *self.tables.borrow_mut();
-        let Tables { belongings, dynamic_sites, .. } = std::mem::take(tables);
-        *tables = Tables { belongings: belongings.retire(generation, may_run), dynamic_sites, ..Tables::default() };
-        self.start_pc.set(0);
-        self.epoch.set(VersionId::FIRST);
+    fn retire(&mut self, generation: Generation, may_run: impl Fn(Generation) -> bool) -> bool {
+        self.forget_dead_objects();
+        let Tables { belongings, dynamic_sites, .. } = std::mem::take(&mut self.tables);
+        self.tables = Tables { belongings: belongings.retire(generation, may_run), dynamic_sites, ..Tables::default() };
+        (self.start_pc, self.epoch) = (0, VersionId::FIRST);
         self.profile.take();
-        tables.belongings.older.is_some() || !tables.dynamic_sites.is_empty()
+        self.tables.belongings.older.is_some() || !self.tables.dynamic_sites.is_empty()
     }
 
     /// Returns the new count. From 255 it goes on at 128, so a large count stays large.
@@ -173,111 +162,89 @@ impl Unit {
     }
 
     pub(super) fn weight(&self) -> u16 {
-        self.weight.get()
+        self.weight
     }
 
-    pub fn add_weight(&self, weight: usize) {
-        self.weight.update(|before| (usize::from(before) + weight).try_into().unwrap_or(u16::MAX));
+    pub fn add_weight(&mut self, weight: usize) {
+        self.weight = (usize::from(self.weight) + weight).try_into().unwrap_or(u16::MAX);
     }
 
     /// # Safety
     /// The collector must be marking.
     unsafe fn mark(&self) {
-        self.read(|tables| {
-            let held = tables.belongings.all().skip(referents::are_weak().into());
-            // SAFETY: the caller's promise. This kind of mark also pins.
-            held.flat_map(|belongings| &belongings.objects).for_each(|&object| unsafe { sys::rb_gc_mark(object) });
-        });
+        let held = self.tables.belongings.all().skip(referents::are_weak().into());
+        // SAFETY: the caller's promise. This kind of mark also pins.
+        held.flat_map(|belongings| &belongings.objects).for_each(|&object| unsafe { sys::rb_gc_mark(object) });
     }
 
     /// Holds the referents of its code strongly, for this collection.
     ///
     /// # Safety
-    /// Likewise.
+    /// The collector must be marking.
     pub unsafe fn mark_referents(&self) {
-        self.read(|tables| {
-            let living = tables.belongings.objects.iter().filter(|&&object| self.is_alive(object));
-            // SAFETY: the caller's promise.
-            living.for_each(|&object| unsafe { sys::rb_gc_mark(object) });
-        });
+        let living = self.tables.belongings.objects.iter().filter(|&&object| self.objects_era.has_kept(object));
+        // SAFETY: the caller's promise.
+        living.for_each(|&object| unsafe { sys::rb_gc_mark(object) });
     }
 
-    /// For an object that the tables or the profile name.
-    fn is_alive(&self, object: Value) -> bool {
-        let since = self.era.get();
-        since == referents::era() || !referents::is_mortal(object) || referents::has_survived(object, since)
-    }
-
-    fn forget_the_dead(&self) {
-        if self.era.get() != referents::era() {
-            let is_alive = |object| self.is_alive(object);
-            self.write(|tables| tables.belongings.objects.retain(|&object| is_alive(object)));
-            self.profile.borrow_mut().retain_objects(is_alive);
-            self.era.set(referents::era());
+    fn forget_dead_objects(&mut self) {
+        let since = std::mem::replace(&mut self.objects_era, referents::era());
+        if since != self.objects_era {
+            self.tables.belongings.objects.retain(|&object| since.has_kept(object));
         }
     }
 
     pub fn profile(&self) -> &RefCell<Profile> {
-        self.forget_the_dead();
+        let since = self.profile_era.replace(referents::era());
+        if since != referents::era() {
+            self.profile.borrow_mut().retain_objects(|object| since.has_kept(object));
+        }
         &self.profile
     }
 
-    pub fn keep(&self, iseq: Iseq, object: Value) {
-        self.forget_the_dead();
-        let add = |tables: &mut Tables| {
-            let index = tables.belongings.objects.binary_search(&object).err()?;
-            insert(&mut tables.belongings.objects, index, object);
-            Some(())
-        };
-        match self.write(add) {
-            Some(()) if referents::are_weak() => referents::add(object),
-            Some(()) => iseq.value().note_reference(object),
-            None => {}
-        }
+    pub fn keep(&mut self, iseq: Iseq, object: Value) {
+        self.forget_dead_objects();
+        let objects = &mut self.tables.belongings.objects;
+        let Err(index) = objects.binary_search(&object) else { return };
+        insert(objects, index, object);
+        if referents::are_weak() { referents::add(object) } else { iseq.value().note_reference(object) }
     }
 
     pub fn versions(&self, pc: Pc, copy: u16) -> Vec<VersionId> {
-        self.read(|tables| {
-            let from = tables.versions.partition_point(|version| (version.pc, version.copy) < (pc, copy));
-            let here = tables.versions[from..].iter().take_while(|version| (version.pc, version.copy) == (pc, copy));
-            here.map(|version| version.block).collect()
-        })
+        let versions = &self.tables.versions;
+        let from = versions.partition_point(|version| (version.pc, version.copy) < (pc, copy));
+        let here = versions[from..].iter().take_while(|version| (version.pc, version.copy) == (pc, copy));
+        here.map(|version| version.block).collect()
     }
 
-    pub fn add_version(&self, pc: Pc, copy: u16, block: VersionId) {
-        self.write(|tables| {
-            let index = tables.versions.partition_point(|version| (version.pc, version.copy) <= (pc, copy));
-            insert(&mut tables.versions, index, VersionAt { pc, copy, block });
-        });
+    pub fn add_version(&mut self, pc: Pc, copy: u16, block: VersionId) {
+        let index = self.tables.versions.partition_point(|version| (version.pc, version.copy) <= (pc, copy));
+        insert(&mut self.tables.versions, index, VersionAt { pc, copy, block });
     }
 
     /// Forgets every block, and returns them.
-    pub fn clear(&self) -> Vec<VersionId> {
-        self.start_pc.set(0);
-        self.write(|tables| {
-            tables.entries = Vec::new();
-            std::mem::take(&mut tables.versions).into_iter().map(|version| version.block).collect()
-        })
+    pub fn clear(&mut self) -> Vec<VersionId> {
+        (self.start_pc, self.tables.entries) = (0, Vec::new());
+        std::mem::take(&mut self.tables.versions).into_iter().map(|version| version.block).collect()
     }
 
     pub fn entry(&self, at: EntryPoint) -> Option<usize> {
         if at == EntryPoint::START {
-            return (self.start_pc.get() != 0).then(|| self.start_code.get());
+            return (self.start_pc != 0).then_some(self.start_code);
         }
-        self.read(|tables| tables.entries.iter().find(|entry| entry.0 == at).map(|entry| entry.1))
+        self.tables.entries.iter().find(|entry| entry.0 == at).map(|entry| entry.1)
     }
 
-    pub fn add_entry(&self, iseq: Iseq, at: EntryPoint, code: usize) {
+    pub fn add_entry(&mut self, iseq: Iseq, at: EntryPoint, code: usize) {
         if at == EntryPoint::START {
-            self.start_code.set(code);
-            self.start_pc.set(iseq.address_of(at.pc));
+            (self.start_pc, self.start_code) = (iseq.address_of(at.pc), code);
         } else {
-            self.write(|tables| insert(&mut tables.entries, 0, (at, code)));
+            insert(&mut self.tables.entries, 0, (at, code));
         }
     }
 
     pub fn find_anchor(&self, is_wanted: impl Fn(&Anchor) -> bool) -> Option<Anchor> {
-        self.read(|tables| tables.anchors.iter().copied().find(is_wanted))
+        self.tables.anchors.iter().copied().find(is_wanted)
     }
 
     pub fn anchor(&self, pc: Pc, copy: u16) -> Option<Anchor> {
@@ -285,52 +252,48 @@ impl Unit {
     }
 
     /// Adds it, or replaces the one at its place. An equal one is left alone, so that a fork goes on sharing its page.
-    pub fn put_anchor(&self, new: Anchor) {
-        self.write(|Tables { anchors, .. }| match anchors.iter().position(|old| old.place() == new.place()) {
-            Some(index) if anchors[index] == new => {}
-            Some(index) => anchors[index] = new,
-            None => insert(anchors, 0, new),
-        });
+    pub fn put_anchor(&mut self, new: Anchor) {
+        match self.tables.anchors.iter_mut().find(|old| old.place() == new.place()) {
+            Some(old) if *old == new => {}
+            Some(old) => *old = new,
+            None => insert(&mut self.tables.anchors, 0, new),
+        }
     }
 
-    pub fn new_cache(&self) -> usize {
+    pub fn new_cache(&mut self) -> usize {
         let cache = Box::<[Cell<u64>; 2]>::default();
         let address = cache.as_ptr() as usize;
-        self.write(|tables| insert(&mut tables.belongings.caches, 0, cache));
+        insert(&mut self.tables.belongings.caches, 0, cache);
         address
     }
 
-    pub fn store_list(&self, list: VirtualFrames) -> usize {
-        self.write(|Tables { belongings: Belongings { lists, .. }, .. }| {
-            let index = lists.iter().rposition(|other| **other == list).unwrap_or_else(|| {
-                lists.push(Box::new(list));
-                lists.len() - 1
-            });
-            &raw const *lists[index] as usize
-        })
+    pub fn store_list(&mut self, list: VirtualFrames) -> usize {
+        let lists = &mut self.tables.belongings.lists;
+        let index = lists.iter().rposition(|other| **other == list).unwrap_or_else(|| {
+            lists.push(Box::new(list));
+            lists.len() - 1
+        });
+        &raw const *lists[index] as usize
     }
 
     pub fn is_dynamic_site(&self, pc: Pc) -> bool {
-        self.read(|tables| tables.dynamic_sites.contains(&pc))
+        self.tables.dynamic_sites.contains(&pc)
     }
 
-    pub fn add_dynamic_site(&self, pc: Pc) {
-        self.write(|tables| insert(&mut tables.dynamic_sites, 0, pc));
+    pub fn add_dynamic_site(&mut self, pc: Pc) {
+        insert(&mut self.tables.dynamic_sites, 0, pc);
     }
 
     pub fn existing_copy_for(&self, block: Iseq) -> u16 {
-        self.read(|tables| {
-            tables.copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1)
-        })
+        self.tables.copies.iter().position(|&other| other == block.address()).map_or(0, |index| index as u16 + 1)
     }
 
     /// Copy zero serves every other block.
-    pub fn copy_for(&self, block: Iseq) -> u16 {
-        self.write(|Tables { copies, .. }| {
-            if !copies.contains(&block.address()) && copies.len() < COPY_LIMIT {
-                copies.push(block.address());
-            }
-        });
+    pub fn copy_for(&mut self, block: Iseq) -> u16 {
+        let copies = &mut self.tables.copies;
+        if !copies.contains(&block.address()) && copies.len() < COPY_LIMIT {
+            copies.push(block.address());
+        }
         self.existing_copy_for(block)
     }
 }

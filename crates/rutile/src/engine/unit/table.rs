@@ -20,14 +20,20 @@ impl Units {
         unsafe { (iseq.payload() as *const Unit).as_ref() }
     }
 
-    pub(in crate::engine) fn create(&mut self, iseq: Iseq, epoch: VersionId) -> &Unit {
+    /// Marking reads the unit meanwhile only if the VM is called, which none of its methods does in the midst of a change.
+    pub fn get_mut(&mut self, iseq: Iseq) -> Option<&mut Unit> {
+        // SAFETY: as in `get`, and no other reference can be had without `self`.
+        unsafe { (iseq.payload() as *mut Unit).as_mut() }
+    }
+
+    pub(in crate::engine) fn create(&mut self, iseq: Iseq, epoch: VersionId) -> &mut Unit {
         // A script's locals may be shared from the start, with a binding.
         if iseq.kind() == IseqKind::Script {
             iseq.add_marks(&[Mark::Escaped]);
         }
         // SAFETY: it is a unit.
         unsafe { iseq.set_payload(Box::into_raw(Box::new(Unit::new(iseq, epoch))) as usize) };
-        &self[iseq]
+        &mut self[iseq]
     }
 
     /// Forgets the code of a generation that has been collected. The ISEQ must get hot again, unless it is running.
@@ -40,9 +46,9 @@ impl Units {
         generation: Generation,
         may_run: impl Fn(Generation) -> bool,
     ) {
-        let Some(unit) = self.get(iseq) else { return };
+        let Some(unit) = self.get_mut(iseq) else { return };
         if unit.retire(generation, may_run) {
-            unit.weight.set(0);
+            unit.weight = 0;
             // SAFETY: it is alive. It has just begun to hold objects strongly.
             return unsafe { sys::rb_gc_writebarrier_remember(iseq.value()) };
         }
@@ -61,6 +67,12 @@ impl std::ops::Index<Iseq> for Units {
 
     fn index(&self, iseq: Iseq) -> &Unit {
         self.get(iseq).expect("the unit has been prepared")
+    }
+}
+
+impl std::ops::IndexMut<Iseq> for Units {
+    fn index_mut(&mut self, iseq: Iseq) -> &mut Unit {
+        self.get_mut(iseq).expect("the unit has been prepared")
     }
 }
 
