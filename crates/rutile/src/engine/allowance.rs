@@ -106,7 +106,8 @@ pub fn charge_for_block(time: Duration) {
     BALANCES[0].fetch_sub((time.as_nanos() as i64).min(DEAREST_BLOCK), Relaxed);
 }
 
-/// It undoes what the caller was taken to save, and no region would help. Tier 1, which would, is not charged.
+/// A native call of an interpreted method undoes what the caller was taken to save. No region would help, so tier 2 is
+/// charged. Compiling the callee would, so tier 1 is not.
 pub fn charge_for_cold_call() {
     // Ractors may lose a charge, which is cheaper than to agree on it.
     BALANCES[1].store(BALANCES[1].load(Relaxed) - COLD_CALL, Relaxed);

@@ -20,7 +20,7 @@ pub struct Anchor {
     counters: u32,
     pub region: Option<RegionId>,
     pub attempts: u8,
-    /// It has been found hot, or something hot is inside it.
+    /// The anchor has been found hot, or something hot is inside it.
     pub is_hot: bool,
 }
 

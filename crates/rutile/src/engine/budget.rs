@@ -27,7 +27,7 @@ pub fn note_dead(weight: usize) {
     DEAD.fetch_add(weight, Relaxed);
 }
 
-/// It starts anew with each collection.
+/// What has been made and spent since the last collection of code.
 pub struct Budget {
     /// The weight of all code.
     made: usize,

@@ -15,7 +15,7 @@ pub fn collect_code() {
     write(Engine::collect);
 }
 
-/// It finishes the collector's work first, so the ISEQs are alive.
+/// Every ISEQ that has a unit. The VM finishes any collection first, so they are all alive.
 fn iseqs_with_units() -> Vec<Iseq> {
     extern "C" fn add(iseq: Iseq, all: *mut c_void) {
         if iseq.has_body() && iseq.payload() != 0 {

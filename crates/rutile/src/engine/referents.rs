@@ -28,7 +28,7 @@ struct Referents {
     era: Era,
     /// With the era in which each was first named.
     all: FxHashMap<Value, Era>,
-    /// Those that a minor collection can free.
+    /// The referents that a minor collection can free.
     young: Vec<Value>,
 }
 

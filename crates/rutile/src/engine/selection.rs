@@ -82,7 +82,7 @@ impl List {
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Pattern {
     label: Glob,
-    /// It need only match from a slash on.
+    /// This need only match the end of a file's path, from a slash on.
     path: Glob,
     line: Option<i64>,
 }

@@ -17,7 +17,7 @@ pub struct TwoWords<A, B>(pub A, pub B);
 /// from the current frame, or with a nonzero second word what a throw made.
 ///
 /// # Safety
-/// It may raise.
+/// The frame may raise, so no Rust frame below may own anything.
 pub unsafe fn run_frame(ec: Ec) -> TwoWords<Value, usize> {
     type Run = extern "C" fn(Ec, ControlFrame) -> TwoWords<Value, usize>;
     let frame = ec.frame();

@@ -20,7 +20,7 @@ pub struct Compiled<'a> {
 /// A kind of code, with the IR that it was made from.
 #[derive(Clone, Copy)]
 pub enum Piece<'a> {
-    /// It moves values to where a block expects them.
+    /// Code that moves values to where a block expects them.
     Glue(&'a Function),
     Block(&'a Function),
     Region(&'a Graph),
@@ -41,7 +41,7 @@ pub struct Seen {
     /// The types of each operand, from the top of the stack.
     pub operands: Vec<Vec<Type>>,
     pub shapes: usize,
-    /// It met more than a profile records.
+    /// Whether it met more than a profile records.
     pub is_megamorphic: bool,
 }
 

@@ -55,7 +55,8 @@ pub fn start() {
     IS_ON.store(true, Relaxed);
 }
 
-/// It never waits, so a fork cannot leave it stuck. A count that meets another Ractor's is lost.
+/// Counts one finding. This never waits for the lock, so a fork cannot leave it stuck.
+/// A count that meets another Ractor's is lost.
 pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
     if IS_ON.load(Relaxed)
         && let Ok(mut findings) = FINDINGS.try_lock()

@@ -35,7 +35,7 @@ pub fn compiled(code: Compiled<'_>) {
     }
 }
 
-/// It runs after the program's own `at_exit` blocks, while names can still be spelled.
+/// Ends the recording. This runs after the program's own `at_exit` blocks, while names can still be spelled.
 extern "C" fn finish(_: Value) {
     let mut text = String::new();
     sampler::stop().for_each(|name| entry!(&mut text, "name", name.bits(), field(name)));

@@ -36,7 +36,7 @@ const FAILS: Transition = UNKNOWN - 2;
 
 #[derive(PartialEq, Eq)]
 struct StateSet {
-    /// Those that the last character led to. A match can also start here.
+    /// The steps that the last character led to. A match can also start here.
     steps: Box<[StepId]>,
     before: Neighbour,
 }

@@ -70,7 +70,7 @@ pub unsafe fn deoptimize(
 
 impl RegionFrames {
     /// Values in registers and spill slots are on the machine stack meanwhile, so the collector keeps them in place.
-    /// It runs only once the frames are whole, with nil for each object that is still to be made.
+    /// The collector runs only once the frames are whole, with nil for each object that is still to be made.
     unsafe fn complete(&self) {
         let Point { pushed, pc, depth, .. } = self.snapshot.point;
         // SAFETY: the region's entry has checked that the stack has room for all its frames.

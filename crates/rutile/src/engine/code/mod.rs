@@ -40,9 +40,9 @@ pub struct VersionId(u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VersionState {
     Valid,
-    /// It starts with a call to the stub routine.
+    /// The block starts with a call to the stub routine.
     Invalid,
-    /// It starts with a jump to its successor.
+    /// The block starts with a jump to its successor.
     Replaced,
 }
 

@@ -21,7 +21,7 @@ pub struct RegionId(u32);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum RegionState {
-    /// It is being optimized.
+    /// The region is being optimized.
     Pending,
     /// With the start of its code.
     Installed(CodeOffset),

@@ -53,7 +53,7 @@ struct Belongings {
     caches: Vec<Box<[Cell<u64>; 2]>>,
     #[expect(clippy::vec_box)]
     lists: Vec<Box<VirtualFrames>>,
-    /// Those of collected code, while a frame may return to it.
+    /// The belongings of collected code, while a frame may return to it.
     older: Option<Box<(Generation, Belongings)>>,
 }
 
@@ -83,7 +83,7 @@ struct Tables {
     /// The code for complete frames, but for those that the VM hands over at the start.
     entries: Vec<(EntryPoint, usize)>,
     belongings: Belongings,
-    /// They outlive block versions.
+    /// Anchors outlive block versions.
     anchors: Vec<Anchor>,
     /// The blocks that have a copy of this ISEQ's code, by address.
     copies: Vec<usize>,
@@ -98,14 +98,14 @@ pub struct Unit {
     start_code: usize,
     tables: Tables,
     pub flow: Flow,
-    /// It outlives block versions, and is used only under the VM's lock.
+    /// The profile outlives block versions, and is used only under the VM's lock.
     profile: RefCell<Profile>,
     /// When the profile and the referents were last rid of the dead.
     profile_era: Cell<Era>,
     objects_era: Era,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
     pub epoch: VersionId,
-    /// Of its code, in blocks, up to what that can count.
+    /// The weight of its code, in blocks. It saturates.
     weight: u16,
     /// How often its frames have left for the interpreter.
     exits: AtomicU8,
