@@ -18,7 +18,7 @@ struct Usage {
     place: Option<Place>,
 }
 
-pub struct Allocator<'a> {
+pub struct BlockAllocator<'a> {
     function: &'a Function,
     usage: Vec<Usage>,
     occupants: Vec<(Place, Val)>,
@@ -42,7 +42,7 @@ fn survives_c_call(place: Place) -> bool {
     }
 }
 
-impl<'a> Allocator<'a> {
+impl<'a> BlockAllocator<'a> {
     pub fn new(function: &'a Function) -> Self {
         let usage = vec![Usage::default(); function.size()];
         let mut this = Self {
@@ -99,7 +99,7 @@ impl<'a> Allocator<'a> {
         }
     }
 
-    /// `None` for a value that was dropped, or a constant that is no Ruby value.
+    /// `None` for a value that was dropped, or a constant that no frame can hold.
     pub fn place(&self, value: Val) -> Option<Place> {
         match self.function.constant(value) {
             Some(Constant::Value(constant)) => Some(Place::Constant(constant)),

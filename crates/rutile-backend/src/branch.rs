@@ -1,7 +1,7 @@
 //! Branches that may be patched, as data: they can be printed, compared and emitted again.
 
-use super::Patchable;
-use super::machine::Condition;
+use crate::operand::Condition;
+use crate::target::Patchable;
 
 /// A branch leads only to patchable targets, so none can lead to a side exit:
 /// ```compile_fail,E0308

@@ -1,68 +1,37 @@
-//! From IR to machine code. It knows nothing of bytecode or of block versions, and only `x86_64` knows the machine.
+//! From IR to machine code. It knows no layout of Ruby's, and only a machine's own folder knows that machine.
+//!
+//! Three interfaces lead in:
+//! - [`assemble`] and [`assemble_region`] allocate registers and emit the IR's plain operations. They ask a [`Linker`]
+//!   where edges lead, and hand each operation that needs a layout of Ruby's to an [`Expander`].
+//! - [`masm`] is the portable macro assembler that the emitter and the expander are written against.
+//! - [`patch`] makes and changes what surrounds that code: stubs, invalidation points, counters and islands.
 #![forbid(unsafe_code)]
 
 mod allocate;
 mod branch;
+mod emit;
+mod interface;
 mod layout;
+mod machine;
 mod moves;
+mod operand;
+pub mod patch;
 mod registers;
 mod snapshots;
 mod target;
-pub mod x86_64;
+#[cfg(target_arch = "x86_64")]
+mod x86_64;
 
 pub use branch::{Branch, IfShape, JumpShape};
+pub use emit::{Assembled, Emitter, Expander, Linker, RegionExits, assemble, assemble_region};
+pub use machine::{SavedRegisters, SpillArea, disassemble, link_frames};
 pub use registers::{Allocated, allocate};
+pub use snapshots::Location;
 pub use target::{CodeOffset, Fixed, JumpTarget, Label, Patchable, SideExit};
-pub use x86_64 as machine;
 
-use ir::{Edge, FrameState, Place, Reason};
-use vm::Heap;
-
-/// Says where a function's edges lead.
-pub trait Linker {
-    /// For an edge to the interpreter.
-    fn exit(&mut self, reason: Reason, edge: &Edge, state: FrameState<Place>) -> SideExit;
-    /// For any other edge.
-    fn link(&mut self, edge: &Edge, state: FrameState<Place>) -> Patchable;
-    /// `None` if code must leave allocation to the collector.
-    fn heap(&self) -> Option<Heap>;
-    /// Whether to leave out the `guard` or the `deopt` for this reason, as a fault for the fuzzer to find.
-    fn omits(&self, reason: Reason, kind: &str) -> bool;
+/// The portable macro assembler. [`Masm`](masm::Masm) is this machine's implementation of it.
+pub mod masm {
+    pub use crate::interface::MacroAssembler;
+    pub use crate::machine::Masm;
+    pub use crate::operand::{Arithmetic, Condition, FloatRegister, MachineOperand, Pointer, Register};
 }
-
-/// Where a value is at a region's exit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Location {
-    Register(u8),
-    FloatRegister(u8),
-    Spill(u8),
-    /// By its index among the region's constants.
-    Constant(u16),
-}
-
-/// Machine code that is ready to be copied to where it was assembled for.
-#[derive(Debug)]
-pub struct Assembled {
-    pub bytes: Vec<u8>,
-    pub branches: Vec<(CodeOffset, Branch)>,
-}
-
-/// Addresses of the Rust functions that the shared routines call. `runtime` and the tiers document them.
-#[derive(Clone, Copy, Debug)]
-pub struct Callbacks {
-    pub locate: usize,
-    pub stub_hit: usize,
-    pub deopt: usize,
-    pub interpret: usize,
-    pub allocate: usize,
-    pub write_barrier: usize,
-    pub remember_env: usize,
-    pub box_float: usize,
-}
-
-/// Where a unit keeps the address of its first instruction, and of the code for it.
-pub const UNIT_START_PC: i32 = 0;
-pub const UNIT_START_CODE: i32 = 8;
-
-/// Slots past its `stack_max` that every native frame has room for, besides a C frame. Splats expand into them.
-pub const SPARE_SLOTS: u32 = 20;

@@ -18,19 +18,19 @@ use ir::{BlockId, Cfg, End, Graph, Op, Place, Type, Val};
 pub struct Allocated {
     pub graph: Graph,
     pub cfg: Cfg,
-    program: Program,
+    program: AllocatorInput,
     output: Output,
 }
 
 /// One step of a block's code.
-pub enum Step {
+pub enum AllocatedStep {
     /// From the second place to the first.
     Move(Place, Place),
     /// An instruction, or with `None` the block's end, and where its values are.
     Run(Option<Val>, Vec<(Val, Place)>),
 }
 
-struct Instruction {
+struct InputInst {
     /// `None` for a block's end.
     value: Option<Val>,
     operands: Range<usize>,
@@ -50,10 +50,10 @@ struct BlockInfo {
 
 /// The region as the allocator sees it.
 #[derive(Default)]
-struct Program {
+struct AllocatorInput {
     order: Vec<BlockId>,
     blocks: Vec<BlockInfo>,
-    insts: Vec<Instruction>,
+    insts: Vec<InputInst>,
     operands: Vec<Operand>,
     /// By virtual register.
     values: Vec<Val>,
@@ -95,7 +95,7 @@ fn environment() -> MachineEnv {
     }
 }
 
-impl Program {
+impl AllocatorInput {
     /// `None` for a constant, which has no place.
     fn name(&mut self, graph: &Graph, value: Val) -> Option<VReg> {
         let class = if graph.code[value].ty == Type::DOUBLE { RegClass::Float } else { RegClass::Int };
@@ -131,7 +131,7 @@ impl Program {
         );
         op.exit().into_iter().for_each(|exit| self.read(graph, &graph.code.kept_by(exit), Operand::any_use));
         if graph.code[value].ty != Type::NOTHING {
-            let result = self.name(graph, value).expect("it is no constant");
+            let result = self.name(graph, value).expect("a result is no constant");
             let first = PReg::new(0, result.class());
             clobbers.remove(first);
             self.operands.push(match *op {
@@ -146,7 +146,7 @@ impl Program {
                 _ => Operand::reg_def_at_start(result),
             });
         }
-        self.insts.push(Instruction {
+        self.insts.push(InputInst {
             value: Some(value),
             operands: start..self.operands.len(),
             clobbers,
@@ -173,7 +173,7 @@ impl Program {
             }
             let (successors, predecessors) = (number(block.end.successors()), number(cfg.predecessors(id)));
             let (operands, clobbers) = (start..program.operands.len(), PRegSet::empty());
-            program.insts.push(Instruction { value: None, operands, clobbers, is_exit: successors.is_empty() });
+            program.insts.push(InputInst { value: None, operands, clobbers, is_exit: successors.is_empty() });
             let insts = first..program.insts.len();
             program.blocks.push(BlockInfo { insts, successors, predecessors, params, passed, is_cold: block.is_cold });
         }
@@ -199,7 +199,7 @@ pub fn allocate(mut graph: Graph) -> Option<Allocated> {
     let cfg = Cfg::of(&graph)?;
     layout::mark_cold(&mut graph, &cfg);
     place_constants(&mut graph, &cfg);
-    let (program, environment) = (Program::of(&graph, &cfg), environment());
+    let (program, environment) = (AllocatorInput::of(&graph, &cfg), environment());
     let options = RegallocOptions { validate_ssa: cfg!(debug_assertions), ..RegallocOptions::default() };
     let output = regalloc2::run(&program, &environment, &options).expect("the region is well formed");
     if cfg!(debug_assertions) {
@@ -224,15 +224,18 @@ impl Allocated {
     }
 
     /// Each block and its steps, the cold ones last.
-    pub fn blocks(&self) -> Vec<(BlockId, Vec<Step>)> {
+    pub fn blocks(&self) -> Vec<(BlockId, Vec<AllocatedStep>)> {
         let step = |step| match step {
-            InstOrEdit::Edit(&Edit::Move { from, to }) => Step::Move(place(to), place(from)),
+            InstOrEdit::Edit(&Edit::Move { from, to }) => AllocatedStep::Move(place(to), place(from)),
             InstOrEdit::Inst(inst) => {
-                let Instruction { value, ref operands, .. } = self.program.insts[inst.index()];
+                let InputInst { value, ref operands, .. } = self.program.insts[inst.index()];
                 let values = self.program.operands[operands.clone()]
                     .iter()
                     .map(|operand| self.program.values[operand.vreg().vreg()]);
-                Step::Run(value, values.zip(self.output.inst_allocs(inst).iter().copied().map(place)).collect())
+                AllocatedStep::Run(
+                    value,
+                    values.zip(self.output.inst_allocs(inst).iter().copied().map(place)).collect(),
+                )
             }
         };
         let steps = |number| self.output.block_insts_and_edits(&self.program, Block::new(number)).map(step).collect();
@@ -243,7 +246,7 @@ impl Allocated {
     }
 }
 
-impl regalloc2::Function for Program {
+impl regalloc2::Function for AllocatorInput {
     fn num_insts(&self) -> usize {
         self.insts.len()
     }

@@ -2,13 +2,22 @@
 
 use std::ops::Range;
 
-use super::Location;
 use ir::{Kept, Point, Rebuilt, Snapshot, Variable};
 
 /// How far back a list is looked for before it is stored again.
 const SEARCHED: usize = 256;
 
-struct Packed {
+/// Where a value is at a region's exit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Location {
+    Register(u8),
+    FloatRegister(u8),
+    Spill(u8),
+    /// By its index among the region's constants.
+    Constant(u16),
+}
+
+struct PackedSnapshot {
     point: Point,
     values: Range<u32>,
     objects: Range<u32>,
@@ -16,7 +25,7 @@ struct Packed {
 
 #[derive(Default)]
 pub struct Snapshots {
-    all: Vec<Packed>,
+    all: Vec<PackedSnapshot>,
     values: Vec<(Variable, Kept<Location>)>,
     objects: Vec<Rebuilt<Location>>,
 }
@@ -41,13 +50,13 @@ impl Snapshots {
         if self.count().checked_sub(1).is_none_or(|last| self.get(last) != snapshot) {
             let Snapshot { point, values, objects } = snapshot;
             let (values, objects) = (share(&mut self.values, values), share(&mut self.objects, objects));
-            self.all.push(Packed { point, values, objects });
+            self.all.push(PackedSnapshot { point, values, objects });
         }
         self.count() - 1
     }
 
     pub fn get(&self, number: usize) -> Snapshot<Location> {
-        let Packed { point, values, objects } = &self.all[number];
+        let PackedSnapshot { point, values, objects } = &self.all[number];
         Snapshot { point: *point, values: part(&self.values, values), objects: part(&self.objects, objects) }
     }
 

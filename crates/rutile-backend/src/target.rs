@@ -2,8 +2,8 @@
 
 use ir::Reason;
 
-/// A place in the code region.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// A place in the code space.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CodeOffset(pub u32);
 
 impl std::ops::Add<usize> for CodeOffset {
@@ -62,12 +62,12 @@ impl SideExit {
 
 /// One of the four kinds of target. A bare offset is not, because it does not say whether the jump may be patched:
 /// ```compile_fail,E0277
-/// # use rutile_backend::{CodeOffset, machine::Assembler};
-/// Assembler::new(0, CodeOffset(0)).jump(CodeOffset(64));
+/// # use rutile_backend::{CodeOffset, masm::*};
+/// Masm::new(0, CodeOffset(0)).jump(CodeOffset(64));
 /// ```
 /// ```
-/// # use rutile_backend::{CodeOffset, Patchable, machine::Assembler};
-/// Assembler::new(0, CodeOffset(0)).jump(Patchable(CodeOffset(64)));
+/// # use rutile_backend::{CodeOffset, Patchable, masm::*};
+/// Masm::new(0, CodeOffset(0)).jump(Patchable(CodeOffset(64)));
 /// ```
 /// Nor can another module add a kind, with its own idea of padding:
 /// ```compile_fail,E0277

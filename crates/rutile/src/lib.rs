@@ -3,6 +3,7 @@
 mod attach;
 mod engine;
 mod entry;
+mod expand;
 mod host;
 mod lower;
 mod observe;

@@ -1,8 +1,9 @@
 //! The instruction encoder. Each method emits one instruction, in its shortest form; `jumps` has the rest.
 
-use super::jumps::LabelState;
-use super::{Condition, Mem, Reg, Rm, Size, Xmm};
-use crate::CodeOffset;
+use super::jumps::{LabelState, condition_code};
+use super::{Mem, Reg, Rm, Size, Xmm};
+use crate::operand::Condition;
+use crate::target::CodeOffset;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Alu {
@@ -36,17 +37,17 @@ pub enum Sse {
 }
 
 pub struct Assembler {
-    /// The address of the code region.
-    pub(super) region: usize,
+    /// The address of the code space.
+    pub(super) base: usize,
     origin: CodeOffset,
     pub(super) bytes: Vec<u8>,
     pub(super) labels: Vec<LabelState>,
 }
 
 impl Assembler {
-    /// For code that will be at `origin` in the region that starts at address `region`.
-    pub fn new(region: usize, origin: CodeOffset) -> Self {
-        Self { region, origin, bytes: Vec::with_capacity(256), labels: Vec::new() }
+    /// For code that will be at `origin` in the code space that starts at address `base`.
+    pub fn new(base: usize, origin: CodeOffset) -> Self {
+        Self { base, origin, bytes: Vec::with_capacity(256), labels: Vec::new() }
     }
 
     pub fn position(&self) -> CodeOffset {
@@ -205,7 +206,7 @@ impl Assembler {
     }
 
     pub fn cmov(&mut self, condition: Condition, to: Reg, from: impl Into<Rm>) {
-        self.encode(Size::Qword, &[0x0f, 0x40 | condition as u8], to as u8, from.into());
+        self.encode(Size::Qword, &[0x0f, 0x40 | condition_code(condition)], to as u8, from.into());
     }
 
     pub fn prefetch(&mut self, address: Mem) {
@@ -239,7 +240,7 @@ impl Assembler {
 
     /// Pads until the address is a multiple of `size`, if that takes at most three instructions.
     pub fn align(&mut self, size: usize) {
-        let mut gap = (self.region + self.position().0 as usize).wrapping_neg() % size;
+        let mut gap = (self.base + self.position().0 as usize).wrapping_neg() % size;
         while (1..=15).contains(&gap) {
             self.nop(gap.min(5));
             gap -= gap.min(5);
@@ -249,7 +250,7 @@ impl Assembler {
     /// Subtracts one from the 32 bits at an address near the code.
     pub fn count_down(&mut self, address: usize) {
         const SIZE: usize = 7;
-        let distance = address as i64 - (self.region + self.position().0 as usize + SIZE) as i64;
+        let distance = address as i64 - (self.base + self.position().0 as usize + SIZE) as i64;
         self.put(&[0x83, (Alu::Sub as u8) << 3 | 0b101]);
         self.put(&i32::try_from(distance).expect("counters are near").to_le_bytes());
         self.put(&[1]);

@@ -1,4 +1,4 @@
-//! For profilers, a chain of frame pointers through the native Ruby frames.
+//! For profilers, a chain of frame pointers through the native frames.
 //!
 //! `rbp` stays put under one entry, so the chain grows at its other end. The record at `rbp` always names the
 //! innermost call, and each call first copies the one that was there to the stack:
@@ -68,6 +68,6 @@ impl Assembler {
     }
 
     fn load_own_address(&mut self, to: Reg) {
-        self.mov_immediate(to, (self.region + self.position().0 as usize) as i64);
+        self.mov_immediate(to, (self.base + self.position().0 as usize) as i64);
     }
 }

@@ -2,22 +2,23 @@
 
 use iced_x86::{Decoder, DecoderOptions, Mnemonic, OpKind};
 
-use crate::CodeOffset;
+use crate::target::CodeOffset;
 
 pub const LONGEST_INSTRUCTION: usize = 15;
 
-pub struct Step {
+/// Where one instruction ends, and where it can lead.
+pub struct Successors {
     pub end: CodeOffset,
     pub falls_through: bool,
-    /// Of a jump or call. Only the shared routines jump through a pointer.
+    /// The target of a jump or a call. Only the shared routines jump through a pointer.
     pub target: Option<CodeOffset>,
 }
 
-/// Any bytes will do.
-pub fn follow(bytes: &[u8; LONGEST_INSTRUCTION], at: CodeOffset) -> Step {
+/// Decodes the instruction at `at`. Bytes that are no instruction lead nowhere.
+pub fn follow(bytes: &[u8; LONGEST_INSTRUCTION], at: CodeOffset) -> Successors {
     let instruction = Decoder::with_ip(64, bytes, at.0.into(), DecoderOptions::NONE).decode();
     let target = (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64());
-    Step {
+    Successors {
         end: at + instruction.len(),
         falls_through: !matches!(instruction.mnemonic(), Mnemonic::Jmp | Mnemonic::Ret | Mnemonic::INVALID),
         target: target.and_then(|target| target.try_into().ok()).map(CodeOffset),

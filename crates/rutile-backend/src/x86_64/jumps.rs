@@ -1,42 +1,29 @@
 //! Jumps, calls and labels.
 
 use super::{Assembler, Reg, Rm, Size};
+use crate::branch::{Branch, IfShape, JumpShape};
+use crate::operand::Condition;
 use crate::target::sealed::Aim;
-use crate::{Branch, CodeOffset, IfShape, JumpShape, JumpTarget, Label};
+use crate::target::{CodeOffset, JumpTarget, Label};
 
 /// The size of a full jump or call, which is what invalidation writes over the start of a block.
 pub const PATCH_SIZE: usize = 5;
 
-/// Numbered as the machine does, so that the lowest bit negates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Condition {
-    Overflow = 0x0,
-    NoOverflow = 0x1,
-    Below = 0x2,
-    AboveOrEqual = 0x3,
-    Equal = 0x4,
-    NotEqual = 0x5,
-    BelowOrEqual = 0x6,
-    Above = 0x7,
-    Less = 0xc,
-    GreaterOrEqual = 0xd,
-    LessOrEqual = 0xe,
-    Greater = 0xf,
-}
-
-impl Condition {
-    #[rustfmt::skip]
-    pub const ALL: [Self; 12] = [
-        Self::Overflow, Self::NoOverflow, Self::Below, Self::AboveOrEqual, Self::Equal, Self::NotEqual,
-        Self::BelowOrEqual, Self::Above, Self::Less, Self::GreaterOrEqual, Self::LessOrEqual, Self::Greater,
-    ];
-}
-
-impl std::ops::Not for Condition {
-    type Output = Self;
-
-    fn not(self) -> Self {
-        Self::ALL.into_iter().find(|&other| other as u8 == self as u8 ^ 1).expect("conditions come in pairs")
+/// The low bits of the opcode of a conditional jump or move.
+pub(super) fn condition_code(condition: Condition) -> u8 {
+    match condition {
+        Condition::Overflow => 0x0,
+        Condition::NoOverflow => 0x1,
+        Condition::Below => 0x2,
+        Condition::AboveOrEqual => 0x3,
+        Condition::Equal => 0x4,
+        Condition::NotEqual => 0x5,
+        Condition::BelowOrEqual => 0x6,
+        Condition::Above => 0x7,
+        Condition::Less => 0xc,
+        Condition::GreaterOrEqual => 0xd,
+        Condition::LessOrEqual => 0xe,
+        Condition::Greater => 0xf,
     }
 }
 
@@ -93,7 +80,8 @@ impl Assembler {
     }
 
     pub fn jump_if(&mut self, condition: Condition, target: impl JumpTarget) {
-        self.encode_jump(0x70 | condition as u8, &[0x0f, 0x80 | condition as u8], target.aim());
+        let code = condition_code(condition);
+        self.encode_jump(0x70 | code, &[0x0f, 0x80 | code], target.aim());
     }
 
     fn encode_jump(&mut self, short: u8, full: &[u8], aim: Aim) {
@@ -126,7 +114,7 @@ impl Assembler {
 
     /// Calls a function anywhere in the process, through `rax` if it is far.
     pub fn call_address(&mut self, address: usize) {
-        if let Some([_, distance @ ..]) = jump_between(self.region + self.position().0 as usize, address) {
+        if let Some([_, distance @ ..]) = jump_between(self.base + self.position().0 as usize, address) {
             self.put(&[0xe8]);
             self.put(&distance);
         } else {
@@ -158,14 +146,5 @@ impl Assembler {
                 self.jump(otherwise);
             }
         }
-    }
-}
-
-impl Branch {
-    /// Its machine code, were it at `at`.
-    pub fn encode(self, at: CodeOffset) -> Vec<u8> {
-        let mut asm = Assembler::new(0, at);
-        asm.branch(self);
-        asm.finish()
     }
 }

@@ -11,7 +11,7 @@ use crate::engine::referents;
 use crate::entry;
 use crate::runtime::slow_paths;
 use crate::tier2::profilers;
-use backend::machine::{ForeignCall, calls_in};
+use backend::patch::{ForeignCall, calls_in};
 use vm::sys::{Symbol, detoured};
 use vm::{ControlFrame, Ec};
 

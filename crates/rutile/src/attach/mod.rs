@@ -18,7 +18,8 @@ use crate::host::pages::ForeignPatch;
 use crate::observe::stats::Detail;
 use crate::observe::{self, Output};
 use crate::runtime::helper;
-use backend::machine::{PATCH_SIZE, jump_between, link_frames};
+use backend::link_frames;
+use backend::patch::{Patch, Unpatchable};
 use image::Image;
 use options::Options;
 use vm::abi::RUBY_VERSION;
@@ -118,13 +119,11 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
         let is_shared = image
             .aliases(original)
             .any(|name| hooks.iter().all(|other| other.name != name || other.function != hook.function));
-        if original.size >= PATCH_SIZE && !is_shared {
-            jumps.push((
-                original.address,
-                jump_between(original.address, island).ok_or_else(|| unfamiliar("its code is out of reach"))?.into(),
-            ));
-        } else if !hook.is_optional {
-            return Err(unfamiliar(&format!("{} cannot be replaced", hook.name)));
+        match Patch::over_function(original.address..original.address + original.size, island) {
+            Ok(jump) if !is_shared => jumps.push((original.address, jump.0.into())),
+            Err(Unpatchable::OutOfReach) if !is_shared => return Err(unfamiliar("its code is out of reach")),
+            _ if hook.is_optional => {}
+            _ => return Err(unfamiliar(&format!("{} cannot be replaced", hook.name))),
         }
     }
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.

@@ -1,13 +1,22 @@
 //! The engine's answers to the back end: where each edge of new code leads.
 
 use super::code::{Choice, Context, Destination, Stub, needs_no_glue};
-use super::{Compilation, Unit};
+use super::{Compilation, Unit, routines};
+use crate::expand::Expansion;
 use crate::host::fault;
 use backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
-use vm::{Heap, Iseq, Pc};
+use vm::{Iseq, Pc};
 
 impl Compilation<'_> {
+    /// Code allocates inline only while there is one Ractor, whose free lists it can name.
+    pub fn expansion(&self) -> Expansion<'static> {
+        Expansion {
+            routines: routines(),
+            heap: self.engine.heap.filter(|_| self.engine.assumptions.is_single_ractor()),
+        }
+    }
+
     fn destination(&mut self, pc: Pc, copy: u16, state: FrameState<Place>, shared: bool) -> Destination {
         Destination { pc, copy, context: self.engine.code.contexts.intern(&Context { state, shared }) }
     }
@@ -25,10 +34,6 @@ impl Compilation<'_> {
 }
 
 impl Linker for Compilation<'_> {
-    fn heap(&self) -> Option<Heap> {
-        self.engine.heap.filter(|_| self.engine.assumptions.is_single_ractor())
-    }
-
     fn omits(&self, reason: Reason, kind: &str) -> bool {
         fault::is_planted(reason.name(), kind)
     }

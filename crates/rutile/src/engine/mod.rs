@@ -35,11 +35,10 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 
 use atomic_refcell::AtomicRefCell;
 
+use crate::expand::{Callbacks, Routines};
 use crate::host::{allocator, fault};
 use crate::observe::stats::Counter;
 use assumptions::Assumptions;
-use backend::Callbacks;
-use backend::machine::Routines;
 use budget::Budget;
 use code::{Code, CodeSpace};
 use ir::Reason;

@@ -8,10 +8,10 @@ use std::io;
 
 use crate::engine::allowance::Expense;
 use crate::engine::{self, Engine, Settings};
+use crate::expand::Callbacks;
 use crate::runtime::slow_paths;
 use crate::tier1::heat::{admit, is_barred};
 use crate::tier2::profilers;
-use backend::Callbacks;
 use vm::sys::symbol;
 use vm::{Ec, Iseq};
 

@@ -5,8 +5,7 @@ use crate::engine::code::{Code, Destination, Landing, Stub, VersionId};
 use crate::engine::{Engine, read, routines, write};
 use crate::tier1::{LiveFrame, Origin, Tier1, heat};
 use crate::tier2::{Tier2, deopt};
-use backend::machine::{PATCH_SIZE, SPILL_SLOTS, SavedRegisters};
-use backend::{Branch, CodeOffset};
+use backend::{Branch, CodeOffset, SavedRegisters, SpillArea};
 use ir::{FrameState, Place, Reason};
 use vm::{ControlFrame, Ec, Pc, Value};
 
@@ -47,11 +46,11 @@ pub unsafe extern "C" fn stub_hit(
     ec: Ec,
     base: *mut Value,
     registers: &SavedRegisters,
-    spill_area: &[u64; SPILL_SLOTS],
+    spill_area: &SpillArea,
 ) -> usize {
     let frame = ec.frame();
     let (call, stub) = read(|Engine { code, .. }| {
-        let call = code.space.pages.offset(registers.return_address - PATCH_SIZE);
+        let call = code.space.pages.offset(registers.call_site());
         (call, code.space.stub(call))
     });
     if let Some(Stub::Lazy { to, branch: Branch::Call { .. }, .. }) = stub {

@@ -1,7 +1,6 @@
 //! `--dump-ir` and `--dump-disasm`.
 
 use super::{Compiled, Piece, Reports};
-use backend::machine;
 
 pub fn compiled(reports: &Reports, Compiled { iseq, pc, piece, address, bytes, .. }: Compiled<'_>) {
     let function = match piece {
@@ -13,6 +12,6 @@ pub fn compiled(reports: &Reports, Compiled { iseq, pc, piece, address, bytes, .
     }
     function.into_iter().for_each(|function| crate::host::report(format_args!("{function}")));
     if reports.dump_disasm {
-        crate::host::report(format_args!("{}", machine::disassemble(bytes, address)));
+        crate::host::report(format_args!("{}", backend::disassemble(bytes, address)));
     }
 }

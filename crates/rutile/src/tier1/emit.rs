@@ -7,8 +7,7 @@ use crate::engine::code::{Destination, Stub};
 use crate::host::fault;
 use crate::lower;
 use crate::observe::Piece;
-use backend::machine::{self, PATCH_SIZE};
-use backend::{Assembled, Branch, CodeOffset, Patchable};
+use backend::{Assembled, Branch, CodeOffset, Patchable, patch};
 use ir::{FrameState, Place};
 
 /// New code, in the making.
@@ -44,17 +43,12 @@ pub fn block(
         let code = &mut compilation.engine.code;
         code.space.reserve_stubs(1)?;
         let hot = code.space.add_stub(Stub::Hot(code.next_block()));
-        let mut asm = code.space.assembler(start);
-        asm.count_down(counter);
-        asm.jump_if(machine::Condition::Less, Patchable(hot));
-        draft.bytes.extend(asm.finish());
+        draft.bytes.extend(patch::counter(code.space.pages.start(), start, counter, Patchable(hot)));
     }
     let function = lower::lower_block(compilation, iseq, to.pc, state);
     fault::stage("tier1_lower");
     assemble(compilation, Piece::Block(&function), to, draft)?;
-    let mut padding = compilation.engine.code.space.assembler(draft.end());
-    padding.nop((start + PATCH_SIZE).0.saturating_sub(draft.end().0) as usize);
-    draft.bytes.extend(padding.finish());
+    draft.bytes.extend(patch::padding(start..draft.end()));
     Ok(start)
 }
 
@@ -65,8 +59,8 @@ pub fn assemble(compilation: &mut Compilation, piece: Piece<'_>, to: Destination
             .unwrap_or_else(|problem| panic!("{problem}\n{}\n{function}", compilation.iseq.describe(to.pc)));
     }
     compilation.engine.code.space.reserve_stubs(function.edge_count())?;
-    let Assembled { bytes, branches } =
-        machine::assemble(function, draft.end(), crate::engine::routines(), compilation);
+    let (buffer, expansion) = (compilation.engine.code.space.buffer(draft.end()), compilation.expansion());
+    let Assembled { bytes, branches } = backend::assemble(function, buffer, &expansion, compilation);
     fault::stage("tier1_assemble");
     compilation.announce(piece, to.pc, draft.end(), &bytes);
     draft.bytes.extend(bytes);

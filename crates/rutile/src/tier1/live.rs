@@ -2,7 +2,7 @@
 
 use crate::engine::held;
 use crate::lower::Samples;
-use backend::machine::{SPILL_SLOTS, SavedRegisters};
+use backend::{SavedRegisters, SpillArea};
 use ir::{FrameState, Place, Slot, Type};
 use vm::abi::ENV_WORDS;
 use vm::{CallData, ControlFrame, Ec, Env, Pc, Value, sys};
@@ -12,7 +12,7 @@ pub struct LiveFrame<'a> {
     base: *mut Value,
     state: &'a FrameState<Place>,
     /// `None` for a frame that the VM hands over, which has all its values in itself.
-    machine: Option<(&'a SavedRegisters, &'a [u64; SPILL_SLOTS])>,
+    machine: Option<(&'a SavedRegisters, &'a SpillArea)>,
 }
 
 impl<'a> LiveFrame<'a> {
@@ -25,7 +25,7 @@ impl<'a> LiveFrame<'a> {
         base: *mut Value,
         pc: Pc,
         state: &'a FrameState<Place>,
-        machine: Option<(&'a SavedRegisters, &'a [u64; SPILL_SLOTS])>,
+        machine: Option<(&'a SavedRegisters, &'a SpillArea)>,
     ) -> Self {
         frame.set_pc(pc);
         // SAFETY: the caller's promise.

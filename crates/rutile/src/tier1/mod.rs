@@ -18,8 +18,7 @@ use crate::host::fault;
 use crate::lower;
 use crate::observe::Piece;
 use crate::observe::stats::Counter;
-use backend::machine::PATCH_SIZE;
-use backend::{Branch, CodeOffset, Fixed, JumpShape, Patchable};
+use backend::{Branch, CodeOffset, Fixed, JumpShape, Patchable, patch};
 use emit::Draft;
 use ir::Reason;
 
@@ -132,9 +131,7 @@ impl Tier1<'_> {
         }
         match choice {
             Choice::Existing(id, _) => {
-                let mut asm = self.engine.code.space.assembler(draft.end());
-                asm.jump(Fixed(self.engine.code.block(id).start));
-                draft.bytes.extend(asm.finish());
+                draft.bytes.extend(patch::fixed_jump(draft.end(), Fixed(self.engine.code.block(id).start)));
                 self.commit(origin, waiting, code, draft)?;
             }
             Choice::New(state) => {
@@ -157,7 +154,7 @@ impl Tier1<'_> {
     fn waiting_branch(&self, origin: Origin) -> Option<Waiting> {
         let Origin::Stub(stub, seen @ Stub::Lazy { at, branch, .. }) = origin else { return None };
         let block = self.engine.code.block(self.engine.code.block_at(at)?);
-        let overwritten = block.state != VersionState::Valid && at < block.start + PATCH_SIZE;
+        let overwritten = block.state != VersionState::Valid && at < patch::end(block.start);
         (self.engine.code.space.stub(stub) == Some(seen) && !overwritten).then_some(Waiting {
             stub: Patchable(stub),
             at,
@@ -177,9 +174,7 @@ impl Tier1<'_> {
             return (waiting, Draft::at(self.engine.code.space.end));
         };
         let start = at + branch.encode(at).len();
-        let mut padding = self.engine.code.space.assembler(start);
-        padding.nop((last.start + PATCH_SIZE).0.saturating_sub(start.0) as usize);
-        (shortened, Draft { bytes: padding.finish(), ..Draft::at(start) })
+        (shortened, Draft { bytes: patch::padding(last.start..start), ..Draft::at(start) })
     }
 
     /// Writes the new code, and leads the origin to `code`.

@@ -8,8 +8,7 @@ use crate::engine::{self, Engine, held, settings};
 use crate::observe;
 use crate::observe::stats::{self, Path};
 use crate::runtime::iterators;
-use backend::Location;
-use backend::machine::{PATCH_SIZE, SavedRegisters};
+use backend::SavedRegisters;
 use ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
 use vm::abi::*;
 use vm::{ControlFrame, Ec, Env, Value, sys};
@@ -25,8 +24,8 @@ struct RegionFrames {
     snapshot: Snapshot<u64>,
 }
 
-/// Makes the frames whole. Returns where the innermost stands, and how many of them were inlined. The saved return address
-/// is replaced with the stack pointer that the region was entered with.
+/// Makes the frames whole. Returns where the innermost stands, and how many of them were inlined. The routine is told to drop
+/// the region's spill slots.
 ///
 /// # Safety
 /// The arguments must be those that a region's exit gave to the deoptimization routine.
@@ -39,13 +38,12 @@ pub unsafe fn deoptimize(
     // SAFETY: the region's spill slots follow the saved registers, and its exit describes the frames.
     unsafe {
         let (exit, site, frame_size, frames) = engine::read(|Engine { code, .. }| {
-            let call = code.space.pages.offset((*registers).return_address - PATCH_SIZE);
+            let call = code.space.pages.offset((*registers).call_site());
             let (id, number) = code.regions.exit_at(call).expect("only an exit calls the routine");
             let region = &code.regions[id];
             let spill_slots =
                 std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
-            let read = |location: Location| (*registers).locate(location, spill_slots, &region.exits.constants);
-            let snapshot = region.exits.snapshots.get(number as usize).map(read);
+            let snapshot = region.exits.read(number, &*registers, spill_slots);
             let site = site_of(&region.activations, snapshot.point.activation, snapshot.point.pc);
             let callers =
                 |&id: &ActivationId| (id != ActivationId::ROOT).then(|| region.activations[id.index()].caller);
@@ -62,7 +60,7 @@ pub unsafe fn deoptimize(
         let point = frames.snapshot.point;
         observe::deoptimized(site, point.reason);
         frames.complete();
-        (*registers).return_address = registers.add(1) as usize + frame_size;
+        (*registers).drop_frame(frame_size);
         count(ec, exit, point.reason);
         (point, frames.chain.len() - 1)
     }

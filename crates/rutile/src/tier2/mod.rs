@@ -15,12 +15,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use crate::engine::code::{Region, RegionId, RegionState};
-use crate::engine::{self, Anchor, BLOCK_BYTES, Compilation, Engine, allowance, routines, settings};
+use crate::engine::{self, Anchor, BLOCK_BYTES, Compilation, Engine, allowance, settings};
 use crate::host::fault;
 use crate::lower::{self, RegionRequest};
 use crate::observe::stats::{self, Counter, Path};
 use crate::observe::{self, Piece};
-use backend::machine;
 use job::{Assignment, Job, Optimized, Task};
 use vm::Iseq;
 
@@ -117,7 +116,8 @@ fn install(engine: &mut Engine, assignment: Assignment, Optimized { code, paths 
     engine.code.space.reserve_stubs(code.graph.code.edge_count())?;
     let start = engine.code.space.end;
     let mut compilation = Compilation::new(engine, assignment.iseq, assignment.anchor.copy);
-    let (assembled, exits) = machine::assemble_region(&code, start, routines(), &mut compilation);
+    let (buffer, expansion) = (compilation.engine.code.space.buffer(start), compilation.expansion());
+    let (assembled, exits) = backend::assemble_region(&code, buffer, &expansion, &mut compilation);
     fault::stage("tier2_assemble");
     let space = &mut compilation.engine.code.space;
     space.append(start, &assembled.bytes, None)?;

@@ -19,7 +19,7 @@ use super::budget::note_dead;
 use crate::host;
 use crate::observe::stats::Counter;
 use backend::CodeOffset;
-use backend::machine::PATCH_SIZE;
+use backend::patch::Patch;
 use context::{ContextId, Contexts};
 use regions::Regions;
 use remains::Remains;
@@ -58,7 +58,7 @@ pub struct BlockVersion {
 const _: () = assert!(size_of::<BlockVersion>() == 16);
 
 /// A block, and what its first bytes were before they were overwritten.
-type Overwritten = (VersionId, [u8; PATCH_SIZE]);
+type Overwritten = (VersionId, Patch);
 
 pub struct Code {
     pub space: CodeSpace,
@@ -138,7 +138,7 @@ impl Code {
 
     fn overwrite(&mut self, starts: impl Iterator<Item = Overwritten>) {
         let starts: Vec<_> = starts.map(|(id, bytes)| (self.block(id).start, bytes)).collect();
-        self.space.pages.overwrite(&starts.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>());
+        self.space.overwrite(&starts);
     }
 
     /// Puts back the first bytes of those that are still valid.
@@ -148,11 +148,7 @@ impl Code {
     }
 
     fn lead_to_stub_routine(&mut self, blocks: &[VersionId]) {
-        let call = |&id: &VersionId| {
-            let mut asm = self.space.assembler(self.block(id).start);
-            asm.call(self.space.routines.stub_hit.0);
-            (id, asm.finish().try_into().expect("a call is as long as a patch"))
-        };
+        let call = |&id: &VersionId| (id, Patch::call(self.block(id).start, self.space.routines.stub_hit));
         let calls: Vec<_> = blocks.iter().map(call).collect();
         self.overwrite(calls.into_iter());
     }
@@ -177,7 +173,8 @@ impl Code {
         if self.suspended.is_none() {
             self.drop_all_regions();
             let blocks = self.valid_blocks();
-            self.suspended = Some(blocks.iter().map(|&id| (id, self.space.pages.read(self.block(id).start))).collect());
+            self.suspended =
+                Some(blocks.iter().map(|&id| (id, Patch(self.space.pages.read(self.block(id).start)))).collect());
             self.lead_to_stub_routine(&blocks);
         }
     }

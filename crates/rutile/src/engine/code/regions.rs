@@ -12,8 +12,8 @@ use crate::engine::budget::{BLOCK_BYTES, note_dead};
 use crate::host::bytes_of;
 use crate::lower::Dependency;
 use crate::observe::stats::Counter;
-use backend::machine::{Exits, PATCH_SIZE};
-use backend::{CodeOffset, Patchable};
+use backend::patch::Patch;
+use backend::{CodeOffset, RegionExits};
 use ir::{Activation, Reason, Site, site_of};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,7 @@ pub enum RegionState {
 
 pub struct Region {
     pub state: RegionState,
-    pub exits: Exits,
+    pub exits: RegionExits,
     pub activations: Vec<Activation>,
     gates: Vec<Overwritten>,
     /// Its anchor's counter, and what that is set to once the region is dropped.
@@ -71,7 +71,7 @@ impl Region {
 pub struct Regions {
     all: Vec<Region>,
     /// In order of address, by where their exits start.
-    by_exits: Vec<(u32, RegionId)>,
+    by_exits: Vec<(CodeOffset, RegionId)>,
     installed: Vec<RegionId>,
     pending: Option<RegionId>,
     dependents: FxHashMap<Dependency, Vec<RegionId>>,
@@ -88,7 +88,7 @@ impl Regions {
     }
 
     /// Gives a pending region its code. Its anchor's counter runs out at once, so that a gate is opened.
-    pub fn install(&mut self, id: RegionId, start: CodeOffset, exits: Exits, mut activations: Vec<Activation>) {
+    pub fn install(&mut self, id: RegionId, start: CodeOffset, exits: RegionExits, mut activations: Vec<Activation>) {
         activations.shrink_to_fit();
         let region = &mut self[id];
         (region.state, region.exits, region.activations) = (RegionState::Installed(start), exits, activations);
@@ -103,17 +103,14 @@ impl Regions {
     }
 
     pub fn bytes(&self) -> usize {
-        let of_region = |Region { exits, activations, .. }: &Region| {
-            exits.snapshots.bytes() + bytes_of(&exits.constants) + bytes_of(&exits.checkpoints) + bytes_of(activations)
-        };
+        let of_region = |Region { exits, activations, .. }: &Region| exits.bytes() + bytes_of(activations);
         bytes_of(&self.all) + self.all.iter().map(of_region).sum::<usize>()
     }
 
     /// The region that has an exit there, and the number of that exit.
     pub fn exit_at(&self, at: CodeOffset) -> Option<(RegionId, u32)> {
-        let (start, id) = self.by_exits[self.by_exits.partition_point(|&(start, _)| start <= at.0).checked_sub(1)?];
-        let number = (at.0 - start) / PATCH_SIZE as u32;
-        ((number as usize) < self[id].exits.snapshots.count()).then_some((id, number))
+        let (_, id) = self.by_exits[self.by_exits.partition_point(|&(start, _)| start <= at).checked_sub(1)?];
+        Some((id, self[id].exits.number_at(at)?))
     }
 
     pub(super) fn with_exit_at(&self, at: CodeOffset) -> Option<RegionId> {
@@ -168,20 +165,13 @@ impl Code {
         let region = &mut self.regions[id];
         match std::mem::replace(&mut region.state, RegionState::Dropped) {
             RegionState::Dropped => return,
-            RegionState::Installed(code) => note_dead((region.exits.start - code.0) as usize / BLOCK_BYTES),
+            RegionState::Installed(code) => note_dead((region.exits.start.0 - code.0) as usize / BLOCK_BYTES),
             RegionState::Pending => {}
         }
         Counter::DroppedRegions.add(1);
         region.counter.store(region.rearm, Relaxed);
-        let (gates, checkpoints) = (std::mem::take(&mut region.gates), std::mem::take(&mut region.exits.checkpoints));
-        let first = CodeOffset(region.exits.start);
-        let jump = |&(at, number): &(CodeOffset, u32)| {
-            let mut asm = self.space.assembler(at);
-            asm.jump(Patchable(first + number as usize * PATCH_SIZE));
-            (at, asm.finish())
-        };
-        let jumps: Vec<_> = checkpoints.iter().map(jump).collect();
-        self.space.pages.overwrite(&jumps.iter().map(|(at, bytes)| (*at, &bytes[..])).collect::<Vec<_>>());
+        let gates = std::mem::take(&mut region.gates);
+        self.space.overwrite(&region.exits.take_invalidations());
         self.regions.installed.retain(|&other| other != id);
         self.restore(gates);
     }
@@ -194,10 +184,8 @@ impl Code {
         if !self.is_valid(block) {
             return Ok(());
         }
-        let mut asm = self.space.assembler(start);
-        asm.jump(Patchable(code));
-        let before = self.space.pages.read(start);
-        self.space.pages.write(&[(start, &asm.finish())])?;
+        let before = Patch(self.space.pages.read(start));
+        self.space.pages.write(&[(start, &Patch::jump(start, code).0)])?;
         self.regions[id].gates.push((block, before));
         Ok(())
     }

@@ -10,8 +10,7 @@ use rustc_hash::FxHashSet;
 
 use super::{Code, Destination, RegionId, Stub, VersionId};
 use crate::host::pages::PAGE;
-use backend::CodeOffset;
-use backend::machine::{self, PATCH_SIZE};
+use backend::{CodeOffset, patch};
 use ir::{FrameState, Place, Reason};
 use vm::Pc;
 
@@ -80,14 +79,14 @@ impl Code {
             let end = if let Some(landing) = self.landing(at, block) {
                 reached.remains.landings.insert(at, landing);
                 reached.blocks.extend(block);
-                at + PATCH_SIZE
+                patch::end(at)
             } else if let Some(region) = self.regions.with_exit_at(at) {
                 reached.regions.push(region);
-                at + PATCH_SIZE
+                patch::end(at)
             } else if self.space.stub(at).is_some() {
                 at + 1
             } else {
-                let step = machine::follow(&self.space.pages.read(at), at);
+                let step = patch::follow(&self.space.pages.read(at), at);
                 pending.extend(step.target.into_iter().chain(step.falls_through.then_some(step.end)));
                 step.end
             };

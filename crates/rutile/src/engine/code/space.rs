@@ -8,16 +8,17 @@ use std::io;
 use std::ops::Range;
 
 use super::{Destination, VersionId};
+use crate::expand::{Callbacks, Routines};
 use crate::host::pages::{CodePages, PAGE};
 use crate::host::{allocator, grow};
 use crate::observe::stats::{Counter, Detail};
-use backend::machine::{Assembler, PATCH_SIZE, Routines};
-use backend::{Branch, Callbacks, CodeOffset};
+use backend::masm::{MacroAssembler, Masm};
+use backend::patch::{self, Patch, STUBS_PER_PAGE};
+use backend::{Branch, CodeOffset};
 use ir::Reason;
 use vm::Heap;
 use vm::sys::symbol;
 
-const STUBS_PER_PAGE: usize = PAGE / PATCH_SIZE;
 /// Address space beyond the limit, so that a wide gap is left among the remains of old code.
 const SLACK: usize = 64 << 20;
 /// Of an address space that is limited, code takes at most one part in this many.
@@ -62,12 +63,11 @@ impl CodeSpace {
         let share =
             allocator::address_space_limit().map_or(usize::MAX, |all| (all / LIMIT_SHARE).next_multiple_of(PAGE));
         let pages = CodePages::reserve_near(symbol::rb_vm_exec.address(), (limit + SLACK).min(share))?;
-        let mut asm = Assembler::new(pages.start(), CodeOffset(0));
-        let routines = Routines::generate(&mut asm, callbacks, heap);
+        let (routines, code) = Routines::generate(pages.start(), callbacks, heap);
         let (gap, end, stubs, unused) = (0..pages.size() / PAGE, CodeOffset(0), Vec::new(), Vec::new());
         let mut space =
             Self { pages, routines, fixed_end: end, gap, other_pages: 0, end, stubs, unused, stub_pages: 0 };
-        space.append_fixed(&asm.finish())?;
+        space.append_fixed(&code)?;
         Ok(space)
     }
 
@@ -110,8 +110,14 @@ impl CodeSpace {
         (code.contains(&(at.0 as usize)) && !self.is_routine(at)) || self.stubs().contains(&(at.0 as usize))
     }
 
-    pub fn assembler(&self, origin: CodeOffset) -> Assembler {
-        Assembler::new(self.pages.start(), origin)
+    /// A buffer for code that will be at `origin`.
+    pub fn buffer(&self, origin: CodeOffset) -> Masm {
+        Masm::new(self.pages.start(), origin)
+    }
+
+    /// Writes over invalidation points whose code must not run again as it is.
+    pub fn overwrite(&mut self, patches: &[(CodeOffset, Patch)]) {
+        self.pages.overwrite(&patches.iter().map(|(at, patch)| (*at, &patch.0[..])).collect::<Vec<_>>());
     }
 
     /// For each of the functions, code near the VM that jumps to it.
@@ -119,9 +125,7 @@ impl CodeSpace {
         let (mut code, mut starts) = (Vec::new(), Vec::new());
         for function in functions {
             let start = self.end + code.len();
-            let mut asm = self.assembler(start);
-            asm.jump_to_address(function);
-            code.extend(asm.finish());
+            code.extend(patch::island(start, function));
             starts.push(self.pages.address(start));
         }
         self.append_fixed(&code).map(|()| starts)
@@ -164,9 +168,7 @@ impl CodeSpace {
         while self.stubs.len() + count > self.stub_pages * STUBS_PER_PAGE + self.unused.len() {
             let page = self.stubs().start.checked_sub(PAGE).filter(|&page| page >= self.end.0 as usize);
             let page = CodeOffset(page.ok_or(io::ErrorKind::OutOfMemory)? as u32);
-            let mut asm = self.assembler(page);
-            (0..STUBS_PER_PAGE).for_each(|_| asm.call(self.routines.stub_hit.0));
-            self.pages.write(&[(page, &asm.finish())])?;
+            self.pages.write(&[(page, &patch::stub_page(page, self.routines.stub_hit))])?;
             self.stub_pages += 1;
         }
         Ok(())
@@ -180,15 +182,14 @@ impl CodeSpace {
             self.stubs.push(stub);
         }
         self.stubs[index] = stub;
-        CodeOffset(
-            (self.stubs().end - (index / STUBS_PER_PAGE + 1) * PAGE + index % STUBS_PER_PAGE * PATCH_SIZE) as u32,
-        )
+        let page = self.stubs().end - (index / STUBS_PER_PAGE + 1) * PAGE;
+        patch::nth(CodeOffset(page as u32), index % STUBS_PER_PAGE)
     }
 
     fn stub_index(&self, offset: CodeOffset) -> Option<usize> {
-        let offset = offset.0 as usize;
-        (self.stubs().contains(&offset))
-            .then(|| (self.stubs().end - 1 - offset) / PAGE * STUBS_PER_PAGE + offset % PAGE / PATCH_SIZE)
+        let (byte, page) = (offset.0 as usize, CodeOffset(offset.0 - offset.0 % PAGE as u32));
+        (self.stubs().contains(&byte))
+            .then(|| (self.stubs().end - 1 - byte) / PAGE * STUBS_PER_PAGE + patch::number(page, offset))
     }
 
     /// `None` for an offset in a block.

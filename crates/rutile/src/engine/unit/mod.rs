@@ -14,9 +14,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use super::Anchor;
 use super::code::{Generation, VersionId};
 use super::referents::{self, Era};
+use crate::expand::{UNIT_START_CODE, UNIT_START_PC};
 use crate::host::insert;
 use crate::lower::profile::Profile;
-use backend::{UNIT_START_CODE, UNIT_START_PC};
 use flow::Flow;
 use vm::{Iseq, Mark, Pc, Value, VirtualFrames, sys};
 

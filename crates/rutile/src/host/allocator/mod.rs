@@ -50,7 +50,7 @@ struct Counted;
 static ALLOCATOR: Counted = Counted;
 
 fn is_mapped(layout: Layout) -> bool {
-    layout.size() >= LARGE && layout.align() <= 4096
+    layout.size() >= LARGE && layout.align() <= super::pages::PAGE
 }
 
 fn null_if_failed(mapping: *mut libc::c_void) -> *mut u8 {

@@ -10,8 +10,8 @@ use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
 
 use super::{map, protect, swap_in};
 use backend::CodeOffset;
+use backend::patch::{self, PAGE};
 
-pub const PAGE: usize = 4096;
 /// How many counters there is room for, just before the code. Being together, they dirty few pages after a fork.
 const COUNTERS: usize = 1 << 19;
 const COUNTER_BYTES: usize = COUNTERS * size_of::<AtomicI32>();
@@ -32,7 +32,7 @@ impl CodePages {
     /// Reserves `size` bytes from which a short call reaches `neighbour`.
     pub fn reserve_near(neighbour: usize, size: usize) -> io::Result<Self> {
         const STEP: usize = 16 << 20;
-        const REACH: usize = (2 << 30) - 4 * STEP;
+        const REACH: usize = patch::REACH - 4 * STEP;
         let size = size + PREFIX;
         let home = neighbour & !(PAGE - 1);
         // Below first: above an executable is where its heap grows.

@@ -3,7 +3,8 @@
 mod code;
 mod foreign;
 
-pub use code::{CodePages, PAGE};
+pub use backend::patch::PAGE;
+pub use code::CodePages;
 pub use foreign::ForeignPatch;
 
 use std::io;

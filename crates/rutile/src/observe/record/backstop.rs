@@ -7,13 +7,13 @@
 use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
+use crate::host::pages::PAGE;
+
 /// The `si_code` of its signals, which is `POLL_IN`.
 pub const SIGNAL_CODE: c_int = 1;
 /// In nanoseconds, and more than the slowest tick. Only a sample that is this late is taken on the event's signal,
 /// because the event does not see time in the kernel, and ticks do.
 pub const OVERDUE: u64 = 11_000_000;
-
-const PAGE_SIZE: usize = 4096;
 
 /// The first version of `perf_event_attr`.
 #[derive(Default)]
@@ -62,7 +62,7 @@ impl Backstop {
                 && libc::fcntl(file, F_SETSIG, signal) == 0
                 && libc::fcntl(file, libc::F_SETFL, libc::O_ASYNC) == 0;
             signals.then_some(())?;
-            let page = libc::mmap(std::ptr::null_mut(), PAGE_SIZE, libc::PROT_READ, libc::MAP_SHARED, file, 0);
+            let page = libc::mmap(std::ptr::null_mut(), PAGE, libc::PROT_READ, libc::MAP_SHARED, file, 0);
             (page != libc::MAP_FAILED).then_some(Self(page))
         }
     }
@@ -71,6 +71,6 @@ impl Backstop {
     /// This must be the process that started it. In a child, the address may be another mapping's.
     pub unsafe fn stop(self) {
         // SAFETY: the mapping is ours, and nothing reads it.
-        unsafe { libc::munmap(self.0, PAGE_SIZE) };
+        unsafe { libc::munmap(self.0, PAGE) };
     }
 }

@@ -4,7 +4,6 @@ use std::fmt::Display;
 
 use super::journal::{entry, field, optional};
 use crate::observe::{Compiled, Piece, Seen};
-use backend::machine;
 use ir::{Cfg, EdgeKind, Effect, End, Exit, Function, Graph, Op, Site, SnapshotId, Terminator, Type, Val};
 use vm::{Instruction, Iseq, Pc, Sighting};
 
@@ -19,7 +18,7 @@ pub fn describe(Compiled { iseq, pc, piece, address, bytes, seen, .. }: Compiled
     let owner = vm::sightings().next().filter(|frame| frame.iseq() == Some(iseq)).map(Sighting::owner);
     entry!(&mut text, "code", kind, address, bytes.len(), iseq.name(), optional(owner), pc.0, iseq.line_at(pc));
     if is_listed {
-        entry!(&mut text, "listing", field(ir), field(machine::disassemble(bytes, address)));
+        entry!(&mut text, "listing", field(ir), field(backend::disassemble(bytes, address)));
     }
     match piece {
         Piece::Glue(_) => {}

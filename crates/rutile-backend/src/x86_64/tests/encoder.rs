@@ -6,8 +6,10 @@ use iced_x86::Mnemonic::{self, *};
 use iced_x86::{Decoder, DecoderOptions, MemorySize, OpKind, Register};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
-use rutile_backend::machine::{Alu, Assembler, Condition, Mem, Reg, Rm, Shift, Size, Sse, Xmm};
-use rutile_backend::{CodeOffset, Fixed};
+
+use crate::operand::Condition;
+use crate::target::{CodeOffset, Fixed};
+use crate::x86_64::{Alu, Assembler, Mem, Reg, Rm, Shift, Size, Sse, Xmm};
 
 const REGION: usize = 0x7f00_0000_0000;
 const ROUNDS: usize = 2000;

@@ -3,8 +3,11 @@
 use iced_x86::Mnemonic::{self, Call, Jge, Jl, Jmp};
 use iced_x86::{Decoder, DecoderOptions};
 use ir::Reason;
-use rutile_backend::machine::{Assembler, Condition, PATCH_SIZE, jump_between};
-use rutile_backend::{Branch, CodeOffset, Fixed, IfShape, JumpShape, JumpTarget, Patchable, SideExit};
+
+use crate::branch::{Branch, IfShape, JumpShape};
+use crate::operand::Condition;
+use crate::target::{CodeOffset, Fixed, JumpTarget, Patchable, SideExit};
+use crate::x86_64::{Assembler, PATCH_SIZE, jump_between};
 
 const HERE: u32 = 0x1000;
 const THEN: Patchable = Patchable(CodeOffset(HERE + 16));

@@ -1,51 +1,86 @@
-//! Machine code for a region: its blocks, then its slow paths, and then a call to the deopt routine for each exit.
+//! The code of a region: its blocks, then its slow paths, and then a call to the deoptimization routine for each exit.
 
-use super::Size::Qword;
-use super::emit::{Emitter, Places};
-use super::*;
-use crate::registers::{Allocated, Step};
-use crate::snapshots::Snapshots;
-use crate::{Assembled, CodeOffset, Label, Linker, Location};
-use ir::{BlockId, End, Exit, Place, SnapshotId, Terminator, Val};
-use vm::abi::WORD;
+use super::{Assembled, Emitter, Expander, Linker, Places, SPILL_SLOT_SIZE};
+use crate::interface::MacroAssembler;
+use crate::machine::{Masm, PATCH_SIZE, SavedRegisters};
+use crate::operand::Register::{StackPointer, T0};
+use crate::operand::{Arithmetic, Condition};
+use crate::patch::{self, Patch};
+use crate::registers::{Allocated, AllocatedStep};
+use crate::snapshots::{Location, Snapshots};
+use crate::target::{CodeOffset, Label};
+use ir::Width::Word;
+use ir::{BlockId, End, Exit, Place, Snapshot, SnapshotId, Terminator, Val};
 
-const LOOP_ALIGNMENT: usize = 32;
+/// The machine's stack pointer stays a multiple of this.
+const STACK_ALIGNMENT: usize = 16;
 
-/// What the deopt routine needs to know of a region's code.
+/// What deoptimization and invalidation need to know of a region's code.
 #[derive(Default)]
-pub struct Exits {
-    /// Where the calls start. Each is `PATCH_SIZE` long.
-    pub start: u32,
+pub struct RegionExits {
+    /// Where the exits start. They are a row of patches.
+    pub start: CodeOffset,
     pub snapshots: Snapshots,
-    pub constants: Vec<u64>,
+    constants: Vec<u64>,
     /// Where each checkpoint is, and the number of its exit.
-    pub checkpoints: Vec<(CodeOffset, u32)>,
+    checkpoints: Vec<(CodeOffset, u32)>,
     /// Bytes of machine stack, for spill slots.
     pub frame_size: usize,
 }
 
-type SlowPath = Box<dyn FnOnce(&mut Assembler)>;
+impl RegionExits {
+    /// The number of the exit that is there, if one is. `at` must not be before `start`.
+    pub fn number_at(&self, at: CodeOffset) -> Option<u32> {
+        Some(patch::number(self.start, at))
+            .filter(|&number| number < self.snapshots.count())
+            .map(|number| number as u32)
+    }
+
+    /// An exit's snapshot, with the bits of each value.
+    pub fn read(&self, number: u32, registers: &SavedRegisters, spill_slots: &[u64]) -> Snapshot<u64> {
+        self.snapshots.get(number as usize).map(|location| match location {
+            Location::Register(index) => registers.word(index),
+            Location::FloatRegister(index) => registers.double(index),
+            Location::Spill(index) => spill_slots[usize::from(index)],
+            Location::Constant(index) => self.constants[usize::from(index)],
+        })
+    }
+
+    /// The patches that turn each checkpoint into a jump to its exit. The checkpoints are then forgotten.
+    pub fn take_invalidations(&mut self) -> Vec<(CodeOffset, Patch)> {
+        let jump = |(at, number)| (at, Patch::jump(at, patch::nth(self.start, number as usize)));
+        std::mem::take(&mut self.checkpoints).into_iter().map(jump).collect()
+    }
+
+    /// The memory that this takes on the heap.
+    pub fn bytes(&self) -> usize {
+        self.snapshots.bytes() + size_of_val(&self.constants[..]) + size_of_val(&self.checkpoints[..])
+    }
+}
+
+type SlowPath = Box<dyn FnOnce(&mut Masm)>;
 
 /// What the emitter keeps while it is in a region.
 #[derive(Default)]
-pub(super) struct RegionState {
+pub(super) struct RegionEmission {
     pub places: Vec<(Val, Place)>,
-    pub exits: Exits,
+    exits: RegionExits,
     labels: Vec<Label>,
     pub slow_paths: Vec<SlowPath>,
 }
 
 pub fn assemble_region(
     region: &Allocated,
-    origin: CodeOffset,
-    routines: &Routines,
+    masm: Masm,
+    expander: &dyn Expander,
     linker: &mut dyn Linker,
-) -> (Assembled, Exits) {
+) -> (Assembled, RegionExits) {
     let (graph, blocks) = (&region.graph, region.blocks());
-    let frame_size = (region.spill_slots() * WORD as usize).next_multiple_of(16);
-    let state = RegionState { exits: Exits { frame_size, ..Exits::default() }, ..RegionState::default() };
-    let mut emitter = Emitter::new(&graph.code, Places::Region(state), origin, routines, linker);
-    emitter.move_stack_pointer(Alu::Sub);
+    let frame_size = (region.spill_slots() * SPILL_SLOT_SIZE).next_multiple_of(STACK_ALIGNMENT);
+    let state =
+        RegionEmission { exits: RegionExits { frame_size, ..RegionExits::default() }, ..RegionEmission::default() };
+    let mut emitter = Emitter::new(&graph.code, Places::Region(state), masm, expander, linker);
+    emitter.move_stack_pointer(Arithmetic::Sub);
 
     // A block that only jumps on needs no code.
     let mut shortcuts: Vec<Option<BlockId>> = vec![None; graph.block_count()];
@@ -56,7 +91,7 @@ pub fn assemble_region(
             shortcuts[block.index()] = Some(*to);
         }
     }
-    let labels: Vec<Label> = shortcuts.iter().map(|_| emitter.asm.far_label()).collect();
+    let labels: Vec<Label> = shortcuts.iter().map(|_| emitter.masm.far_label()).collect();
     let label = |block: BlockId| {
         let last = std::iter::successors(Some(block), |block| shortcuts[block.index()]).last();
         labels[last.unwrap_or(block).index()]
@@ -65,13 +100,13 @@ pub fn assemble_region(
     let mut blocks = blocks.into_iter().filter(|(block, _)| shortcuts[block.index()].is_none()).peekable();
     while let Some((block, steps)) = blocks.next() {
         if region.cfg.is_header(block) && !graph[block].is_cold {
-            emitter.asm.align(LOOP_ALIGNMENT);
+            emitter.masm.align_loop();
         }
-        emitter.asm.bind(label(block));
+        emitter.masm.bind(label(block));
         for step in steps {
             match step {
-                Step::Move(to, from) => emitter.move_between(to, from),
-                Step::Run(value, places) => {
+                AllocatedStep::Move(to, from) => emitter.move_between(to, from),
+                AllocatedStep::Run(value, places) => {
                     emitter.region().places = places;
                     match value {
                         Some(value) => emitter.op(value, &graph.code[value].op),
@@ -82,12 +117,12 @@ pub fn assemble_region(
         }
     }
 
-    let RegionState { mut exits, labels, slow_paths, .. } = std::mem::take(emitter.region());
-    slow_paths.into_iter().for_each(|path| path(&mut emitter.asm));
-    exits.start = emitter.asm.position().0;
+    let RegionEmission { mut exits, labels, slow_paths, .. } = std::mem::take(emitter.region());
+    slow_paths.into_iter().for_each(|path| path(&mut emitter.masm));
+    exits.start = emitter.masm.position();
     for label in labels {
-        emitter.asm.bind(label);
-        emitter.asm.call(routines.deopt.0);
+        emitter.masm.bind(label);
+        emitter.masm.call(expander.deoptimization_routine());
     }
     exits.snapshots.shrink_to_fit();
     exits.constants.shrink_to_fit();
@@ -96,15 +131,15 @@ pub fn assemble_region(
 }
 
 impl Emitter<'_> {
-    pub fn region(&mut self) -> &mut RegionState {
+    pub(super) fn region(&mut self) -> &mut RegionEmission {
         let Places::Region(state) = &mut self.places else { unreachable!("only a region has this operation") };
         state
     }
 
-    fn move_stack_pointer(&mut self, op: Alu) {
+    fn move_stack_pointer(&mut self, op: Arithmetic) {
         match self.region().exits.frame_size {
             0 => {}
-            size => self.asm.alu_immediate(op, Qword, Reg::Rsp, size as i32),
+            size => self.masm.compute_immediate(op, Word, StackPointer, size as i32),
         }
     }
 
@@ -127,29 +162,30 @@ impl Emitter<'_> {
         self.region().exits.constants = constants;
         let number = self.region().exits.snapshots.add(located);
         if number == self.region().labels.len() {
-            let label = self.asm.far_label();
+            let label = self.masm.far_label();
             self.region().labels.push(label);
         }
         number
     }
 
+    /// The label of an exit that deoptimizes with the values where they are now.
     pub fn deopt_label(&mut self, snapshot: SnapshotId) -> Label {
         let number = self.add_exit(snapshot);
         self.region().labels[number]
     }
 
-    /// Invalidation writes a jump over it.
-    pub fn checkpoint(&mut self, exit: Exit) {
+    /// Leaves an invalidation point, for a jump to the exit.
+    pub(super) fn checkpoint(&mut self, exit: Exit) {
         let Exit::Deopt(snapshot) = exit else { unreachable!("only a region has checkpoints") };
-        let (number, at) = (self.add_exit(snapshot), self.asm.position());
+        let (number, at) = (self.add_exit(snapshot), self.masm.position());
         self.region().exits.checkpoints.push((at, number as u32));
-        self.asm.nop(PATCH_SIZE);
+        self.masm.pad(PATCH_SIZE);
     }
 
     fn end(&mut self, end: &End, label: &dyn Fn(BlockId) -> Label, next: Option<Label>) {
         let go = |emitter: &mut Self, to: BlockId| {
             if Some(label(to)) != next {
-                emitter.asm.jump(label(to));
+                emitter.masm.jump(label(to));
             }
         };
         match *end {
@@ -158,26 +194,26 @@ impl Emitter<'_> {
                 let (test, taken, other) =
                     if Some(label(then)) == next { (!test, otherwise, then) } else { (test, then, otherwise) };
                 let condition = self.condition(test);
-                self.asm.jump_if(condition, label(taken));
+                self.masm.jump_if(condition, label(taken));
                 go(self, other);
             }
             End::Switch(value, ref cases, ref targets) => {
-                let (value, default) = (self.register(value, Reg::Rax), targets[targets.len() - 1]);
+                let (value, default) = (self.register(value, T0), targets[targets.len() - 1]);
                 self.search(value, cases, label(default), &|emitter, index| {
-                    emitter.asm.jump_if(Condition::Equal, label(targets[index]))
+                    emitter.masm.jump_if(Condition::Equal, label(targets[index]))
                 });
                 go(self, default);
             }
             End::Deopt(snapshot) => {
                 let exit = self.deopt_label(snapshot);
-                self.asm.jump(exit);
+                self.masm.jump(exit);
             }
             End::Leave(ref terminator) => {
-                terminator.operands().into_iter().for_each(|value| self.copy(Reg::Rax, value));
-                self.move_stack_pointer(Alu::Add);
+                terminator.operands().into_iter().for_each(|value| self.copy(T0, value));
+                self.move_stack_pointer(Arithmetic::Add);
                 match terminator {
-                    Terminator::Return(_) => self.return_value(),
-                    Terminator::Throw(_) => self.asm.jump(self.routines.throw),
+                    Terminator::Return(_) => self.expander.return_value(&mut self.masm),
+                    Terminator::Throw(_) => self.expander.throw_value(&mut self.masm),
                     _ => self.terminator(terminator),
                 }
             }

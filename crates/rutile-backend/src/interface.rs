@@ -1,0 +1,144 @@
+//! The macro assembler: the operations that every machine implements, each in a few instructions at most.
+
+use crate::branch::Branch;
+use crate::operand::{Arithmetic, Condition, FloatRegister, MachineOperand, Pointer, Register};
+use crate::target::{CodeOffset, Fixed, JumpTarget, Label};
+use ir::{Comparison, FloatOp, Width};
+
+/// Makes machine code from operations that name no machine.
+///
+/// A comparison or a test leaves an *outcome*, which a [`Condition`] asks about. Moves, loads, stores, addresses and jumps
+/// keep the outcome, and all else may change it. An operation changes no register but those that it names.
+pub trait MacroAssembler: Sized {
+    /// The bytes that one prefetch brings in.
+    const CACHE_LINE: i32;
+    /// Words of the entry frame that are free for the entry routine's own use.
+    const ENTRY_WORDS: [Pointer; 2];
+
+    // The buffer.
+
+    /// For code that will be at `origin` in the code space that starts at address `base`.
+    fn new(base: usize, origin: CodeOffset) -> Self;
+    /// A hint that about this many IR instructions are to come.
+    fn reserve(&mut self, instructions: usize);
+    fn position(&self) -> CodeOffset;
+    fn finish(self) -> Vec<u8>;
+    /// Fills at most a patch's worth of bytes with code that does nothing.
+    fn pad(&mut self, bytes: usize);
+    /// Pads to where a loop runs fastest, if that is cheap.
+    fn align_loop(&mut self);
+
+    // Moves.
+
+    /// Emits nothing if the registers are the same.
+    fn mov(&mut self, to: Register, from: Register);
+    fn mov_immediate(&mut self, to: Register, immediate: i64);
+    fn mov_if(&mut self, condition: Condition, to: Register, from: impl Into<MachineOperand>);
+    /// Makes `(to, from)` moves as if all at once. It may change `T0`.
+    fn mov_all(&mut self, moves: impl Iterator<Item = (Register, Register)>);
+    /// A narrow load fills the rest of the register with zeros.
+    fn load(&mut self, width: Width, to: Register, from: Pointer);
+    /// Storing a byte may change `T1`, so its address must not use that.
+    fn store(&mut self, width: Width, to: Pointer, from: Register);
+    fn store_immediate(&mut self, width: Width, to: Pointer, immediate: i32);
+    fn address_of(&mut self, to: Register, memory: Pointer);
+    fn prefetch(&mut self, memory: Pointer);
+
+    // Arithmetic on words.
+
+    /// `to = to op operand`. A shift or a rotation may change `T1`.
+    fn compute(&mut self, op: Arithmetic, to: Register, operand: impl Into<MachineOperand>);
+    /// `to = to op immediate`. Only a word can be shifted or rotated, and only in a register.
+    fn compute_immediate(&mut self, op: Arithmetic, width: Width, to: impl Into<MachineOperand>, immediate: i32);
+    /// Also leaves an outcome: `Sub` that of `compare`, `And` that of `test`, and `Add` and `Mul` only `Overflow`.
+    fn compute_checked(&mut self, op: Arithmetic, to: Register, operand: impl Into<MachineOperand>);
+    /// Likewise with an immediate.
+    fn compute_checked_immediate(&mut self, op: Arithmetic, to: Register, immediate: i32);
+    /// Subtracts one if the outcome is `Below`.
+    fn decrement_if_below(&mut self, register: Register);
+    /// `to = T0 / T1`, rounded down. `T1` must be positive. It changes `T0`.
+    fn divide(&mut self, to: Register);
+    /// The remainder of that division.
+    fn modulo(&mut self, to: Register);
+
+    // Comparisons and tests.
+
+    fn compare(&mut self, a: Register, b: impl Into<MachineOperand>);
+    fn compare_immediate(&mut self, width: Width, a: impl Into<MachineOperand>, b: i32);
+    fn compare_to_zero(&mut self, register: Register);
+    /// The outcome is `Equal` if none of the mask's bits is set. Of memory, it reads only the first 32 bits.
+    fn test(&mut self, operand: impl Into<MachineOperand>, mask: i64);
+    /// Likewise for the memory at any address.
+    fn test_at(&mut self, address: usize, mask: u32);
+    /// The outcome is `Equal` if the bits in `mask`, which are the lowest, are `tag`. It may change `T1`.
+    fn test_low_bits(&mut self, register: Register, mask: u8, tag: u8);
+    /// Takes one from the 32 bits at an address near the code, and compares the result to zero.
+    fn count_down(&mut self, address: usize);
+
+    // Doubles.
+
+    /// Emits nothing if the registers are the same.
+    fn mov_double(&mut self, to: FloatRegister, from: FloatRegister);
+    fn load_double(&mut self, to: FloatRegister, from: Pointer);
+    fn store_double(&mut self, to: Pointer, from: FloatRegister);
+    fn bits_to_double(&mut self, to: FloatRegister, from: Register);
+    fn double_to_bits(&mut self, to: Register, from: FloatRegister);
+    fn word_to_double(&mut self, to: FloatRegister, from: Register);
+    /// Rounds towards zero. NaN and what is out of range give the least word.
+    fn double_to_word(&mut self, to: Register, from: FloatRegister);
+    /// `to = to op operand`.
+    fn compute_double(&mut self, op: FloatOp, to: FloatRegister, operand: FloatRegister);
+    fn square_root(&mut self, register: FloatRegister);
+    /// Returns the condition under which the comparison holds, which it never does for NaN. It may change `T0` and `F0`,
+    /// so `b` must not be `F0`.
+    fn compare_doubles(&mut self, comparison: Comparison, a: FloatRegister, b: FloatRegister) -> Condition;
+
+    // Jumps and calls.
+
+    /// A label that will be bound within one IR instruction's code of every jump that comes before it.
+    fn near_label(&mut self) -> Label;
+    fn far_label(&mut self) -> Label;
+    fn bind(&mut self, label: Label);
+    fn jump(&mut self, target: impl JumpTarget);
+    fn jump_if(&mut self, condition: Condition, target: impl JumpTarget);
+    /// Jumps to the address that the operand holds.
+    fn jump_through(&mut self, pointer: impl Into<MachineOperand>);
+    /// Jumps anywhere in the process. It changes `T0`, and keeps a C function's arguments.
+    fn jump_to_address(&mut self, address: usize);
+    fn branch(&mut self, branch: Branch);
+    /// Calls a shared routine. The call is as long as a patch.
+    fn call(&mut self, routine: Fixed);
+    /// Calls a C function anywhere in the process.
+    fn call_c(&mut self, address: usize);
+    fn ret(&mut self);
+
+    // Frames on the machine's stack.
+
+    /// Starts a function that C calls: saves what C expects to be preserved, and makes the entry frame, which has the spill
+    /// slots of block versions. It keeps `T0` and the first three arguments.
+    fn open_entry_frame(&mut self);
+    /// Drops the entry frame and all the native frames above it, and returns `T0` and `SecondResult` to C.
+    fn leave_entry_frame(&mut self);
+    /// Returns the condition under which the entry routine itself called the current native frame. It changes `T0`.
+    fn is_outermost_frame(&mut self) -> Condition;
+    /// Comes before a call that makes a native frame, and saves `Stack`. It may change `T0`.
+    fn open_native_call(&mut self);
+    /// Comes after that call, and restores `Stack`. It may change `T1`.
+    fn close_native_call(&mut self);
+    /// The bytes of the machine's stack that such a call takes: a power of two, and at most 64.
+    fn native_call_size() -> u32;
+    /// One of the entry frame's spill slots.
+    fn shared_spill_slot(index: u8) -> Pointer;
+
+    // The routines that save registers. The saved values are on the machine's stack, where a collector can see them.
+
+    /// A routine that returns `function(T0, T1, Stack, Frame)`. It preserves the `Value` registers, and with `floats`
+    /// those for doubles too.
+    fn preserving_routine(&mut self, function: usize, floats: bool) -> Fixed;
+    /// The routine that stubs call. It goes on, with all values in place, at the address that
+    /// `function(Context, Stack, &SavedRegisters, &SpillArea)` returns.
+    fn stub_routine(&mut self, function: usize) -> Fixed;
+    /// The routine that a region's exits call. It calls `function(Context, Stack, &mut SavedRegisters, Frame)`, which must
+    /// call `SavedRegisters::drop_frame`. That returns a value for `T0` and the address to go on at.
+    fn deoptimization_routine(&mut self, function: usize) -> Fixed;
+}

@@ -1,0 +1,109 @@
+//! What the tiers need in order to place and change code, whatever the machine.
+//!
+//! A *patch* is one jump or call that reaches all of the code space. A stub is a patch, and so is a region's exit. An
+//! *invalidation point* is room for one: the start of every block version, and each checkpoint in a region.
+
+use std::ops::Range;
+
+use crate::branch::Branch;
+use crate::interface::MacroAssembler;
+pub use crate::machine::{ForeignCall, PAGE, REACH, calls_in, follow};
+use crate::machine::{Masm, PATCH_SIZE, jump_between};
+use crate::operand::Condition;
+use crate::target::{CodeOffset, Fixed, Patchable};
+
+pub const STUBS_PER_PAGE: usize = PAGE / PATCH_SIZE;
+
+/// The bytes of an invalidation point: a patch, or the code that one replaces.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Patch(pub [u8; PATCH_SIZE]);
+
+impl Patch {
+    pub fn jump(at: CodeOffset, to: CodeOffset) -> Self {
+        Self::of(assembled(at, |masm| masm.jump(Patchable(to))))
+    }
+
+    pub fn call(at: CodeOffset, routine: Fixed) -> Self {
+        Self::of(assembled(at, |masm| masm.call(routine)))
+    }
+
+    /// What to write over the start of the C function at these addresses, so that it jumps to `to`.
+    pub fn over_function(function: Range<usize>, to: usize) -> Result<Self, Unpatchable> {
+        if function.len() < PATCH_SIZE {
+            return Err(Unpatchable::TooShort);
+        }
+        jump_between(function.start, to).map(Self).ok_or(Unpatchable::OutOfReach)
+    }
+
+    fn of(code: Vec<u8>) -> Self {
+        Self(code.try_into().expect("a full jump or call is as long as a patch"))
+    }
+}
+
+/// Why a C function cannot be made to jump elsewhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unpatchable {
+    TooShort,
+    OutOfReach,
+}
+
+/// For code that refers to nothing outside the code space, and so need not know where that is.
+fn assembled(at: CodeOffset, emit: impl FnOnce(&mut Masm)) -> Vec<u8> {
+    let mut masm = Masm::new(0, at);
+    emit(&mut masm);
+    masm.finish()
+}
+
+/// The end of the patch or the invalidation point that starts there.
+pub fn end(start: CodeOffset) -> CodeOffset {
+    nth(start, 1)
+}
+
+/// Where a patch is, in a row of them that starts at `first`.
+pub fn nth(first: CodeOffset, number: usize) -> CodeOffset {
+    first + number * PATCH_SIZE
+}
+
+/// Which patch of that row covers `at`.
+pub fn number(first: CodeOffset, at: CodeOffset) -> usize {
+    (at.0 - first.0) as usize / PATCH_SIZE
+}
+
+/// What must follow a block that has this extent, so that its invalidation point overlaps no other block.
+pub fn padding(block: Range<CodeOffset>) -> Vec<u8> {
+    match end(block.start).0.saturating_sub(block.end.0) {
+        0 => Vec::new(),
+        missing => assembled(block.end, |masm| masm.pad(missing as usize)),
+    }
+}
+
+/// A row of `STUBS_PER_PAGE` calls to the stub routine.
+pub fn stub_page(at: CodeOffset, routine: Fixed) -> Vec<u8> {
+    assembled(at, |masm| (0..STUBS_PER_PAGE).for_each(|_| masm.call(routine)))
+}
+
+/// A jump that is never patched, and so may be short.
+pub fn fixed_jump(at: CodeOffset, to: Fixed) -> Vec<u8> {
+    assembled(at, |masm| masm.jump(to))
+}
+
+/// Code that takes one from the counter at this address, and goes to `hot` once that is negative. `base` is the address of
+/// the code space.
+pub fn counter(base: usize, at: CodeOffset, counter: usize, hot: Patchable) -> Vec<u8> {
+    let mut masm = Masm::new(base, at);
+    masm.count_down(counter);
+    masm.jump_if(Condition::Less, hot);
+    masm.finish()
+}
+
+/// An *island* jumps to a C function anywhere in the process, for a caller that cannot reach so far.
+pub fn island(at: CodeOffset, function: usize) -> Vec<u8> {
+    assembled(at, |masm| masm.jump_to_address(function))
+}
+
+impl Branch {
+    /// Its machine code, were it at `at`.
+    pub fn encode(self, at: CodeOffset) -> Vec<u8> {
+        assembled(at, |masm| masm.branch(self))
+    }
+}

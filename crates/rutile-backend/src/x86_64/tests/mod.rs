@@ -1,0 +1,4 @@
+//! The encoder and the jumps, against a decoder.
+
+mod encoder;
+mod jumps;
