@@ -6,7 +6,7 @@
 
 use super::Builder;
 use crate::lower::Try;
-use ir::{Area, Op, Predicate, Reason, Scope, Test, Type, Val, Variable};
+use ir::{Area, Predicate, Reason, Test};
 use vm::abi::*;
 
 impl Builder<'_> {
@@ -32,25 +32,6 @@ impl Builder<'_> {
         self.is_unwatched = true;
     }
 
-    fn expects_a_hook(&self) -> bool {
-        vm::allocations_are_traced() || self.failures(Reason::Tracing) > 0
-    }
-
-    /// The collector does without virtual frames, but a hook on allocations would miss them.
-    pub fn prepare_for_hooks(&mut self) {
-        if !self.is_region() || self.is_unwatched {
-            return;
-        }
-        if self.is_asking() && !self.expects_a_hook() { self.bet_on_unwatched_allocation() } else { self.show_frames() }
-    }
-
-    /// If a region did without this new object, an exit would make it at another line.
-    pub fn keep_for_hooks(&mut self, object: Val) {
-        if self.is_region() && !self.is_unwatched && self.expects_a_hook() {
-            self.append(Op::Pin(object), Type::NOTHING);
-        }
-    }
-
     /// The innermost frame that could handle an exception now, and how much of its stack its handlers keep.
     fn innermost_handler(&self) -> Option<(u8, usize)> {
         let level = self.frame.level();
@@ -71,21 +52,6 @@ impl Builder<'_> {
             }
             self.store_stack_of(depth, kept.min(self.frame.list[usize::from(depth)].stack.len()));
         }
-        if !self.is_region() {
-            return;
-        }
-        if handler.is_some() {
-            self.unlist_virtual_frames();
-        }
-        let survives = |b: &Self, scope| match (scope, handler) {
-            (Scope::Frame(depth), Some((innermost, _))) if depth <= innermost => true,
-            _ => b.is_shared(scope),
-        };
-        for variable in self.frame.variables() {
-            if matches!(variable, Variable::Local(scope, _) if survives(self, scope)) && !self.frame.is_stored(variable)
-            {
-                self.store_variable(variable);
-            }
-        }
+        self.mode.store_surviving_locals(self, handler.map(|(depth, _)| depth));
     }
 }

@@ -7,8 +7,6 @@ use super::ValueFacts;
 use ir::{ActivationId, Scope, Slot, Type, Val, Variable};
 use vm::Pc;
 
-const REMEMBERED_LOADS: usize = 6;
-
 #[derive(Clone, Copy, Debug)]
 pub enum VariableCell {
     Held(Val),
@@ -21,7 +19,7 @@ impl VariableCell {
     pub const UNKNOWN: Self = Self::InFrame(ValueFacts::of(Type::ANY));
 }
 
-/// Memory that a block version has read or written, and need not read again.
+/// A place in memory that code has read or written, and need not read again.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadKey {
     /// The environment this many levels out.
@@ -61,12 +59,7 @@ pub struct AbstractFrames {
     pub outside: Vec<(Scope, LocalCells)>,
     /// The pc and stack height that were last written to the VM's current frame.
     pub published: (Option<Pc>, Option<u16>),
-    /// Which frame was last told of a list of virtual frames, for profilers, and of which.
-    pub listed: Option<(u8, usize)>,
     pub after_c_method: bool,
-    /// How many calls to Ruby code every path to here has made.
-    pub calls: u32,
-    remembered: Vec<(LoadKey, Val)>,
 }
 
 impl AbstractFrames {
@@ -179,21 +172,5 @@ impl AbstractFrames {
         self.cells()
             .filter(|cell| matches!(cell, VariableCell::Held(value) if *value == old))
             .for_each(|cell| *cell = VariableCell::Held(new));
-    }
-
-    pub fn recall(&self, memory: LoadKey) -> Option<Val> {
-        self.remembered.iter().find(|(known, _)| *known == memory).map(|&(_, value)| value)
-    }
-
-    pub fn remember(&mut self, memory: LoadKey, value: Val) {
-        self.forget(|known| known == memory);
-        if self.remembered.len() == REMEMBERED_LOADS {
-            self.remembered.remove(0);
-        }
-        self.remembered.push((memory, value));
-    }
-
-    pub fn forget(&mut self, is_stale: impl Fn(LoadKey) -> bool) {
-        self.remembered.retain(|&(memory, _)| !is_stale(memory));
     }
 }

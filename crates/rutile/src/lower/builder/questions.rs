@@ -8,7 +8,7 @@
 use super::Builder;
 use crate::lower::profile::Answer;
 use crate::lower::{Dependency, Stop, Try, need, require};
-use ir::{Area, Attempt, EdgeKind, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
+use ir::{Area, Attempt, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
 use vm::abi::*;
 use vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
 
@@ -55,22 +55,13 @@ impl Builder<'_> {
         self.learn(test);
     }
 
-    fn retry_exit(&mut self, reason: Reason, attempt: Attempt) -> Exit {
-        if self.is_region() { self.deopt(reason) } else { Exit::Edge(self.edge_back(EdgeKind::Retry(reason), attempt)) }
-    }
-
     fn expect_within(&mut self, limit: u8, test: Test, reason: Reason) -> Try {
         if let Some(passes) = self.decide(test) {
             return require(passes);
         }
         require(self.attempt.misses < limit)?;
         let attempt = Attempt { misses: self.attempt.misses + 1, ..self.attempt };
-        if self.is_region() && self.expects_other_answers(reason) {
-            self.retry_unless(test, attempt);
-        } else {
-            let exit = self.retry_exit(reason, attempt);
-            self.guard(test, exit);
-        }
+        self.mode.guard_answer(self, test, reason, attempt);
         Ok(())
     }
 
@@ -83,13 +74,6 @@ impl Builder<'_> {
         !self.attempt.careful
     }
 
-    /// Whether a region should have code for losing a bet here.
-    fn expects_to_lose(&mut self, reason: Reason) -> bool {
-        self.is_region()
-            && !self.is_in_template()
-            && (self.was_noted(None, Answer::LostBet) || self.failures(reason) > 0)
-    }
-
     /// Guards on the common case. Another attempt will make no bets.
     pub fn bet(&mut self, test: Test, reason: Reason) -> Try {
         if let Some(passes) = self.decide(test) {
@@ -97,42 +81,30 @@ impl Builder<'_> {
         }
         require(self.may_bet())?;
         let attempt = Attempt { careful: true, ..self.attempt };
-        if self.expects_to_lose(reason) {
-            self.retry_unless(test, attempt);
-        } else {
-            let exit = self.retry_exit(reason, attempt);
-            self.guard(test, exit);
-        }
+        self.mode.guard_bet(self, test, reason, attempt);
         Ok(())
     }
 
     /// Bets that the result is a fixnum too.
     pub fn fixnum(&mut self, op: FixnumOp, x: Val, y: Val) -> Try<Val> {
         require(self.may_bet())?;
-        let exit = if self.expects_to_lose(Reason::Overflow) {
+        let exit = if self.mode.expects_to_lose(self, Reason::Overflow) {
             self.bet(!Test::that(Predicate::Overflows(op, x, y)), Reason::Overflow)?;
             None
         } else {
-            Some(self.retry_exit(Reason::Overflow, Attempt { careful: true, ..self.attempt }))
+            Some(self.mode.retry_exit(self, Reason::Overflow, Attempt { careful: true, ..self.attempt }))
         };
         Ok(self.append(Op::Fixnum(op, x, y, exit), Type::FIXNUM))
     }
 
     /// For a test that is expected to pass only at first. The code for afterwards is the rest of this block.
     pub fn defer_unless(&mut self, test: Test) {
-        if !self.is_region() {
-            let edge = self.edge_back(EdgeKind::Defer, Attempt::default());
-            self.guard(test, Exit::Edge(edge));
-        }
+        self.mode.defer_unless(self, test);
     }
 
     /// Leaves the instruction to the tier below unless the test passes.
     pub fn exit_unless(&mut self, test: Test, reason: Reason) {
-        let exit = if self.is_region() {
-            self.deopt(reason)
-        } else {
-            Exit::Edge(self.edge_back(EdgeKind::Exit(reason), Attempt::default()))
-        };
+        let exit = self.mode.side_exit(self, reason);
         self.guard(test, exit);
     }
 
@@ -192,7 +164,7 @@ impl Builder<'_> {
 
     /// For an object that is too young for its singleton class to be kept.
     fn ask_again_once_old(&mut self, object: Val) -> Try {
-        require(!self.is_region())?;
+        require(self.has_samples())?;
         let is_object = self.is_test(object, Type::HEAP);
         self.expect(is_object, Reason::Class)?;
         self.expect(!Test::that(Predicate::AnyBitAt(object.at(OBJECT_FLAGS.offset), OLD_GENERATION)), Reason::Class)

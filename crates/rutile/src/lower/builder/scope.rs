@@ -55,18 +55,18 @@ impl Builder<'_> {
                 Base::Stack.at((self.frame.list[usize::from(depth)].base as i32 - 1) * WORD)
             }
             Scope::Frame(_) => {
-                let env = self.frame.recall(LoadKey::Env(0));
+                let env = self.mode.recall(LoadKey::Env(0));
                 let env =
                     env.unwrap_or_else(|| self.load(Base::Frame.at(CFP_EP.offset).within(Area::Link), Type::WORD));
-                self.remember(LoadKey::Env(0), env);
+                self.mode.remember(LoadKey::Env(0), env);
                 env.at(0).within(Area::Local)
             }
             Scope::Outer(level) => {
-                let env = self.frame.recall(LoadKey::Env(level.into())).unwrap_or_else(|| {
+                let env = self.mode.recall(LoadKey::Env(level.into())).unwrap_or_else(|| {
                     let inner = self.scope_address(if level == 1 { Scope::Frame(0) } else { Scope::Outer(level - 1) });
                     self.load(inner.plus(ENV_SPECIAL.offset).within(Area::Link), Type::WORD)
                 });
-                self.remember(LoadKey::Env(level.into()), env);
+                self.mode.remember(LoadKey::Env(level.into()), env);
                 untagged(env)
             }
             Scope::Given(level) => {
@@ -128,7 +128,7 @@ impl Builder<'_> {
     pub fn local_variable(&self, index: u32, level: u32) -> Option<Variable> {
         let from_last = index as usize - ENV_WORDS as usize;
         let EnvAccess::Known(scope) = self.reach(level) else { return None };
-        (from_last < Slot::TRACKED && (level == 0 || self.is_region()))
+        (from_last < Slot::TRACKED && (level == 0 || self.capabilities.tracks_outer_locals))
             .then_some(Variable::Local(scope, from_last as u8))
     }
 

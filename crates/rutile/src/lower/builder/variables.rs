@@ -1,6 +1,6 @@
 //! Reading and storing what the frames hold, and the operand stack.
 
-use super::frames::{LoadKey, VariableCell};
+use super::frames::VariableCell;
 use super::{Builder, ValueFacts};
 use ir::{Address, Base, Op, Scope, Slot, Type, Val, Variable, Width};
 use vm::Value;
@@ -79,13 +79,6 @@ impl Builder<'_> {
         self.append(Op::Store(address, Width::Word, value), Type::NOTHING);
     }
 
-    /// A region has passes for this.
-    pub fn remember(&mut self, memory: LoadKey, value: Val) {
-        if !self.is_region() {
-            self.frame.remember(memory, value);
-        }
-    }
-
     /// For after a call that can write any of them.
     pub fn forget_locals(&mut self) {
         for frame in &mut self.frame.list {
@@ -93,7 +86,7 @@ impl Builder<'_> {
             frame.locals.cells.fill(VariableCell::UNKNOWN);
         }
         self.frame.outside.clear();
-        self.frame.forget(|_| true);
+        self.mode.forget_loads(&|_| true);
     }
 
     /// Forgets the locals that other code can reach. They must have been stored.
@@ -102,11 +95,11 @@ impl Builder<'_> {
             self.frame.list[0].locals.cells.fill(VariableCell::UNKNOWN);
         }
         self.frame.outside.clear();
-        self.frame.forget(|_| true);
+        self.mode.forget_loads(&|_| true);
     }
 
     pub fn forget_what_ruby_can_change(&mut self) {
-        if self.is_region() && self.passes_own_block() {
+        if self.passes_own_block() {
             self.forget_locals()
         } else {
             self.forget_shared_locals()
@@ -136,11 +129,9 @@ impl Builder<'_> {
     }
 
     pub fn push(&mut self, value: Val) {
-        // These bound the values that are live at once.
-        let most_unstored = if self.is_region() { 40 } else { 12 };
         self.act();
         self.frame.current_mut().stack.push(VariableCell::Held(value));
-        self.store_stack_up_to(self.depth().saturating_sub(most_unstored));
+        self.store_stack_up_to(self.depth().saturating_sub(self.capabilities.unstored_slots));
     }
 
     pub fn push_constant(&mut self, value: Value) {
@@ -179,7 +170,7 @@ impl Builder<'_> {
     pub fn put(&mut self, distance: usize, value: Val) {
         self.act();
         let variable = self.frame.own(Slot::Stack((self.depth() - 1 - distance) as u16));
-        if self.is_region() && self.frame.is_stored(variable) && distance < 8 {
+        if self.capabilities.defers_stores && self.frame.is_stored(variable) && distance < 8 {
             (0..distance).for_each(|distance| _ = self.peek(distance));
             self.frame.unstore(variable);
         }

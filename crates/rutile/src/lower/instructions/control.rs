@@ -4,7 +4,7 @@ use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
-use ir::{Area, Base, EdgeId, EdgeKind, Predicate, Reason, Terminator, Test, Type, Val};
+use ir::{Area, Base, Predicate, Reason, Terminator, Test, Type, Val};
 use vm::abi::*;
 use vm::{BasicOp, BuiltinType, Core, Pc, Value};
 
@@ -27,7 +27,7 @@ pub fn exit_if_tracing(b: &mut Builder) {
 /// Lets signals and other threads in. Every loop and every return does, so nothing runs for long without.
 pub fn poll(b: &mut Builder) {
     let pending = Test::that(Predicate::AnyBitAt(Base::Ec.at(EC_INTERRUPT_FLAG.offset), u32::MAX));
-    if b.is_region() {
+    if b.capabilities.exits_on_interrupt {
         b.exit_unless(!pending, Reason::Interrupt);
     } else if b.bet(!pending, Reason::Interrupt).is_err() {
         let ec = b.ec();
@@ -35,21 +35,14 @@ pub fn poll(b: &mut Builder) {
     }
 }
 
-/// A region finds its loops by itself, and polls as it closes them.
-fn polls_on_the_way(b: &Builder, to: Pc) -> bool {
-    to <= b.pc && !b.is_region()
-}
-
 pub fn jump(b: &mut Builder, to: Pc) {
-    if polls_on_the_way(b, to) {
-        poll(b);
-    }
+    b.mode.poll_before_jump(b, to);
     go(b, to);
 }
 
-/// Goes on at `to` in this block if that lies ahead.
+/// Goes on at `to`, without a poll.
 pub fn go(b: &mut Builder, to: Pc) {
-    if to > b.pc || b.is_region() { b.next = to } else { b.jump(EdgeKind::Join, to) }
+    b.mode.go(b, to);
 }
 
 pub fn branch(b: &mut Builder, taken: TakenIf, to: Pc) {
@@ -62,38 +55,17 @@ pub fn branch(b: &mut Builder, taken: TakenIf, to: Pc) {
     match b.decide(test) {
         Some(false) => b.discard(1),
         Some(true) => {
-            if polls_on_the_way(b, to) {
-                poll(b);
-            }
+            b.mode.poll_before_jump(b, to);
             b.discard(1);
             go(b, to);
         }
-        None if polls_on_the_way(b, to) => {
-            // Only the way back polls. It comes to this instruction again, with the answer known.
-            let answer = b.constant(taking);
-            let again = b.with_top(answer, |b| b.narrowed_edge(test, EdgeKind::Defer, b.pc));
-            b.discard(1);
-            split(b, test, again);
-        }
-        None => {
-            b.discard(1);
-            fork(b, test, to);
-        }
+        None => b.mode.branch(b, test, taking, to),
     }
 }
 
 /// Goes to `to` if the test passes, and to the next instruction if not.
 pub fn fork(b: &mut Builder, test: Test, to: Pc) {
-    if b.is_region() {
-        return b.fork(test, to);
-    }
-    let then = b.narrowed_edge(test, EdgeKind::Join, to);
-    split(b, test, then);
-}
-
-fn split(b: &mut Builder, test: Test, then: EdgeId) {
-    let otherwise = b.narrowed_edge(!test, EdgeKind::Join, b.next);
-    b.terminate(Terminator::If(test, then, otherwise));
+    b.mode.fork(b, test, to);
 }
 
 /// `case` over literals. The code that follows tries each `when` in turn, and serves for any key.
@@ -132,16 +104,7 @@ fn switch(b: &mut Builder, value: Val, mut cases: Vec<(i64, Pc)>, default: Pc) {
     b.count(Path::Switch);
     cases.sort_unstable();
     cases.dedup();
-    if b.is_region() {
-        return b.switch(value, &cases, default);
-    }
-    let mut edge = |to| {
-        let state = b.state();
-        b.edge(EdgeKind::Join, to, state)
-    };
-    let cases = cases.into_iter().map(|(key, to)| (key, edge(to))).collect();
-    let default = edge(default);
-    b.terminate(Terminator::Switch(value, cases, default));
+    b.mode.switch(b, value, &cases, default);
 }
 
 pub fn check_match(b: &mut Builder, flags: u32) {
@@ -188,7 +151,7 @@ pub fn return_from_root(b: &mut Builder, value: Val) {
 }
 
 pub fn throw(b: &mut Builder, state: u32) {
-    if b.is_region() && b.throw_directly(state).is_ok() {
+    if b.throw_directly(state).is_ok() {
         return;
     }
     b.store_locals();

@@ -26,7 +26,7 @@ pub fn read(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
 
 /// A module's singleton class tells which one to expect, and the shape of its fields is the guard.
 fn read_from_module(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
-    require(b.oracle.is_single_ractor() && (b.is_region() || b.sample(object)?.as_module().is_some()))?;
+    require(b.oracle.is_single_ractor() && (!b.has_samples() || b.sample(object)?.as_module().is_some()))?;
     let module = need(b.class_of(object)?.attached().and_then(Value::as_module))?;
     let shape = need(module.shape_of_fields())?;
     let fields = b.load(object.at(CLASS_FIELDS.offset).within(Area::Field), Type::ANY);
@@ -38,7 +38,7 @@ fn read_from_module(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
     let is_outside = Predicate::AnyBitAt(fields.at(OBJECT_FLAGS.offset).within(Area::Storage), FIELDS_ON_HEAP);
     let slots = b.select(Test::that(is_outside), outside, inside);
     let value = b.load(slots.at(i32::from(index) * WORD).within(Area::Field), Type::ANY);
-    if !b.is_region() {
+    if b.has_samples() {
         b.set_sample(value, module.field(name));
     }
     Ok(value)
@@ -48,20 +48,20 @@ fn read_from_object(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
     let shape = b.shape_of(object)?;
     b.count(Path::IvarRead);
     let Some(index) = shape.index_of(name) else { return Ok(b.constant(Value::NIL)) };
-    let value = b.frame.recall(LoadKey::Field(object, index)).unwrap_or_else(|| {
+    let value = b.mode.recall(LoadKey::Field(object, index)).unwrap_or_else(|| {
         let address = field_address(b, object, shape, index);
         let value = b.load(address, Type::ANY);
         let seen = b.sample(object).ok().and_then(|object| object.field(shape, name));
         b.set_sample(value, seen);
         value
     });
-    b.remember(LoadKey::Field(object, index), value);
+    b.mode.remember(LoadKey::Field(object, index), value);
     Ok(value)
 }
 
 /// The VM keeps statistics of a class's shapes. Nothing rests on the answer, so it needs no guard.
 fn growing_class(b: &mut Builder, object: Val) -> Try<Class> {
-    if let Some(class) = b.type_of(object).heap_class().filter(|class| b.is_region() && class.attached().is_none()) {
+    if let Some(class) = b.type_of(object).heap_class().filter(|class| !b.has_samples() && class.attached().is_none()) {
         return Ok(class);
     }
     let look = |b: &mut Builder| b.sample(object).map(|seen| Answer::Grown(seen.real_class()));
@@ -87,8 +87,8 @@ pub fn write(b: &mut Builder, object: Val, name: Id, value: Val) -> Try {
     if next != shape {
         reshape(b, object, shape, next);
     }
-    b.frame.forget(|memory| matches!(memory, LoadKey::Field(_, other) if other == index));
-    b.remember(LoadKey::Field(object, index), value);
+    b.mode.forget_loads(&|memory| matches!(memory, LoadKey::Field(_, other) if other == index));
+    b.mode.remember(LoadKey::Field(object, index), value);
     Ok(())
 }
 

@@ -103,11 +103,11 @@ pub fn array_from(b: &mut Builder, first: Val, count: usize) -> Val {
 
 /// An object with nothing but its header. The caller fills it before anything else allocates.
 pub fn blank(b: &mut Builder, blank: Blank, kind: Type) -> Val {
-    b.prepare_for_hooks();
+    b.mode.prepare_for_hooks(b);
     b.oracle.keep(blank.class.open().value());
     b.count(Path::InlineAllocation);
     let object = b.allocate(|safepoint| Op::New(blank, safepoint), kind.with_class(Some(blank.class)));
-    b.keep_for_hooks(object);
+    b.mode.keep_for_hooks(b, object);
     object
 }
 
@@ -120,7 +120,7 @@ pub fn fill(b: &mut Builder, first: Address, values: &[Val]) {
 
 /// Declines if there are too many items to be worth doing inline. It changes nothing that the program can see.
 pub fn new_array(b: &mut Builder, items: &[Val]) -> Try<Val> {
-    let empty = need(Blank::array(items.len()).filter(|_| b.is_region() && items.len() <= INLINE_ITEMS))?;
+    let empty = need(Blank::array(items.len()).filter(|_| b.removes_allocations() && items.len() <= INLINE_ITEMS))?;
     let items: Vec<Val> = items.iter().map(|&item| b.boxed(item)).collect();
     let array = blank(b, empty, Type::ARRAY);
     let first = b.address_of(array.at(ARRAY_EMBEDDED_ITEMS.offset));
@@ -129,7 +129,7 @@ pub fn new_array(b: &mut Builder, items: &[Val]) -> Try<Val> {
 }
 
 pub fn array(b: &mut Builder, count: usize) {
-    let inline = require(b.is_region() && count <= INLINE_ITEMS).and_then(|()| {
+    let inline = require(b.removes_allocations() && count <= INLINE_ITEMS).and_then(|()| {
         let items: Vec<Val> = (0..count).rev().map(|distance| b.peek(distance)).collect();
         new_array(b, &items)
     });
@@ -141,7 +141,8 @@ pub fn array(b: &mut Builder, count: usize) {
 }
 
 pub fn copy_array(b: &mut Builder, literal: Value) {
-    let items = literal.items().filter(|items| b.is_region() && items.len() <= INLINE_ITEMS).map(<[Value]>::to_vec);
+    let items =
+        literal.items().filter(|items| b.removes_allocations() && items.len() <= INLINE_ITEMS).map(<[Value]>::to_vec);
     let items: Option<Vec<Val>> = items.map(|items| items.into_iter().map(|item| b.constant(item)).collect());
     match items.and_then(|items| new_array(b, &items).ok()) {
         Some(array) => b.push(array),

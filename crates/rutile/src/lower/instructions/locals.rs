@@ -22,8 +22,8 @@ impl Builder<'_> {
         if let Some(variable) = self.local_variable(index, level) {
             return self.read_variable(variable);
         }
-        let value = self.frame.recall(LoadKey::Local(index, level)).unwrap_or_else(|| self.load_local(index, level));
-        self.remember(LoadKey::Local(index, level), value);
+        let value = self.mode.recall(LoadKey::Local(index, level)).unwrap_or_else(|| self.load_local(index, level));
+        self.mode.remember(LoadKey::Local(index, level), value);
         value
     }
 }
@@ -37,7 +37,7 @@ pub fn set(b: &mut Builder, index: u32, level: u32) {
     let value = b.peek(0);
     if let Some(variable) = b.local_variable(index, level) {
         *b.frame.cell(variable) = VariableCell::Held(value);
-        if b.is_region() {
+        if b.capabilities.defers_stores {
             b.frame.unstore(variable)
         } else {
             b.store_variable(variable)
@@ -53,7 +53,7 @@ pub fn set(b: &mut Builder, index: u32, level: u32) {
     }
     b.store(address, value);
     b.discard(1);
-    b.remember(LoadKey::Local(index, level), value);
+    b.mode.remember(LoadKey::Local(index, level), value);
 }
 
 /// With `proxy`, the block is only to be called or passed on, so it needs no Proc.

@@ -1,5 +1,6 @@
 //! Loop headers. One starts out assuming that the loop changes nothing, and learns better from its back edges.
 
+use super::{RegionMode, merge, sync};
 use rustc_hash::FxHashMap;
 
 use super::PathKey;
@@ -9,7 +10,7 @@ use crate::lower::builder::frames::VariableCell;
 use crate::lower::control;
 use crate::observe::stats::Path;
 use crate::runtime::recipes::State;
-use ir::{BlockId, End, Exit, Op, Reason, Scope, Slot, Type, Variable};
+use ir::{BlockId, End, Op, Reason, Scope, Slot, Type, Variable};
 
 /// What back edges have brought for one variable.
 #[derive(Clone, Copy)]
@@ -61,127 +62,128 @@ fn changes(header: VariableForm, edge: VariableForm) -> bool {
     }
 }
 
-impl Builder<'_> {
-    pub(super) fn open_loop(&mut self, key: PathKey) {
-        if !self.region().plans.loops.contains_key(&key) {
-            let plan = self.first_plan();
-            self.region().plans.loops.insert(key.clone(), plan);
+/// Bets that a number which the loop reads and writes starts out as the kind that it ends up as.
+fn guess_type(b: &mut Builder, variable: Variable, carried: LoopCarried) {
+    let guess = match carried.ty {
+        Type::FIXNUM => Type::FIXNUM,
+        ty if ty.is(UNBOXABLE) && ty.may_be(Type::DOUBLE) => Type::FLONUM,
+        _ => return,
+    };
+    let is_live = match variable {
+        Variable::Local(Scope::Frame(depth), index) if depth == b.frame.level() => {
+            b.oracle.is_live(b.iseq, b.pc, Slot::Local(index))
         }
-        let plan = self.region().plans.loops[&key].clone();
+        _ => true,
+    };
+    let known = merge::form_of(b, variable).ty;
+    if carried.varies
+        && is_live
+        && known.may_be(guess)
+        && !known.is(guess.or(Type::DOUBLE))
+        && b.failures(Reason::Hoisted) == 0
+    {
+        let value = b.read_variable(variable);
+        let test = b.is_test(value, guess);
+        b.exit_unless(test, Reason::Hoisted);
+    }
+}
+
+fn header_forms(b: &mut Builder, carried: impl Fn(Variable) -> LoopCarried) -> Vec<(Variable, VariableForm)> {
+    // A stack is stored from the bottom up.
+    let mut unstored_stack = None;
+    let mut widen = |variable, entry: VariableForm| {
+        let carried = carried(variable);
+        let mut is_stored = entry.is_stored && !carried.is_unstored;
+        if let Variable::Stack(depth, _) = variable {
+            is_stored &= unstored_stack != Some(depth);
+            unstored_stack = (!is_stored).then_some(depth);
+        }
+        let holding = match entry.holding {
+            JoinedValue::InFrame if is_stored => JoinedValue::InFrame,
+            JoinedValue::InFrame => JoinedValue::Varies,
+            same if !carried.varies => same,
+            _ if is_stored => JoinedValue::InFrame,
+            _ => JoinedValue::Varies,
+        };
+        let keeps_value = matches!(holding, JoinedValue::Same(_) | JoinedValue::SameEither(..));
+        // One value has one representation, but may lose its class.
+        let ty = if keeps_value {
+            entry.ty.with_class(entry.ty.join(carried.ty).exact_class())
+        } else {
+            entry.ty.join(carried.ty)
+        };
+        let shape = entry.shape.filter(|_| !carried.loses_shape && holding != JoinedValue::InFrame);
+        VariableForm { holding, ty, shape, class_is_old: true, is_stored }
+    };
+    b.frame.variables().into_iter().map(|variable| (variable, widen(variable, merge::form_of(b, variable)))).collect()
+}
+
+impl RegionMode {
+    pub(super) fn open_loop(&self, b: &mut Builder, key: PathKey) {
+        if !self.state().plans.loops.contains_key(&key) {
+            let plan = self.first_plan(b);
+            self.state().plans.loops.insert(key.clone(), plan);
+        }
+        let plan = self.state().plans.loops[&key].clone();
         if plan.shows_frames {
-            self.store_locals();
-            self.store_stack();
+            b.store_locals();
+            b.store_stack();
         }
         for &variable in plan.carried.keys() {
             if let Variable::Local(Scope::Outer(_) | Scope::Given(_), _) = variable {
-                self.frame.cell(variable);
+                b.frame.cell(variable);
             }
         }
         let carried = |variable| plan.carried.get(&variable).copied().unwrap_or_default();
-        self.frame.variables().into_iter().for_each(|variable| self.guess_type(variable, carried(variable)));
-        let pushed = self.frame.pushed;
-        let forms = self.header_forms(carried);
-        self.prepare_to_meet(&forms, pushed);
-        let layout = JoinLayout { pushed, forms: self.header_forms(carried) };
+        b.frame.variables().into_iter().for_each(|variable| guess_type(b, variable, carried(variable)));
+        let pushed = b.frame.pushed;
+        let forms = header_forms(b, carried);
+        merge::prepare_to_meet(b, &forms, pushed);
+        let layout = JoinLayout { pushed, forms: header_forms(b, carried) };
 
-        let (block, values) = (self.graph.add_block(), self.conform(&layout));
-        let exit @ Exit::Deopt(_) = self.deopt(Reason::Hoisted) else { unreachable!("this is a region") };
-        if self.failures(Reason::Hoisted) < 2 {
+        let (block, values) = (b.graph.add_block(), merge::conform(b, &layout));
+        let exit = sync::deopt(b, Reason::Hoisted);
+        if b.failures(Reason::Hoisted) < 2 {
             // After one failure, only the guards that every turn passes are moved.
-            let is_cautious = self.failures(Reason::Hoisted) > 0;
-            self.append(Op::LoopEntry(exit, is_cautious), Type::NOTHING);
+            let is_cautious = b.failures(Reason::Hoisted) > 0;
+            b.append(Op::LoopEntry(exit, is_cautious), Type::NOTHING);
         }
-        self.end_block(End::Goto(block, values));
-        self.open_block(block, &layout);
+        self.end_block(b, End::Goto(block, values));
+        self.open_block(b, block, &layout);
         let is_unboxed = |&(variable, form): &(Variable, VariableForm)| {
             form.holding == JoinedValue::Varies && form.passing(variable) == Representation::Double
         };
         if layout.forms.iter().any(is_unboxed) {
-            self.count(Path::UnboxedLoopValue);
+            b.count(Path::UnboxedLoopValue);
         }
-        let calls = self.frame.calls;
-        self.region().headers.insert(key, LoopHeader { block, layout, calls });
+        let calls = self.state().path.calls;
+        self.state().headers.insert(key, LoopHeader { block, layout, calls });
     }
 
     /// A counter that was taken for a constant would hide the way out of the loop, and so all that follows, from this build.
-    fn first_plan(&mut self) -> LoopPlan {
-        let order = self.inlining_at(self.frame.level()).order.clone();
+    fn first_plan(&self, b: &mut Builder) -> LoopPlan {
+        let order = self.inlining_at(b, b.frame.level()).order.clone();
         let mut variables: Vec<Variable> =
-            order.assigned_around(self.pc).filter_map(|index| self.local_variable(index, 0)).collect();
-        variables.extend(self.is_in_template().then(|| self.frame.own(Slot::Stack(State::Position as u16))));
+            order.assigned_around(b.pc).filter_map(|index| b.local_variable(index, 0)).collect();
+        variables.extend(b.is_in_template().then(|| b.frame.own(Slot::Stack(State::Position as u16))));
         variables.retain(|&variable| {
-            let cell = *self.frame.cell(variable);
-            matches!(cell, VariableCell::Held(value) if self.as_constant(value).is_some())
+            let cell = *b.frame.cell(variable);
+            matches!(cell, VariableCell::Held(value) if b.as_constant(value).is_some())
         });
         let carried =
             variables.into_iter().map(|variable| (variable, LoopCarried { varies: true, ..LoopCarried::default() }));
         LoopPlan { carried: carried.collect(), shows_frames: false }
     }
 
-    /// Bets that a number which the loop reads and writes starts out as the kind that it ends up as.
-    fn guess_type(&mut self, variable: Variable, carried: LoopCarried) {
-        let guess = match carried.ty {
-            Type::FIXNUM => Type::FIXNUM,
-            ty if ty.is(UNBOXABLE) && ty.may_be(Type::DOUBLE) => Type::FLONUM,
-            _ => return,
-        };
-        let is_live = match variable {
-            Variable::Local(Scope::Frame(depth), index) if depth == self.frame.level() => {
-                self.oracle.is_live(self.iseq, self.pc, Slot::Local(index))
-            }
-            _ => true,
-        };
-        let known = self.form_of(variable).ty;
-        if carried.varies
-            && is_live
-            && known.may_be(guess)
-            && !known.is(guess.or(Type::DOUBLE))
-            && self.failures(Reason::Hoisted) == 0
-        {
-            let value = self.read_variable(variable);
-            let test = self.is_test(value, guess);
-            self.exit_unless(test, Reason::Hoisted);
-        }
-    }
+    pub(super) fn close_loop(&self, b: &mut Builder, key: &PathKey) {
+        let header = self.state().headers.remove(key).expect("the loop is open");
+        control::poll(b);
+        merge::prepare_to_meet(b, &header.layout.forms, header.layout.pushed);
 
-    fn header_forms(&mut self, carried: impl Fn(Variable) -> LoopCarried) -> Vec<(Variable, VariableForm)> {
-        // A stack is stored from the bottom up.
-        let mut unstored_stack = None;
-        let mut widen = |variable, entry: VariableForm| {
-            let carried = carried(variable);
-            let mut is_stored = entry.is_stored && !carried.is_unstored;
-            if let Variable::Stack(depth, _) = variable {
-                is_stored &= unstored_stack != Some(depth);
-                unstored_stack = (!is_stored).then_some(depth);
-            }
-            let holding = match entry.holding {
-                JoinedValue::InFrame if is_stored => JoinedValue::InFrame,
-                JoinedValue::InFrame => JoinedValue::Varies,
-                same if !carried.varies => same,
-                _ if is_stored => JoinedValue::InFrame,
-                _ => JoinedValue::Varies,
-            };
-            let keeps_value = matches!(holding, JoinedValue::Same(_) | JoinedValue::SameEither(..));
-            // One value has one representation, but may lose its class.
-            let ty = if keeps_value {
-                entry.ty.with_class(entry.ty.join(carried.ty).exact_class())
-            } else {
-                entry.ty.join(carried.ty)
-            };
-            let shape = entry.shape.filter(|_| !carried.loses_shape && holding != JoinedValue::InFrame);
-            VariableForm { holding, ty, shape, class_is_old: true, is_stored }
-        };
-        self.frame.variables().into_iter().map(|variable| (variable, widen(variable, self.form_of(variable)))).collect()
-    }
-
-    pub(super) fn close_loop(&mut self, key: &PathKey) {
-        let header = self.region().headers.remove(key).expect("the loop is open");
-        control::poll(self);
-        self.prepare_to_meet(&header.layout.forms, header.layout.pushed);
-
-        let mut plan = self.region().plans.loops.remove(key).unwrap_or_default();
-        let must_show = self.frame.calls > header.calls
-            || (self.frame.pushed > header.layout.pushed && self.failures(Reason::Frame) > 0);
+        let mut plan = self.state().plans.loops.remove(key).unwrap_or_default();
+        let calls = self.state().path.calls;
+        let must_show =
+            calls > header.calls || (b.frame.pushed > header.layout.pushed && b.failures(Reason::Frame) > 0);
         let mut fits = plan.shows_frames || !must_show;
         plan.shows_frames |= must_show;
         let unknown = VariableForm {
@@ -192,9 +194,9 @@ impl Builder<'_> {
             is_stored: true,
         };
         let expected: FxHashMap<Variable, VariableForm> = header.layout.forms.iter().copied().collect();
-        header.layout.forms.iter().for_each(|&(variable, _)| _ = self.frame.cell(variable));
-        for variable in self.frame.variables() {
-            let (form, edge) = (expected.get(&variable).copied().unwrap_or(unknown), self.form_of(variable));
+        header.layout.forms.iter().for_each(|&(variable, _)| _ = b.frame.cell(variable));
+        for variable in b.frame.variables() {
+            let (form, edge) = (expected.get(&variable).copied().unwrap_or(unknown), merge::form_of(b, variable));
             let carried = plan.carried.entry(variable).or_default();
             carried.ty = carried.ty.join(edge.ty);
             if !accepts(variable, form, edge) {
@@ -206,13 +208,13 @@ impl Builder<'_> {
         }
 
         if fits {
-            let values = self.conform(&header.layout);
-            self.end_block(End::Goto(header.block, values));
+            let values = merge::conform(b, &header.layout);
+            self.end_block(b, End::Goto(header.block, values));
         } else {
-            self.region().is_unsettled = true;
-            self.end_with_deopt(Reason::Unreached);
+            self.state().is_unsettled = true;
+            self.end_with_deopt(b, Reason::Unreached);
         }
-        self.region().plans.loops.insert(key.clone(), plan);
-        self.region().headers.insert(key.clone(), header);
+        self.state().plans.loops.insert(key.clone(), plan);
+        self.state().headers.insert(key.clone(), header);
     }
 }

@@ -4,6 +4,7 @@
 //! (`order`). There they merge (`merge`). A loop's header is built on a guess of what its back edges will bring, and
 //! if one brings something else, the guess is widened and the region is built again (`loops`).
 
+mod answers;
 mod inline;
 mod loops;
 mod merge;
@@ -12,21 +13,23 @@ mod paths;
 mod sampled;
 mod sync;
 
+use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
 
-use super::builder::answers::ChosenAnswer;
+use super::builder::frames::LoadKey;
+use super::builder::mode::{Capabilities, Inliner, Mode};
 use super::builder::{Builder, Phase};
 use super::call::{has_code, template};
 use super::{Dependency, Oracle, Stop, lower_decoded};
-use crate::lower::profile::{Answer, Subject};
 use crate::observe::stats::Path;
+use answers::ChosenAnswer;
 use ir::{Activation, ActivationId, Attempt, BlockId, Graph, Op, Predicate, Reason, Slot, Special, Test, Type, Val};
 use loops::{LoopHeader, LoopPlan};
 use order::InstructionOrder;
-use paths::ParkedPath;
+use paths::{ParkedPath, PathState};
 use vm::{Iseq, Pc, Value};
 
 /// How often a region is built before it is given up.
@@ -66,23 +69,30 @@ struct Inlining {
     owner: Option<Val>,
 }
 
+/// The builder's mode for one build of a region.
+struct RegionMode {
+    /// The block that is being added to, or `None` between paths.
+    block: Cell<Option<BlockId>>,
+    /// The root's instructions before this one are left to tier 1.
+    floor: u16,
+    state: RefCell<RegionState>,
+}
+
 #[derive(Default)]
-pub struct Region {
-    /// The block that is being added to.
-    block: Option<BlockId>,
+struct RegionState {
     plans: BuildPlans,
     /// Whether the plans have changed, so that this build will be thrown away.
     is_unsettled: bool,
-    /// The root's instructions before this one are left to tier 1.
-    floor: u16,
+    /// By activation.
     inlinings: Vec<Inlining>,
     /// Paths that have finished an instruction.
     arrivals: Vec<ParkedPath>,
     waiting: BTreeMap<PathKey, Vec<ParkedPath>>,
     headers: FxHashMap<PathKey, LoopHeader>,
-    /// Which attempt at the current instruction this is, and the answers that earlier ones have dealt with.
+    /// What is known of the path that is being built.
+    path: PathState,
+    /// Which attempt at the current instruction this is.
     serial: u32,
-    ruled_out: Vec<(Subject, Answer)>,
     choice: Option<ChosenAnswer>,
     last_serial: u32,
     /// How many further attempts each activation has had at each instruction.
@@ -93,12 +103,25 @@ pub struct Region {
     spent: usize,
     /// How many calls are made from inlined frames.
     calls: usize,
-    pub paths: Vec<Path>,
+    /// The lowerings that have gone into this build.
+    lowerings: Vec<Path>,
 }
 
-impl Region {
-    pub fn block(&self) -> BlockId {
-        self.block.expect("a path is being built")
+/// What to go on with once a path has ended or been set aside.
+enum WaitingPaths {
+    Arrival(ParkedPath),
+    Queued(PathKey, Vec<ParkedPath>),
+}
+
+impl RegionState {
+    fn next_waiting(&mut self) -> Option<WaitingPaths> {
+        let arrival = self.arrivals.pop().map(WaitingPaths::Arrival);
+        arrival.or_else(|| self.waiting.pop_first().map(|(key, paths)| WaitingPaths::Queued(key, paths)))
+    }
+
+    /// Whether no other path could still come to `key`.
+    fn has_nothing_before(&self, key: &PathKey) -> bool {
+        self.arrivals.is_empty() && self.waiting.first_key_value().is_none_or(|(other, _)| other > key)
     }
 }
 
@@ -106,11 +129,12 @@ impl Region {
 pub fn lower_region(oracle: &mut dyn Oracle, request: RegionRequest) -> Option<(Graph, Vec<Path>)> {
     let mut plans = BuildPlans::default();
     for _ in 0..BUILD_LIMIT {
-        let mut b = Builder::new(oracle, request.iseq, request.pc, request.depth, request.depth);
-        b.region = Some(Box::new(Region { plans, floor: request.pc.0, ..Region::default() }));
-        let room = b.start(request);
-        b.build()?;
-        let region = b.region?;
+        let state = RefCell::new(RegionState { plans, ..RegionState::default() });
+        let mode = RegionMode { block: Cell::new(None), floor: request.pc.0, state };
+        let mut b = Builder::new(oracle, &mode, request.iseq, request.pc, request.depth, request.depth);
+        let room = mode.start(&mut b, request);
+        mode.build(&mut b)?;
+        let region = mode.state.take();
         if !region.is_unsettled {
             if let Op::Guard(test, _) = &mut b.graph.code[room].op {
                 *test = Test::that(Predicate::HasRoom(region.room as u32));
@@ -118,39 +142,68 @@ pub fn lower_region(oracle: &mut dyn Oracle, request: RegionRequest) -> Option<(
             if region.room == 0 {
                 b.graph[BlockId::ENTRY].insts.retain(|&value| value != room);
             }
-            return Some((b.graph, region.paths));
+            return Some((b.graph, region.lowerings));
         }
         plans = region.plans;
     }
     None
 }
 
-impl Builder<'_> {
-    fn region(&mut self) -> &mut Region {
-        self.region.as_mut().expect("this is a region")
+impl Mode for RegionMode {
+    fn capabilities(&self) -> Capabilities {
+        Capabilities {
+            unstored_slots: 40,
+            defers_stores: true,
+            tracks_outer_locals: true,
+            exits_on_interrupt: true,
+            removes_allocations: true,
+        }
     }
 
-    fn inlining_at(&self, depth: u8) -> &Inlining {
-        &self.region.as_ref().expect("this is a region").inlinings
-            [self.frame.list[usize::from(depth)].activation.index()]
+    fn inliner(&self) -> Option<&dyn Inliner> {
+        Some(self)
     }
 
-    pub fn activation_at(&self, depth: u8) -> &Activation {
-        &self.graph.activations[self.frame.list[usize::from(depth)].activation.index()]
+    fn append(&self, graph: &mut Graph, op: Op, ty: Type) -> Val {
+        match op {
+            Op::Const(constant) => graph.constant(constant, ty),
+            op => graph.append(self.block.get().expect("a path is being built"), op, ty),
+        }
     }
 
-    pub fn is_in_template(&self) -> bool {
-        self.iseq_at(self.frame.level()).is_none()
+    fn count(&self, path: Path) {
+        self.state().lowerings.push(path);
+    }
+
+    /// A region remembers no loads, because the `memory` pass forwards them.
+    fn recall(&self, _: LoadKey) -> Option<Val> {
+        None
+    }
+
+    fn remember(&self, _: LoadKey, _: Val) {}
+
+    fn forget_loads(&self, _: &dyn Fn(LoadKey) -> bool) {}
+}
+
+impl RegionMode {
+    /// The borrow must end before the builder is called, since the builder may call the mode.
+    fn state(&self) -> RefMut<'_, RegionState> {
+        self.state.borrow_mut()
+    }
+
+    fn inlining_at(&self, b: &Builder, depth: u8) -> Ref<'_, Inlining> {
+        let activation = b.frame.list[usize::from(depth)].activation;
+        Ref::map(self.state.borrow(), |state| &state.inlinings[activation.index()])
     }
 
     /// For the current frame.
-    fn key(&self, pc: Pc, serial: u32) -> PathKey {
-        let inlining = self.inlining_at(self.frame.level());
+    fn key(&self, b: &Builder, pc: Pc, serial: u32) -> PathKey {
+        let inlining = self.inlining_at(b, b.frame.level());
         [&inlining.call[..], &[inlining.order.rank(pc), serial]].concat()
     }
 
-    fn order_of(&mut self, iseq: Iseq, entry: Pc) -> Rc<InstructionOrder> {
-        self.region()
+    fn order_of(&self, iseq: Iseq, entry: Pc) -> Rc<InstructionOrder> {
+        self.state()
             .plans
             .orders
             .entry((iseq, entry))
@@ -159,13 +212,13 @@ impl Builder<'_> {
     }
 
     /// Returns the guard on the stack's room, which is known only at the end.
-    fn start(&mut self, RegionRequest { iseq, pc, counters, .. }: RegionRequest) -> Val {
-        let (block, order) = (self.graph.add_block(), self.order_of(iseq, pc));
-        self.region().block = Some(block);
-        self.region().inlinings.push(Inlining { call: PathKey::new(), order, owner: None });
-        self.graph.activations.push(Activation {
+    fn start(&self, b: &mut Builder, RegionRequest { iseq, pc, counters, .. }: RegionRequest) -> Val {
+        let (block, order) = (b.graph.add_block(), self.order_of(iseq, pc));
+        self.block.set(Some(block));
+        self.state().inlinings.push(Inlining { call: PathKey::new(), order, owner: None });
+        b.graph.activations.push(Activation {
             iseq: Some(iseq.into()),
-            copy: self.oracle.copy(),
+            copy: b.oracle.copy(),
             method: Value::FALSE.into(),
             flags: 0,
             special: Special::Unknown,
@@ -175,54 +228,57 @@ impl Builder<'_> {
             resume: pc,
             below: 0,
         });
-        self.oracle.depend(Dependency::Code(iseq));
-        counters.iter().for_each(|&counter| self.add_to_counter(counter, 1));
-        let exit = self.deopt(Reason::StackLimit);
-        let room = self.append(Op::Guard(Test::that(Predicate::HasRoom(0)), exit), Type::NOTHING);
-        if let Some(block) = self.region().plans.given {
-            let handler = self.handler_of_root();
-            let tagged = self.is_test(handler, Type::FIXNUM);
-            self.exit_unless(tagged, Reason::Iterator);
-            let captured = self.captured_by_root(handler);
-            let same = has_code(self, captured, block);
-            self.exit_unless(same, Reason::Iterator);
+        b.oracle.depend(Dependency::Code(iseq));
+        counters.iter().for_each(|&counter| b.add_to_counter(counter, 1));
+        let exit = sync::deopt(b, Reason::StackLimit);
+        let room = b.append(Op::Guard(Test::that(Predicate::HasRoom(0)), exit), Type::NOTHING);
+        let given = self.state().plans.given;
+        if let Some(block) = given {
+            let handler = b.handler_of_root();
+            let tagged = b.is_test(handler, Type::FIXNUM);
+            b.exit_unless(tagged, Reason::Iterator);
+            let captured = b.captured_by_root(handler);
+            let same = has_code(b, captured, block);
+            b.exit_unless(same, Reason::Iterator);
         }
-        self.read(Slot::Receiver);
+        b.read(Slot::Receiver);
         room
     }
 
-    fn build(&mut self) -> Option<()> {
-        while self.size() < SIZE_LIMIT && !crate::host::allocator::has_run_out() {
-            let is_ready = if self.region().block.is_some() {
-                self.move_on()
-            } else if let Some(arrival) = self.region().arrivals.pop() {
-                self.resume(arrival);
-                false
-            } else if let Some((key, paths)) = self.region().waiting.pop_first() {
-                self.take_up(key, paths)
+    fn build(&self, b: &mut Builder) -> Option<()> {
+        while b.size() < SIZE_LIMIT && !crate::host::allocator::has_run_out() {
+            let is_ready = if self.block.get().is_some() {
+                self.move_on(b)
             } else {
-                return Some(());
+                let next = self.state().next_waiting();
+                match next {
+                    Some(WaitingPaths::Arrival(arrival)) => {
+                        self.resume(b, arrival);
+                        false
+                    }
+                    Some(WaitingPaths::Queued(key, paths)) => self.take_up(b, key, paths),
+                    None => return Some(()),
+                }
             };
             if is_ready {
-                self.step();
+                self.step(b);
             }
         }
         None
     }
 
     /// Lowers one instruction, or one step of a template.
-    fn step(&mut self) {
-        (self.phase, self.region().choice, self.is_unwatched) = (Phase::Asking, None, false);
-        self.list_virtual_frames();
-        let outcome =
-            if self.is_in_template() { template::step(self) } else { lower_decoded(self, self.iseq.decode(self.pc)) };
+    fn step(&self, b: &mut Builder) {
+        (b.phase, self.state().choice, b.is_unwatched) = (Phase::Asking, None, false);
+        self.list_virtual_frames(b);
+        let outcome = if b.is_in_template() { template::step(b) } else { lower_decoded(b, b.iseq.decode(b.pc)) };
         match outcome {
             Ok(()) => {}
-            Err(stop) if stop == Stop::Defer || self.is_in_template() => self.end_with_deopt(Reason::Class),
+            Err(stop) if stop == Stop::Defer || b.is_in_template() => self.end_with_deopt(b, Reason::Class),
             Err(stop) => panic!("an instruction has no general lowering: {stop:?}"),
         }
-        self.attempt = Attempt::default();
-        self.region().serial = 0;
-        self.region().ruled_out.clear();
+        b.attempt = Attempt::default();
+        self.state().serial = 0;
+        self.state().path.ruled_out.clear();
     }
 }

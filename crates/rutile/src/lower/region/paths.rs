@@ -1,14 +1,15 @@
 //! Splitting the path that is being built, setting paths aside, and taking them up again.
 
 use super::PathKey;
-use crate::lower::builder::answers::ChosenAnswer;
+use super::{RegionMode, sync};
 use crate::lower::builder::frames::{AbstractFrames, VariableCell};
+use crate::lower::builder::mode::Branching;
 use crate::lower::builder::{Builder, Phase, ValueFacts};
 use crate::lower::control;
 use crate::lower::profile::{Answer, Subject};
 use crate::observe::stats::Path;
-use ir::{Attempt, BlockId, EdgeKind, End, Exit, FrameState, Op, Reason, Terminator, Test, Type, Val};
-use vm::{Instruction, Pc};
+use ir::{Attempt, BlockId, EdgeKind, End, FrameState, Op, Reason, Terminator, Test, Type, Val};
+use vm::{Instruction, Pc, Value};
 
 /// Up to this many paths each get their own copy of a branch, which is then often decided.
 const THREADED_PATHS: usize = 8;
@@ -16,6 +17,17 @@ const THREADED_PATHS: usize = 8;
 const ATTEMPT_LIMIT: usize = 16;
 /// Facts about values that are no longer held are dropped once there are this many.
 const FACT_LIMIT: usize = 400;
+
+/// What the region knows of one path, beyond the builder's frames and facts.
+#[derive(Clone, Default)]
+pub struct PathState {
+    /// The answers that earlier attempts at the current instruction have dealt with.
+    pub ruled_out: Vec<(Subject, Answer)>,
+    /// How many calls to Ruby code every way to here has made.
+    pub calls: u32,
+    /// Which frame was last told of a list of virtual frames, for profilers, and of which.
+    pub listed: Option<(u8, usize)>,
+}
 
 /// A path that is not being built just now.
 pub struct ParkedPath {
@@ -26,224 +38,201 @@ pub struct ParkedPath {
     next: Pc,
     phase: Phase,
     attempt: Attempt,
-    ruled_out: Vec<(Subject, Answer)>,
+    pub state: PathState,
 }
 
-impl Builder<'_> {
-    fn held_facts(&mut self) -> Vec<(Val, ValueFacts)> {
-        let held = |cell: &mut VariableCell| if let VariableCell::Held(value) = *cell { Some(value) } else { None };
-        let values: Vec<Val> = self.frame.cells().filter_map(held).collect();
-        values.into_iter().map(|value| (value, *self.facts(value))).collect()
-    }
+fn held_facts(b: &mut Builder) -> Vec<(Val, ValueFacts)> {
+    let held = |cell: &mut VariableCell| if let VariableCell::Held(value) = *cell { Some(value) } else { None };
+    let values: Vec<Val> = b.frame.cells().filter_map(held).collect();
+    values.into_iter().map(|value| (value, *b.facts(value))).collect()
+}
 
+pub fn has_run(b: &Builder, pc: Pc) -> bool {
+    b.is_in_template() || b.oracle.profile(b.iseq).is_some_and(|profile| profile.borrow().has_run(pc))
+}
+
+/// For the back edge of a loop around the one that the region started in.
+fn leave_for_tier_1(b: &mut Builder) {
+    control::poll(b);
+    b.store_locals();
+    b.store_stack();
+    let edge = b.edge(EdgeKind::Join, b.pc, FrameState::unknown(b.depth() as u16));
+    b.terminate(Terminator::Jump(edge));
+}
+
+fn is_cheap_to_copy(b: &Builder) -> bool {
+    use Instruction::{BranchIf, BranchNil, BranchUnless, Dup, Jump, Leave, Nop, Pop};
+    !b.is_in_template()
+        && matches!(
+            b.iseq.decode(b.pc).instruction,
+            BranchIf(_) | BranchUnless(_) | BranchNil(_) | Dup | Jump(_) | Leave | Nop | Pop
+        )
+}
+
+impl RegionMode {
     /// A copy of the path, which goes on in `block`.
-    fn copy_path(&mut self, block: BlockId) -> ParkedPath {
-        let (facts, ruled_out) = (self.held_facts(), self.region().ruled_out.clone());
-        let Self { pc, next, phase, attempt, .. } = *self;
-        ParkedPath { block, frame: self.frame.clone(), facts, pc, next, phase, attempt, ruled_out }
+    fn copy_path(&self, b: &mut Builder, block: BlockId) -> ParkedPath {
+        let (facts, state) = (held_facts(b), self.state().path.clone());
+        let Builder { pc, next, phase, attempt, .. } = *b;
+        ParkedPath { block, frame: b.frame.clone(), facts, pc, next, phase, attempt, state }
     }
 
-    pub(super) fn park(&mut self) -> ParkedPath {
-        self.count_instructions();
-        let block = self.region().block.take().expect("a path is being built");
-        self.copy_path(block)
+    pub(super) fn park(&self, b: &mut Builder) -> ParkedPath {
+        b.count_instructions();
+        let block = self.block.take().expect("a path is being built");
+        self.copy_path(b, block)
     }
 
-    pub(super) fn resume(&mut self, path: ParkedPath) {
-        (self.frame, self.pc, self.next, self.phase, self.attempt) =
-            (path.frame, path.pc, path.next, path.phase, path.attempt);
-        self.reset_facts(&path.facts);
-        (self.region().block, self.region().ruled_out) = (Some(path.block), path.ruled_out);
-        self.find_iseq();
+    pub(super) fn resume(&self, b: &mut Builder, path: ParkedPath) {
+        (b.frame, b.pc, b.next, b.phase, b.attempt) = (path.frame, path.pc, path.next, path.phase, path.attempt);
+        b.reset_facts(&path.facts);
+        self.block.set(Some(path.block));
+        self.state().path = path.state;
+        b.find_iseq();
     }
 
-    /// A template goes by the ISEQ that called it.
-    pub(super) fn find_iseq(&mut self) {
-        self.iseq = (0..=self.frame.level()).rev().find_map(|depth| self.iseq_at(depth)).expect("the root has one");
+    pub(super) fn end_block(&self, b: &mut Builder, end: End) {
+        b.count_instructions();
+        let block = self.block.take().expect("a path is being built");
+        b.graph[block].end = end;
     }
 
-    pub fn end_block(&mut self, end: End) {
-        self.count_instructions();
-        let block = self.region().block.take().expect("a path is being built");
-        self.graph[block].end = end;
-    }
-
-    pub(super) fn end_with_deopt(&mut self, reason: Reason) {
-        let Exit::Deopt(snapshot) = self.deopt(reason) else { unreachable!("this is a region") };
-        self.end_block(End::Deopt(snapshot));
+    pub(super) fn end_with_deopt(&self, b: &mut Builder, reason: Reason) {
+        let snapshot = sync::snapshot(b, reason);
+        self.end_block(b, End::Deopt(snapshot));
     }
 
     /// Goes on where the test passes, and returns the path where it does not.
-    fn split(&mut self, test: Test) -> ParkedPath {
-        let targets = [self.graph.add_block(), self.graph.add_block()];
-        self.end_block(End::If(test, targets));
-        let mut other = self.copy_path(targets[1]);
-        if let Some((narrowed, ty)) = (!test).narrows(|value| self.type_of(value)) {
+    pub(super) fn split(&self, b: &mut Builder, test: Test) -> ParkedPath {
+        let targets = [b.graph.add_block(), b.graph.add_block()];
+        self.end_block(b, End::If(test, targets));
+        let mut other = self.copy_path(b, targets[1]);
+        if let Some((narrowed, ty)) = (!test).narrows(|value| b.type_of(value)) {
             other.facts.iter_mut().filter(|(value, _)| *value == narrowed).for_each(|(_, facts)| facts.ty = ty);
         }
-        self.region().block = Some(targets[0]);
-        self.learn(test);
+        self.block.set(Some(targets[0]));
+        b.learn(test);
         other
     }
 
-    /// Has `then` finish the instruction where the test passes. Returns whether there is a path where it does not.
-    pub fn aside(&mut self, test: Test, then: impl FnOnce(&mut Self)) -> bool {
-        let other = match self.decide(test) {
-            Some(false) => return true,
-            Some(true) => None,
-            None => Some(self.split(test)),
-        };
-        then(self);
-        let Some(other) = other else { return false };
-        if self.region().block.is_some() {
-            let arrival = self.park();
-            self.region().arrivals.push(arrival);
+    /// Makes another attempt at the instruction where the test fails.
+    pub(super) fn retry_unless(&self, b: &mut Builder, test: Test, attempt: Attempt) {
+        assert!(b.is_asking(), "an instruction cannot start over once it has acted");
+        let mut retry = ParkedPath { attempt, next: b.pc, ..self.split(b, test) };
+        let choice = self.state().choice;
+        match choice {
+            _ if attempt.careful != b.attempt.careful => b.graph[retry.block].is_cold = true,
+            Some(choice) => retry.state.ruled_out.push((choice.subject, choice.answer)),
+            None => retry.attempt.misses = u8::MAX,
         }
-        self.resume(other);
+        // Each question multiplies the attempts.
+        let site = (b.frame.current().activation.index(), b.pc);
+        let attempts = *self.state().attempts.entry(site).and_modify(|attempts| *attempts += 1).or_insert(1);
+        if attempts > ATTEMPT_LIMIT {
+            retry.attempt = Attempt { misses: u8::MAX, careful: true };
+        }
+        b.count(Path::PolymorphicSite);
+        self.state().last_serial += 1;
+        let serial = self.state().last_serial;
+        let key = self.key(b, b.pc, serial);
+        self.state().waiting.insert(key, vec![retry]);
+    }
+
+    /// Takes the path from one instruction to the next. Returns whether that can be lowered now.
+    pub(super) fn move_on(&self, b: &mut Builder) -> bool {
+        b.pc = b.next;
+        if std::mem::replace(&mut b.phase, Phase::Asking) == Phase::RanRuby {
+            let exit = sync::deopt(b, Reason::Invalidated);
+            b.append(Op::Checkpoint(exit), Type::NOTHING);
+            b.frame.after_c_method = false;
+        }
+        if b.facts_learned() > FACT_LIMIT {
+            let facts = held_facts(b);
+            b.reset_facts(&facts);
+        }
+        let (key, level) = (self.key(b, b.pc, 0), b.frame.level());
+        let is_header = self.inlining_at(b, level).order.is_header(b.pc);
+        if level == 0 && b.pc.0 < self.floor {
+            leave_for_tier_1(b);
+        } else if !has_run(b, b.pc) {
+            self.end_with_deopt(b, Reason::Unreached);
+        } else if is_header && self.state().headers.contains_key(&key) {
+            self.close_loop(b, &key);
+        } else {
+            let is_first = self.state().has_nothing_before(&key);
+            if is_first && !is_header {
+                return true;
+            }
+            let path = self.park(b);
+            self.state().waiting.entry(key).or_default().push(path);
+        }
+        false
+    }
+
+    /// Goes on with the paths that wait at `key`. Returns whether there is an instruction to lower.
+    pub(super) fn take_up(&self, b: &mut Builder, key: PathKey, mut paths: Vec<ParkedPath>) -> bool {
+        self.resume(b, paths.pop().expect("a path is waiting"));
+        let serial = key[key.len() - 1];
+        self.state().serial = serial;
+        let is_header = serial == 0 && self.inlining_at(b, b.frame.level()).order.is_header(b.pc);
+        if !paths.is_empty() && !is_header && paths.len() < THREADED_PATHS && is_cheap_to_copy(b) {
+            self.state().waiting.insert(key, paths);
+            return true;
+        }
+        if !paths.is_empty() {
+            paths.push(self.park(b));
+            self.merge(b, paths);
+        }
+        if is_header {
+            self.open_loop(b, key);
+        }
         true
     }
+}
 
-    pub(super) fn has_run(&self, pc: Pc) -> bool {
-        self.is_in_template() || self.oracle.profile(self.iseq).is_some_and(|profile| profile.borrow().has_run(pc))
-    }
-
-    /// Goes to `to` if the test passes, and to the next instruction if not.
-    pub fn fork(&mut self, test: Test, to: Pc) {
-        let (stays, (pc, next), unreached) = match (self.has_run(to), self.has_run(self.next)) {
-            (false, _) => (!test, (self.pc, self.next), to),
-            (true, false) => (test, (self.pc, to), self.next),
+impl Branching for RegionMode {
+    fn fork(&self, b: &mut Builder, test: Test, to: Pc) {
+        let (stays, (pc, next), unreached) = match (has_run(b, to), has_run(b, b.next)) {
+            (false, _) => (!test, (b.pc, b.next), to),
+            (true, false) => (test, (b.pc, to), b.next),
             (true, true) => {
-                self.aside(test, |b| b.next = to);
+                b.aside(test, |b| b.next = to);
                 return;
             }
         };
-        self.pc = unreached;
-        let phase = std::mem::replace(&mut self.phase, Phase::Asking);
-        self.exit_unless(stays, Reason::Unreached);
-        (self.pc, self.next, self.phase) = (pc, next, phase);
+        b.pc = unreached;
+        let phase = std::mem::replace(&mut b.phase, Phase::Asking);
+        b.exit_unless(stays, Reason::Unreached);
+        (b.pc, b.next, b.phase) = (pc, next, phase);
     }
 
-    pub fn switch(&mut self, value: Val, cases: &[(i64, Pc)], default: Pc) {
+    fn switch(&self, b: &mut Builder, value: Val, cases: &[(i64, Pc)], default: Pc) {
         let mut targets: Vec<Pc> = cases.iter().map(|&(_, to)| to).collect();
         targets.sort_unstable();
         targets.dedup();
         let cases = cases.iter().map(|&(key, to)| (key, targets.partition_point(|&other| other < to))).collect();
         targets.push(default);
-        let blocks: Vec<BlockId> = targets.iter().map(|_| self.graph.add_block()).collect();
-        self.end_block(End::Switch(value, cases, blocks.clone()));
+        let blocks: Vec<BlockId> = targets.iter().map(|_| b.graph.add_block()).collect();
+        self.end_block(b, End::Switch(value, cases, blocks.clone()));
         for (block, next) in blocks.into_iter().zip(targets) {
-            let arrival = ParkedPath { next, ..self.copy_path(block) };
-            self.region().arrivals.push(arrival);
+            let arrival = ParkedPath { next, ..self.copy_path(b, block) };
+            self.state().arrivals.push(arrival);
         }
     }
 
-    pub fn choose(&mut self, choice: Option<ChosenAnswer>) {
-        if let Some(region) = &mut self.region {
-            region.choice = choice;
-        }
+    /// The region polls as it closes each loop that it has found.
+    fn poll_before_jump(&self, _: &mut Builder, _: Pc) {}
+
+    fn go(&self, b: &mut Builder, to: Pc) {
+        b.next = to;
     }
 
-    pub fn is_ruled_out(&self, subject: Subject, answer: Answer) -> bool {
-        let ruled_out = self.region.iter().flat_map(|region| &region.ruled_out);
-        ruled_out.into_iter().any(|&(about, other)| about.overlaps(subject) && other == answer)
+    fn branch(&self, b: &mut Builder, test: Test, _: Value, to: Pc) {
+        b.discard(1);
+        self.fork(b, test, to);
     }
 
-    /// Whether a guard on the last answer should lead to another attempt. One failure only shows a new answer.
-    pub fn expects_other_answers(&mut self, reason: Reason) -> bool {
-        self.region().choice.is_some_and(|choice| choice.has_rivals) || self.failures(reason) > 1
-    }
-
-    /// Makes another attempt at the instruction where the test fails.
-    pub fn retry_unless(&mut self, test: Test, attempt: Attempt) {
-        assert!(self.is_asking(), "an instruction cannot start over once it has acted");
-        let mut retry = ParkedPath { attempt, next: self.pc, ..self.split(test) };
-        let choice = self.region().choice;
-        match choice {
-            _ if attempt.careful != self.attempt.careful => self.graph[retry.block].is_cold = true,
-            Some(choice) => retry.ruled_out.push((choice.subject, choice.answer)),
-            None => retry.attempt.misses = u8::MAX,
-        }
-        // Each question multiplies the attempts.
-        let site = (self.frame.current().activation.index(), self.pc);
-        let attempts = self.region().attempts.entry(site).or_default();
-        *attempts += 1;
-        if *attempts > ATTEMPT_LIMIT {
-            retry.attempt = Attempt { misses: u8::MAX, careful: true };
-        }
-        self.count(Path::PolymorphicSite);
-        self.region().last_serial += 1;
-        let serial = self.region().last_serial;
-        let key = self.key(self.pc, serial);
-        self.region().waiting.insert(key, vec![retry]);
-    }
-
-    /// Takes the path from one instruction to the next. Returns whether that can be lowered now.
-    pub(super) fn move_on(&mut self) -> bool {
-        self.pc = self.next;
-        if std::mem::replace(&mut self.phase, Phase::Asking) == Phase::RanRuby {
-            let exit = self.deopt(Reason::Invalidated);
-            self.append(Op::Checkpoint(exit), Type::NOTHING);
-            self.frame.after_c_method = false;
-        }
-        if self.facts_learned() > FACT_LIMIT {
-            let facts = self.held_facts();
-            self.reset_facts(&facts);
-        }
-        let (key, level) = (self.key(self.pc, 0), self.frame.level());
-        let is_header = self.inlining_at(level).order.is_header(self.pc);
-        if level == 0 && self.pc.0 < self.region().floor {
-            self.leave_for_tier_1();
-        } else if !self.has_run(self.pc) {
-            self.end_with_deopt(Reason::Unreached);
-        } else if is_header && self.region().headers.contains_key(&key) {
-            self.close_loop(&key);
-        } else {
-            let region = self.region();
-            let is_first =
-                region.arrivals.is_empty() && region.waiting.first_key_value().is_none_or(|(other, _)| *other > key);
-            if is_first && !is_header {
-                return true;
-            }
-            let path = self.park();
-            self.region().waiting.entry(key).or_default().push(path);
-        }
-        false
-    }
-
-    /// For the back edge of a loop around the one that the region started in.
-    fn leave_for_tier_1(&mut self) {
-        control::poll(self);
-        self.store_locals();
-        self.store_stack();
-        let edge = self.edge(EdgeKind::Join, self.pc, FrameState::unknown(self.depth() as u16));
-        self.terminate(Terminator::Jump(edge));
-    }
-
-    /// Goes on with the paths that wait at `key`. Returns whether there is an instruction to lower.
-    pub(super) fn take_up(&mut self, key: PathKey, mut paths: Vec<ParkedPath>) -> bool {
-        self.resume(paths.pop().expect("a path is waiting"));
-        self.region().serial = key[key.len() - 1];
-        let is_header = self.region().serial == 0 && self.inlining_at(self.frame.level()).order.is_header(self.pc);
-        if !paths.is_empty() && !is_header && paths.len() < THREADED_PATHS && self.is_cheap_to_copy() {
-            self.region().waiting.insert(key, paths);
-            return true;
-        }
-        if !paths.is_empty() {
-            paths.push(self.park());
-            self.merge(paths);
-        }
-        if is_header {
-            self.open_loop(key);
-        }
-        true
-    }
-
-    fn is_cheap_to_copy(&self) -> bool {
-        use Instruction::{BranchIf, BranchNil, BranchUnless, Dup, Jump, Leave, Nop, Pop};
-        !self.is_in_template()
-            && matches!(
-                self.iseq.decode(self.pc).instruction,
-                BranchIf(_) | BranchUnless(_) | BranchNil(_) | Dup | Jump(_) | Leave | Nop | Pop
-            )
+    fn terminate(&self, b: &mut Builder, terminator: Terminator) {
+        self.end_block(b, End::Leave(terminator));
     }
 }

@@ -1,5 +1,6 @@
 //! The glue between an edge and a block version that expects its values elsewhere.
 
+use super::{VersionMode, edges};
 use crate::lower::Oracle;
 use crate::lower::builder::Builder;
 use ir::{FrameState, Function, Place, Terminator};
@@ -13,8 +14,9 @@ pub fn adapt(
     from: &FrameState<Place>,
     to: &FrameState<Place>,
 ) -> Function {
-    let mut b = Builder::new(oracle, iseq, pc, from.depth, from.stored);
-    b.import(from);
+    let mode = VersionMode::default();
+    let mut b = Builder::new(oracle, &mode, iseq, pc, from.depth, from.stored);
+    edges::import(&mut b, from);
     // A safepoint names the end of an instruction.
     b.next = iseq.decode(pc).next;
     b.store_stack_up_to(to.stored.into());
