@@ -1,8 +1,11 @@
 //! From bytecode to IR. The meaning of each instruction and of each specialised core method is written here, once.
 //!
-//! A lowering asks its questions first (`questions`), and each answer comes with the guard or the dependency that
-//! keeps it true. Only then does it change the frame. It never syncs the frame itself: `builder` derives that from
-//! the effects of what it emits.
+//! A lowering (`instructions`, `call`) asks its questions first, and each answer comes with the guard or the dependency
+//! that keeps it true. Only then does it change the frame. It never syncs the frame itself: the `builder` derives that
+//! from the effects of what it emits.
+//!
+//! Nor does it know which tier it serves. The builder has a *mode* (`builder::mode`), which makes either a block version
+//! for tier 1 (`version`) or a region for tier 2 (`region`).
 #![forbid(unsafe_code)]
 
 mod builder;
@@ -25,12 +28,12 @@ pub use version::{adapt, lower_block};
 use builder::questions;
 use instructions::{control, ivar, literal, lower_decoded};
 
-/// Why a lowering gave up. Either comes before its first change to the frame.
+/// Why a lowering gave up. It may give up only before its first change to the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Stop {
-    /// It needs to see a value that the block has yet to compute, or that tier 1 has never seen.
+    /// The lowering needs to see a value that the block has yet to compute, or that tier 1 has never seen.
     Defer,
-    /// Its fast path does not apply.
+    /// The lowering's fast path does not apply.
     Decline,
 }
 

@@ -24,7 +24,7 @@ pub enum Dependency {
 }
 
 impl Dependency {
-    /// The object whose address it is known by.
+    /// The object by whose address the dependency is known.
     pub fn key(self) -> Option<Value> {
         match self {
             Self::Method(method) => Some(method.value()),
@@ -35,7 +35,7 @@ impl Dependency {
         }
     }
 
-    /// The one that ends when the object is freed. Code that names a method depends on its lookup already.
+    /// The dependency that ends when the object is freed. Code that names a method depends on its lookup already.
     pub fn on_life_of(object: Value) -> Self {
         object.as_method().map_or(Self::Alive(object), Self::Method)
     }
@@ -45,7 +45,7 @@ impl Dependency {
 pub trait Samples {
     /// What `slot` held at the start of the block.
     fn sample(&self, slot: Slot) -> Option<Value>;
-    /// What a local held then, by bytecode's index and level.
+    /// What a local held at the start of the block, by bytecode's index and level.
     fn local(&self, index: u32, level: u32) -> Value;
     fn env(&self) -> Env;
     /// Fills the VM's cache for a call of a leaf primitive, as running it would.

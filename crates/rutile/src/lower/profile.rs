@@ -88,7 +88,7 @@ impl Answer {
         std::mem::discriminant(&self) == std::mem::discriminant(&other) || (is_block(self) && is_block(other))
     }
 
-    /// The object that it names, which must be kept in place.
+    /// The object that the answer names, which must be kept in place.
     pub fn object(self) -> Option<Value> {
         match self {
             Self::Type(_, Some(class)) | Self::Grown(class) => Some(class.value()),
@@ -111,7 +111,7 @@ struct Note {
 pub struct Profile {
     /// A bit for each word of the instructions that have run.
     ran: Vec<u8>,
-    /// In order of pc and copy, and then of arrival.
+    /// The notes are in order of pc and copy, and then of arrival.
     notes: Vec<Note>,
     /// The first instruction that has called C code or the VM, for which the frame must be real.
     pub first_call: Option<Pc>,

@@ -15,7 +15,8 @@ impl Builder<'_> {
         !Test::that(Predicate::AnyBitAt(events, EVENT_NEW_OBJECT))
     }
 
-    /// For code that makes an object under another frame, or at another time, than the interpreter would.
+    /// Bets that no hook watches allocations. Code must, if it makes an object under another frame, or at another time,
+    /// than the interpreter would.
     pub fn bet_unwatched(&mut self) -> Try {
         if !self.is_unwatched {
             let test = self.no_hook_watches();
@@ -25,7 +26,7 @@ impl Builder<'_> {
         Ok(())
     }
 
-    /// The same for a region that has no other code for the instruction.
+    /// Exits if a hook watches allocations. This serves an instruction that has no other code to fall back on.
     pub fn bet_on_unwatched_allocation(&mut self) {
         let test = self.no_hook_watches();
         self.exit_unless(test, Reason::Tracing);

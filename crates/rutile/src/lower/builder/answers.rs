@@ -35,7 +35,7 @@ impl Builder<'_> {
         self.mode.note(self, about, answer);
     }
 
-    /// For a hint that needs no guard: whether it holds of the sample, or in a region, whether it ever did.
+    /// Whether a hint that needs no guard `holds` of the sample, or in a region, whether it ever did.
     pub fn has_seen(&mut self, about: Val, answer: Answer, holds: bool) -> bool {
         if holds {
             self.note(Some(about), answer);

@@ -7,9 +7,12 @@ use super::ValueFacts;
 use ir::{ActivationId, Scope, Slot, Type, Val, Variable};
 use vm::Pc;
 
+/// Where the value of a variable is.
 #[derive(Clone, Copy, Debug)]
 pub enum VariableCell {
+    /// The code *holds* the value as an SSA value. Memory may have it too.
     Held(Val),
+    /// Only memory has the value, and this much is known of it.
     InFrame(ValueFacts),
     /// A Float on some paths only: the second value, unless that is `undef`, and then the first, a double.
     Either(Val, Val),
@@ -32,14 +35,14 @@ pub enum LoadKey {
 #[derive(Clone, Default)]
 pub struct LocalCells {
     pub cells: Vec<VariableCell>,
-    /// A bit for each one that memory lacks.
+    /// A bit for each local that memory lacks.
     pub unstored: u32,
 }
 
 #[derive(Clone)]
 pub struct AbstractFrame {
     pub activation: ActivationId,
-    /// Where its operand stack starts, in slots from the root's.
+    /// Where the frame's operand stack starts, in slots from the root's.
     pub base: usize,
     pub receiver: VariableCell,
     /// An inlined frame's block handler or parent environment, if that is a value.
@@ -51,9 +54,9 @@ pub struct AbstractFrame {
 
 #[derive(Clone, Default)]
 pub struct AbstractFrames {
-    /// The root comes first.
+    /// The frames, outermost first. The outermost is called the root.
     pub list: Vec<AbstractFrame>,
-    /// How many of them the VM has.
+    /// How many of the frames the VM has. The rest are virtual.
     pub pushed: usize,
     /// Environments of no frame here, whose locals have been used since Ruby code last ran.
     pub outside: Vec<(Scope, LocalCells)>,
@@ -63,7 +66,7 @@ pub struct AbstractFrames {
 }
 
 impl AbstractFrames {
-    /// A root of which nothing is known.
+    /// Just the root frame, of which nothing is known.
     pub fn unknown(locals: usize, depth: usize, stored: usize) -> Self {
         let locals = LocalCells { cells: vec![VariableCell::UNKNOWN; locals.min(Slot::TRACKED)], unstored: 0 };
         let (receiver, stack) = (VariableCell::UNKNOWN, vec![VariableCell::UNKNOWN; depth]);
@@ -89,7 +92,7 @@ impl AbstractFrames {
         self.pushed < self.list.len()
     }
 
-    /// The current frame's.
+    /// The variable that is this slot of the current frame.
     pub fn own(&self, slot: Slot) -> Variable {
         match slot {
             Slot::Receiver => Variable::Receiver(self.level()),
@@ -142,7 +145,7 @@ impl AbstractFrames {
         }
     }
 
-    /// Frame by frame, and each in the order of `Slot`.
+    /// Lists the variables frame by frame, each frame's in the order of `Slot`.
     pub fn variables(&self) -> Vec<Variable> {
         let locals =
             |scope, locals: &LocalCells| (0..locals.cells.len() as u8).map(move |index| Variable::Local(scope, index));

@@ -26,7 +26,7 @@ pub struct ValueFacts {
     /// Ruby code has run since the class was seen, so the object may have gained a singleton class.
     pub class_is_old: bool,
     pub shape: Option<Shape>,
-    /// The shape that it had before Ruby code ran.
+    /// The shape that the object had before Ruby code ran.
     pub old_shape: Option<Shape>,
     /// What the value was, or is about to be, in the frame that is waiting for this code.
     pub sample: Option<Value>,
@@ -45,10 +45,13 @@ impl ValueFacts {
 pub enum Phase {
     /// Nothing has changed, so the instruction can still start over.
     Asking,
+    /// The instruction has changed the frame or memory.
     Acting,
+    /// The instruction has run Ruby code, which may have invalidated what follows.
     RanRuby,
 }
 
+/// The IR that is being built, and what is known at its end: the abstract frames, and facts about values.
 pub struct Builder<'a> {
     pub oracle: &'a mut dyn Oracle,
     pub(super) mode: &'a dyn Mode,
@@ -74,7 +77,7 @@ pub struct Builder<'a> {
 }
 
 impl<'a> Builder<'a> {
-    /// For a frame whose stack is `stored` deep in memory, and `depth` in all.
+    /// Starts at `pc`, in a frame whose operand stack has `depth` values, of which `stored` are in memory.
     pub fn new(oracle: &'a mut dyn Oracle, mode: &'a dyn Mode, iseq: Iseq, pc: Pc, depth: u16, stored: u16) -> Self {
         Self {
             oracle,
@@ -186,6 +189,7 @@ impl<'a> Builder<'a> {
         self.graph.code.add_edge(Edge { kind, pc, state })
     }
 
+    /// Adds any operation, with the syncing that its effect calls for.
     pub fn emit(&mut self, op: Op, ty: Type) -> Val {
         let effect = op.effect();
         match effect {
@@ -248,7 +252,7 @@ impl<'a> Builder<'a> {
         value
     }
 
-    /// For the VM's current frame, which in a region may be waiting for an inlined call.
+    /// The pc and stack height of the VM's current frame, which in a region may be waiting for an inlined call.
     fn safepoint(&self) -> Safepoint {
         let frame = &self.frame.list[self.frame.pushed - 1];
         let callee = self.frame.list.get(self.frame.pushed);
@@ -256,6 +260,7 @@ impl<'a> Builder<'a> {
         Safepoint { pc, stored: (frame.base + frame.stored) as u16 }
     }
 
+    /// Writes the pc and sp of the VM's current frame, unless they are up to date.
     fn publish(&mut self) {
         let (level, safepoint) = (self.frame.pushed as u8 - 1, self.safepoint());
         self.publish_at(level, safepoint);
@@ -274,7 +279,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// For after something else has changed the frame's pc or sp.
+    /// Has the frame's pc and sp written again when they are next needed, because something else has changed them.
     pub fn forget_published(&mut self) {
         self.frame.published = (None, None);
     }

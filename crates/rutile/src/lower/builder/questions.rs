@@ -12,9 +12,9 @@ use ir::{Area, Attempt, Exit, FixnumOp, Op, Predicate, Reason, Test, Type, Val};
 use vm::abi::*;
 use vm::{BasicOp, Class, Core, Id, Iseq, Method, Shape, Value};
 
-/// How many failed guards an instruction puts up with.
+/// How many failed guards an instruction puts up with before it takes its general path.
 pub const CHAIN_LIMIT: u8 = 8;
-/// Shapes are cheaper to test, and vary more.
+/// Guards on shapes may fail more often, because shapes are cheaper to test and vary more.
 const SHAPE_CHAIN_LIMIT: u8 = 12;
 
 /// Code dies with the classes that it names, and a singleton class with its object. So code is made only for objects that
@@ -74,7 +74,7 @@ impl Builder<'_> {
         !self.attempt.careful
     }
 
-    /// Guards on the common case. Another attempt will make no bets.
+    /// Guards on the common case. Unlike an answer, a *bet* rests on no sample, and the attempt after a lost one makes none.
     pub fn bet(&mut self, test: Test, reason: Reason) -> Try {
         if let Some(passes) = self.decide(test) {
             return require(passes);
@@ -97,7 +97,7 @@ impl Builder<'_> {
         Ok(self.append(Op::Fixnum(op, x, y, exit), Type::FIXNUM))
     }
 
-    /// For a test that is expected to pass only at first. The code for afterwards is the rest of this block.
+    /// Guards on a test that is expected to pass only at first. Once it fails, the instruction is lowered again.
     pub fn defer_unless(&mut self, test: Test) {
         self.mode.defer_unless(self, test);
     }
@@ -162,7 +162,7 @@ impl Builder<'_> {
         Ok(seen)
     }
 
-    /// For an object that is too young for its singleton class to be kept.
+    /// Has another attempt made once `object`, which is too young for its singleton class to be kept, has grown old.
     fn ask_again_once_old(&mut self, object: Val) -> Try {
         require(self.has_samples())?;
         let is_object = self.is_test(object, Type::HEAP);
@@ -170,7 +170,7 @@ impl Builder<'_> {
         self.expect(!Test::that(Predicate::AnyBitAt(object.at(OBJECT_FLAGS.offset), OLD_GENERATION)), Reason::Class)
     }
 
-    /// A region may know less here than this block version does.
+    /// Notes a type that was known without asking, since a region may know less here than this block version does.
     fn note_type(&mut self, value: Val, ty: Type) {
         let is_float = ty.may_be(Type::FLONUM.or(Type::DOUBLE));
         self.note(Some(value), Answer::of_type(if is_float { Type::FLONUM } else { ty }));

@@ -13,7 +13,7 @@ use vm::{BlockHandler, Core, IseqKind};
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum EnvAccess {
     Known(Scope),
-    /// This many levels out from the parent of the block at this depth. It may be any environment that has escaped.
+    /// The environment is this many levels out from the parent of the block at this depth. It may be any that has escaped.
     Foreign(u8, u32),
 }
 
@@ -22,7 +22,7 @@ fn untagged(env: Val) -> Address {
 }
 
 impl Builder<'_> {
-    /// For the environment `level` blocks out.
+    /// How to reach the environment `level` blocks out.
     pub fn reach(&self, level: u32) -> EnvAccess {
         let mut depth = self.frame.level();
         for left in (0..level).rev() {
@@ -36,7 +36,7 @@ impl Builder<'_> {
         EnvAccess::Known(Scope::Frame(depth))
     }
 
-    /// Whether code other than this can reach its locals, so that it may have escaped.
+    /// Whether other code can reach the scope's locals, so that its environment may have escaped.
     pub fn is_shared(&self, scope: Scope) -> bool {
         match scope {
             Scope::Frame(0) => !self.iseq_at(0).is_some_and(|root| self.oracle.has_private_locals(root)),
@@ -86,7 +86,7 @@ impl Builder<'_> {
         self.load(env.plus(ENV_SPECIAL.offset).within(Area::Link), Type::ANY)
     }
 
-    /// That block's `self`, and its parent environment.
+    /// The `self` and the parent environment of the block that the root was given.
     pub fn parts_of_given_block(&mut self) -> (Val, Val) {
         let handler = self.handler_of_root();
         let captured = self.captured_by_root(handler);
@@ -117,7 +117,7 @@ impl Builder<'_> {
         self.env(level).plus(offset)
     }
 
-    /// For a helper, which may follow it to other environments.
+    /// An environment's address to pass to a helper. Every frame is pushed first, since the helper may follow it outwards.
     pub fn env_pointer(&mut self, level: u32) -> Val {
         self.show_frames();
         let env = self.env(level);
@@ -133,7 +133,7 @@ impl Builder<'_> {
     }
 
     pub fn local_address(&mut self, index: u32, level: u32) -> Address {
-        // It may be one of those that the region holds, by another name.
+        // A foreign environment may be one whose locals the region holds, by another name.
         if let EnvAccess::Foreign(..) = self.reach(level) {
             self.store_shared_locals();
             self.forget_shared_locals();

@@ -83,7 +83,7 @@ impl Builder<'_> {
         }
     }
 
-    /// For a word that is known to fit a fixnum.
+    /// Makes a fixnum of a word that is known to fit one.
     pub fn tag(&mut self, word: Val) -> Val {
         self.append(Op::Tag(word), Type::FIXNUM)
     }
@@ -161,7 +161,7 @@ impl Builder<'_> {
         self.call_function(helper.callee(), &arguments, helper.result())
     }
 
-    /// For a helper that changes nothing, though it may allocate. Bets that it does not give up, by returning `undef`.
+    /// Calls a helper that changes nothing but may allocate, and bets that it does not give up by returning `undef`.
     pub fn try_leaf<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
         assert!(helper.callee().effect <= Effect::Allocates);
         require(self.may_bet())?;

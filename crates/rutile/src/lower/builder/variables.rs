@@ -27,7 +27,7 @@ impl Builder<'_> {
         }
     }
 
-    /// `Either` has none of its own, so it is resolved.
+    /// What is known of a variable's value. An `Either` cell has no facts of its own, so it is read first.
     pub fn facts_of(&mut self, variable: Variable) -> &mut ValueFacts {
         if let VariableCell::InFrame(_) = self.frame.cell(variable) {
             let VariableCell::InFrame(facts) = self.frame.cell(variable) else { unreachable!() };
@@ -63,7 +63,7 @@ impl Builder<'_> {
         value
     }
 
-    /// Storing changes nothing that the program can see, so an instruction may still start over.
+    /// Writes a variable to memory. That changes nothing that the program can see, so the instruction may still start over.
     pub fn store_variable(&mut self, variable: Variable) {
         let value = self.read_variable(variable);
         let value = self.boxed(value);
@@ -79,7 +79,7 @@ impl Builder<'_> {
         self.append(Op::Store(address, Width::Word, value), Type::NOTHING);
     }
 
-    /// For after a call that can write any of them.
+    /// Forgets every local, as code must after a call that can write any of them.
     pub fn forget_locals(&mut self) {
         for frame in &mut self.frame.list {
             assert!(frame.locals.unstored == 0, "locals are stored before a call");

@@ -25,7 +25,7 @@ fn fold(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
     need(cache.value()).map(|value| b.constant(value))
 }
 
-/// For a constant that depends on the lexical scope, keeps changing, or has not been looked up yet.
+/// Reads the VM's inline cache, for a constant that depends on the lexical scope, keeps changing, or is not yet looked up.
 fn read_cache(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
     let pointer = b.pointer(cache.address(), "cache");
     let entry = b.load(pointer.at(CONSTANT_CACHE_ENTRY.offset), Type::WORD);

@@ -15,7 +15,7 @@ pub enum TakenIf {
     Nil,
 }
 
-/// For a `trace_` instruction. It keeps that form after its hooks are gone.
+/// Exits if a hook listens. A `trace_` instruction has to test, because it keeps that form after its hooks are gone.
 pub fn exit_if_tracing(b: &mut Builder) {
     let thread = b.load(Base::Ec.at(EC_THREAD.offset).within(Area::Fixed), Type::WORD);
     let ractor = b.load(thread.at(THREAD_RACTOR.offset).within(Area::Fixed), Type::WORD);
@@ -143,7 +143,7 @@ fn leave_with(b: &mut Builder, value: Val) {
     return_from_root(b, value);
 }
 
-/// A region may be in an inlined frame.
+/// Returns from the outermost frame, even if the current one is inlined.
 pub fn return_from_root(b: &mut Builder, value: Val) {
     let value = b.boxed(value);
     b.store_shared_locals();

@@ -99,7 +99,7 @@ pub fn reshape(b: &mut Builder, object: Val, from: Shape, to: Shape) {
     b.facts_mut(object).shape = Some(to);
 }
 
-/// For any object. A class's variables raise in other Ractors.
+/// Reads any object's variable through the VM's inline cache. That can raise only for a class, in another Ractor.
 pub fn read_through_cache(b: &mut Builder, object: Val, name: Id, cache: usize) -> Val {
     let arguments = [b.constant(b.iseq.value()), object, b.word(name.bits()), b.pointer(cache, "cache")];
     let helper = helper::rb_vm_getinstancevariable;

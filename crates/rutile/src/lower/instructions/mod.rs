@@ -26,7 +26,7 @@ pub fn lower_decoded(b: &mut Builder, decoded: Decoded) -> Try {
     lower(b, decoded.instruction)
 }
 
-/// One line for each instruction, so it is long.
+/// This function is long because it has a line for each instruction.
 fn lower(b: &mut Builder, instruction: Instruction) -> Try {
     use Instruction::*;
     match instruction {

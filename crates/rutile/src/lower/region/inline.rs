@@ -5,7 +5,7 @@ use crate::lower::builder::mode::Inliner;
 use std::rc::Rc;
 
 use super::order::InstructionOrder;
-use super::{Inlining, RegionState};
+use super::{Inlining, RegionBuild};
 use crate::lower::builder::Builder;
 use crate::lower::builder::frames::{AbstractFrame, LocalCells, VariableCell};
 use crate::lower::builder::scope::EnvAccess;
@@ -17,11 +17,11 @@ use ir::{Activation, ActivationId, Reason, Scope, Slot, Special, Test, Val};
 use vm::abi::*;
 use vm::{Iseq, IseqKind, Pc, Value};
 
-/// Sizes are in words of bytecode that have run. A call costs about as much code as the first.
+/// Sizes are in words of bytecode that have run. A call costs about as much code as inlining a tiny callee.
 const TINY: usize = 32;
 const METHOD_LIMIT: usize = 400;
 const BLOCK_LIMIT: usize = 1500;
-/// For a method that calls C code, and so may need its frame anyway.
+/// The limit for a method that calls C code, and so may need its frame anyway.
 const CALLER_LIMIT: usize = 64;
 const BUDGET: usize = 6000;
 /// What a call from an inlined frame is charged, and how many may come before no more methods that make one are taken.
@@ -84,7 +84,7 @@ impl Inliner for RegionMode {
         let copies = (0..=b.frame.level()).filter(|&depth| b.iseq_at(depth) == Some(iseq)).count();
         // An iterator inside its own block is no recursion.
         let recurses = copies > 0 && !passes_block;
-        let RegionState { spent, calls, .. } = *self.state();
+        let RegionBuild { spent, calls, .. } = *self.state();
         let spent = spent + size;
         is_possible
             && match size {

@@ -160,7 +160,8 @@ impl RegionMode {
         self.state().headers.insert(key, LoopHeader { block, layout, calls });
     }
 
-    /// A counter that was taken for a constant would hide the way out of the loop, and so all that follows, from this build.
+    /// The first guess at a loop is that only its counters vary. A counter that was taken for a constant would hide the way
+    /// out of the loop, and so all that follows, from this build.
     fn first_plan(&self, b: &mut Builder) -> LoopPlan {
         let order = self.inlining_at(b, b.frame.level()).order.clone();
         let mut variables: Vec<Variable> =

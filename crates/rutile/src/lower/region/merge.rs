@@ -16,7 +16,7 @@ pub enum JoinedValue {
     /// Every path has this value.
     Same(Val),
     SameEither(Val, Val),
-    /// It becomes a parameter of the block.
+    /// The paths bring different values, so the variable becomes a parameter of the block.
     Varies,
 }
 
@@ -24,7 +24,7 @@ pub enum JoinedValue {
 #[derive(Clone, Copy, Debug)]
 pub struct VariableForm {
     pub holding: JoinedValue,
-    /// It has `DOUBLE` if some path holds an unboxed Float.
+    /// The type includes `DOUBLE` if some path holds an unboxed Float.
     pub ty: Type,
     pub shape: Option<Shape>,
     pub class_is_old: bool,
@@ -39,7 +39,7 @@ pub enum Representation {
     Either,
 }
 
-/// Once it is in memory, a double has been boxed.
+/// The type that a value has in memory, where a double has been boxed.
 pub fn boxed(ty: Type) -> Type {
     if ty.may_be(Type::DOUBLE) { ty.without(Type::DOUBLE).or(Type::FLOAT) } else { ty }
 }

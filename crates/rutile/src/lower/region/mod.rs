@@ -65,7 +65,7 @@ struct BuildPlans {
 struct Inlining {
     call: PathKey,
     order: Rc<InstructionOrder>,
-    /// The Proc that it is the block of.
+    /// The Proc whose block the activation runs.
     owner: Option<Val>,
 }
 
@@ -75,11 +75,11 @@ struct RegionMode {
     block: Cell<Option<BlockId>>,
     /// The root's instructions before this one are left to tier 1.
     floor: u16,
-    state: RefCell<RegionState>,
+    state: RefCell<RegionBuild>,
 }
 
 #[derive(Default)]
-struct RegionState {
+struct RegionBuild {
     plans: BuildPlans,
     /// Whether the plans have changed, so that this build will be thrown away.
     is_unsettled: bool,
@@ -113,7 +113,7 @@ enum WaitingPaths {
     Queued(PathKey, Vec<ParkedPath>),
 }
 
-impl RegionState {
+impl RegionBuild {
     fn next_waiting(&mut self) -> Option<WaitingPaths> {
         let arrival = self.arrivals.pop().map(WaitingPaths::Arrival);
         arrival.or_else(|| self.waiting.pop_first().map(|(key, paths)| WaitingPaths::Queued(key, paths)))
@@ -129,7 +129,7 @@ impl RegionState {
 pub fn lower_region(oracle: &mut dyn Oracle, request: RegionRequest) -> Option<(Graph, Vec<Path>)> {
     let mut plans = BuildPlans::default();
     for _ in 0..BUILD_LIMIT {
-        let state = RefCell::new(RegionState { plans, ..RegionState::default() });
+        let state = RefCell::new(RegionBuild { plans, ..RegionBuild::default() });
         let mode = RegionMode { block: Cell::new(None), floor: request.pc.0, state };
         let mut b = Builder::new(oracle, &mode, request.iseq, request.pc, request.depth, request.depth);
         let room = mode.start(&mut b, request);
@@ -187,7 +187,7 @@ impl Mode for RegionMode {
 
 impl RegionMode {
     /// The borrow must end before the builder is called, since the builder may call the mode.
-    fn state(&self) -> RefMut<'_, RegionState> {
+    fn state(&self) -> RefMut<'_, RegionBuild> {
         self.state.borrow_mut()
     }
 
@@ -196,7 +196,7 @@ impl RegionMode {
         Ref::map(self.state.borrow(), |state| &state.inlinings[activation.index()])
     }
 
-    /// For the current frame.
+    /// Where an attempt at the current frame's instruction at `pc` comes in the order of building.
     fn key(&self, b: &Builder, pc: Pc, serial: u32) -> PathKey {
         let inlining = self.inlining_at(b, b.frame.level());
         [&inlining.call[..], &[inlining.order.rank(pc), serial]].concat()
@@ -211,7 +211,7 @@ impl RegionMode {
             .clone()
     }
 
-    /// Returns the guard on the stack's room, which is known only at the end.
+    /// Builds the region's entry. Returns the guard on the stack's room, whose size is known only at the end.
     fn start(&self, b: &mut Builder, RegionRequest { iseq, pc, counters, .. }: RegionRequest) -> Val {
         let (block, order) = (b.graph.add_block(), self.order_of(iseq, pc));
         self.block.set(Some(block));

@@ -19,7 +19,7 @@ const UNSEEN: u32 = u32::MAX;
 const OPEN: u32 = u32::MAX - 1;
 
 impl InstructionOrder {
-    /// For what can be reached from `entry` without going back before it.
+    /// Orders the instructions that can be reached from `entry` without going back before it.
     pub fn of(iseq: Iseq, entry: Pc) -> Self {
         let size = iseq.end().map_or(0, |end| end.0 - entry.0);
         let mut order = Self { entry: entry.0, ranks: vec![UNSEEN; size.into()], ..Self::default() };
@@ -59,7 +59,7 @@ impl InstructionOrder {
         order
     }
 
-    /// For a template, whose steps are in order and whose first is a loop's header.
+    /// Orders a template's three steps, of which the first is a loop's header.
     pub fn of_template() -> Self {
         Self { ranks: vec![0, 1, 2], headers: vec![Pc::START], ..Self::default() }
     }

@@ -51,7 +51,7 @@ pub fn has_run(b: &Builder, pc: Pc) -> bool {
     b.is_in_template() || b.oracle.profile(b.iseq).is_some_and(|profile| profile.borrow().has_run(pc))
 }
 
-/// For the back edge of a loop around the one that the region started in.
+/// Ends the path in tier 1's code, at the back edge of a loop around the one that the region started in.
 fn leave_for_tier_1(b: &mut Builder) {
     control::poll(b);
     b.store_locals();

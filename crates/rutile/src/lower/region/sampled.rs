@@ -34,7 +34,7 @@ fn home_of_frame(b: &Builder, depth: u8) -> Option<Home> {
 }
 
 impl RegionMode {
-    /// For the start of each instruction.
+    /// Tells profilers which frames are virtual. This runs at the start of each instruction.
     pub(super) fn list_virtual_frames(&self, b: &mut Builder) {
         if !b.oracle.is_sampled() {
             return;
@@ -47,7 +47,7 @@ impl RegionMode {
         self.point_to(b, shown.map_or(0, |address| address | VIRTUAL));
     }
 
-    /// For before anything after which the VM's innermost frame may outlive the region, without a deoptimization.
+    /// Withdraws the list. This must precede whatever lets the VM's innermost frame outlive the region without a deoptimization.
     pub(super) fn unlist_virtual_frames(&self, b: &mut Builder) {
         if b.oracle.is_sampled() {
             self.point_to(b, 0);

@@ -62,7 +62,7 @@ pub fn snapshot(b: &mut Builder, reason: Reason) -> SnapshotId {
     b.graph.code.add_snapshot(snapshot)
 }
 
-/// Boxing may deoptimize or collect, so it comes before the first store.
+/// Boxes and returns the `wanted` variables that memory lacks. Boxing may deoptimize or collect, so it precedes every store.
 fn box_unstored(b: &mut Builder, wanted: impl Fn(&Builder, Variable) -> bool) -> Vec<Variable> {
     let mut variables = b.frame.variables();
     variables.retain(|&variable| !b.frame.is_stored(variable) && wanted(b, variable));

@@ -117,7 +117,7 @@ fn release(b: &mut Builder, slot: Slot) {
     }
 }
 
-/// Before a call, which would only have to save them.
+/// Stops holding the values that memory has too, since the coming call would only have to save their registers.
 pub fn release_registers(b: &mut Builder) {
     let first_unstored = Slot::Stack(b.frame.current().stored as u16);
     for slot in slots(b, 0).filter(|&slot| slot < first_unstored) {
@@ -129,7 +129,7 @@ pub fn release_registers(b: &mut Builder) {
     b.mode.forget_loads(&|_| true);
 }
 
-/// Between instructions, lets go of what is over the limits.
+/// Stores or lets go of the values that are over the limits. This runs between instructions.
 pub fn shed(b: &mut Builder) {
     b.store_stack_up_to(b.depth().saturating_sub(UNSTORED_SLOTS));
     for index in 0..b.depth().saturating_sub(UNSTORED_SLOTS + 2) {
