@@ -2,19 +2,17 @@
 
 require "test_helper"
 
-# The rows are read from the compiler's source, so a new one is tested as soon as it is written.
+# The inline rows are read from the compiler's table, so a new one is tested as soon as it is written.
 class CoreTableTest < RutileTest
-  SOURCE = File.join(ROOT, "crates/rutile/src/lower/core")
   PROGRAM = File.join(ROOT, "test/programs/core_rows.rb")
-  TABLE = File.read("#{SOURCE}/mod.rs").scan(/\(Core::(\w+), (\w+)::(\w*ROWS)\)/)
-  raise "found no table in #{SOURCE}" if TABLE.empty?
+  LIST = "print Rutile.const_get(:Native).reachable"
+  ROWS = IO.popen([RbConfig.ruby, "-I#{ROOT}/lib", "-rrutile/enable", "-e", LIST], &:read).scan(%r{^(\w+)#(\S+)/(\d+)$})
+  raise "the compiler lists no inline rows" if ROWS.empty?
 
-  TABLE.each do |owner, file, constant|
-    define_method(:"test_#{owner}_#{constant}".downcase) do
-      rows = File.read("#{SOURCE}/#{file}.rs")[/const #{constant}:.*?\];$/m].scan(/\(\s*"([^"]+)",\s*(\d+),/)
-      refute_empty rows
-      calls = rows.map { |name, argc| "try_row(#{owner.dump}, #{name.dump}, #{argc})" }
-      paths = rows.map { |name, _| "#{owner}##{name}" }
+  ROWS.group_by(&:first).each do |owner, rows|
+    define_method(:"test_#{owner}_rows".downcase) do
+      calls = rows.map { |_, name, argc| "try_row(#{owner.dump}, #{name.dump}, #{argc})" }
+      paths = rows.map { |_, name| "#{owner}##{name}" }
       same_as_interpreter("load #{PROGRAM.dump}; #{calls.join("; ")}").counted(*paths)
     end
   end

@@ -18,8 +18,8 @@ class ReachTest < RutileTest
       puts native.reached.lines(chomp: true) & native.reachable.lines(chomp: true)
     RUBY
     reached = with_rutile(program, "--opt-threshold=10 --sync").out.lines(chomp: true)
-    iterators = %w[recipe template].map { "Enumerable#none?/0 (#{_1} over Span)" }
-    assert_empty ["Hash#fetch/2", "Hash#each_key (stand-in)", "deopt_overflow", *iterators] - reached
-    assert_empty reached & ["Hash#fetch/1", "Hash#each_value (stand-in)", "Array#none?/0 (recipe over Items)"]
+    iterators = ["loop", "inlined loop"].map { "Enumerable#none?/0 (#{_1} over Span)" }
+    assert_empty ["Hash#fetch/2", "Hash#each_key (framed)", "deopt_overflow", *iterators] - reached
+    assert_empty reached & ["Hash#fetch/1", "Hash#each_value (framed)", "Array#none?/0 (loop over Items)"]
   end
 end

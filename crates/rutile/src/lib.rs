@@ -5,6 +5,7 @@ mod engine;
 mod entry;
 mod expand;
 mod host;
+mod intrinsics;
 mod lower;
 mod observe;
 mod regexp;

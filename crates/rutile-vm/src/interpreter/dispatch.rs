@@ -3,8 +3,7 @@
 
 use super::send;
 use crate::abi::CallFlags;
-use crate::calls::{MethodBody, Variadic, Visibility};
-use crate::handles::{BlockHandler, CallData, ControlFrame, Ec, Iseq, Method, Value};
+use crate::handles::{BlockHandler, CallData, ControlFrame, Ec, Iseq, Value};
 use crate::sys;
 
 /// # Safety
@@ -87,29 +86,4 @@ pub unsafe extern "C" fn start_yield(ec: Ec, frame: ControlFrame, site: CallData
     }
     // SAFETY: the caller's promise.
     unsafe { sys::rb_vm_invokeblock(ec, frame, site) }
-}
-
-/// `public_send` without a block or keywords, under its own frame. The VM's table of recent lookups is small.
-pub unsafe extern "C" fn public_send(
-    count: i32,
-    arguments: *const Value,
-    receiver: Value,
-    original: Variadic,
-) -> Value {
-    // SAFETY: the caller's promise; the first argument is the name.
-    unsafe {
-        let (ec, name) = (Ec::current(), arguments.read().as_id());
-        match name.zip(receiver.class()).map(|(name, class)| (name, Method::recall(class, name))) {
-            // Near the end of the machine stack, the VM's way raises as it should.
-            Some((name, method))
-                if matches!(method.body(), MethodBody::Ruby(_) | MethodBody::Reader(_))
-                    && method.visibility() == Visibility::Public
-                    && !method.is_basic()
-                    && ec.has_machine_stack_to_spare() =>
-            {
-                sys::rb_vm_call0(ec, receiver, name, count - 1, arguments.add(1), method, 0)
-            }
-            _ => original(count, arguments, receiver),
-        }
-    }
 }

@@ -109,18 +109,6 @@ pub extern "C" fn keyword_given(omitted: Value, keyword: usize) -> Value {
     })
 }
 
-pub unsafe extern "C" fn float_modulo(x: Value, y: Value) -> Value {
-    // SAFETY: the shortcut applies only to two Floats.
-    sys::rb_float_new(unsafe { sys::ruby_float_mod(x.as_float().unwrap_unchecked(), y.as_float().unwrap_unchecked()) })
-}
-
-/// `array[index] = item`.
-pub unsafe extern "C" fn store_item(array: Value, index: Value, item: Value) -> Value {
-    // SAFETY: the shortcut applies only to an array and a fixnum.
-    unsafe { sys::rb_ary_store(array, index.as_fixnum().unwrap_unchecked(), item) };
-    item
-}
-
 /// `[*array, **hash]`.
 pub unsafe extern "C" fn push_keywords(array: Value, hash: Value) -> Value {
     // SAFETY: the bytecode has just made both.
@@ -130,13 +118,6 @@ pub unsafe extern "C" fn push_keywords(array: Value, hash: Value) -> Value {
 pub unsafe extern "C" fn to_keywords(value: Value) -> Value {
     // SAFETY: it takes any value.
     if value == Value::NIL { value } else { unsafe { sys::rb_to_hash_type(value) } }
-}
-
-/// # Safety
-/// `leaves::string_can_append` must have allowed it.
-pub unsafe extern "C" fn append_text(string: Value, other: Value) {
-    // SAFETY: the caller's promise.
-    other.as_text().into_iter().for_each(|text| unsafe { string.append(text) });
 }
 
 /// # Safety

@@ -1,21 +1,21 @@
 //! What programs can reach in the compiler, and what this one has. A campaign of the fuzzer must reach all of it.
 
-use crate::lower;
+use std::collections::BTreeSet;
+
+use crate::intrinsics;
 use crate::observe::stats::{self, Intrinsic, Path};
-use crate::runtime::recipes::RECIPES;
 use ir::Reason;
 
 /// The names of all paths, intrinsics, and kinds of exit from either tier.
 pub fn reachable() -> Vec<String> {
-    let recipes = (0..RECIPES.len()).flat_map(|index| [Intrinsic::Recipe(index), Intrinsic::Template(index)]);
     let exits = Reason::ALL
         .iter()
         .flat_map(|&reason| kinds_of_exit(reason).iter().map(move |kind| format!("{kind}_{}", reason.name())));
-    let intrinsics = lower::core_rows().chain(lower::stand_ins()).chain(recipes).map(name);
+    let intrinsics = intrinsics::table().counters().collect::<BTreeSet<_>>().into_iter().map(name);
     Path::all().map(|(path, _)| path).chain(intrinsics).chain(exits).collect()
 }
 
-/// The names of those that have been reached, and of the other counters that have left zero.
+/// The names of all those that this program has reached, and of the other counters that have left zero.
 pub fn reached() -> Vec<String> {
     let counted = Path::all().chain(stats::snapshot()).filter(|&(_, count)| count > 0).map(|(name, _)| name);
     counted.chain(stats::intrinsics().into_keys().map(name)).collect()
@@ -49,14 +49,13 @@ fn kinds_of_exit(reason: Reason) -> &'static [&'static str] {
 }
 
 fn name(intrinsic: Intrinsic) -> String {
-    let recipe = |index: usize, way| {
-        let recipe = &RECIPES[index];
-        format!("{:?}#{}/{} ({way} over {:?})", recipe.owner, recipe.names[0], recipe.arguments, recipe.source)
-    };
     match intrinsic {
-        Intrinsic::Row(owner, name, argc) => format!("{owner:?}#{name}/{argc}"),
-        Intrinsic::StandIn(owner, name) => format!("{owner:?}#{name} (stand-in)"),
-        Intrinsic::Recipe(index) => recipe(index, "recipe"),
-        Intrinsic::Template(index) => recipe(index, "template"),
+        Intrinsic::Inline { owner, name, arguments, takes_more } => {
+            format!("{owner:?}#{name}/{arguments}{}", if takes_more { "+" } else { "" })
+        }
+        Intrinsic::Framed { owner, name } => format!("{owner:?}#{name} (framed)"),
+        Intrinsic::Loop { owner, name, arguments, source, is_inlined } => {
+            format!("{owner:?}#{name}/{arguments} ({}loop over {source})", if is_inlined { "inlined " } else { "" })
+        }
     }
 }

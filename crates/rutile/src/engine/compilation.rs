@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use rustc_hash::FxHashSet;
 
 use super::{Engine, Event, Unit, held, notify, referents, settings};
+use crate::intrinsics;
+use crate::lower::intrinsic::IntrinsicTable;
 use crate::lower::profile::Profile;
 use crate::lower::{Dependency, Oracle, Samples};
 use crate::observe::stats::Counter;
@@ -54,6 +56,10 @@ impl<'a> Compilation<'a> {
 }
 
 impl Oracle for Compilation<'_> {
+    fn intrinsics(&self) -> &'static IntrinsicTable {
+        intrinsics::table()
+    }
+
     fn samples(&self) -> Option<&dyn Samples> {
         self.samples
     }

@@ -1,4 +1,4 @@
-//! From bytecode to IR. The meaning of each instruction and of each specialised core method is written here, once.
+//! From bytecode to IR. The meaning of each instruction is written here, once.
 //!
 //! A lowering (`instructions`, `call`) asks its questions first, and each answer comes with the guard or the dependency
 //! that keeps it true. Only then does it change the frame. It never syncs the frame itself: the `builder` derives that
@@ -11,35 +11,37 @@
 mod builder;
 mod call;
 mod claims;
-mod core;
 mod instructions;
+pub mod intrinsic;
+pub mod items;
 mod operator;
 mod oracle;
 pub mod profile;
+pub mod record;
 mod region;
 mod version;
 
-pub use self::core::intrinsics as core_rows;
-pub use call::stand_in::intrinsics as stand_ins;
+pub use builder::Builder;
+pub use instructions::{ivar, literal};
 pub use oracle::{Dependency, Oracle, Samples};
 pub use region::{RegionRequest, lower_region};
 pub use version::{adapt, lower_block};
 
 use builder::questions;
-use instructions::{control, ivar, literal, lower_decoded};
+use instructions::{control, lower_decoded};
 
 /// Why a lowering gave up. It may give up only before its first change to the frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Stop {
+pub enum Stop {
     /// The lowering needs to see a value that the block has yet to compute, or that tier 1 has never seen.
     Defer,
     /// The lowering's fast path does not apply.
     Decline,
 }
 
-type Try<T = ()> = Result<T, Stop>;
+pub type Try<T = ()> = Result<T, Stop>;
 
-trait OrGeneral<T> {
+pub trait OrGeneral<T> {
     /// Goes on to a more general lowering if this one declined.
     fn or_general(self, general: impl FnOnce() -> Try<T>) -> Try<T>;
 }
@@ -51,11 +53,11 @@ impl<T> OrGeneral<T> for Try<T> {
 }
 
 /// Declines unless the condition holds.
-fn require(condition: bool) -> Try {
+pub fn require(condition: bool) -> Try {
     if condition { Ok(()) } else { Err(Stop::Decline) }
 }
 
 /// Declines unless there is a value.
-fn need<T>(value: Option<T>) -> Try<T> {
+pub fn need<T>(value: Option<T>) -> Try<T> {
     value.ok_or(Stop::Decline)
 }

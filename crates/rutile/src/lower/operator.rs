@@ -2,9 +2,9 @@
 //! no frame, which shows in backtraces.
 
 use super::builder::Builder;
-use super::{OrGeneral, Stop, Try, call, core, need, require};
+use super::{OrGeneral, Stop, Try, call, intrinsic, need, require};
 use crate::runtime::helper;
-use crate::runtime::shortcut::{self, Argument, Question, Shortcut};
+use crate::runtime::shortcut::{Operand, Question, Shortcut};
 use ir::{Type, Val};
 use vm::{BasicOp, CallData, Core, Visibility};
 
@@ -15,7 +15,9 @@ pub fn send(b: &mut Builder, site: CallData, operator: BasicOp) -> Try {
         if operator == BasicOp::Equal {
             return test(b, site, Question::Equal);
         }
-        let arguments = [b.ec(), b.control_frame(), b.pointer(site.address(), "site"), b.word(operator as u32)];
+        let shortcuts = std::ptr::from_ref(b.oracle.intrinsics().shortcuts(site.info().name())) as usize;
+        let arguments =
+            [b.ec(), b.control_frame(), b.pointer(site.address(), "site"), b.pointer(shortcuts, "shortcuts")];
         call::start_in_vm(b, helper::start_operator, arguments, operands.len());
         Ok(())
     })
@@ -28,13 +30,13 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
     else {
         return if operator == BasicOp::Equal { test(b, site, Question::Equal) } else { call::send(b, site, None) };
     };
-    let inline = match (operator, core) {
-        (BasicOp::Plus, Core::String) => core::string::add(b, operands[0], operands[1]),
-        _ => need(site.info().name()).and_then(|name| core::inline_basic(b, core, name, operands[0], &operands[1..])),
-    };
+    let inline = need(site.info().name()).and_then(|name| intrinsic::lower_operator(b, core, name, operands));
     let result = match inline {
-        Err(Stop::Decline) => match find_shortcut(b, operator, core, operands)? {
-            Some(shortcut) => b.call_function(shortcut.callee(), operands, shortcut.result()),
+        Err(Stop::Decline) => match find_shortcut(b, site, core, operands)? {
+            Some(shortcut) => {
+                let (callee, result) = shortcut.helper.for_call(operands.len());
+                b.call_function(callee, operands, result)
+            }
             None => return call::send(b, site, None),
         },
         result => result?,
@@ -43,19 +45,19 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
     Ok(())
 }
 
-fn find_shortcut(b: &mut Builder, operator: BasicOp, class: Core, operands: &[Val]) -> Try<Option<&'static Shortcut>> {
+fn find_shortcut(b: &mut Builder, site: CallData, class: Core, operands: &[Val]) -> Try<Option<&'static Shortcut>> {
     let (receiver, argument) = (operands[0], *operands.get(1).unwrap_or(&operands[0]));
     let is = |b: &mut Builder, value, wanted| Ok(b.sure_type(value).is(wanted) || b.exact_type(value)?.is(wanted));
-    for shortcut in shortcut::all_for(operator, class) {
-        let applies = match shortcut.argument {
-            Argument::Any => true,
-            Argument::Of(_) | Argument::Exactly(..) => is(b, argument, shortcut.argument.ty())?,
-            Argument::Fixnums => is(b, receiver, Type::FIXNUM)? && is(b, argument, Type::FIXNUM)?,
-            Argument::LikeFloat => {
+    for shortcut in b.oracle.intrinsics().shortcuts(site.info().name()).of(class) {
+        let applies = match shortcut.operand {
+            Operand::Any => true,
+            Operand::Of(_) | Operand::Exactly(..) => is(b, argument, shortcut.operand.ty())?,
+            Operand::Fixnums => is(b, receiver, Type::FIXNUM)? && is(b, argument, Type::FIXNUM)?,
+            Operand::LikeFloat => {
                 b.class_of(argument)? == Core::Float.class() && are_like_floats(b, receiver, argument)?
             }
             // The VM's own test of the encodings has just failed.
-            Argument::LikeString => false,
+            Operand::LikeString => false,
         };
         if applies {
             return Ok(Some(shortcut));
@@ -64,7 +66,7 @@ fn find_shortcut(b: &mut Builder, operator: BasicOp, class: Core, operands: &[Va
     Ok(None)
 }
 
-/// Declines for an unboxed one, which may or may not be a flonum.
+/// Whether both Floats are flonums, or neither is. This declines for an unboxed one, which may or may not be a flonum.
 fn are_like_floats(b: &mut Builder, x: Val, y: Val) -> Try<bool> {
     let types = [b.exact_type(x)?, b.exact_type(y)?];
     require(!types.contains(&Type::DOUBLE)).map(|()| types[0].is(Type::FLONUM) == types[1].is(Type::FLONUM))
@@ -77,7 +79,7 @@ pub fn not(b: &mut Builder, site: CallData) -> Try {
         require(b.type_of(value) == Type::BOOLEAN)?;
         for class in [Core::True, Core::False] {
             let method = b.find_method(class.class(), need(site.info().name())?)?;
-            require(core::is(method, Core::BasicObject, "!"))?;
+            require(intrinsic::is_core(method, Core::BasicObject, "!"))?;
         }
         let test = !b.truthy(value);
         let result = b.boolean(test);

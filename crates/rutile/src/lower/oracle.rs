@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 
+use crate::lower::intrinsic::IntrinsicTable;
 use crate::lower::profile::Profile;
 use ir::Slot;
 use vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value, VirtualFrames};
@@ -53,6 +54,8 @@ pub trait Samples {
 }
 
 pub trait Oracle {
+    /// The fast paths of core methods.
+    fn intrinsics(&self) -> &'static IntrinsicTable;
     /// `None` for a region, which goes by profiles.
     fn samples(&self) -> Option<&dyn Samples>;
     /// `None` for an ISEQ that has no code, or if there is no tier 2.

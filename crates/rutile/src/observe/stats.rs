@@ -170,13 +170,9 @@ impl From<Remark> for Path {
 /// Our own version of a core method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Intrinsic {
-    /// With how many arguments it is given.
-    Row(Core, &'static str, usize),
-    StandIn(Core, &'static str),
-    /// The recipe of this index, run by a helper.
-    Recipe(usize),
-    /// The same, as IR.
-    Template(usize),
+    Inline { owner: Core, name: &'static str, arguments: usize, takes_more: bool },
+    Framed { owner: Core, name: &'static str },
+    Loop { owner: Core, name: &'static str, arguments: usize, source: &'static str, is_inlined: bool },
 }
 
 static EXITS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
@@ -225,7 +221,7 @@ pub fn snapshot() -> Vec<(String, u64)> {
 pub fn paths() -> Vec<(String, u64)> {
     let mut methods = BTreeMap::<_, u64>::new();
     for (intrinsic, count) in intrinsics() {
-        if let Intrinsic::Row(owner, name, _) = intrinsic {
+        if let Intrinsic::Inline { owner, name, .. } = intrinsic {
             *methods.entry(format!("{owner:?}#{name}")).or_default() += count;
         }
     }

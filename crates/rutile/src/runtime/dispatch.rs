@@ -3,26 +3,8 @@
 
 pub use vm::interpreter::dispatch::*;
 
-use super::shortcut;
 use crate::observe::findings::{self, Cause, SlowCall};
-use vm::{BasicOp, CallData, ControlFrame, Ec, Iseq, Value};
-
-/// # Safety
-/// `frame` must be current, with the call's operands on top of its stack.
-pub unsafe extern "C" fn start_operator(ec: Ec, frame: ControlFrame, site: CallData, operator: BasicOp) -> Value {
-    type Operator = extern "C" fn(Value, Value, Value) -> Value;
-    let argc = site.info().argc();
-    // SAFETY: the caller's promise. A shortcut takes two or three values, and ignores one too many.
-    unsafe {
-        let (receiver, argument) = (frame.peek(argc), frame.peek(argc.saturating_sub(1)));
-        match shortcut::find(operator, receiver, argument) {
-            Some(shortcut) => {
-                std::mem::transmute::<usize, Operator>(shortcut.callee().address)(receiver, argument, frame.peek(0))
-            }
-            None => start_plain(ec, frame, site),
-        }
-    }
-}
+use vm::Iseq;
 
 pub extern "C" fn note_slow_call(iseq: Iseq, pc: u16, why: SlowCall) {
     findings::note(Cause::SlowCall(why), iseq, vm::Pc(pc));

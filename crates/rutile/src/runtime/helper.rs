@@ -1,25 +1,39 @@
 //! The functions that lowerings may call. Each states how many arguments it takes, its effect and its result's type.
+//!
+//! This file lists the VM's functions, and our own for instructions. An intrinsic's helper is beside its row.
 #![allow(non_upper_case_globals)]
 
-use super::{
-    claims, definitions, dispatch, instructions, iterators, leaves, regexp_literals, regexps, shortcut, sinks,
-};
-use ir::{Callee, Effect, Type};
-use vm::Core;
-use vm::sys::Symbol;
+use std::marker::PhantomData;
 
-/// A function of `N` arguments.
+use super::{claims, definitions, dispatch, instructions, iterators, regexp_literals, shortcut};
+use ir::{Callee, Effect, Type};
+use vm::sys::Symbol;
+use vm::{Core, Value};
+
+/// A function of `N` arguments, which are Ruby values and words unless `Argument` is `f64`.
 #[derive(Clone, Copy)]
-pub struct Helper<const N: usize> {
+pub struct Helper<const N: usize, Argument = Value> {
     name: &'static str,
     address: fn() -> usize,
     effect: Effect,
     result: Type,
     /// The result's exact class, if that is known.
     class: Option<Core>,
+    argument: PhantomData<Argument>,
 }
 
-impl<const N: usize> Helper<N> {
+impl<const N: usize, Argument: Copy> Helper<N, Argument> {
+    /// Only the macros here call this, having checked the function's signature where Rust knows it.
+    pub const fn declared(
+        name: &'static str,
+        address: fn() -> usize,
+        effect: Effect,
+        result: Type,
+        class: Option<Core>,
+    ) -> Self {
+        Self { name, address, effect, result, class, argument: PhantomData }
+    }
+
     pub fn callee(self) -> Callee {
         Callee { name: self.name, address: (self.address)(), effect: self.effect }
     }
@@ -28,45 +42,141 @@ impl<const N: usize> Helper<N> {
         self.result.with_class(self.class.map(|core| core.class().into()))
     }
 
-    /// For a caller that has ruled out the cases in which it does more than read.
+    /// Lowers the effect, for a caller that has ruled out the cases in which it does more than read.
     pub fn that_only_reads(self) -> Self {
         Self { effect: Effect::None, ..self }
     }
 
-    /// For a caller that has ruled out the arguments for which it makes objects, calls Ruby, or raises anything but a
-    /// NoMemoryError.
+    /// Lowers the effect, for a caller that has ruled out the arguments for which it makes objects, calls Ruby, or raises
+    /// anything but a NoMemoryError.
     pub fn that_cannot_raise(self) -> Self {
         Self { effect: self.effect.min(Effect::Grows), ..self }
     }
 }
 
-macro_rules! helper {
-    ($name:ident / $arity:literal $effect:ident $result:ident $(= $class:ident)?, $address:expr) => {
-        pub const $name: Helper<$arity> = Helper {
-            name: stringify!($name),
-            address: || $address,
-            effect: Effect::$effect,
-            result: Type::$result,
-            class: [$(Some(Core::$class),)? None][0],
-        };
+impl<const N: usize> Helper<N> {
+    /// The same helper, for a table that holds helpers of several arities.
+    pub const fn of_any_arity(self) -> AnyHelper {
+        let Self { name, address, effect, result, class, argument } = self;
+        AnyHelper { arity: N, helper: Helper { name, address, effect, result, class, argument } }
+    }
+
+    /// Calls the helper now, as generated code would.
+    ///
+    /// # Safety
+    /// As for `AnyHelper::invoke`.
+    #[inline(always)]
+    pub unsafe fn invoke(self, arguments: [Value; N]) -> Value {
+        // SAFETY: the caller's promise.
+        unsafe { self.of_any_arity().invoke(&arguments) }
+    }
+}
+
+/// A helper that carries its arity as a value.
+#[derive(Clone, Copy)]
+pub struct AnyHelper {
+    arity: usize,
+    helper: Helper<0>,
+}
+
+impl AnyHelper {
+    /// What to call with that many arguments, and the type of its result.
+    pub fn for_call(self, arguments: usize) -> (Callee, Type) {
+        assert_eq!(arguments, self.arity, "{} is given the wrong number of arguments", self.helper.name);
+        (self.helper.callee(), self.helper.result())
+    }
+
+    /// Calls the helper now, with as many of the arguments as it takes.
+    ///
+    /// # Safety
+    /// It must take one to four Ruby values and return one, and these must suit it. It may raise.
+    #[inline(always)]
+    pub unsafe fn invoke(self, arguments: &[Value]) -> Value {
+        use std::mem::transmute;
+        type V = Value;
+        let address = (self.helper.address)();
+        // SAFETY: the caller's promise, and the arity is the function's.
+        unsafe {
+            match arguments[..self.arity] {
+                [a] => transmute::<usize, extern "C" fn(V) -> V>(address)(a),
+                [a, b] => transmute::<usize, extern "C" fn(V, V) -> V>(address)(a, b),
+                [a, b, c] => transmute::<usize, extern "C" fn(V, V, V) -> V>(address)(a, b, c),
+                [a, b, c, d] => transmute::<usize, extern "C" fn(V, V, V, V) -> V>(address)(a, b, c, d),
+                _ => unreachable!("{} takes too many arguments", self.helper.name),
+            }
+        }
+    }
+}
+
+/// The Rust type of a function with that arity, whose result has that type in the IR.
+macro_rules! signature {
+    ($arity:tt -> NOTHING) => { $crate::runtime::helper::signature!($arity, _, ()) };
+    ($arity:tt -> WORD) => { $crate::runtime::helper::signature!($arity, _, usize) };
+    ($arity:tt -> DOUBLE) => { $crate::runtime::helper::signature!($arity, f64, f64) };
+    ($arity:tt -> $value:ident) => { $crate::runtime::helper::signature!($arity, _, vm::Value) };
+    (0, $a:ty, $result:ty) => { unsafe extern "C" fn() -> $result };
+    (1, $a:ty, $result:ty) => { unsafe extern "C" fn($a) -> $result };
+    (2, $a:ty, $result:ty) => { unsafe extern "C" fn($a, $a) -> $result };
+    (3, $a:ty, $result:ty) => { unsafe extern "C" fn($a, $a, $a) -> $result };
+    (4, $a:ty, $result:ty) => { unsafe extern "C" fn($a, $a, $a, $a) -> $result };
+    (5, $a:ty, $result:ty) => { unsafe extern "C" fn($a, $a, $a, $a, $a) -> $result };
+    (6, $a:ty, $result:ty) => { unsafe extern "C" fn($a, $a, $a, $a, $a, $a) -> $result };
+}
+
+/// What a helper with a result of that type takes.
+macro_rules! argument {
+    (DOUBLE) => {
+        f64
+    };
+    ($other:ident) => {
+        vm::Value
     };
 }
 
+/// Makes a `Helper` of a Rust function: `helper!(function/arity, effect, result)`. It fails to compile unless the
+/// function is `extern "C"`, takes that many arguments, and returns what `result` says.
+macro_rules! helper {
+    ($name:ident / $arity:tt, $effect:ident, $result:ident $(= $class:ident)?) => {
+        $crate::runtime::helper::Helper::<$arity, $crate::runtime::helper::argument!($result)>::declared(
+            stringify!($name),
+            || {
+                let function: $crate::runtime::helper::signature!($arity -> $result) = $name;
+                function as usize
+            },
+            ir::Effect::$effect,
+            ir::Type::$result,
+            [$(Some(vm::Core::$class),)? None][0],
+        )
+    };
+}
+
+pub(crate) use {argument, helper, signature};
+
+/// These are found by name when attaching, so their signatures are as declared here.
 macro_rules! vm_helpers {
-    ($($name:ident / $arity:literal $effect:ident $result:ident $(= $class:ident)?;)*) => {
+    ($($name:ident / $arity:tt $effect:ident $result:ident $(= $class:ident)?;)*) => {
         mod symbol {
             $(pub static $name: super::Symbol = super::Symbol::named(stringify!($name));)*
         }
 
         pub static SYMBOLS: &[&Symbol] = &[$(&symbol::$name,)*];
 
-        $(helper!($name / $arity $effect $result $(= $class)?, symbol::$name.address());)*
+        $(pub const $name: Helper<$arity, argument!($result)> = Helper::declared(
+            stringify!($name),
+            || symbol::$name.address(),
+            Effect::$effect,
+            Type::$result,
+            [$(Some(Core::$class),)? None][0],
+        );)*
     };
 }
 
 macro_rules! own_helpers {
-    ($($module:ident :: $name:ident / $arity:literal $effect:ident $result:ident $(= $class:ident)?;)*) => {
-        $(helper!($name / $arity $effect $result $(= $class)?, $module::$name as *const () as usize);)*
+    ($($module:ident :: $name:ident / $arity:tt $effect:ident $result:ident $(= $class:ident)?;)*) => {
+        $(pub const $name: Helper<$arity, argument!($result)> = {
+            use $module::$name;
+            helper!($name / $arity, $effect, $result $(= $class)?)
+        };)*
     };
 }
 
@@ -162,27 +272,22 @@ vm_helpers! {
 
 own_helpers! {
     dispatch::note_slow_call/3 Writes NOTHING;
-    dispatch::public_send/4 RunsRuby ANY;
-    dispatch::start_operator/4 RunsRuby ANY;
     dispatch::start_named/4 RunsRuby ANY;
     dispatch::start_send/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;
     dispatch::start_yield/3 RunsRuby ANY;
 
     instructions::allocate_unless_overridden/2 RunsRuby BOOLEAN;
-    instructions::append_text/2 Grows NOTHING;
     instructions::block_param/4 RunsRuby ANY;
     instructions::call_builtin/4 RunsRuby ANY;
     instructions::case_offset/3 Allocates ANY;
     instructions::check_interrupts/1 RunsRuby NOTHING;
     instructions::expand_array/3 RunsRuby NOTHING;
-    instructions::float_modulo/2 RunsRuby FLOAT;
     instructions::get_special/2 None ANY;
     instructions::interpolate/2 RunsRuby STRING = String;
     instructions::keyword_given/2 None BOOLEAN;
     instructions::push_keywords/2 Grows ARRAY;
     instructions::set_special/3 Allocates NOTHING;
-    instructions::store_item/3 RunsRuby ANY;
     instructions::to_keywords/1 RunsRuby ANY;
 
     definitions::define_method/4 RunsRuby NOTHING;
@@ -190,38 +295,12 @@ own_helpers! {
     definitions::set_constant/4 RunsRuby NOTHING;
     definitions::start_class_body/5 RunsRuby ANY;
 
-    iterators::hash_each/2 RunsRuby ANY;
-    iterators::hash_each_key/1 RunsRuby ANY;
-    iterators::hash_each_value/1 RunsRuby ANY;
     iterators::iterate/6 RunsRuby ANY;
-    sinks::concatenate/2 RunsRuby ARRAY;
-    sinks::group/3 RunsRuby HASH;
-    sinks::wins/4 RunsRuby BOOLEAN;
 
-    leaves::fixnum_power/2 None ANY;
-    leaves::array_has_truthy/1 None BOOLEAN;
-    leaves::array_includes/2 None ANY;
-    leaves::hash_fetch/4 None ANY;
-    leaves::hash_get/3 None ANY;
-    leaves::hash_has_key/3 None ANY;
-    leaves::responds_to/3 Allocates ANY;
-    leaves::string_can_append/2 None ANY;
-    leaves::string_ends_with/2 None ANY;
-    leaves::string_includes/2 None ANY;
-    leaves::string_ord/1 None ANY;
-    leaves::string_starts_with/2 None ANY;
-
+    shortcut::start_operator/4 RunsRuby ANY;
     shortcut::start_test/4 RunsRuby ANY;
 
     regexp_literals::make_regexp/3 RunsRuby ANY;
-    regexps::case_match/3 RunsRuby BOOLEAN;
-    regexps::find_match/4 RunsRuby ANY;
-    regexps::is_match/2 None ANY;
-    regexps::match_regexp/2 RunsRuby ANY;
-    regexps::match_string/2 RunsRuby ANY;
-    regexps::mismatch/3 RunsRuby ANY;
-    regexps::substitute/4 RunsRuby ANY;
-    regexps::substitute_in_place/4 RunsRuby ANY;
 
     claims::after_leaf/2 Writes NOTHING;
     claims::before_leaf/1 Writes NOTHING;

@@ -1,78 +1,21 @@
-//! Runs the hottest C iterators, for calls that pass a block literal: from the start, or from where a region left off.
-//! Each runs under the C method's own frame and does what that does, but pushes the block's frame itself, which saves
-//! most of the cost of `rb_yield`.
+//! Runs loop intrinsics: from the start for tier 1, or from where a region left off. Each runs under the C method's own
+//! frame, and does what that method does.
 
-use std::ffi::c_int;
+use std::convert::Infallible;
 use std::sync::OnceLock;
 
-use super::recipes::{RECIPES, Recipe, Sink, Source, State};
+use super::helper::Helper;
+use super::recipes::{Delegate, Recipe, State, Walk};
+use super::reentry;
+use super::sinks::{Capacity, Ending, Seed, Sink, Then, Turn};
 use super::sum::Sum;
-use super::{reentry, sinks};
+use super::yielder::Yielder;
 use vm::abi::*;
-use vm::{Captured, ControlFrame, Ec, FrameStart, Method, Value, sys};
-
-/// A block with more parameters is left to the VM. Every native frame has this many slots to spare.
-const ARITY_LIMIT: usize = 4;
-
-#[derive(Clone, Copy)]
-struct Block {
-    ec: Ec,
-    /// With its arity, and whether it spreads an array. `None` if the VM must set up its arguments.
-    plain: Option<(Captured, usize, bool)>,
-}
-
-impl Block {
-    fn given(ec: Ec) -> Self {
-        // Near the end of the machine stack, the VM's way raises as it should.
-        let literal = ec.frame().env().block_handler().as_literal().filter(|_| ec.has_machine_stack_to_spare());
-        let plain =
-            literal.and_then(|block| block.iseq().plain_arity().map(|(arity, spreads)| (block, arity, spreads)));
-        Self { ec, plain: plain.filter(|&(_, arity, _)| arity <= ARITY_LIMIT) }
-    }
-
-    /// `None` if the VM's stack is full.
-    #[inline(always)]
-    unsafe fn run(self, block: Captured, arguments: &[Value]) -> Option<Value> {
-        let (frame, new) = (self.ec.frame(), block.new_frame());
-        let sp = frame.sp();
-        // SAFETY: the arguments fit the spare slots and the block's parameters.
-        unsafe {
-            arguments.iter().for_each(|&argument| frame.push(argument));
-            if self.ec.push_frame(FrameStart { flags: new.flags | FRAME_FINISH, ..new }, arguments.len()) {
-                return Some(sys::rb_vm_exec(self.ec));
-            }
-            frame.set_sp(sp);
-        }
-        None
-    }
-
-    #[inline(always)]
-    unsafe fn call(self, value: Value) -> Value {
-        let alone = [value];
-        if let Some((block, arity, spreads)) = self.plain
-            && let Some(arguments) = if spreads { value.items() } else { Some(&alone[..]) }
-            // SAFETY: the caller's promise.
-            && let Some(result) = unsafe { self.run(block, &arguments[..arity.min(arguments.len())]) }
-        {
-            return result;
-        }
-        // SAFETY: likewise.
-        unsafe { self.ec.as_c_block(|| sys::rb_yield(value)) }
-    }
-
-    #[inline(always)]
-    unsafe fn call_with_two(self, pair: [Value; 2]) -> Value {
-        // SAFETY: the caller's promise.
-        unsafe {
-            let result = self.plain.and_then(|(block, arity, _)| self.run(block, &pair[..arity.min(2)]));
-            result.unwrap_or_else(|| self.ec.as_c_block(|| sys::rb_yield_values2(2, pair.as_ptr())))
-        }
-    }
-}
+use vm::{ControlFrame, Ec, Method, Value, sys};
 
 /// A loop in progress. Its objects are on the machine stack, where the collector finds them.
-struct Iteration {
-    recipe: &'static Recipe,
+struct RunningLoop {
+    recipe: Recipe,
     receiver: Value,
     position: i64,
     limit: i64,
@@ -82,63 +25,31 @@ struct Iteration {
     best: Value,
 }
 
-impl Iteration {
+impl RunningLoop {
     fn items(&self) -> &[Value] {
         self.receiver.items().unwrap_or_default()
     }
 
     fn item(&self) -> Option<Value> {
         let at_position = || self.items().get(usize::try_from(self.position).ok()?).copied();
-        match self.recipe.source {
-            Source::Items | Source::Backwards => at_position(),
-            Source::Absent => (self.position == 0).then_some(self.total),
-            Source::Indices => at_position().map(|_| Value::fixnum(self.position)),
-            _ => (self.position.cmp(&self.limit) != self.step.cmp(&0)).then(|| Value::fixnum(self.position)),
+        match self.recipe.walk {
+            Walk::Items | Walk::Backwards => at_position(),
+            Walk::Once => (self.position == 0).then_some(self.total),
+            Walk::Indices => at_position().map(|_| Value::fixnum(self.position)),
+            Walk::Numbers => {
+                (self.position.cmp(&self.limit) != self.step.cmp(&0)).then(|| Value::fixnum(self.position))
+            }
         }
     }
 
     /// Takes the block's result, and moves on. Returns the method's result if that ends the search.
     #[inline(always)]
     unsafe fn take(&mut self, item: Value, result: Value) -> Option<Value> {
-        let (passes, total) = (result.is_truthy(), self.total);
-        // SAFETY: a total that is collected in is a new Array.
-        let append = |value| unsafe { sys::rb_ary_push(total, value) };
-        self.total = match self.recipe.sink {
-            Sink::Inject | Sink::Last => result,
-            // A continuation has come back to an earlier index, or to a later one.
-            Sink::Map if self.recipe.source == Source::Fresh && self.items().len() as i64 != self.position => {
-                // SAFETY: it is the new Array.
-                unsafe { sys::rb_ary_push(sys::rb_ary_resize(total, self.position), result) }
-            }
-            Sink::Map => append(result),
-            Sink::Select if passes => append(self.item().unwrap_or(Value::NIL)),
-            Sink::Reject if !passes => append(item),
-            Sink::FilterMap if passes => append(result),
-            // SAFETY: the caller's promise.
-            Sink::FlatMap => unsafe { sinks::concatenate(total, result) },
-            // SAFETY: likewise.
-            Sink::GroupBy => unsafe { sinks::group(total, item, result) },
-            Sink::MinBy | Sink::MaxBy => {
-                let sign = if self.recipe.sink == Sink::MinBy { -1 } else { 1 };
-                // SAFETY: likewise.
-                let wins = unsafe { sinks::wins(Value::fixnum(self.position), result, self.best, sign) }.is_truthy();
-                self.best = if wins { result } else { self.best };
-                if wins { item } else { total }
-            }
-            Sink::WithIndex => Value::fixnum(total.as_fixnum()? + 1),
-            Sink::Count => Value::fixnum(total.as_fixnum()? + i64::from(passes)),
-            Sink::Sum => {
-                // SAFETY: the caller's promise.
-                self.sum = unsafe { self.sum.plus(result) };
-                total
-            }
-            Sink::Find if passes => return Some(item),
-            Sink::FindIndex if passes => return Some(Value::fixnum(self.position)),
-            Sink::Any | Sink::None if passes => return Some(Value::boolean(self.recipe.sink == Sink::Any)),
-            Sink::All if !passes => return Some(Value::FALSE),
-            _ => total,
-        };
-        if self.recipe.source == Source::Backwards {
+        let Ok(found) = self.recipe.sink.take(&mut LiveTurn { state: self, item, result });
+        if found.is_some() {
+            return found;
+        }
+        if self.recipe.walk == Walk::Backwards {
             self.position = self.position.min(self.items().len() as i64);
         }
         self.position += self.step;
@@ -179,7 +90,7 @@ impl Iteration {
         mut turn: Option<(Value, Value)>,
         mut fetched: Option<Value>,
     ) -> (Value, Option<Value>) {
-        let (block, frame, shares) = (Block::given(ec), ec.frame(), self.recipe.keeps_state_on_heap());
+        let (block, frame, shares) = (Yielder::given(ec), ec.frame(), self.recipe.keeps_state_on_heap());
         // SAFETY: the caller's promise.
         unsafe {
             loop {
@@ -194,20 +105,115 @@ impl Iteration {
                     return (found, None);
                 }
                 let Some(item) = fetched.take().or_else(|| self.item()) else { break };
-                let result = match self.recipe.sink {
-                    Sink::WithIndex | Sink::WithObject => block.call_with_two([item, self.total]),
-                    Sink::Inject => block.call_with_two([self.total, item]),
-                    _ => block.call(item),
+                let result = match self.recipe.sink.pair(item, || self.total) {
+                    Some(pair) => block.call_with_two(pair),
+                    None => block.call(item),
                 };
                 turn = Some((item, result));
             }
         }
-        let result = match self.recipe.sink {
-            Sink::Each | Sink::WithIndex => self.receiver,
-            Sink::Sum => self.sum.value(),
-            sink => sink.otherwise().unwrap_or(self.total),
+        let result = match self.recipe.sink.ending() {
+            Ending::Receiver => self.receiver,
+            Ending::Total => self.total,
+            Ending::Sum => self.sum.value(),
+            Ending::Constant(constant) => constant,
         };
         (result, Some(self.receiver))
+    }
+}
+
+/// A turn that is taken now. Only `RunningLoop::take` makes one, whose caller promises that the loop's frame is current
+/// and that Ruby may raise.
+struct LiveTurn<'a> {
+    state: &'a mut RunningLoop,
+    item: Value,
+    result: Value,
+}
+
+impl Turn for LiveTurn<'_> {
+    type Value = Value;
+    type Test = bool;
+    /// The method's result, if the turn ends the loop.
+    type Outcome = Option<Value>;
+    type Declined = Infallible;
+
+    fn item(&self) -> Value {
+        self.item
+    }
+
+    fn result(&self) -> Value {
+        self.result
+    }
+
+    fn total(&self) -> Value {
+        self.state.total
+    }
+
+    fn position(&self) -> Value {
+        Value::fixnum(self.state.position)
+    }
+
+    fn item_again(&mut self) -> Result<Value, Infallible> {
+        Ok(self.state.item().unwrap_or(Value::NIL))
+    }
+
+    fn best(&mut self) -> Value {
+        self.state.best
+    }
+
+    fn set_best(&mut self, key: Value) {
+        self.state.best = key;
+    }
+
+    fn constant(&mut self, value: Value) -> Value {
+        value
+    }
+
+    fn truthy(&mut self, value: Value) -> bool {
+        value.is_truthy()
+    }
+
+    fn select(&mut self, test: bool, yes: Value, no: Value) -> Value {
+        if test { yes } else { no }
+    }
+
+    fn successor(&mut self, fixnum: Value) -> Result<Value, Infallible> {
+        Ok(fixnum.as_fixnum().map_or(fixnum, |number| Value::fixnum(number + 1)))
+    }
+
+    fn add(&mut self) -> Result<Value, Infallible> {
+        // SAFETY: Ruby may raise during a turn.
+        self.state.sum = unsafe { self.state.sum.plus(self.result) };
+        Ok(self.state.total)
+    }
+
+    #[inline(always)]
+    fn call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Value; N]) -> Value {
+        // SAFETY: Ruby may raise during a turn, and a sink passes what its helper takes.
+        unsafe { helper.invoke(arguments) }
+    }
+
+    #[inline(always)]
+    fn end(&mut self, then: Then<Value>) -> Option<Value> {
+        let state = &mut *self.state;
+        match then {
+            Then::Carry(total) => state.total = total,
+            // SAFETY: a total that is appended to is a new Array.
+            Then::Append(value) => unsafe {
+                // A continuation may have come back to an earlier index, or to a later one.
+                if state.recipe.delegate == Delegate::Initialize && state.items().len() as i64 != state.position {
+                    sys::rb_ary_resize(state.total, state.position);
+                }
+                sys::rb_ary_push(state.total, value);
+            },
+            Then::Return(found) => return Some(found),
+        }
+        None
+    }
+
+    #[inline(always)]
+    fn end_if(&mut self, test: bool, then: Then<Value>) -> Option<Value> {
+        if test { self.end(then) } else { None }
     }
 }
 
@@ -220,34 +226,39 @@ fn numbers(fixnums: [Value; 3]) -> [i64; 3] {
 /// # Safety
 /// The method's frame must be current, and the arguments those that `lower::call::iterator` works out.
 pub unsafe extern "C" fn iterate(
-    recipe: usize,
+    recipe: u32,
     position: Value,
     limit: Value,
     step: Value,
     mut total: Value,
     inner: Option<Method>,
 ) -> Value {
-    let (ec, recipe, [position, limit, step]) = (Ec::current(), &RECIPES[recipe], numbers([position, limit, step]));
+    // SAFETY: the caller's promise.
+    let recipe = unsafe { Recipe::from_bits(recipe).unwrap_unchecked() };
+    let (ec, [position, limit, step]) = (Ec::current(), numbers([position, limit, step]));
     let frame = ec.frame();
     let mut receiver = frame.receiver();
-    if recipe.sink == Sink::GroupBy {
-        total = sys::rb_hash_new();
-    } else if recipe.sink.collects() {
-        total = sys::rb_ary_new_capa(match (recipe.sink, recipe.source) {
-            (Sink::Map | Sink::Select, Source::Items) => receiver.items().map_or(0, <[Value]>::len),
-            (_, Source::Fresh) => (limit + 1) as usize,
-            _ => 0,
-        });
+    // Generated code has worked out every other seed, and no collection depends on an argument's presence.
+    match recipe.seed(false) {
+        Seed::NewHash => total = sys::rb_hash_new(),
+        Seed::NewArray(capacity) => {
+            total = sys::rb_ary_new_capa(match capacity {
+                Capacity::Zero => 0,
+                Capacity::OfReceiver => receiver.items().map_or(0, <[Value]>::len),
+                Capacity::Requested => (limit + 1) as usize,
+            })
+        }
+        Seed::Constant(_) | Seed::Argument | Seed::FirstItem | Seed::Addend => {}
     }
     // SAFETY: the caller's promise. Every native frame has room for two C frames.
     unsafe {
         if let Some(inner) = inner {
-            receiver = if recipe.source == Source::Fresh { total } else { receiver };
+            receiver = if recipe.delegate == Delegate::Initialize { total } else { receiver };
             let env = [inner.value().bits(), frame.env().block_handler().bits(), recipe.inner_flags()];
             ec.push_bare_frame(None, receiver, env, frame.sp());
         }
         let (result, of_inner) =
-            Iteration { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best: Value::NIL }
+            RunningLoop { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best: Value::NIL }
                 .finish(ec, None, None);
         if inner.is_some() {
             ec.return_from_c(of_inner);
@@ -282,11 +293,12 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
                     Some(_) => Sum::Exact(Value::fixnum(limit)),
                     None => Sum::Exact(total),
                 };
-                let recipe = &RECIPES[recipe.as_fixnum().unwrap_unchecked() as usize];
+                let recipe = Recipe::from_bits(recipe.as_fixnum().unwrap_unchecked() as u32).unwrap_unchecked();
                 let fetched = if let [item] = *turn { Some(item) } else { None };
                 let turn = if let [item, result] = *turn { Some((item, result)) } else { None };
-                let (result, of_inner) = Iteration { recipe, receiver, position, limit, step, total, sum, best: error }
-                    .finish(ec, turn, fetched);
+                let (result, of_inner) =
+                    RunningLoop { recipe, receiver, position, limit, step, total, sum, best: error }
+                        .finish(ec, turn, fetched);
                 (result, if recipe.is_wrapped() { of_inner } else { Some(result) })
             }
             _ => unreachable!("a template keeps {} slots", State::Error as usize + 1),
@@ -294,41 +306,4 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
         ec.return_from_c(returned);
         std::hint::black_box(result)
     }
-}
-
-/// # Safety
-/// The method's frame must be current, as for the next two.
-pub unsafe extern "C" fn hash_each(hash: Value, original: extern "C" fn(Value) -> Value) -> Value {
-    if !matches!(Block::given(Ec::current()).plain, Some((_, 2.., _))) {
-        return original(hash);
-    }
-    // SAFETY: the caller's promise. The block takes at least two arguments.
-    unsafe { visit_pairs(hash, |block, pair| block.call_with_two(pair)) }
-}
-
-pub unsafe extern "C" fn hash_each_key(hash: Value) -> Value {
-    // SAFETY: the caller's promise.
-    unsafe { visit_pairs(hash, |block, [key, _]| block.call(key)) }
-}
-
-pub unsafe extern "C" fn hash_each_value(hash: Value) -> Value {
-    // SAFETY: the caller's promise.
-    unsafe { visit_pairs(hash, |block, [_, value]| block.call(value)) }
-}
-
-unsafe fn visit_pairs<F: Fn(Block, [Value; 2]) -> Value + Copy>(hash: Value, visit: F) -> Value {
-    unsafe extern "C" fn step<F: Fn(Block, [Value; 2]) -> Value + Copy>(
-        key: Value,
-        value: Value,
-        state: usize,
-    ) -> c_int {
-        // SAFETY: it is the pair below.
-        let (block, visit) = unsafe { *(state as *const (Block, F)) };
-        visit(block, [key, value]);
-        0
-    }
-    let state = (Block::given(Ec::current()), visit);
-    // SAFETY: the caller's promise.
-    unsafe { sys::rb_hash_foreach(hash, step::<F>, &raw const state as usize) };
-    hash
 }

@@ -5,15 +5,15 @@
 pub mod automata;
 mod claims;
 mod dispatch;
+pub mod framed;
 pub mod helper;
 pub mod iterators;
-mod leaves;
 pub mod recipes;
 mod reentry;
 pub mod regexp_literals;
-mod regexps;
 pub mod shortcut;
-mod sinks;
+pub mod sinks;
 mod sum;
+pub mod yielder;
 
 pub use vm::interpreter::{definitions, instructions, slow_paths};

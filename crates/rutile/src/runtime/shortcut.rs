@@ -1,26 +1,21 @@
-//! The operators that the interpreter performs without a frame, and that can raise, call Ruby or make an object, so
-//! that a backtrace or a hook would show the difference. Lowering and the dynamic path both go by this table.
+//! A *shortcut* is an operator that the interpreter performs without a frame, and that can raise, call Ruby or make an
+//! object, so that a backtrace or a hook would show a frame that we pushed. Shortcuts are rows of the table of
+//! intrinsics. Lowering picks one where it knows the operands' classes, and `start_operator` where it does not.
 
 use super::dispatch;
-use super::helper::{self, Helper};
-use ir::{Callee, Type};
+use super::helper::{AnyHelper, Helper};
+use ir::Type;
 use vm::sys::{self, symbol};
 use vm::{BasicOp, CallData, ControlFrame, Core, Ec, Method, MethodBody, Value};
 
-enum Function {
-    Unary(Helper<1>),
-    Binary(Helper<2>),
-    Ternary(Helper<3>),
-}
-
 /// What the first argument must be. An operator that has none takes its receiver for one.
 #[derive(Clone, Copy)]
-pub enum Argument {
+pub enum Operand {
     Any,
     Of(Type),
     /// An instance of exactly this class.
     Exactly(Type, Core),
-    /// Both it and the receiver are fixnums.
+    /// Both the argument and the receiver are fixnums.
     Fixnums,
     /// Both are flonums, or both are other Floats.
     LikeFloat,
@@ -28,66 +23,47 @@ pub enum Argument {
     LikeString,
 }
 
+#[derive(Clone, Copy)]
 pub struct Shortcut {
     operator: BasicOp,
-    receiver: Core,
-    pub argument: Argument,
-    function: Function,
+    pub operand: Operand,
+    pub helper: AnyHelper,
 }
 
-const fn unary(operator: BasicOp, receiver: Core, argument: Argument, helper: Helper<1>) -> Shortcut {
-    Shortcut { operator, receiver, argument, function: Function::Unary(helper) }
+impl Shortcut {
+    /// The helper takes the receiver and the arguments.
+    pub const fn new<const N: usize>(operator: BasicOp, operand: Operand, helper: Helper<N>) -> Self {
+        Self { operator, operand, helper: helper.of_any_arity() }
+    }
 }
 
-const fn binary(operator: BasicOp, receiver: Core, argument: Argument, helper: Helper<2>) -> Shortcut {
-    Shortcut { operator, receiver, argument, function: Function::Binary(helper) }
+/// The shortcuts of one operator, each with its receiver's class. The first that applies is taken.
+#[derive(Default)]
+pub struct Shortcuts(Vec<(Core, Shortcut)>);
+
+impl Shortcuts {
+    pub const NONE: Self = Self(Vec::new());
+
+    pub fn add(&mut self, receiver: Core, shortcut: Shortcut) {
+        self.0.push((receiver, shortcut));
+    }
+
+    pub fn of(&self, receiver: Core) -> impl Iterator<Item = &Shortcut> {
+        self.0.iter().filter(move |(class, _)| *class == receiver).map(|(_, shortcut)| shortcut)
+    }
+
+    /// The shortcut that the interpreter would take now.
+    fn find(&self, receiver: Value, argument: Value) -> Option<&Shortcut> {
+        let applies = |(class, shortcut): &&(Core, Shortcut)| {
+            receiver.class() == Some(class.class()) && shortcut.operand.admits(receiver, argument)
+        };
+        let (class, shortcut) = self.0.iter().find(applies)?;
+        shortcut.operator.is_intact(*class).then_some(shortcut)
+    }
 }
 
-const fn ternary(operator: BasicOp, receiver: Core, argument: Argument, helper: Helper<3>) -> Shortcut {
-    Shortcut { operator, receiver, argument, function: Function::Ternary(helper) }
-}
-
-/// The first that applies is taken.
-static SHORTCUTS: &[Shortcut] = &[
-    binary(BasicOp::Index, Core::Hash, Argument::Any, helper::rb_hash_aref),
-    binary(BasicOp::Index, Core::Array, Argument::Any, helper::rb_ary_aref1),
-    ternary(BasicOp::SetIndex, Core::Hash, Argument::Any, helper::rb_hash_aset),
-    ternary(BasicOp::SetIndex, Core::Array, Argument::Of(Type::FIXNUM), helper::store_item),
-    binary(BasicOp::Append, Core::String, Argument::Of(Type::STRING), helper::rb_str_buf_append),
-    binary(BasicOp::Append, Core::String, Argument::Any, helper::rb_str_concat),
-    binary(BasicOp::Append, Core::Array, Argument::Any, helper::rb_ary_push),
-    binary(BasicOp::Plus, Core::Array, Argument::Exactly(Type::ARRAY, Core::Array), helper::rb_ary_plus),
-    binary(BasicOp::Match, Core::String, Argument::Exactly(Type::OTHER_HEAP, Core::Regexp), helper::match_string),
-    binary(BasicOp::Match, Core::Regexp, Argument::Any, helper::match_regexp),
-    binary(BasicOp::Plus, Core::String, Argument::LikeString, helper::rb_str_opt_plus),
-    unary(BasicOp::Successor, Core::String, Argument::Any, helper::rb_str_succ),
-    binary(BasicOp::Plus, Core::Integer, Argument::Fixnums, helper::rb_int_plus),
-    binary(BasicOp::Minus, Core::Integer, Argument::Fixnums, helper::rb_int_minus),
-    binary(BasicOp::Times, Core::Integer, Argument::Fixnums, helper::rb_int_mul),
-    unary(BasicOp::Successor, Core::Integer, Argument::Fixnums, helper::rb_int_succ),
-    binary(BasicOp::Plus, Core::Float, Argument::LikeFloat, helper::rb_float_plus),
-    binary(BasicOp::Minus, Core::Float, Argument::LikeFloat, helper::rb_float_minus),
-    binary(BasicOp::Times, Core::Float, Argument::LikeFloat, helper::rb_float_mul),
-    binary(BasicOp::Divide, Core::Float, Argument::LikeFloat, helper::rb_flo_div_flo),
-    binary(BasicOp::Modulo, Core::Float, Argument::LikeFloat, helper::float_modulo),
-];
-
-pub fn all_for(operator: BasicOp, receiver: Core) -> impl Iterator<Item = &'static Shortcut> {
-    SHORTCUTS.iter().filter(move |shortcut| shortcut.operator == operator && shortcut.receiver == receiver)
-}
-
-/// The one that the interpreter would take now.
-pub fn find(operator: BasicOp, receiver: Value, argument: Value) -> Option<&'static Shortcut> {
-    let applies = |shortcut: &&Shortcut| {
-        shortcut.operator == operator
-            && receiver.class() == Some(shortcut.receiver.class())
-            && shortcut.argument.admits(receiver, argument)
-    };
-    SHORTCUTS.iter().find(applies).filter(|shortcut| operator.is_intact(shortcut.receiver))
-}
-
-impl Argument {
-    /// What it must be at least.
+impl Operand {
+    /// The type that the argument must have at least.
     pub fn ty(self) -> Type {
         match self {
             Self::Any => Type::ANY,
@@ -109,20 +85,18 @@ impl Argument {
     }
 }
 
-impl Shortcut {
-    pub fn callee(&self) -> Callee {
-        match self.function {
-            Function::Unary(helper) => helper.callee(),
-            Function::Binary(helper) => helper.callee(),
-            Function::Ternary(helper) => helper.callee(),
-        }
-    }
-
-    pub fn result(&self) -> Type {
-        match self.function {
-            Function::Unary(helper) => helper.result(),
-            Function::Binary(helper) => helper.result(),
-            Function::Ternary(helper) => helper.result(),
+/// The general case of an operator's instruction.
+///
+/// # Safety
+/// As for `dispatch::start_send`.
+pub unsafe extern "C" fn start_operator(ec: Ec, frame: ControlFrame, site: CallData, shortcuts: &Shortcuts) -> Value {
+    let argc = site.info().argc();
+    // SAFETY: the caller's promise. A shortcut that applies takes the instruction's operands, of which there are up to three.
+    unsafe {
+        let (receiver, argument) = (frame.peek(argc), frame.peek(argc.saturating_sub(1)));
+        match shortcuts.find(receiver, argument) {
+            Some(shortcut) => shortcut.helper.invoke(&[receiver, argument, frame.peek(0)]),
+            None => dispatch::start_plain(ec, frame, site),
         }
     }
 }
@@ -166,7 +140,6 @@ pub unsafe extern "C" fn start_test(ec: Ec, frame: ControlFrame, site: CallData,
             Question::Not => Some(!receiver.is_truthy()),
             Question::IsNil => Some(false),
         });
-        // The table has no row for `==`, so that makes an ordinary call of any of them.
-        answer.map_or_else(|| dispatch::start_operator(ec, frame, site, BasicOp::Equal), Value::boolean)
+        answer.map_or_else(|| dispatch::start_plain(ec, frame, site), Value::boolean)
     }
 }

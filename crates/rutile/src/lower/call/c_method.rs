@@ -2,8 +2,9 @@
 
 use super::frame::{Link, NewFrame};
 use super::site::{Block, Site};
-use super::{iterator, stand_in, template};
+use super::{iterator, template};
 use crate::lower::builder::Builder;
+use crate::lower::intrinsic::Strategy;
 use crate::lower::{OrGeneral, Try, require};
 use crate::observe::stats::Path;
 use ir::{Callee, Effect, Op, Type, Val};
@@ -13,7 +14,7 @@ use vm::{CFunction, Method};
 /// How many arguments fit in registers beside the receiver.
 const REGISTER_ARGUMENTS: usize = 5;
 
-/// Every native frame has room for this one, so there is no check of the stack.
+/// Every native frame has room for a C frame, so there is no check of the stack.
 pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction) -> Try {
     let has_keywords = !site.keywords.is_empty();
     let argc = site.positional() + usize::from(has_keywords);
@@ -31,15 +32,14 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
     }
     let first = site.commit(b);
     let receiver = site.receiver();
-    let (callee, arguments) = match (iteration, stand_in::find(&site, method).filter(|_| !has_keywords)) {
-        (Some(iteration), _) => iteration.as_call(b),
-        (None, Some((callee, path))) => {
-            b.count(path);
-            let (_, mut arguments) = by_arity(b, &site, first, function);
-            arguments.push(b.pointer(function.address, "function"));
-            (callee, arguments)
+    let (callee, arguments) = match iteration {
+        Some(iteration) => iteration.as_call(b),
+        None => {
+            let framed = if has_keywords { None } else { find_framed(b, &site, method, function) };
+            let (callee, mut arguments) = by_arity(b, &site, first, function);
+            arguments.extend(framed.map(|_| b.pointer(function.address, "function")));
+            (framed.unwrap_or(callee), arguments)
         }
-        (None, None) => by_arity(b, &site, first, function),
     };
 
     let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL | if has_keywords { FRAME_C_KEYWORDS } else { 0 };
@@ -57,6 +57,21 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
         b.forget_locals();
     }
     Ok(())
+}
+
+/// The helper of the method's framed intrinsic, if it has one for this call.
+fn find_framed(b: &mut Builder, site: &Site, method: Method, function: CFunction) -> Option<Callee> {
+    let rows = b.oracle.intrinsics().find(b, method, site.arguments.len(), site.block);
+    let (found, helper) = { rows }.find_map(|found| match found.row.strategy {
+        Strategy::Framed(helper) => Some((found, helper)),
+        _ => None,
+    })?;
+    let (name, address) = (found.row.name, helper.address_for(function.arity));
+    debug_assert!(address.is_some(), "the helper of {name} does not suit an arity of {}", function.arity);
+    found.count();
+    let is_iterator = site.arguments.is_empty() && matches!(site.block, Block::Literal(..));
+    b.count(if is_iterator { Path::Iterator } else { Path::StandIn });
+    Some(Callee { name, address: address?, effect: Effect::RunsRuby })
 }
 
 /// How to call `function` with the site's arguments, which are stored from slot `first` on.

@@ -1,103 +1,114 @@
-//! Recognises a call of one of the C iterators in `runtime::iterators`, and works out the state that it starts in.
+//! Recognises a call of a loop intrinsic, and works out the state that the loop starts in. Both tiers do this in IR.
 
 use super::site::{Block, Site};
 use crate::lower::builder::Builder;
-use crate::lower::core::{array, hash};
+use crate::lower::intrinsic::{OwnedRow, Strategy};
 use crate::lower::profile::Answer;
 use crate::lower::questions::may_keep;
-use crate::lower::{Stop, Try, core, need, require};
-use crate::observe::stats::{self, Intrinsic, Path};
+use crate::lower::{Stop, Try, items, need, require};
+use crate::observe::stats::Path;
 use crate::runtime::helper;
-use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source};
-use ir::{Area, Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
-use vm::abi::*;
-use vm::{BasicOp, Core, Id, Method, MethodBody, Shape, Value};
+use crate::runtime::recipes::{Delegate, Recipe, Walk};
+use crate::runtime::sinks::Seed;
+use ir::{Callee, Comparison, FixnumOp, Reason, Test, Type, Val};
+use vm::{Class, Core, Id, Method, MethodBody, Shape, Value};
 
-/// `Array.new` raises for far more items than this.
-const LENGTH_LIMIT: i64 = 1 << 32;
+/// Where a loop intrinsic's items come from.
+#[derive(Clone, Copy)]
+pub struct Source {
+    /// The name tells the rows of one method apart, in what `Rutile::Native.reachable` lists.
+    pub name: &'static str,
+    walk: Walk,
+    start: Start,
+    /// The method that does the looping and its class, if the called method leaves that to another.
+    delegate: Option<(Delegate, Core)>,
+}
 
-/// The numbers are fixnums.
-pub struct Iteration {
-    /// Its index in the table.
-    pub recipe: usize,
+/// Emits the IR that leads from the receiver and the arguments to the bounds. It declines, or bets, wherever the C
+/// method would do anything but count.
+type Start = fn(&mut Builder, Val, &[Val]) -> Try<Bounds>;
+
+/// Three fixnums. The limit is the last position, and a walk over an Array ignores it.
+#[derive(Clone, Copy)]
+pub struct Bounds {
     pub position: Val,
     pub limit: Val,
     pub step: Val,
-    /// What the sink starts with, unless that is a new array.
+}
+
+impl Bounds {
+    /// Bounds that count up from zero, with a limit of zero.
+    pub fn from_zero(b: &mut Builder) -> Self {
+        let [zero, one] = [0, 1].map(|number| b.constant(Value::fixnum(number)));
+        Self { position: zero, limit: zero, step: one }
+    }
+}
+
+impl Source {
+    pub const fn new(name: &'static str, walk: Walk, start: Start) -> Self {
+        Self { name, walk, start, delegate: None }
+    }
+
+    /// The same items, for a method of Enumerable that gets them from the `each` of an instance of exactly `class`.
+    pub const fn through_each(self, class: Core) -> Self {
+        Self { delegate: Some((Delegate::Each, class)), ..self }
+    }
+
+    /// The same items, for the `new` of exactly `class`, whose `initialize` does the looping.
+    pub const fn through_initialize(self, class: Core) -> Self {
+        Self { delegate: Some((Delegate::Initialize, class)), ..self }
+    }
+
+    fn suits(&self, receiver: Class) -> bool {
+        match self.delegate {
+            Some((Delegate::Initialize, class)) => receiver.attached() == Some(class.class().value()),
+            Some((_, class)) => receiver == class.class(),
+            None => true,
+        }
+    }
+}
+
+/// A loop that is about to start.
+pub struct Iteration {
+    pub row: OwnedRow,
+    pub recipe: Recipe,
+    pub bounds: Bounds,
+    /// What the sink starts with, unless that is a new Array or Hash.
     pub total: Val,
     /// The C method that does the looping, if the one that was called calls another.
     pub inner: Option<Method>,
 }
 
-fn number(b: &mut Builder, number: i64) -> Val {
-    b.constant(Value::fixnum(number))
-}
-
-/// The method that the VM defined as `owner#name`, if that is still what `class` has.
-fn basic(b: &mut Builder, owner: Core, name: &str) -> Try<Method> {
-    let method = b.find_method(owner.class(), Id::named(name))?;
-    require(matches!(method.body(), MethodBody::C(_)) && core::is(method, owner, name)).map(|()| method)
-}
-
-fn applies(recipe: &Recipe, site: &Site, method: Method, class: vm::Class) -> bool {
-    let is_named = || match recipe.source {
-        Source::Fresh => {
-            method.is_basic()
-                && class.attached() == Some(Core::Array.class().value())
-                && method.owner() == Some(class)
-                && method.original_name() == Id::named("new")
-        }
-        _ => recipe.names.iter().any(|name| core::is(method, recipe.owner, name)),
-    };
-    let receiver = if recipe.source == Source::Span { Core::Range } else { Core::Array };
-    recipe.arguments == site.arguments.len()
-        && (recipe.owner != Core::Enumerable || class == receiver.class())
-        && is_named()
-}
-
-pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration> {
+pub(super) fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration> {
     let is_symbol = site.block.as_symbol(b).is_some();
     require((is_symbol || matches!(site.block, Block::Literal(..))) && site.keywords.is_empty() && method.is_basic())?;
     let receiver = site.receiver();
     let class = b.class_of(receiver)?;
-    let index = need(RECIPES.iter().position(|recipe| applies(recipe, site, method, class)))?;
-    let recipe = &RECIPES[index];
-    require(!is_symbol || recipe.source != Source::Absent)?;
-    if recipe.source == Source::Fresh {
+    let found = b.oracle.intrinsics().find(b, method, site.arguments.len(), site.block).find_map(|found| {
+        match found.row.strategy {
+            Strategy::Loop(source, sink) if source.suits(class) => Some((found, source, sink)),
+            _ => None,
+        }
+    });
+    let (row, source, sink) = need(found)?;
+    let recipe =
+        Recipe { walk: source.walk, delegate: source.delegate.map_or(Delegate::None, |(delegate, _)| delegate), sink };
+    if let Some((Delegate::Initialize, class)) = source.delegate {
         // The singleton class of an Array has the same class, until it gets one of its own.
-        require(b.identity(receiver)? == Core::Array.class().value())?;
+        require(b.identity(receiver)? == class.class().value())?;
     }
-    if recipe.keeps_state_on_heap() || recipe.source == Source::Fresh {
+    if recipe.keeps_state_on_heap() || recipe.delegate == Delegate::Initialize {
         // Loading `continuation` defines this, and so ends the code.
         require(!vm::continuations_are_loaded())?;
         require(matches!(b.find_method(Core::Object.class(), Id::named("callcc"))?.body(), MethodBody::Undefined))?;
     }
-    let inner = match recipe.source {
-        Source::Fresh => Some(basic(b, Core::Array, "initialize")?),
-        _ if recipe.owner != Core::Enumerable => None,
-        Source::Span => Some(basic(b, Core::Range, "each")?),
-        _ => Some(basic(b, Core::Array, "each")?),
+    let inner = match source.delegate {
+        Some((Delegate::Initialize, class)) => Some(b.find_c_method(class, "initialize")?),
+        Some((_, class)) => Some(b.find_c_method(class, "each")?),
+        None => None,
     };
-    let [mut position, mut limit, step] = start(b, recipe.source, receiver, &site.arguments)?;
-    let total = match (recipe.sink, &site.arguments[..]) {
-        (Sink::Inject, []) => {
-            let first = match recipe.source {
-                Source::Items => array::place_of(b, receiver, position).map(|address| b.load(address, Type::ANY))?,
-                _ => {
-                    b.bet(Test::compare(position, Comparison::LessOrEqual, limit), Reason::Range).map(|()| position)?
-                }
-            };
-            position = b.fixnum(FixnumOp::Add, position, step)?;
-            first
-        }
-        (Sink::Inject | Sink::Last | Sink::WithObject, &[given]) => given,
-        (Sink::Sum, &[first]) => {
-            limit = first;
-            b.insist(first, Type::FIXNUM).map(|()| first)?
-        }
-        (Sink::MinBy | Sink::MaxBy, _) => b.constant(Value::NIL),
-        _ => number(b, 0),
-    };
+    let mut bounds = (source.start)(b, receiver, &site.arguments)?;
+    let total = first_total(b, site, recipe, &mut bounds)?;
     // `send` can reach methods that look at the frames, and an Enumerable's has one more for its block in C.
     if let Some(name) = site.block.as_symbol(b).and_then(Value::as_id).filter(|_| recipe.is_wrapped()) {
         require(!matches!(b.find_method(Core::Object.class(), name)?.body(), MethodBody::Send))?;
@@ -107,7 +118,33 @@ pub fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration>
         return Err(Stop::Decline);
     }
     b.count(Path::Iterator);
-    Ok(Iteration { recipe: index, position, limit, step, total, inner })
+    Ok(Iteration { row, recipe, bounds, total, inner })
+}
+
+fn first_total(b: &mut Builder, site: &Site, recipe: Recipe, bounds: &mut Bounds) -> Try<Val> {
+    let Bounds { position, limit, step } = *bounds;
+    match recipe.seed(!site.arguments.is_empty()) {
+        Seed::Constant(constant) => Ok(b.constant(constant)),
+        Seed::Argument => Ok(site.arguments[0]),
+        Seed::FirstItem => {
+            let first = match recipe.walk {
+                Walk::Items => {
+                    items::place_of(b, site.receiver(), position).map(|address| b.load(address, Type::ANY))?
+                }
+                _ => {
+                    b.bet(Test::compare(position, Comparison::LessOrEqual, limit), Reason::Range).map(|()| position)?
+                }
+            };
+            bounds.position = b.fixnum(FixnumOp::Add, position, step)?;
+            Ok(first)
+        }
+        Seed::Addend => {
+            bounds.limit = site.arguments[0];
+            b.insist(bounds.limit, Type::FIXNUM).map(|()| bounds.limit)
+        }
+        // A collection is made only once nothing can decline.
+        Seed::NewHash | Seed::NewArray(_) => Ok(b.constant(Value::fixnum(0))),
+    }
 }
 
 /// No bytecode meets the items that a symbol is sent to, so a template has only these to go by.
@@ -126,57 +163,12 @@ fn note_items(b: &mut Builder, array: Val) {
     }
 }
 
-/// The position, the limit and the step.
-fn start(b: &mut Builder, source: Source, receiver: Val, arguments: &[Val]) -> Try<[Val; 3]> {
-    let (zero, one, back) = (number(b, 0), number(b, 1), number(b, -1));
-    let fixnums =
-        |b: &mut Builder| [receiver].iter().chain(arguments).try_for_each(|&value| b.insist(value, Type::FIXNUM));
-    Ok(match (source, arguments) {
-        (Source::Items | Source::Indices, _) => [zero, zero, one],
-        (Source::Backwards, _) => {
-            let size = array::size(b, receiver);
-            [b.fixnum(FixnumOp::Sub, size, one)?, zero, back]
-        }
-        (Source::Absent, &[key]) => hash::expect_absent(b, receiver, key).map(|()| [zero, zero, one])?,
-        (Source::Up, &[limit]) => fixnums(b).map(|()| [receiver, limit, one])?,
-        (Source::Down, &[limit]) => fixnums(b).map(|()| [receiver, limit, back])?,
-        (Source::Stepping, &[limit, ref step @ ..]) => {
-            fixnums(b)?;
-            // The C method compares the step with zero, by calls if these have been redefined.
-            require(b.is_intact(BasicOp::Equal, Core::Integer))?;
-            basic(b, Core::Integer, "<")?;
-            let step = step.first().copied().unwrap_or(one);
-            b.bet(!Test::compare(step, Comparison::Equal, zero), Reason::Range)?;
-            [receiver, limit, step]
-        }
-        (Source::Span, _) => {
-            require(b.class_of(receiver)? == Core::Range.class())?;
-            let [first, last, exclusive] = [0, 1, 2].map(|index| {
-                b.load(receiver.at(STRUCT_EMBEDDED_ITEMS.offset + index * WORD).within(Area::Field), Type::ANY)
-            });
-            for end in [first, last] {
-                let is_fixnum = b.is_test(end, Type::FIXNUM);
-                b.bet(is_fixnum, Reason::Class)?;
-            }
-            let is_exclusive = b.truthy(exclusive);
-            let left_out = b.select(is_exclusive, one, zero);
-            [first, b.fixnum(FixnumOp::Sub, last, left_out)?, one]
-        }
-        (Source::Fresh, &[length]) => {
-            b.insist(length, Type::FIXNUM)?;
-            let most = number(b, LENGTH_LIMIT);
-            b.bet(Test::compare(length, Comparison::Below, most), Reason::Range)?;
-            [zero, b.fixnum(FixnumOp::Sub, length, one)?, one]
-        }
-        _ => return Err(Stop::Decline),
-    })
-}
-
 impl Iteration {
     /// The function to call in place of the method's own, under its frame, and its arguments.
     pub fn as_call(&self, b: &mut Builder) -> (Callee, Vec<Val>) {
-        stats::count_intrinsic(Intrinsic::Recipe(self.recipe));
+        self.row.count();
+        let Bounds { position, limit, step } = self.bounds;
         let inner = b.constant(self.inner.map_or(Value::FALSE, Method::value));
-        (helper::iterate.callee(), vec![b.word(self.recipe), self.position, self.limit, self.step, self.total, inner])
+        (helper::iterate.callee(), vec![b.word(self.recipe.bits()), position, limit, step, self.total, inner])
     }
 }

@@ -1,15 +1,14 @@
 //! From a method entry to the way of calling it.
 
-use super::site::{Block, Site};
+use super::site::Site;
 use super::{block, builtin, c_method, ruby, template};
 use crate::lower::builder::Builder;
-use crate::lower::core::record;
-use crate::lower::{OrGeneral, Stop, Try, core, ivar, need, require};
+use crate::lower::{OrGeneral, Stop, Try, intrinsic, ivar, need, record, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Base, Op, Slot, Type, Val, Width};
 use vm::abi::*;
-use vm::{CallData, CallFlags, Class, Core, Id, Method, MethodBody, Visibility};
+use vm::{CallData, CallFlags, Class, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
@@ -87,14 +86,8 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
 }
 
 fn inline(b: &mut Builder, site: &Site, method: Method) -> Try {
-    // A block given to `fetch` is only for a missing key, which its row leaves to the method.
-    let ignores_block = || site.arguments.len() == 1 && core::is(method, Core::Hash, "fetch");
-    require(site.keywords.is_empty() && (site.block == Block::None || ignores_block()))?;
-    let result = if core::is(method, Core::Struct, "initialize") {
-        record::initialize(b, site.receiver(), &site.arguments)?
-    } else {
-        core::inline(b, method, site.receiver(), &site.arguments)?
-    };
+    require(site.keywords.is_empty())?;
+    let result = intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block)?;
     b.replace(site.operands, result);
     Ok(())
 }

@@ -7,12 +7,11 @@ mod block;
 pub mod builtin;
 mod c_method;
 mod frame;
-mod iterator;
+pub mod iterator;
 mod method;
 mod plan;
 mod ruby;
 mod site;
-pub mod stand_in;
 pub mod template;
 
 pub use block::{has_code, yield_to_block};
@@ -21,7 +20,7 @@ pub use site::Block;
 
 use super::builder::Builder;
 use super::questions::{CHAIN_LIMIT, may_keep};
-use super::{Dependency, OrGeneral, Try, control, core, literal, need, require};
+use super::{Dependency, OrGeneral, Try, control, intrinsic, literal, need, record, require};
 use crate::lower::profile::Answer;
 use crate::observe::findings::SlowCall;
 use crate::observe::stats::Path;
@@ -40,7 +39,7 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         let site = Site::read(b, data, Some(receiver), block)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };
-    specialise(b).or_general(|| ask_anything(b, data, block)).or_general(|| {
+    specialise(b).or_general(|| megamorphic(b, data, block)).or_general(|| {
         let has = |flag| data.info().has(flag);
         let kinds = [
             (has(CallFlags::KEYWORD_SPLAT), SlowCall::DoubleSplat),
@@ -53,16 +52,15 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     })
 }
 
-/// `respond_to?`, at a site that meets too many classes or names to have code for each.
-fn ask_anything(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+/// Lowers a call by an intrinsic that needs to know only its name, at a site that has no code for its receiver's class.
+fn megamorphic(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let (info, argc) = (data.info(), data.info().argc());
-    require(info.name() == Some(Id::named("respond_to?")) && info.has(CallFlags::SIMPLE) && block.is_none())?;
-    require((1..=2).contains(&argc) && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
-    let even_privately = if argc == 2 { b.peek(0) } else { b.constant(Value::FALSE) };
-    let arguments = [b.peek(argc), b.peek(argc - 1), even_privately];
-    let answer = b.try_leaf(helper::responds_to, arguments)?;
+    require(info.has(CallFlags::SIMPLE) && block.is_none() && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
+    let lowering = need(intrinsic::find_megamorphic(b, need(info.name())?, argc))?;
+    let operands: Vec<Val> = (0..=argc).rev().map(|distance| b.peek(distance)).collect();
+    let result = lowering(b, operands[0], &operands[1..])?;
     b.count(Path::AnyReceiver);
-    b.replace(argc + 1, answer);
+    b.replace(argc + 1, result);
     Ok(())
 }
 
@@ -214,9 +212,7 @@ pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
             return Ok(Some(b.call(helper::rb_obj_alloc, [receiver])));
         }
         if !class.makes_plain_objects() {
-            return Ok(Some(
-                core::record::allocate(b, class).unwrap_or_else(|| b.call(helper::rb_obj_alloc, [receiver])),
-            ));
+            return Ok(Some(record::allocate(b, class).unwrap_or_else(|| b.call(helper::rb_obj_alloc, [receiver]))));
         }
         b.count(Path::Allocation);
         let blank = Blank::object(class);

@@ -2,9 +2,9 @@
 
 use super::plan::Splat;
 use crate::lower::builder::Builder;
-use crate::lower::core::{self, array};
+use crate::lower::intrinsic::is_core;
 use crate::lower::profile::{Answer, HandlerKind};
-use crate::lower::{Try, need, require};
+use crate::lower::{Try, items, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
@@ -202,7 +202,7 @@ impl Site {
         let same = b.compare_with(length, Comparison::Equal, count as i64);
         b.expect(same, Reason::Length)?;
 
-        let items = array::first_items(b, source, count);
+        let items = items::first_items(b, source, count);
         self.arguments.splice(index..=index, items);
         self.written = None;
         Ok(())
@@ -251,7 +251,7 @@ fn block_argument(b: &mut Builder) -> Try<Block> {
     } else {
         require(class == Core::Symbol.class() && b.may_bet())?;
         let to_proc = b.find_method(class, Id::named("to_proc"))?;
-        require(core::is(to_proc, Core::Symbol, "to_proc"))?;
+        require(is_core(to_proc, Core::Symbol, "to_proc"))?;
         // Where refinements are active, the VM wraps the symbol so that they apply.
         b.show_frames();
         let scope = b.call(helper::rb_vm_cref, []);

@@ -1,19 +1,19 @@
-//! The C iterators of `runtime::recipes` as IR, so that a region can inline their blocks.
+//! A *template* is a loop intrinsic as IR, so that a region can inline its block.
 //!
 //! A template's frame is the C method's, with the loop's state on its operand stack. If it is ever left to tier 1 or
 //! to the interpreter, `runtime::iterators` finishes the loop from that state.
 
 use super::frame::{Link, NewFrame};
-use super::iterator::Iteration;
+use super::iterator::{Bounds, Iteration};
 use super::method;
 use super::plan::{self, Arity, Source as Parameter};
 use super::site::{Block, Site};
 use crate::lower::builder::Builder;
-use crate::lower::core::array;
-use crate::lower::{Stop, Try, need, require};
-use crate::observe::stats::{self, Intrinsic, Path};
-use crate::runtime::helper;
-use crate::runtime::recipes::{RECIPES, Recipe, Sink, Source, State};
+use crate::lower::{Stop, Try, items, need, require};
+use crate::observe::stats::Path;
+use crate::runtime::helper::{self, Helper};
+use crate::runtime::recipes::{Delegate, Recipe, State, Walk};
+use crate::runtime::sinks::{Capacity, Ending, Seed, Sink, Then, Turn};
 use ir::{Comparison, FixnumOp, FloatOp, Op, Predicate, Reason, Slot, Special, Test, Type, Val, Variable};
 use vm::abi::*;
 use vm::{Iseq, Method, Pc, Value};
@@ -35,7 +35,7 @@ fn set(b: &mut Builder, part: State, value: Val) {
 
 /// Declines before it changes anything, unless the block will be inlined.
 pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration) -> Try {
-    let recipe = &RECIPES[iteration.recipe];
+    let (recipe, Bounds { position, limit, step }) = (iteration.recipe, iteration.bounds);
     // A `sum` fails once to show that it adds Floats.
     let patience = usize::from(recipe.sink == Sink::Sum);
     require(b.is_region() && b.failures(Reason::Iterator) <= patience && !vm::allocations_are_traced())?;
@@ -43,32 +43,22 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
         require(block.plain_arity().is_some() && b.wants_to_inline(block, Pc::START, false))?;
     }
     let zero = b.constant(Value::fixnum(0));
-    if b.as_constant(iteration.step).is_none() {
-        b.bet(Test::compare(iteration.step, Comparison::Greater, zero), Reason::Range)?;
+    if b.as_constant(step).is_none() {
+        b.bet(Test::compare(step, Comparison::Greater, zero), Reason::Range)?;
     }
 
-    let mut total = iteration.total;
-    if recipe.sink.collects() {
-        b.bet_on_unwatched_allocation();
-        let capacity = match (recipe.sink, recipe.source) {
-            (Sink::Map | Sink::Select, Source::Items) => b.emit(Op::ArrayLength(site.receiver()), Type::WORD),
-            (_, Source::Fresh) => {
-                let length = b.untag(site.arguments[0]);
-                let is_modest = b.compare_with(length, Comparison::Below, MODEST_LENGTH);
-                b.bet(is_modest, Reason::Range).map(|()| length)?
-            }
-            _ => b.word(0),
-        };
-        total = if recipe.sink == Sink::GroupBy {
+    let mut total = match recipe.seed(!site.arguments.is_empty()) {
+        Seed::NewHash => {
+            b.bet_on_unwatched_allocation();
             b.call(helper::rb_hash_new, [])
-        } else {
-            b.call(helper::rb_ary_new_capa, [capacity])
-        };
-    }
+        }
+        Seed::NewArray(capacity) => new_array(b, site, capacity)?,
+        Seed::Constant(_) | Seed::Argument | Seed::FirstItem | Seed::Addend => iteration.total,
+    };
     b.count(Path::Template);
-    stats::count_intrinsic(Intrinsic::Template(iteration.recipe));
+    iteration.row.count_inlined();
     b.discard(site.operands);
-    let looper = if recipe.source == Source::Fresh { total } else { site.receiver() };
+    let looper = if recipe.delegate == Delegate::Initialize { total } else { site.receiver() };
     let inner = iteration.inner.map(|inner| (inner, looper, recipe.inner_flags()));
     for (method, receiver, flags) in
         [(method, site.receiver(), FRAME_CFUNC | FRAME_C | ENV_LOCAL)].into_iter().chain(inner)
@@ -80,14 +70,26 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
             &[],
         );
     }
-    let (index, mut error) = (b.constant(Value::fixnum(iteration.recipe as i64)), b.constant(Value::NIL));
+    let (bits, mut error) = (b.constant(Value::fixnum(recipe.bits().into())), b.constant(Value::NIL));
     if recipe.sink == Sink::Sum && (b.sums_floats(false) || b.failures(Reason::Iterator) > 0) {
         (total, error) = (b.double_of(total).expect("it is a fixnum"), b.double(0.0));
     }
-    [index, iteration.position, iteration.limit, iteration.step, total, error]
-        .into_iter()
-        .for_each(|value| b.push(value));
+    [bits, position, limit, step, total, error].into_iter().for_each(|value| b.push(value));
     Ok(())
+}
+
+fn new_array(b: &mut Builder, site: &Site, capacity: Capacity) -> Try<Val> {
+    b.bet_on_unwatched_allocation();
+    let capacity = match capacity {
+        Capacity::Zero => b.word(0),
+        Capacity::OfReceiver => items::length(b, site.receiver()),
+        Capacity::Requested => {
+            let length = b.untag(site.arguments[0]);
+            let is_modest = b.compare_with(length, Comparison::Below, MODEST_LENGTH);
+            b.bet(is_modest, Reason::Range).map(|()| length)?
+        }
+    };
+    Ok(b.call(helper::rb_ary_new_capa, [capacity]))
 }
 
 /// Whether a template's `&:name` would call this code. The VM calls it under an interpreter loop of its own, which
@@ -97,8 +99,8 @@ pub(super) fn must_leave_to_vm(b: &Builder, callee: Iseq) -> bool {
 }
 
 pub fn step(b: &mut Builder) -> Try {
-    let index = get(b, State::Recipe);
-    let recipe = &RECIPES[need(b.as_constant(index).and_then(Value::as_fixnum))? as usize];
+    let bits = get(b, State::Recipe);
+    let recipe = need(b.as_constant(bits).and_then(Value::as_fixnum).and_then(|bits| Recipe::from_bits(bits as u32)))?;
     match b.pc {
         FETCH => fetch(b, recipe),
         CALL => call_block(b, recipe),
@@ -106,15 +108,15 @@ pub fn step(b: &mut Builder) -> Try {
     }
 }
 
-fn finish(b: &mut Builder, recipe: &Recipe, result: Val) {
+fn finish(b: &mut Builder, recipe: Recipe, result: Val) {
     b.return_to(b.frame.level() - 1 - u8::from(recipe.is_wrapped()), result);
 }
 
-fn fetch(b: &mut Builder, recipe: &Recipe) -> Try {
+fn fetch(b: &mut Builder, recipe: Recipe) -> Try {
     let (receiver, [position, limit, step]) =
         (b.read(Slot::Receiver), [State::Position, State::Limit, State::Step].map(|part| get(b, part)));
-    let is_over = match recipe.source {
-        Source::Items | Source::Indices => !Test::compare(position, Comparison::Below, array::size(b, receiver)),
+    let is_over = match recipe.walk {
+        Walk::Items | Walk::Indices => !Test::compare(position, Comparison::Below, items::size(b, receiver)),
         _ if b.as_constant(step).and_then(Value::as_fixnum).is_some_and(|step| step < 0) => {
             Test::compare(position, Comparison::Less, limit)
         }
@@ -123,12 +125,12 @@ fn fetch(b: &mut Builder, recipe: &Recipe) -> Try {
     if !b.aside(is_over, |b| finish_normally(b, recipe)) {
         return Ok(());
     }
-    let item = match recipe.source {
-        Source::Items | Source::Backwards => {
-            let address = array::item_address(b, receiver, position);
+    let item = match recipe.walk {
+        Walk::Items | Walk::Backwards => {
+            let address = items::item_address(b, receiver, position);
             b.load(address, Type::ANY)
         }
-        Source::Absent => get(b, State::Total),
+        Walk::Once => get(b, State::Total),
         _ => position,
     };
     b.push(item);
@@ -136,13 +138,9 @@ fn fetch(b: &mut Builder, recipe: &Recipe) -> Try {
     Ok(())
 }
 
-fn call_block(b: &mut Builder, recipe: &Recipe) -> Try {
+fn call_block(b: &mut Builder, recipe: Recipe) -> Try {
     let item = b.peek(0);
-    let mut arguments = match recipe.sink {
-        Sink::WithIndex | Sink::WithObject => vec![item, get(b, State::Total)],
-        Sink::Inject => vec![get(b, State::Total), item],
-        _ => vec![item],
-    };
+    let mut arguments = recipe.sink.pair(item, || get(b, State::Total)).map_or_else(|| vec![item], Vec::from);
     b.next = TAKE;
     let (owner, block) = match b.activation_at(b.frame.level()).special {
         Special::Literal(owner, block) => (owner, block),
@@ -177,108 +175,143 @@ fn spread(b: &mut Builder, item: Val, block: Iseq) -> Try<Vec<Val>> {
     b.bet(is_array, Reason::Class)?;
     let length = b.emit(Op::ArrayLength(item), Type::WORD);
     let enough = b.compare_with(length, Comparison::GreaterOrEqual, count as i64);
-    b.bet(enough, Reason::Length).map(|()| array::first_items(b, item, count))
+    b.bet(enough, Reason::Length).map(|()| items::first_items(b, item, count))
 }
 
-fn finish_normally(b: &mut Builder, recipe: &Recipe) {
+fn finish_normally(b: &mut Builder, recipe: Recipe) {
     let (total, error) = (get(b, State::Total), get(b, State::Error));
-    let result = match recipe.sink.otherwise() {
-        Some(constant) => b.constant(constant),
-        None if matches!(recipe.sink, Sink::Each | Sink::WithIndex) => b.read(Slot::Receiver),
-        None if recipe.sink == Sink::Sum && b.type_of(error) != Type::NIL => {
+    let result = match recipe.sink.ending() {
+        Ending::Constant(constant) => b.constant(constant),
+        Ending::Receiver => b.read(Slot::Receiver),
+        Ending::Sum if b.type_of(error) != Type::NIL => {
             // The sum of nothing is the Integer.
             let (position, zero) = (get(b, State::Position), b.constant(Value::fixnum(0)));
             b.exit_unless(!Test::compare(position, Comparison::Equal, zero), Reason::Iterator);
             let [total, error] = [total, error].map(|part| b.double_of(part).expect("both are Floats"));
             b.emit(Op::Float(FloatOp::Add, total, error), Type::DOUBLE)
         }
-        None => total,
+        Ending::Sum | Ending::Total => total,
     };
     finish(b, recipe, result);
 }
 
 /// Every bet comes before the first change to the state.
-fn take_result(b: &mut Builder, recipe: &Recipe) -> Try {
+fn take_result(b: &mut Builder, recipe: Recipe) -> Try {
     let (result, item, receiver) = (b.peek(0), b.peek(1), b.read(Slot::Receiver));
     let [position, step, total] = [State::Position, State::Step, State::Total].map(|part| get(b, part));
-    let one = b.constant(Value::fixnum(1));
-    let from = if recipe.source == Source::Backwards {
-        let size = array::size(b, receiver);
+    let from = if recipe.walk == Walk::Backwards {
+        let size = items::size(b, receiver);
         b.select(Test::compare(size, Comparison::Less, position), size, position)
     } else {
         position
     };
     let next = b.fixnum(FixnumOp::Add, from, step)?;
-    let go_on = |b: &mut Builder, total| {
-        b.discard(2);
-        set(b, State::Position, next);
-        set(b, State::Total, total);
-        b.next = FETCH;
-    };
-    let append = |b: &mut Builder, value| {
-        b.call(helper::rb_ary_push.that_cannot_raise(), [total, value]);
-        go_on(b, total);
-    };
-    let passes = match recipe.sink {
-        Sink::Reject | Sink::All => !b.truthy(result),
-        Sink::Select | Sink::FilterMap | Sink::Count | Sink::Find | Sink::FindIndex | Sink::Any | Sink::None => {
-            b.truthy(result)
-        }
-        Sink::Map => {
-            append(b, result);
-            return Ok(());
-        }
-        Sink::Each
-        | Sink::WithObject
-        | Sink::Inject
-        | Sink::Last
-        | Sink::WithIndex
-        | Sink::Sum
-        | Sink::FlatMap
-        | Sink::GroupBy
-        | Sink::MinBy
-        | Sink::MaxBy => {
-            let total = match recipe.sink {
-                Sink::FlatMap => b.call(helper::concatenate, [total, result]),
-                Sink::GroupBy => b.call(helper::group, [total, item, result]),
-                Sink::MinBy | Sink::MaxBy => {
-                    let (best, sign) = (get(b, State::Error), b.word(if recipe.sink == Sink::MinBy { -1 } else { 1 }));
-                    let wins = b.call(helper::wins, [position, result, best, sign]);
-                    let (wins, [result, item, best, total]) =
-                        (b.truthy(wins), [result, item, best, total].map(|value| b.boxed(value)));
-                    let best = b.select(wins, result, best);
-                    set(b, State::Error, best);
-                    b.select(wins, item, total)
-                }
-                Sink::Inject | Sink::Last => result,
-                Sink::WithIndex => b.fixnum(FixnumOp::Add, total, one)?,
-                Sink::Sum => add(b, total, result)?,
-                _ => total,
-            };
-            go_on(b, total);
-            return Ok(());
-        }
-    };
-    let chosen = match (recipe.sink, recipe.source) {
-        (Sink::Select, Source::Items) => {
-            array::place_of(b, receiver, position).map(|address| b.load(address, Type::ANY))?
-        }
-        (Sink::Count, _) => b.fixnum(FixnumOp::Add, total, one)?,
-        (Sink::FindIndex, _) => position,
-        (Sink::FilterMap, _) => result,
-        (Sink::Any, _) => b.constant(Value::TRUE),
-        (Sink::All | Sink::None, _) => b.constant(Value::FALSE),
-        _ => item,
-    };
-    let then = |b: &mut Builder| match recipe.sink {
-        Sink::Select | Sink::Reject | Sink::FilterMap => append(b, chosen),
-        Sink::Count => go_on(b, chosen),
-        _ => finish(b, recipe, chosen),
-    };
-    if b.aside(passes, then) {
-        go_on(b, total);
+    recipe.sink.take(&mut EmittedTurn { b, recipe, receiver, item, result, total, position, next })
+}
+
+/// A turn that is written out as IR.
+struct EmittedTurn<'b, 'a> {
+    b: &'b mut Builder<'a>,
+    recipe: Recipe,
+    receiver: Val,
+    item: Val,
+    result: Val,
+    total: Val,
+    position: Val,
+    /// The position of the next turn.
+    next: Val,
+}
+
+impl Turn for EmittedTurn<'_, '_> {
+    type Value = Val;
+    type Test = Test;
+    type Outcome = ();
+    type Declined = Stop;
+
+    fn item(&self) -> Val {
+        self.item
     }
-    Ok(())
+
+    fn result(&self) -> Val {
+        self.result
+    }
+
+    fn total(&self) -> Val {
+        self.total
+    }
+
+    fn position(&self) -> Val {
+        self.position
+    }
+
+    fn item_again(&mut self) -> Try<Val> {
+        match self.recipe.walk {
+            Walk::Items | Walk::Backwards => {
+                items::place_of(self.b, self.receiver, self.position).map(|address| self.b.load(address, Type::ANY))
+            }
+            Walk::Indices | Walk::Numbers | Walk::Once => Ok(self.item),
+        }
+    }
+
+    fn best(&mut self) -> Val {
+        get(self.b, State::Error)
+    }
+
+    fn set_best(&mut self, key: Val) {
+        set(self.b, State::Error, key);
+    }
+
+    fn constant(&mut self, value: Value) -> Val {
+        self.b.constant(value)
+    }
+
+    fn truthy(&mut self, value: Val) -> Test {
+        self.b.truthy(value)
+    }
+
+    fn select(&mut self, test: Test, yes: Val, no: Val) -> Val {
+        let [yes, no] = [yes, no].map(|value| self.b.boxed(value));
+        self.b.select(test, yes, no)
+    }
+
+    fn successor(&mut self, fixnum: Val) -> Try<Val> {
+        let one = self.b.constant(Value::fixnum(1));
+        self.b.fixnum(FixnumOp::Add, fixnum, one)
+    }
+
+    fn add(&mut self) -> Try<Val> {
+        add(self.b, self.total, self.result)
+    }
+
+    fn call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Val {
+        self.b.call(helper, arguments)
+    }
+
+    fn end(&mut self, then: Then<Val>) {
+        end_turn(self.b, self.recipe, self.next, self.total, then);
+    }
+
+    fn end_if(&mut self, test: Test, then: Then<Val>) {
+        let Self { recipe, next, total, .. } = *self;
+        if self.b.aside(test, |b| end_turn(b, recipe, next, total, then)) {
+            self.end(Then::Carry(total));
+        }
+    }
+}
+
+fn end_turn(b: &mut Builder, recipe: Recipe, next: Val, total: Val, then: Then<Val>) {
+    let total = match then {
+        Then::Carry(total) => total,
+        Then::Append(value) => {
+            b.call(helper::rb_ary_push.that_cannot_raise(), [total, value]);
+            total
+        }
+        Then::Return(found) => return finish(b, recipe, found),
+    };
+    b.discard(2);
+    set(b, State::Position, next);
+    set(b, State::Total, total);
+    b.next = FETCH;
 }
 
 /// Floats are added with the error of each addition carried along, as the VM does.

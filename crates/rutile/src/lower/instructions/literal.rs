@@ -1,7 +1,8 @@
 //! Strings, arrays, hashes, ranges and regexps that the source spells out.
 
 use crate::lower::builder::Builder;
-use crate::lower::{OrGeneral, Try, call, core, need, require};
+use crate::lower::intrinsic::is_core;
+use crate::lower::{OrGeneral, Try, call, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
@@ -22,7 +23,7 @@ pub fn string_literal(b: &mut Builder, literal: Value, chilled: bool) -> Try {
         let operators = [("==", Core::String), ("!=", Core::BasicObject)];
         operators.into_iter().try_for_each(|(name, owner)| {
             let method = b.find_method(Core::String.class(), Id::named(name))?;
-            require(core::is(method, owner, name) && method.visibility() == Visibility::Public)
+            require(is_core(method, owner, name) && method.visibility() == Visibility::Public)
         })?;
         b.count(Path::UncopiedLiteral);
         b.push_constant(literal);
@@ -65,7 +66,7 @@ pub fn to_string(b: &mut Builder, site: CallData) -> Try {
         }
         if class == Core::Integer.class()
             && b.exact_type(value)? == Type::FIXNUM
-            && core::is(b.find_method(class, need(site.info().name())?)?, Core::Integer, "to_s")
+            && is_core(b.find_method(class, need(site.info().name())?)?, Core::Integer, "to_s")
         {
             b.apply(helper::rb_fix_to_s);
             return Ok(());

@@ -1,8 +1,7 @@
 //! Instructions that rearrange the operand stack.
 
 use crate::lower::builder::Builder;
-use crate::lower::core::array;
-use crate::lower::{OrGeneral, Try, require};
+use crate::lower::{OrGeneral, Try, items, require};
 use crate::runtime::helper;
 use ir::{Comparison, Op, Reason, Slot, Type};
 use vm::abi::EXPAND_WITH_REST;
@@ -55,7 +54,7 @@ fn expand_inline(b: &mut Builder, count: usize, flags: u32) -> Try {
     let length = b.emit(Op::ArrayLength(source), Type::WORD);
     let enough = b.compare_with(length, Comparison::GreaterOrEqual, count as i64);
     b.bet(enough, Reason::Length)?;
-    let items = array::first_items(b, source, count);
+    let items = items::first_items(b, source, count);
     b.discard(1);
     items.into_iter().rev().for_each(|item| b.push(item));
     Ok(())

@@ -1,43 +1,59 @@
 //! Integer, for fixnums. A fixnum is twice its number plus one, and most operators work on it as it is.
+//! `step` is in `numeric`.
 
-use super::{Row, float};
-use crate::lower::builder::Builder;
-use crate::lower::{Try, require};
-use crate::runtime::helper;
+use super::float;
+use crate::lower::intrinsic::*;
+use crate::lower::{Builder, Try, require};
+use crate::runtime::helper::{self, Helper, helper};
 use ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
-use vm::Value;
+use vm::{BasicOp, Value};
 
 pub const ROWS: &[Row] = &[
-    ("+", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Add, |b, x, y| checked(b, FixnumOp::Add, x, y))),
-    ("-", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Sub, |b, x, y| checked(b, FixnumOp::Sub, x, y))),
-    ("*", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Mul, |b, x, y| checked(b, FixnumOp::Mul, x, y))),
-    ("/", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Div, |b, x, y| divide(b, IntOp::Divide, x, y))),
-    ("%", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| divide(b, IntOp::Modulo, x, y[0]))),
-    ("**", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| power(b, x, y[0]))),
-    ("succ", 0, |b, x, _| step(b, FixnumOp::Add, x)),
-    ("pred", 0, |b, x, _| step(b, FixnumOp::Sub, x)),
-    ("-@", 0, |b, x, _| negate(b, x)),
-    ("abs", 0, |b, x, _| absolute(b, x)),
-    ("==", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
-    ("===", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
-    ("<", 1, |b, x, y| compare(b, x, Comparison::Less, y[0])),
-    ("<=", 1, |b, x, y| compare(b, x, Comparison::LessOrEqual, y[0])),
-    (">", 1, |b, x, y| compare(b, x, Comparison::Greater, y[0])),
-    (">=", 1, |b, x, y| compare(b, x, Comparison::GreaterOrEqual, y[0])),
-    ("<=>", 1, |b, x, y| order(b, x, y[0])),
-    ("zero?", 0, |b, x, _| is_zero(b, x)),
-    ("odd?", 0, |b, x, _| parity(b, x, true)),
-    ("even?", 0, |b, x, _| parity(b, x, false)),
-    ("&", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| b.int(IntOp::And, x, y[0], Type::FIXNUM))),
-    ("|", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| b.int(IntOp::Or, x, y[0], Type::FIXNUM))),
-    ("^", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| retagged(b, IntOp::Xor, x, y[0]))),
-    ("~", 0, |b, x, _| b.insist(x, Type::FIXNUM).map(|()| b.int_with(IntOp::Xor, x, !1, Type::FIXNUM))),
-    ("<<", 1, |b, x, y| shift_left(b, x, y[0])),
-    (">>", 1, |b, x, y| shift_count(b, x, y[0]).map(|count| retagged(b, IntOp::ShiftRight, x, count))),
-    ("[]", 1, |b, x, y| bit(b, x, y[0])),
-    ("to_s", 0, |b, x, _| to_string(b, x)),
-    ("to_f", 0, |b, x, _| to_float(b, x)),
+    inline("+", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Add, |b, x, y| checked(b, FixnumOp::Add, x, y))),
+    inline("-", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Sub, |b, x, y| checked(b, FixnumOp::Sub, x, y))),
+    inline("*", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Mul, |b, x, y| checked(b, FixnumOp::Mul, x, y))),
+    inline("/", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Div, |b, x, y| divide(b, IntOp::Divide, x, y))),
+    inline("%", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| divide(b, IntOp::Modulo, x, y[0]))),
+    inline("**", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| power(b, x, y[0]))),
+    inline("succ", 0, |b, x, _| step(b, FixnumOp::Add, x)),
+    inline("pred", 0, |b, x, _| step(b, FixnumOp::Sub, x)),
+    inline("-@", 0, |b, x, _| negate(b, x)),
+    inline("abs", 0, |b, x, _| absolute(b, x)),
+    inline("==", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    inline("===", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    inline("<", 1, |b, x, y| compare(b, x, Comparison::Less, y[0])),
+    inline("<=", 1, |b, x, y| compare(b, x, Comparison::LessOrEqual, y[0])),
+    inline(">", 1, |b, x, y| compare(b, x, Comparison::Greater, y[0])),
+    inline(">=", 1, |b, x, y| compare(b, x, Comparison::GreaterOrEqual, y[0])),
+    inline("<=>", 1, |b, x, y| order(b, x, y[0])),
+    inline("zero?", 0, |b, x, _| is_zero(b, x)),
+    inline("odd?", 0, |b, x, _| parity(b, x, true)),
+    inline("even?", 0, |b, x, _| parity(b, x, false)),
+    inline("&", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| b.int(IntOp::And, x, y[0], Type::FIXNUM))),
+    inline("|", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| b.int(IntOp::Or, x, y[0], Type::FIXNUM))),
+    inline("^", 1, |b, x, y| fixnums(b, x, y[0]).map(|()| retagged(b, IntOp::Xor, x, y[0]))),
+    inline("~", 0, |b, x, _| b.insist(x, Type::FIXNUM).map(|()| b.int_with(IntOp::Xor, x, !1, Type::FIXNUM))),
+    inline("<<", 1, |b, x, y| shift_left(b, x, y[0])),
+    inline(">>", 1, |b, x, y| shift_count(b, x, y[0]).map(|count| retagged(b, IntOp::ShiftRight, x, count))),
+    inline("[]", 1, |b, x, y| bit(b, x, y[0])),
+    inline("to_s", 0, |b, x, _| to_string(b, x)),
+    inline("to_f", 0, |b, x, _| to_float(b, x)),
+    shortcut("+", BasicOp::Plus, Operand::Fixnums, helper::rb_int_plus),
+    shortcut("-", BasicOp::Minus, Operand::Fixnums, helper::rb_int_minus),
+    shortcut("*", BasicOp::Times, Operand::Fixnums, helper::rb_int_mul),
+    shortcut("succ", BasicOp::Successor, Operand::Fixnums, helper::rb_int_succ),
+    looping("upto", 1, UP, Sink::Each),
+    looping("downto", 1, DOWN, Sink::Each),
 ];
+
+const UP: Source = Source::new("Up", Walk::Numbers, |b, first, last| count(b, first, last[0], 1));
+const DOWN: Source = Source::new("Down", Walk::Numbers, |b, first, last| count(b, first, last[0], -1));
+
+fn count(b: &mut Builder, position: Val, limit: Val, step: i64) -> Try<Bounds> {
+    let step = b.constant(Value::fixnum(step));
+    [position, limit].into_iter().try_for_each(|end| b.insist(end, Type::FIXNUM))?;
+    Ok(Bounds { position, limit, step })
+}
 
 /// The argument is asked for its exact type, so that a site that first sees a bignum is not slow for ever.
 fn fixnums(b: &mut Builder, x: Val, y: Val) -> Try {
@@ -83,7 +99,14 @@ fn power(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
     if b.as_constant(y) == Some(Value::fixnum(2)) {
         return checked(b, FixnumOp::Mul, x, x);
     }
-    b.try_leaf(helper::fixnum_power, [x, y])
+    b.try_leaf(POWER, [x, y])
+}
+
+const POWER: Helper<2> = helper!(fixnum_power / 2, None, ANY);
+
+extern "C" fn fixnum_power(base: Value, exponent: Value) -> Value {
+    let power = || base.as_fixnum()?.checked_pow(exponent.as_fixnum()?.try_into().ok()?);
+    power().filter(|power| Value::FIXNUM_RANGE.contains(power)).map_or(Value::UNDEF, Value::fixnum)
 }
 
 fn step(b: &mut Builder, op: FixnumOp, x: Val) -> Try<Val> {
@@ -104,7 +127,7 @@ fn absolute(b: &mut Builder, x: Val) -> Try<Val> {
     Ok(b.select(negative, negated, x))
 }
 
-/// For an operation that loses the tag.
+/// Performs an operation that loses the tag, and sets the tag again.
 fn retagged(b: &mut Builder, op: IntOp, x: Val, y: Val) -> Val {
     let bits = b.int(op, x, y, Type::WORD);
     b.int_with(IntOp::Or, bits, 1, Type::FIXNUM)

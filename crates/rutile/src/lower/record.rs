@@ -1,20 +1,20 @@
-//! Instances of the classes that `Struct.new` makes.
+//! Allocates instances of the classes that `Struct.new` makes, and reads and writes their members.
 
 use crate::lower::builder::Builder;
-use crate::lower::{Try, literal, need, require};
+use crate::lower::{Try, literal, require};
 use crate::observe::stats::Path;
 use ir::{Area, Op, Predicate, Reason, Test, Type, Val};
 use vm::abi::*;
 use vm::{Blank, Class, Value};
 
-/// A larger one is left to the VM.
+/// A Struct with more members is left to the VM.
 const MEMBER_LIMIT: usize = 12;
 
-fn layout_of(class: Class) -> Option<(Blank, usize)> {
+pub fn layout_of(class: Class) -> Option<(Blank, usize)> {
     Blank::record(class).filter(|&(blank, _)| blank.members() <= MEMBER_LIMIT)
 }
 
-/// `None` for any other class.
+/// Gives `None` unless the class is that of a small Struct.
 pub fn allocate(b: &mut Builder, class: Class) -> Option<Val> {
     let (blank, count) = layout_of(class)?;
     let words: Vec<Val> =
@@ -25,20 +25,7 @@ pub fn allocate(b: &mut Builder, class: Class) -> Option<Val> {
     Some(record)
 }
 
-/// For a value for each member.
-pub fn initialize(b: &mut Builder, record: Val, values: &[Val]) -> Try<Val> {
-    let class = b.class_of(record)?;
-    require(need(layout_of(class))?.0.members() == values.len() && class.takes_members_in_order())?;
-    bet_writable(b, record)?;
-    let values: Vec<Val> = values.iter().map(|&value| b.boxed(value)).collect();
-    let members = members(b, record)?;
-    for (value, index) in values.into_iter().zip(0..) {
-        b.store_in(record, members.at(index * WORD).within(Area::Field), value);
-    }
-    Ok(b.constant(Value::NIL))
-}
-
-fn bet_writable(b: &mut Builder, record: Val) -> Try {
+pub fn bet_writable(b: &mut Builder, record: Val) -> Try {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
     b.bet(
         !Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Flags), FROZEN)),
@@ -47,7 +34,7 @@ fn bet_writable(b: &mut Builder, record: Val) -> Try {
 }
 
 /// The address of a Struct's members. A subclass may or may not have room for them inside.
-fn members(b: &mut Builder, record: Val) -> Try<Val> {
+pub fn members(b: &mut Builder, record: Val) -> Try<Val> {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
     let inside = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
     if matches!(b.definition(record), Op::New(..)) {

@@ -1,0 +1,58 @@
+//! Reads the items of an Array, for instructions and intrinsics alike.
+
+use super::Try;
+use super::builder::Builder;
+use super::profile::Answer;
+use ir::{Address, Area, Comparison, IntOp, Op, Reason, Test, Type, Val};
+use vm::abi::*;
+
+/// The length as a word.
+pub fn length(b: &mut Builder, array: Val) -> Val {
+    b.emit(Op::ArrayLength(array), Type::WORD)
+}
+
+/// The length as a fixnum.
+pub fn size(b: &mut Builder, array: Val) -> Val {
+    let length = length(b, array);
+    b.tag(length)
+}
+
+/// Gives `item` the sample that the array's sample has at `index`.
+pub fn sample_item(b: &mut Builder, item: Val, array: Val, index: Option<i64>) {
+    let seen = b.sample(array).ok().zip(index).and_then(|(array, index)| {
+        let items = array.items()?;
+        items.get(usize::try_from(if index < 0 { index + items.len() as i64 } else { index }).ok()?).copied()
+    });
+    b.set_sample(item, seen);
+}
+
+/// Loads the first `count` items of an array that is known to have that many.
+pub fn first_items(b: &mut Builder, array: Val, count: usize) -> Vec<Val> {
+    let items = b.emit(Op::ArrayItems(array), Type::WORD);
+    let load = |index: usize| {
+        let item = b.load(items.at(index as i32 * WORD).within(Area::Item), Type::ANY);
+        sample_item(b, item, array, Some(index as i64));
+        item
+    };
+    (0..count).map(load).collect()
+}
+
+/// The address of the item at a fixnum index that is within the array.
+pub fn item_address(b: &mut Builder, array: Val, index: Val) -> Address {
+    const HALF: i32 = WORD / 2;
+    b.emit(Op::ArrayItems(array), Type::WORD).at(-HALF).indexed(index, HALF as u8).within(Area::Item)
+}
+
+/// Bets that a fixnum index is within the array, and counts from the end only if it is seen to.
+pub fn place_of(b: &mut Builder, array: Val, index: Val) -> Try<Address> {
+    let (size, mut position) = (size(b, array), index);
+    let is_negative = b.sample(index).is_ok_and(|seen| seen.as_fixnum() < Some(0));
+    if b.has_seen(index, Answer::NegativeIndex, is_negative) {
+        let (negative, doubled) =
+            (b.compare_with(index, Comparison::Less, 0), b.int_with(IntOp::Sub, index, 1, Type::WORD));
+        let wrapped = b.int(IntOp::Add, size, doubled, Type::FIXNUM);
+        position = b.select(negative, wrapped, index);
+    }
+    b.bet(Test::compare(position, Comparison::Below, size), Reason::Range)?;
+    Ok(item_address(b, array, position))
+}
