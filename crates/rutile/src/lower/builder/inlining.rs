@@ -8,7 +8,6 @@ use crate::lower::{Try, need};
 use ir::{Activation, Op, Scope, Special, Test, Type, Val};
 use vm::{Iseq, Pc};
 
-#[allow(dead_code, reason = "lowerings still ask `is_region`")]
 impl<'a> Builder<'a> {
     /// Whether calls and iterators can be inlined at all. `wants_to_inline` decides about one callee.
     pub fn can_inline(&self) -> bool {

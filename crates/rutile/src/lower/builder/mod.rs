@@ -98,11 +98,6 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// Lowerings should ask for a capability instead: see `mode`. `wants_to_inline` and `need_room` serve both tiers.
-    pub fn is_region(&self) -> bool {
-        self.can_inline()
-    }
-
     pub fn samples(&self) -> &dyn Samples {
         self.oracle.samples().expect("only a block version looks at live values")
     }

@@ -145,7 +145,6 @@ pub trait Inliner {
 }
 
 /// What lowerings may ask of the mode. The traits above describe the methods of the same names.
-#[allow(dead_code, reason = "lowerings still ask `is_region`")]
 impl Builder<'_> {
     /// Whether a frame is waiting for this code, so that `sample` and `samples` have live values to give.
     pub fn has_samples(&self) -> bool {

@@ -155,7 +155,8 @@ pub fn call_proc(b: &mut Builder, site: Site) -> Try {
     // The Proc leaves the stack, and its data must outlive any allocation for the parameters.
     let params = block.iseq.params();
     require(!params.rest && !params.keyword_rest && (site.keywords.is_empty() || params.keywords.is_some()))?;
-    if !b.is_region() {
+    // Where frames are inlined, the Proc is pinned instead.
+    if !b.can_inline() {
         b.store_stack();
     }
     block.call(b, site)

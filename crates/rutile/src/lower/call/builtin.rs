@@ -22,7 +22,7 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
 pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
     require(site.arguments.is_empty() && site.block == Block::None && b.stays_untraced(iseq))?;
-    if let Some(data) = site.plain_data().filter(|_| !b.is_region() && !vm::allocations_are_traced()) {
+    if let Some(data) = site.plain_data().filter(|_| b.has_samples() && !vm::allocations_are_traced()) {
         let receiver = match b.type_of(site.receiver()) {
             Type::FIXNUM => Value::fixnum(0),
             ty if ty.is(Type::FLOAT.or(Type::DOUBLE)) => Value::ZERO_FLOAT,
@@ -95,7 +95,7 @@ pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
     }
     let is_root = b.frame.level() == 0;
     // Nothing can be retried once the primitive has run, so the bet on no interrupt comes first.
-    let has_lost_bet = !b.may_bet() && !b.is_region();
+    let has_lost_bet = b.polls_by_calling();
     if is_root && !has_lost_bet {
         control::poll(b);
     }

@@ -113,7 +113,7 @@ pub(super) fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Ite
     if let Some(name) = site.block.as_symbol(b).and_then(Value::as_id).filter(|_| recipe.is_wrapped()) {
         require(!matches!(b.find_method(Core::Object.class(), name)?.body(), MethodBody::Send))?;
     }
-    if is_symbol && !b.is_region() {
+    if is_symbol && !b.can_inline() {
         note_items(b, receiver);
         return Err(Stop::Decline);
     }

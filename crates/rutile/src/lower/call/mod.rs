@@ -113,9 +113,7 @@ fn passes_name(info: CallInfo) -> bool {
 /// Calls a helper that takes `operands` off the stack, and returns a result or pushes a frame.
 pub fn start_in_vm<const N: usize>(b: &mut Builder, start: Helper<N>, arguments: [Val; N], operands: usize) {
     b.count(Path::DynamicCall);
-    if b.is_region() {
-        b.need_room(1);
-    }
+    b.need_room_for_inlined_frames();
     let started = b.call(start, arguments);
     b.discard(operands);
     let result = b.emit(Op::FinishCall(started, b.frame.level()), Type::ANY);

@@ -6,7 +6,7 @@ use super::site::{Block, Site};
 use crate::lower::builder::Builder;
 use crate::lower::{Dependency, Try, ivar, literal, need, require};
 use crate::observe::stats::Path;
-use ir::{EdgeKind, FrameState, Op, Predicate, Reason, Slot, SlotState, Test, Type, Val};
+use ir::{EdgeKind, FrameState, Op, Slot, SlotState, Type, Val};
 use vm::abi::*;
 use vm::{Instruction, Iseq, IseqKind, Method, Value};
 
@@ -81,10 +81,7 @@ pub fn enter(
         Block::Literal(_, block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
         _ => 0,
     };
-    if b.is_region()
-        && b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..)))
-        && fits_inline(&plan)
-    {
+    if b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..))) && fits_inline(&plan) {
         let params: Vec<Val> = plan.params.iter().map(|source| evaluate_inline(b, &site, source)).collect();
         let frame = describe(b, &site);
         b.discard(site.operands);
@@ -92,11 +89,7 @@ pub fn enter(
     }
     let bottom = b.depth() - site.operands;
     let needed = bottom + 1 + plan.forwarded + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max();
-    if b.is_region() {
-        b.need_room(needed);
-    } else {
-        b.exit_unless(Test::that(Predicate::HasRoom(needed as u32)), Reason::StackLimit);
-    }
+    b.need_room(needed);
 
     let first = site.commit(b) + plan.forwarded;
     let in_place = |index: usize| plan.params.get(index) == Some(&Source::Argument(index));

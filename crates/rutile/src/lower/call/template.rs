@@ -38,7 +38,7 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
     let (recipe, Bounds { position, limit, step }) = (iteration.recipe, iteration.bounds);
     // A `sum` fails once to show that it adds Floats.
     let patience = usize::from(recipe.sink == Sink::Sum);
-    require(b.is_region() && b.failures(Reason::Iterator) <= patience && !vm::allocations_are_traced())?;
+    require(b.can_inline() && b.failures(Reason::Iterator) <= patience && !vm::allocations_are_traced())?;
     if let Block::Literal(_, block) = site.block {
         require(block.plain_arity().is_some() && b.wants_to_inline(block, Pc::START, false))?;
     }
