@@ -52,13 +52,13 @@ pub trait MacroAssembler: Sized {
     fn compute_immediate(&mut self, op: Arithmetic, width: Width, to: impl Into<MachineOperand>, immediate: i32);
     /// Also leaves an outcome: `Sub` that of `compare`, `And` that of `test`, and `Add` and `Mul` only `Overflow`.
     fn compute_checked(&mut self, op: Arithmetic, to: Register, operand: impl Into<MachineOperand>);
-    /// Likewise with an immediate.
+    /// `compute_checked` with an immediate operand.
     fn compute_checked_immediate(&mut self, op: Arithmetic, to: Register, immediate: i32);
     /// Subtracts one if the outcome is `Below`.
     fn decrement_if_below(&mut self, register: Register);
     /// `to = T0 / T1`, rounded down. `T1` must be positive. It changes `T0`.
     fn divide(&mut self, to: Register);
-    /// The remainder of that division.
+    /// `to` is the remainder of what `divide` computes. It changes `T0`.
     fn modulo(&mut self, to: Register);
 
     // Comparisons and tests.
@@ -68,7 +68,7 @@ pub trait MacroAssembler: Sized {
     fn compare_to_zero(&mut self, register: Register);
     /// The outcome is `Equal` if none of the mask's bits is set. Of memory, it reads only the first 32 bits.
     fn test(&mut self, operand: impl Into<MachineOperand>, mask: i64);
-    /// Likewise for the memory at any address.
+    /// `test` of the memory at any address.
     fn test_at(&mut self, address: usize, mask: u32);
     /// The outcome is `Equal` if the bits in `mask`, which are the lowest, are `tag`. It may change `T1`.
     fn test_low_bits(&mut self, register: Register, mask: u8, tag: u8);
@@ -108,7 +108,7 @@ pub trait MacroAssembler: Sized {
     fn branch(&mut self, branch: Branch);
     /// Calls a shared routine. The call is as long as a patch.
     fn call(&mut self, routine: Fixed);
-    /// Calls a C function anywhere in the process.
+    /// Calls a C function anywhere in the process. It may change every register that C need not preserve.
     fn call_c(&mut self, address: usize);
     fn ret(&mut self);
 

@@ -107,3 +107,23 @@ impl Branch {
         assembled(at, |masm| masm.branch(self))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_function_is_patched_only_if_it_is_long_enough_and_near() {
+        let start = 1 << 40;
+        assert!(Patch::over_function(start..start + PATCH_SIZE, start + REACH / 2).is_ok());
+        assert_eq!(Patch::over_function(start..start + PATCH_SIZE - 1, start + 64), Err(Unpatchable::TooShort));
+        assert_eq!(Patch::over_function(start..start + 64, start + 2 * REACH), Err(Unpatchable::OutOfReach));
+    }
+
+    #[test]
+    fn a_page_of_stubs_fits_in_a_page() {
+        let stubs = stub_page(CodeOffset(0), Fixed(CodeOffset(0)));
+        assert_eq!(CodeOffset(stubs.len() as u32), nth(CodeOffset(0), STUBS_PER_PAGE));
+        assert!(stubs.len() <= PAGE);
+    }
+}

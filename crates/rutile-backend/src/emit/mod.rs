@@ -189,7 +189,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// Likewise for a double.
+    /// The register that the allocator gave a double.
     pub fn own_float(&self, value: Val) -> FloatRegister {
         match self.place(value) {
             Some(Place::FloatRegister(index)) => FloatRegister::Value(index),
@@ -197,7 +197,7 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    /// A register that holds `value`: `scratch`, if it is a constant. Keeps the outcome.
+    /// A register that holds `value`: `scratch`, if it is a constant or is spilled. Keeps the outcome.
     pub fn register(&mut self, value: Val, scratch: Register) -> Register {
         match (self.function.constant(value), self.place(value)) {
             (Some(constant), _) => self.masm.mov_immediate(scratch, constant.bits()),
@@ -212,7 +212,7 @@ impl<'a> Emitter<'a> {
         self.masm.mov(to, from);
     }
 
-    /// Likewise for a double. A constant passes through `T0`.
+    /// A register that holds a double: `scratch`, if it is a constant or is spilled. A constant passes through `T0`.
     pub fn float(&mut self, value: Val, scratch: FloatRegister) -> FloatRegister {
         match (self.function.constant(value), self.place(value)) {
             (Some(constant), _) => {
@@ -230,7 +230,7 @@ impl<'a> Emitter<'a> {
         self.masm.mov_double(to, from);
     }
 
-    /// A constant base passes through `T0`, and a large constant index through `T1`.
+    /// The memory at an address. A constant base passes through `T0`, and a large constant index through `T1`.
     fn memory(&mut self, address: Address) -> Pointer {
         let base = match address.base {
             Base::Ec => Context,

@@ -16,7 +16,7 @@ use super::{Alu, Assembler, Reg};
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 
-/// Call it before any code is made.
+/// Turns the chain on. It must be called before any code is made.
 pub fn link_frames() {
     IS_ON.store(true, Relaxed);
 }
@@ -37,7 +37,7 @@ impl Assembler {
         }
     }
 
-    /// With `rsp` at `rbp`.
+    /// Drops the record that `start_chain` made. `rsp` must be at `rbp`.
     pub(super) fn end_chain(&mut self) {
         if IS_ON.load(Relaxed) {
             self.alu_immediate(Alu::Add, Qword, Rsp, 16);
@@ -57,7 +57,7 @@ impl Assembler {
         }
     }
 
-    /// Comes after it, and changes `rcx`.
+    /// Comes after a native call, and changes `rcx`.
     pub(super) fn unlink_call(&mut self) {
         if IS_ON.load(Relaxed) {
             for offset in [0, 8] {

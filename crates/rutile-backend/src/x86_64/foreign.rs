@@ -16,13 +16,13 @@ pub struct ForeignCall {
     opcode: u8,
 }
 
-/// `code` is at `origin`.
+/// Everything that reads as a call in `code`, which is at address `origin`.
 pub fn calls_in(code: &[u8], origin: usize) -> impl Iterator<Item = ForeignCall> {
     (0..code.len()).filter_map(move |index| ForeignCall::read(&code[index..], origin + index))
 }
 
 impl ForeignCall {
-    /// How long one of the linker's stubs is.
+    /// The length of one of the linker's stubs.
     pub const STUB_SIZE: usize = 16;
 
     fn read(code: &[u8], address: usize) -> Option<Self> {

@@ -37,25 +37,25 @@ const CONDITIONS: [(Condition, Mnemonic, Mnemonic); 12] = [
 
 /// An operand as the decoder sees it.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Operand {
+enum DecodedOperand {
     Register(Register),
     Memory { base: Register, index: Register, scale: u32, offset: i64, bytes: usize },
     Immediate(i64),
     Address(usize),
 }
 
-fn register(first: Register, number: u8) -> Operand {
-    Operand::Register(first + u32::from(number))
+fn register(first: Register, number: u8) -> DecodedOperand {
+    DecodedOperand::Register(first + u32::from(number))
 }
 
-fn memory(memory: Mem, bytes: usize) -> Operand {
+fn memory(memory: Mem, bytes: usize) -> DecodedOperand {
     let (index, scale) =
         memory.index.map_or((Register::None, 1), |(index, scale)| (Register::RAX + index as u32, scale));
     let base = Register::RAX + memory.base as u32;
-    Operand::Memory { base, index, scale: scale.into(), offset: memory.offset.into(), bytes }
+    DecodedOperand::Memory { base, index, scale: scale.into(), offset: memory.offset.into(), bytes }
 }
 
-fn sized(size: Size, operand: impl Into<Rm>) -> Operand {
+fn sized(size: Size, operand: impl Into<Rm>) -> DecodedOperand {
     match (size, operand.into()) {
         // The decoder numbers `ah` to `bh` before `spl`.
         (Size::Byte, Rm::Register(number @ 4..)) => register(Register::SPL, number - 4),
@@ -68,19 +68,19 @@ fn sized(size: Size, operand: impl Into<Rm>) -> Operand {
     }
 }
 
-fn word(operand: impl Into<Rm>) -> Operand {
+fn word(operand: impl Into<Rm>) -> DecodedOperand {
     sized(Size::Qword, operand)
 }
 
-fn double(operand: impl Into<Rm>) -> Operand {
+fn double(operand: impl Into<Rm>) -> DecodedOperand {
     match operand.into() {
         Rm::Register(number) => register(Register::XMM0, number),
         Rm::Memory(address) => memory(address, 8),
     }
 }
 
-fn immediate(value: impl Into<i64>) -> Operand {
-    Operand::Immediate(value.into())
+fn immediate(value: impl Into<i64>) -> DecodedOperand {
+    DecodedOperand::Immediate(value.into())
 }
 
 fn assemble(emit: impl FnOnce(&mut Assembler)) -> Vec<u8> {
@@ -103,19 +103,19 @@ fn width(size: MemorySize) -> usize {
 }
 
 /// Decodes every byte. Immediates are extended by their sign.
-fn decode(bytes: &[u8]) -> Vec<(Mnemonic, Vec<Operand>)> {
+fn decode(bytes: &[u8]) -> Vec<(Mnemonic, Vec<DecodedOperand>)> {
     let decoder = Decoder::with_ip(64, bytes, REGION as u64, DecoderOptions::NONE);
     let describe = |found: iced_x86::Instruction| {
         let operand = |index| match found.op_kind(index) {
-            OpKind::Register => Operand::Register(found.op_register(index)),
-            OpKind::Memory => Operand::Memory {
+            OpKind::Register => DecodedOperand::Register(found.op_register(index)),
+            OpKind::Memory => DecodedOperand::Memory {
                 base: found.memory_base(),
                 index: found.memory_index(),
                 scale: found.memory_index_scale(),
                 offset: found.memory_displacement64() as i64,
                 bytes: width(found.memory_size()),
             },
-            OpKind::NearBranch64 => Operand::Address(found.near_branch64() as usize),
+            OpKind::NearBranch64 => DecodedOperand::Address(found.near_branch64() as usize),
             OpKind::Immediate8 => immediate(found.immediate8() as i8),
             OpKind::Immediate32 => immediate(found.immediate32() as i32),
             _ => immediate(found.immediate(index) as i64),
@@ -127,7 +127,7 @@ fn decode(bytes: &[u8]) -> Vec<(Mnemonic, Vec<Operand>)> {
 
 /// Asserts that `emit` gives exactly this one instruction, and returns its length.
 #[track_caller]
-fn check(emit: impl FnOnce(&mut Assembler), mnemonic: Mnemonic, operands: &[Operand]) -> usize {
+fn check(emit: impl FnOnce(&mut Assembler), mnemonic: Mnemonic, operands: &[DecodedOperand]) -> usize {
     let bytes = assemble(emit);
     assert_eq!(decode(&bytes), [(mnemonic, operands.to_vec())], "in {bytes:02x?}");
     bytes.len()
@@ -265,7 +265,7 @@ fn shifts() {
     repeat(|random| {
         let ((op, mnemonic), reg, count) = (random.pick(&ops), random.reg(), random.0.random_range(0..64_u8));
         check(|asm| asm.shift(op, reg, count), mnemonic, &[word(reg), immediate(count)]);
-        check(|asm| asm.shift_by_cl(op, reg), mnemonic, &[word(reg), Operand::Register(Register::CL)]);
+        check(|asm| asm.shift_by_cl(op, reg), mnemonic, &[word(reg), DecodedOperand::Register(Register::CL)]);
     });
 }
 
@@ -310,8 +310,13 @@ fn a_counter_is_addressed_relative_to_the_code() {
             asm.count_down(address);
         });
         // The decoder gives the address that the offset leads to.
-        let counter =
-            Operand::Memory { base: Register::RIP, index: Register::None, scale: 1, offset: address as i64, bytes: 4 };
+        let counter = DecodedOperand::Memory {
+            base: Register::RIP,
+            index: Register::None,
+            scale: 1,
+            offset: address as i64,
+            bytes: 4,
+        };
         assert_eq!(decode(&bytes)[1..], [(Sub, vec![counter, immediate(1)])]);
     });
 }
@@ -340,7 +345,7 @@ fn jumps_and_calls_within_the_region() {
     repeat(|random| {
         let (to, rm) = (CodeOffset(random.number() as u32 >> 1), random.rm());
         let (condition, jump, _) = random.pick(&CONDITIONS);
-        let address = [Operand::Address(REGION + to.0 as usize)];
+        let address = [DecodedOperand::Address(REGION + to.0 as usize)];
         check(|asm| asm.jump(Fixed(to)), Jmp, &address);
         check(|asm| asm.jump_if(condition, Fixed(to)), jump, &address);
         check(|asm| asm.call(to), Call, &address);
@@ -357,7 +362,7 @@ fn a_far_address_is_reached_through_rax() {
             |mnemonic| [(Mov, vec![word(Reg::Rax), immediate(address as i64)]), (mnemonic, vec![word(Reg::Rax)])];
         assert_eq!(decode(&assemble(|asm| asm.jump_to_address(address))), through(Jmp));
         if i32::try_from(distance).is_ok() {
-            check(|asm| asm.call_address(address), Call, &[Operand::Address(address)]);
+            check(|asm| asm.call_address(address), Call, &[DecodedOperand::Address(address)]);
         } else {
             assert_eq!(decode(&assemble(|asm| asm.call_address(address))), through(Call));
         }

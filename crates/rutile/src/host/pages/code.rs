@@ -18,7 +18,8 @@ const COUNTER_BYTES: usize = COUNTERS * size_of::<AtomicI32>();
 /// The counters, and a gap that keeps them in a mapping of their own while code is writable.
 const PREFIX: usize = COUNTER_BYTES + PAGE;
 
-type Piece<'a> = (CodeOffset, &'a [u8]);
+/// Bytes, and where they are to be written.
+type Placed<'a> = (CodeOffset, &'a [u8]);
 
 /// Reserved at once as one mapping, and given memory a page at a time as it is written. It is never unmapped.
 pub struct CodePages {
@@ -103,8 +104,8 @@ impl CodePages {
 
     /// Writes the pieces in order, or none of them. No other thread may be running generated code, which the VM's lock
     /// sees to.
-    pub fn write(&mut self, pieces: &[Piece]) -> io::Result<()> {
-        let pages = |&(at, bytes): &Piece| at.0 as usize / PAGE..(at.0 as usize + bytes.len()).div_ceil(PAGE);
+    pub fn write(&mut self, pieces: &[Placed]) -> io::Result<()> {
+        let pages = |&(at, bytes): &Placed| at.0 as usize / PAGE..(at.0 as usize + bytes.len()).div_ceil(PAGE);
         let mut runs: Vec<_> = pieces.iter().filter(|(_, bytes)| !bytes.is_empty()).map(pages).collect();
         runs.sort_unstable_by_key(|run| run.start);
         runs.dedup_by(|next, run| {
@@ -121,7 +122,7 @@ impl CodePages {
     }
 
     /// Writes over code that must not run again as it is.
-    pub fn overwrite(&mut self, pieces: &[Piece]) {
+    pub fn overwrite(&mut self, pieces: &[Placed]) {
         self.write(pieces).unwrap_or_else(|error| give_up(error));
     }
 
@@ -134,7 +135,7 @@ impl CodePages {
         unsafe { protect(self.start + pages.start * PAGE, pages.len() * PAGE, protection) }
     }
 
-    fn write_opened(&self, runs: &[Range<usize>], pieces: &[Piece]) -> io::Result<()> {
+    fn write_opened(&self, runs: &[Range<usize>], pieces: &[Placed]) -> io::Result<()> {
         let close = |run| self.protect(run, PROT_READ | PROT_EXEC);
         let mut opened = 0;
         let outcome = runs.iter().try_for_each(|run| self.protect(run, PROT_READ | PROT_WRITE).map(|()| opened += 1));

@@ -1,0 +1,349 @@
+//! Runs what the macro assembler and the emitter make. It names no machine, so every port must pass it as it is.
+
+use ir::Width::{Byte, Half, Word};
+use ir::{Comparison, Edge, FrameState, Function, IntOp, Op, Place, Predicate, Reason, Terminator, Type, Val};
+use rutile_backend::masm::FloatRegister::{F0, F1};
+use rutile_backend::masm::Register::{Argument, T0, T1, Value};
+use rutile_backend::masm::{Arithmetic, Condition, FloatRegister, MacroAssembler, Masm, Register};
+use rutile_backend::patch::{self, PAGE, Patch};
+use rutile_backend::{CodeOffset, Emitter, Expander, Fixed, Linker, Patchable, SavedRegisters, SideExit, SpillArea};
+
+const A: Register = Value(0);
+const B: Register = Value(1);
+const WORDS: [i64; 9] = [0, 1, -1, 7, -7, 63, 0x1234_5678_9abc, i64::MAX, i64::MIN];
+/// Where the code under test starts. The entry routine is before it.
+const BODY: CodeOffset = CodeOffset(256);
+
+/// A page of code, which is called with two words in `A` and `B`.
+struct TestPage(*mut u8);
+
+impl TestPage {
+    fn new() -> Self {
+        // SAFETY: it maps fresh memory.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), PAGE, 0, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0) };
+        assert_ne!(start, libc::MAP_FAILED);
+        let page = Self(start.cast());
+        page.emit(CodeOffset(0), |masm| {
+            masm.open_entry_frame();
+            masm.mov_all([(A, Argument(0)), (B, Argument(1))].into_iter());
+            masm.call(Fixed(BODY));
+            masm.leave_entry_frame();
+        });
+        page
+    }
+
+    fn with(body: impl FnOnce(&mut Masm)) -> Self {
+        let page = Self::new();
+        page.emit(BODY, |masm| {
+            body(masm);
+            masm.ret();
+        });
+        page
+    }
+
+    fn emit(&self, at: CodeOffset, code: impl FnOnce(&mut Masm)) {
+        let mut masm = Masm::new(self.0.addr(), at);
+        code(&mut masm);
+        self.write(at, &masm.finish());
+    }
+
+    fn write(&self, at: CodeOffset, code: &[u8]) {
+        assert!(at.0 as usize + code.len() <= PAGE);
+        // SAFETY: the bytes are within the page, and nothing runs in it meanwhile.
+        unsafe {
+            assert_eq!(libc::mprotect(self.0.cast(), PAGE, libc::PROT_READ | libc::PROT_WRITE), 0);
+            self.0.add(at.0 as usize).copy_from(code.as_ptr(), code.len());
+            assert_eq!(libc::mprotect(self.0.cast(), PAGE, libc::PROT_READ | libc::PROT_EXEC), 0);
+        }
+    }
+
+    fn run(&self, a: i64, b: i64) -> i64 {
+        // SAFETY: the page starts with the entry routine, and each test's code returns to it.
+        unsafe { std::mem::transmute::<*mut u8, extern "C" fn(i64, i64) -> i64>(self.0)(a, b) }
+    }
+}
+
+impl Drop for TestPage {
+    fn drop(&mut self) {
+        // SAFETY: the mapping is this value's own.
+        unsafe { libc::munmap(self.0.cast(), PAGE) };
+    }
+}
+
+fn pairs() -> impl Iterator<Item = (i64, i64)> {
+    WORDS.into_iter().flat_map(|a| WORDS.map(|b| (a, b)))
+}
+
+/// Puts 1 in `T0` if the condition holds, and else 0.
+fn materialize(masm: &mut Masm, condition: Condition) {
+    masm.mov_immediate(T0, 0);
+    masm.mov_immediate(T1, 1);
+    masm.mov_if(condition, T0, T1);
+}
+
+fn returning(value: i64) -> impl FnOnce(&mut Masm) {
+    move |masm| {
+        masm.mov_immediate(T0, value);
+        masm.ret();
+    }
+}
+
+#[test]
+fn arithmetic_wraps() {
+    let check = |op, counts: bool, expected: fn(i64, i64) -> i64| {
+        let page = TestPage::with(|masm| {
+            masm.compute(op, A, B);
+            masm.mov(T0, A);
+        });
+        for (a, b) in pairs().filter(|(_, b)| !counts || (0..64).contains(b)) {
+            assert_eq!(page.run(a, b), expected(a, b), "{op:?} {a} {b}");
+        }
+    };
+    check(Arithmetic::Add, false, i64::wrapping_add);
+    check(Arithmetic::Sub, false, i64::wrapping_sub);
+    check(Arithmetic::Mul, false, i64::wrapping_mul);
+    check(Arithmetic::And, false, |a, b| a & b);
+    check(Arithmetic::Or, false, |a, b| a | b);
+    check(Arithmetic::Xor, false, |a, b| a ^ b);
+    check(Arithmetic::ShiftLeft, true, |a, b| a << b);
+    check(Arithmetic::ShiftRight, true, |a, b| a >> b);
+    check(Arithmetic::ShiftRightUnsigned, true, |a, b| (a as u64 >> b) as i64);
+    check(Arithmetic::RotateLeft, true, |a, b| a.rotate_left(b as u32));
+    check(Arithmetic::RotateRight, true, |a, b| a.rotate_right(b as u32));
+}
+
+#[test]
+fn checked_arithmetic_tells_of_overflow() {
+    let check = |op, expected: fn(i64, i64) -> Option<i64>| {
+        let page = TestPage::with(|masm| {
+            masm.compute_checked(op, A, B);
+            materialize(masm, Condition::Overflow);
+        });
+        pairs().for_each(|(a, b)| assert_eq!(page.run(a, b) == 1, expected(a, b).is_none(), "{op:?} {a} {b}"));
+    };
+    check(Arithmetic::Add, i64::checked_add);
+    check(Arithmetic::Sub, i64::checked_sub);
+    check(Arithmetic::Mul, i64::checked_mul);
+}
+
+#[test]
+fn division_rounds_down_into_any_register() {
+    for to in (0..4).map(Value) {
+        let [quotient, remainder] = [Masm::divide, Masm::modulo].map(|op| {
+            TestPage::with(|masm| {
+                masm.mov(T0, A);
+                masm.mov(T1, B);
+                op(masm, to);
+                masm.mov(T0, to);
+            })
+        });
+        for (a, b) in pairs().filter(|&(_, b)| b > 0) {
+            assert_eq!((quotient.run(a, b), remainder.run(a, b)), (a.div_euclid(b), a.rem_euclid(b)), "{a} {b}");
+        }
+    }
+}
+
+#[test]
+fn a_condition_and_its_opposite_answer_a_comparison() {
+    let check = |condition: Condition, expected: fn(i64, i64) -> bool| {
+        for (condition, truth) in [(condition, true), (!condition, false)] {
+            let page = TestPage::with(|masm| {
+                masm.compare(A, B);
+                materialize(masm, condition);
+            });
+            pairs()
+                .for_each(|(a, b)| assert_eq!(page.run(a, b) == 1, expected(a, b) == truth, "{condition:?} {a} {b}"));
+        }
+    };
+    check(Condition::Equal, |a, b| a == b);
+    check(Condition::Less, |a, b| a < b);
+    check(Condition::Greater, |a, b| a > b);
+    check(Condition::Below, |a, b| (a as u64) < b as u64);
+    check(Condition::Above, |a, b| a as u64 > b as u64);
+}
+
+#[test]
+fn no_comparison_of_doubles_holds_for_nan() {
+    use Comparison::*;
+    const DOUBLES: [f64; 5] = [0.0, -0.0, 1.5, f64::NEG_INFINITY, f64::NAN];
+    for comparison in [Equal, Less, LessOrEqual, Greater, GreaterOrEqual] {
+        let page = TestPage::with(|masm| {
+            masm.bits_to_double(F0, A);
+            masm.bits_to_double(F1, B);
+            let condition = masm.compare_doubles(comparison, F0, F1);
+            materialize(masm, condition);
+        });
+        for (a, b) in DOUBLES.into_iter().flat_map(|a| DOUBLES.map(|b| (a, b))) {
+            let holds = page.run(a.to_bits() as i64, b.to_bits() as i64) == 1;
+            assert_eq!(holds, comparison.holds(a, b), "{comparison:?} {a} {b}");
+        }
+    }
+}
+
+#[test]
+fn a_double_that_fits_no_word_gives_the_least() {
+    let page = TestPage::with(|masm| {
+        masm.bits_to_double(F0, A);
+        masm.double_to_word(T0, F0);
+    });
+    let words = [-2.9, 1e19, -1e19, f64::NAN].map(|double| page.run(double.to_bits() as i64, 0));
+    assert_eq!(words, [-2, i64::MIN, i64::MIN, i64::MIN]);
+}
+
+#[test]
+fn a_test_sees_just_its_mask_in_a_register_or_in_memory() {
+    for mask in [1_u32, 0x80, 0x2000, 0x180, 0x8000_0000] {
+        let [of_register, of_memory] = [false, true].map(|in_memory| {
+            TestPage::with(|masm| {
+                if in_memory {
+                    masm.test(B.at(0), mask.into())
+                } else {
+                    masm.test(A, mask.into())
+                };
+                materialize(masm, Condition::NotEqual);
+            })
+        });
+        for word in (0..64).map(|bit| 1_i64 << bit) {
+            let (expected, address) = (i64::from(word & i64::from(mask) != 0), &raw const word as i64);
+            assert_eq!([of_register.run(word, 0), of_memory.run(0, address)], [expected; 2], "{mask:#x} {word:#x}");
+        }
+    }
+}
+
+#[test]
+fn a_narrow_access_touches_only_its_bytes() {
+    for (width, mask) in [(Byte, 0xff), (Half, 0xffff_ffff), (Word, -1)] {
+        let page = TestPage::with(|masm| {
+            masm.load(width, T0, A.at(0));
+            masm.store(width, A.at(0), B);
+        });
+        let mut word = -1_i64;
+        assert_eq!(page.run(&raw mut word as i64, 0), mask);
+        assert_eq!(word, !mask);
+    }
+}
+
+#[test]
+fn a_preserving_routine_keeps_words_and_doubles() {
+    extern "C" fn difference(a: i64, b: i64) -> i64 {
+        std::hint::black_box(a as f64 - b as f64) as i64
+    }
+    let (page, routine, double) = (TestPage::new(), CodeOffset(1024), FloatRegister::Value(0));
+    page.emit(routine, |masm| _ = masm.preserving_routine(difference as *const () as usize, true));
+    page.emit(BODY, |masm| {
+        masm.word_to_double(double, B);
+        masm.mov(T0, A);
+        masm.mov(T1, B);
+        masm.call(Fixed(routine));
+        masm.double_to_word(T1, double);
+        [A, B, T1].into_iter().for_each(|register| masm.compute(Arithmetic::Add, T0, register));
+        masm.ret();
+    });
+    assert_eq!(page.run(500, 3), 497 + 500 + 3 + 3);
+}
+
+#[test]
+fn a_stub_shows_which_it_is_and_where_the_values_are() {
+    /// Goes on at the address in the spill slot, if `A` is the stub's address.
+    extern "C" fn hit(_: usize, _: usize, registers: &SavedRegisters, spill_area: &SpillArea) -> u64 {
+        assert_eq!(registers.read(Place::Register(0), spill_area), registers.call_site() as u64);
+        registers.read(Place::Spill(3), spill_area)
+    }
+    let (page, routine, stubs, onward) = (TestPage::new(), CodeOffset(1024), CodeOffset(768), CodeOffset(512));
+    let (stub, address) = (patch::nth(stubs, 2), |at: CodeOffset| page.0.addr() as i64 + i64::from(at.0));
+    page.emit(routine, |masm| _ = masm.stub_routine(hit as *const () as usize));
+    page.write(stubs, &patch::stub_page(stubs, Fixed(routine))[..(patch::end(stub).0 - stubs.0) as usize]);
+    page.emit(onward, |masm| {
+        masm.mov(T0, A);
+        masm.ret();
+    });
+    page.emit(BODY, |masm| {
+        masm.store(Word, Masm::shared_spill_slot(3), B);
+        masm.jump(Patchable(stub));
+    });
+    assert_eq!(page.run(address(stub), address(onward)), address(stub));
+    assert_eq!(patch::number(stubs, stub), 2);
+}
+
+#[test]
+fn a_patch_over_the_shortest_block_spares_the_next() {
+    let (page, elsewhere) = (TestPage::new(), CodeOffset(1024));
+    let mut masm = Masm::new(0, BODY);
+    masm.ret();
+    let mut block = masm.finish();
+    block.extend(patch::padding(BODY..BODY + block.len()));
+    let next = BODY + block.len();
+    page.write(BODY, &block);
+    page.emit(next, returning(2));
+    page.write(elsewhere, &patch::fixed_jump(elsewhere, Fixed(next)));
+    page.write(BODY, &Patch::jump(BODY, elsewhere).0);
+    assert_eq!(page.run(0, 0), 2);
+}
+
+#[test]
+fn an_island_passes_on_its_arguments() {
+    extern "C" fn product(a: i64, b: i64) -> i64 {
+        a * b
+    }
+    let page = TestPage::new();
+    page.write(CodeOffset(0), &patch::island(CodeOffset(0), product as *const () as usize));
+    assert_eq!(page.run(6, 7), 42);
+}
+
+/// Plain operations need neither edges nor layouts.
+struct PlainOnly;
+
+impl Linker for PlainOnly {
+    fn exit(&mut self, _: Reason, _: &Edge, _: FrameState<Place>) -> SideExit {
+        unreachable!()
+    }
+
+    fn link(&mut self, _: &Edge, _: FrameState<Place>) -> Patchable {
+        unreachable!()
+    }
+
+    fn omits(&self, _: Reason, _: &str) -> bool {
+        false
+    }
+}
+
+impl Expander for PlainOnly {
+    fn op(&self, _: &mut Emitter, _: Val, op: &Op) {
+        unreachable!("{op:?} is plain")
+    }
+
+    fn predicate(&self, _: &mut Emitter, predicate: Predicate) -> Condition {
+        unreachable!("{predicate:?} is plain")
+    }
+
+    fn return_value(&self, masm: &mut Masm) {
+        masm.ret();
+    }
+
+    fn throw_value(&self, _: &mut Masm) {
+        unreachable!()
+    }
+
+    fn deoptimization_routine(&self) -> Fixed {
+        unreachable!()
+    }
+}
+
+#[test]
+fn a_block_with_more_values_than_registers_spills_some() {
+    const TERMS: usize = 30;
+    let mut function = Function::for_block();
+    let [a, b] = [0, 1].map(|index| function.push(Op::Param(Place::Register(index)), Type::WORD));
+    let mut push = |op, x, y| function.push(Op::Int(op, x, y), Type::WORD);
+    let terms: Vec<Val> = std::iter::successors(Some(a), |&term| Some(push(IntOp::Add, term, b))).take(TERMS).collect();
+    let result = terms.into_iter().rev().reduce(|total, term| push(IntOp::Xor, total, term)).unwrap();
+    function.terminator = Some(Terminator::Return(result));
+
+    let page = TestPage::new();
+    let code = rutile_backend::assemble(&function, Masm::new(page.0.addr(), BODY), &PlainOnly, &mut PlainOnly);
+    page.write(BODY, &code.bytes);
+    for (a, b) in pairs() {
+        let expected = (0..TERMS as i64).fold(0, |total, count| total ^ a.wrapping_add(b.wrapping_mul(count)));
+        assert_eq!(page.run(a, b), expected, "{a} {b}");
+    }
+}
