@@ -29,11 +29,11 @@ pub const ROWS: &[Row] = &[
     inline("positive?", 0, |b, x, _| has_sign(b, x, Comparison::Greater)),
     inline("zero?", 0, |b, x, _| has_sign(b, x, Comparison::Equal)),
     inline("abs", 0, |b, x, _| masked(b, FloatOp::And, x, !SIGN)),
-    shortcut("+", BasicOp::Plus, Operand::LikeFloat, helper::rb_float_plus),
-    shortcut("-", BasicOp::Minus, Operand::LikeFloat, helper::rb_float_minus),
-    shortcut("*", BasicOp::Times, Operand::LikeFloat, helper::rb_float_mul),
-    shortcut("/", BasicOp::Divide, Operand::LikeFloat, helper::rb_flo_div_flo),
-    shortcut("%", BasicOp::Modulo, Operand::LikeFloat, MODULO),
+    shortcut("+", BasicOp::Plus, OperandKind::LikeFloat, helper::rb_float_plus),
+    shortcut("-", BasicOp::Minus, OperandKind::LikeFloat, helper::rb_float_minus),
+    shortcut("*", BasicOp::Times, OperandKind::LikeFloat, helper::rb_float_mul),
+    shortcut("/", BasicOp::Divide, OperandKind::LikeFloat, helper::rb_flo_div_flo),
+    shortcut("%", BasicOp::Modulo, OperandKind::LikeFloat, MODULO),
 ];
 
 const SIGN: u64 = 1 << 63;

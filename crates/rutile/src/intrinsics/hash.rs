@@ -23,15 +23,15 @@ pub const ROWS: &[Row] = &[
     inline("fetch", 1, |b, hash, key| fetch(b, hash, key[0], None)).given(Blocks::Any),
     inline("fetch", 2, |b, hash, arguments| fetch(b, hash, arguments[0], Some(arguments[1]))),
     looping("fetch", 1, ABSENT, Sink::Last).given(Blocks::Literal),
-    shortcut("[]", BasicOp::Index, Operand::Any, helper::rb_hash_aref),
-    shortcut("[]=", BasicOp::SetIndex, Operand::Any, helper::rb_hash_aset),
+    shortcut("[]", BasicOp::Index, OperandKind::Any, helper::rb_hash_aref),
+    shortcut("[]=", BasicOp::SetIndex, OperandKind::Any, helper::rb_hash_aset),
     framed("each", 0, Framed::Nullary(hash_each)).given(Blocks::Literal),
     framed("each_pair", 0, Framed::Nullary(hash_each)).given(Blocks::Literal),
     framed("each_key", 0, Framed::Nullary(hash_each_key)).given(Blocks::Literal),
     framed("each_value", 0, Framed::Nullary(hash_each_value)).given(Blocks::Literal),
 ];
 
-/// One item: a key that the Hash lacks.
+/// This source has one item: a key that the Hash lacks.
 const ABSENT: Source = Source::new("Absent", Walk::Once, |b, hash, key| expect_absent(b, hash, key[0]));
 
 /// Declines for a key that is seen to need Ruby code, which the helpers would only find out again. Gives the hash

@@ -6,7 +6,7 @@ use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
-use vm::{BasicOp, Value};
+use vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
     inline("+", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Add, |b, x, y| checked(b, FixnumOp::Add, x, y))),
@@ -37,11 +37,12 @@ pub const ROWS: &[Row] = &[
     inline(">>", 1, |b, x, y| shift_count(b, x, y[0]).map(|count| retagged(b, IntOp::ShiftRight, x, count))),
     inline("[]", 1, |b, x, y| bit(b, x, y[0])),
     inline("to_s", 0, |b, x, _| to_string(b, x)),
+    interpolation(|b, x, _| interpolate(b, x)),
     inline("to_f", 0, |b, x, _| to_float(b, x)),
-    shortcut("+", BasicOp::Plus, Operand::Fixnums, helper::rb_int_plus),
-    shortcut("-", BasicOp::Minus, Operand::Fixnums, helper::rb_int_minus),
-    shortcut("*", BasicOp::Times, Operand::Fixnums, helper::rb_int_mul),
-    shortcut("succ", BasicOp::Successor, Operand::Fixnums, helper::rb_int_succ),
+    shortcut("+", BasicOp::Plus, OperandKind::Fixnums, helper::rb_int_plus),
+    shortcut("-", BasicOp::Minus, OperandKind::Fixnums, helper::rb_int_minus),
+    shortcut("*", BasicOp::Times, OperandKind::Fixnums, helper::rb_int_mul),
+    shortcut("succ", BasicOp::Successor, OperandKind::Fixnums, helper::rb_int_succ),
     looping("upto", 1, UP, Sink::Each),
     looping("downto", 1, DOWN, Sink::Each),
 ];
@@ -210,4 +211,10 @@ fn to_string(b: &mut Builder, x: Val) -> Try<Val> {
     b.bet_unwatched()?;
     let base = b.word(10);
     Ok(b.call(helper::rb_fix2str, [x, base]))
+}
+
+fn interpolate(b: &mut Builder, x: Val) -> Try<Val> {
+    require(b.exact_type(x)? == Type::FIXNUM)?;
+    require(is_core(b.find_method(Core::Integer.class(), Id::named("to_s"))?, Core::Integer, "to_s"))?;
+    Ok(b.call(helper::rb_fix_to_s, [x]))
 }

@@ -9,7 +9,7 @@ use vm::{BasicOp, Value, Variadic, sys};
 
 pub const ROWS: &[Row] = &[
     inline("match?", 1, |b, regexp, string| matches(b, regexp, string[0])),
-    shortcut("=~", BasicOp::Match, Operand::Any, MATCH),
+    shortcut("=~", BasicOp::Match, OperandKind::Any, MATCH),
     framed("===", 1, Framed::Unary(case_match)).given(Blocks::Any),
     framed("match", 1, Framed::Variadic(find_match)).given(Blocks::Any),
 ];
@@ -37,7 +37,7 @@ pub fn fails(regexp: Value, string: Value) -> bool {
 const MATCH: Helper<2> = helper!(match_regexp / 2, RunsRuby, ANY);
 
 /// # Safety
-/// It must be given a Regexp, and may raise.
+/// `regexp` must be a Regexp. The match may raise.
 pub unsafe extern "C" fn match_regexp(regexp: Value, string: Value) -> Value {
     // SAFETY: the caller's promise.
     if fails(regexp, string) { Value::NIL } else { unsafe { sys::rb_reg_match(regexp, string) } }

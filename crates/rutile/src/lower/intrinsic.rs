@@ -13,12 +13,12 @@ use crate::observe::stats::{self, Intrinsic};
 use crate::runtime::helper::Helper;
 use crate::runtime::shortcut::{Shortcut, Shortcuts};
 use ir::{Type, Val};
-use vm::{BasicOp, Core, Id, Method, MethodBody};
+use vm::{BasicOp, Class, Core, Id, Method, MethodBody};
 
 pub use super::call::iterator::{Bounds, Source};
 pub use crate::runtime::framed::{Framed, Nullary, Unary};
 pub use crate::runtime::recipes::Walk;
-pub use crate::runtime::shortcut::Operand;
+pub use crate::runtime::shortcut::OperandKind;
 pub use crate::runtime::sinks::Sink;
 
 #[derive(Clone, Copy)]
@@ -53,6 +53,9 @@ pub enum Inline {
     Shortcut(Shortcut),
     /// A site that calls the name on too many classes to know the method. The row's code must check that itself.
     Megamorphic(Lowering),
+    /// The interpolation of an instance of exactly the owner, which the interpreter converts without a call. The row's
+    /// code must check that `to_s` is intact.
+    Interpolation(Lowering),
 }
 
 /// Emits the IR that leads from a receiver and arguments to the result. What a row claims (its result's type, its
@@ -63,7 +66,7 @@ pub type Lowering = fn(&mut Builder, Val, &[Val]) -> Try<Val>;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Blocks {
     None,
-    /// One that is written at the site, or at that of a caller that tier 2 has inlined.
+    /// A block that is written at the site, or at that of a caller that tier 2 has inlined.
     Literal,
     /// A literal, or `&:name`.
     LiteralOrSymbol,
@@ -84,13 +87,18 @@ pub const fn operator(name: &'static str, arguments: usize, lowering: Lowering) 
 
 /// An inline row that calls what the interpreter calls for an operator, without a frame. Unlike other inline rows,
 /// it may raise and run Ruby.
-pub const fn shortcut<const N: usize>(name: &'static str, op: BasicOp, operand: Operand, helper: Helper<N>) -> Row {
+pub const fn shortcut<const N: usize>(name: &'static str, op: BasicOp, operand: OperandKind, helper: Helper<N>) -> Row {
     Row::new(name, N - 1, Strategy::Inline(Inline::Shortcut(Shortcut::new(op, operand, helper))))
 }
 
 /// An inline row for sites that do not know their receiver's class.
 pub const fn megamorphic(name: &'static str, arguments: usize, lowering: Lowering) -> Row {
     Row::new(name, arguments, Strategy::Inline(Inline::Megamorphic(lowering)))
+}
+
+/// An inline row for `"#{receiver}"`.
+pub const fn interpolation(lowering: Lowering) -> Row {
+    Row::new("to_s", 0, Strategy::Inline(Inline::Interpolation(lowering)))
 }
 
 /// A row for a method that is written in C, whose common case a helper does faster.
@@ -171,12 +179,12 @@ pub struct OwnedRow {
 }
 
 impl OwnedRow {
-    /// What a use of the row counts as. A loop has a second count, for where it is inlined. A shortcut has none, and a
-    /// megamorphic row has a `Path` instead.
+    /// What a use of the row counts as. A loop has a second count, for where it is inlined. A row that is found
+    /// without its method has none.
     fn counter(self, is_inlined: bool) -> Option<Intrinsic> {
         let (owner, &Row { name, arguments, takes_more, .. }) = (self.owner.core(), self.row);
         match self.row.strategy {
-            Strategy::Inline(Inline::Shortcut(_) | Inline::Megamorphic(_)) => None,
+            Strategy::Inline(Inline::Shortcut(_) | Inline::Megamorphic(_) | Inline::Interpolation(_)) => None,
             Strategy::Inline(_) => Some(Intrinsic::Inline { owner, name, arguments, takes_more }),
             Strategy::Framed(_) => Some(Intrinsic::Framed { owner, name }),
             Strategy::Loop(source, _) => {
@@ -289,6 +297,15 @@ pub(super) fn lower_operator(b: &mut Builder, class: Core, name: Id, operands: &
         _ => None,
     });
     apply(b, need(found)?, receiver, arguments)
+}
+
+/// Converts `value`, which is of `class`, to the String that it is interpolated as.
+pub(super) fn lower_interpolation(b: &mut Builder, class: Class, value: Val) -> Try<Val> {
+    let lowering = b.oracle.intrinsics().named(Id::named("to_s")).find_map(|found| match found.row.strategy {
+        Strategy::Inline(Inline::Interpolation(lowering)) if found.owner.core().class() == class => Some(lowering),
+        _ => None,
+    });
+    need(lowering)?(b, value, &[])
 }
 
 /// The lowering for a call of `name`, without a block, on a receiver of any class.

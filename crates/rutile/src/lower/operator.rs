@@ -4,7 +4,7 @@
 use super::builder::Builder;
 use super::{OrGeneral, Stop, Try, call, intrinsic, need, require};
 use crate::runtime::helper;
-use crate::runtime::shortcut::{Operand, Question, Shortcut};
+use crate::runtime::shortcut::{OperandKind, Question, Shortcut};
 use ir::{Type, Val};
 use vm::{BasicOp, CallData, Core, Visibility};
 
@@ -50,14 +50,14 @@ fn find_shortcut(b: &mut Builder, site: CallData, class: Core, operands: &[Val])
     let is = |b: &mut Builder, value, wanted| Ok(b.sure_type(value).is(wanted) || b.exact_type(value)?.is(wanted));
     for shortcut in b.oracle.intrinsics().shortcuts(site.info().name()).of(class) {
         let applies = match shortcut.operand {
-            Operand::Any => true,
-            Operand::Of(_) | Operand::Exactly(..) => is(b, argument, shortcut.operand.ty())?,
-            Operand::Fixnums => is(b, receiver, Type::FIXNUM)? && is(b, argument, Type::FIXNUM)?,
-            Operand::LikeFloat => {
+            OperandKind::Any => true,
+            OperandKind::Of(_) | OperandKind::Exactly(..) => is(b, argument, shortcut.operand.ty())?,
+            OperandKind::Fixnums => is(b, receiver, Type::FIXNUM)? && is(b, argument, Type::FIXNUM)?,
+            OperandKind::LikeFloat => {
                 b.class_of(argument)? == Core::Float.class() && are_like_floats(b, receiver, argument)?
             }
             // The VM's own test of the encodings has just failed.
-            Operand::LikeString => false,
+            OperandKind::LikeString => false,
         };
         if applies {
             return Ok(Some(shortcut));

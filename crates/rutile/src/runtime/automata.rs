@@ -49,7 +49,7 @@ pub enum Wanted {
     Failure,
 }
 
-type Source = (Box<str>, Flags);
+type PatternKey = (Box<str>, Flags);
 
 struct Account {
     automaton: Automaton,
@@ -58,7 +58,7 @@ struct Account {
 
 struct Automata {
     accounts: Vec<Account>,
-    by_source: FxHashMap<Source, AutomatonId>,
+    by_source: FxHashMap<PatternKey, AutomatonId>,
     bytes: usize,
 }
 
@@ -86,7 +86,7 @@ pub fn patience(usual: u16) -> u16 {
     if IS_EAGER.load(Relaxed) { 1 } else { usual }
 }
 
-fn source_of(regexp: Value) -> Option<Source> {
+fn source_of(regexp: Value) -> Option<PatternKey> {
     let (source, options) = regexp.regexp_source()?;
     let [ignores_case, is_extended, dot_takes_newline] = [1, 2, 4].map(|option| options & option != 0);
     Some((source.into_boxed_str(), Flags { ignores_case, is_extended, dot_takes_newline }))
@@ -97,7 +97,7 @@ pub fn is_plain(regexp: Value) -> bool {
 }
 
 impl Automata {
-    fn build(&mut self, source: Source) -> Option<AutomatonId> {
+    fn build(&mut self, source: PatternKey) -> Option<AutomatonId> {
         (self.bytes < MEMORY_LIMIT).then_some(())?;
         let (automaton, index) = (Automaton::new(&source.0, source.1)?, self.accounts.len());
         stats::count_path(Path::Automaton);
@@ -136,7 +136,7 @@ impl Automata {
 }
 
 #[cold]
-fn with_source(regexp: Value, look: fn(&mut Automata, Source) -> Option<AutomatonId>) -> Option<AutomatonId> {
+fn with_source(regexp: Value, look: fn(&mut Automata, PatternKey) -> Option<AutomatonId>) -> Option<AutomatonId> {
     let source = source_of(regexp).filter(|_| !vm::is_multi_ractor())?;
     // SAFETY: there is one Ractor, and no other reference.
     look(unsafe { &mut *AUTOMATA.0.get() }, source)

@@ -14,7 +14,7 @@ struct Before {
 }
 
 thread_local! {
-    /// It is set while such a helper is running.
+    /// This is set while a helper that claims not to run Ruby is running.
     static PENDING: Cell<Option<Before>> = const { Cell::new(None) };
 }
 

@@ -89,7 +89,7 @@ impl AnyHelper {
     /// Calls the helper now, with as many of the arguments as it takes.
     ///
     /// # Safety
-    /// It must take one to four Ruby values and return one, and these must suit it. It may raise.
+    /// The helper must take one to four Ruby values and return one, and these must suit it. It may raise.
     #[inline(always)]
     pub unsafe fn invoke(self, arguments: &[Value]) -> Value {
         use std::mem::transmute;

@@ -1,4 +1,5 @@
-//! What generated code calls: the VM's helpers, and ours for instructions whose helper the VM keeps to itself.
+//! What generated code calls: the list of helpers, and what intrinsics of several classes share (loops, shortcuts and
+//! regexp automata).
 //!
 //! Ruby raises by `longjmp`, so no function here owns anything while it calls something that can raise.
 

@@ -9,9 +9,9 @@ use vm::abi::ENV_ESCAPED;
 use vm::{ControlFrame, Value, sys};
 
 /// A loop's total and its best key.
-pub type Kept = [Value; 2];
+pub type HeapState = [Value; 2];
 
-/// Each frame's address, with that of a `Kept` that the collector marks.
+/// Each frame's address, with that of a `HeapState` that the collector marks.
 static LOOPS: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
 
 /// Whether a continuation may lead back into the loop that has this frame. Making one moves every environment.
@@ -20,21 +20,21 @@ pub fn is_possible(frame: ControlFrame) -> bool {
     vm::continuations_are_loaded() && frame.ruby_caller().is_some_and(|caller| caller.env().has(ENV_ESCAPED))
 }
 
-fn find(frame: ControlFrame) -> Option<*mut Kept> {
+fn find(frame: ControlFrame) -> Option<*mut HeapState> {
     let loops = LOOPS.lock().unwrap_or_else(PoisonError::into_inner);
-    loops.iter().find(|(address, _)| *address == frame.address()).map(|&(_, kept)| kept as *mut Kept)
+    loops.iter().find(|(address, _)| *address == frame.address()).map(|&(_, kept)| kept as *mut HeapState)
 }
 
 #[cold]
-pub fn recall(frame: ControlFrame) -> Option<Kept> {
+pub fn recall(frame: ControlFrame) -> Option<HeapState> {
     // SAFETY: it is never freed, and only the loop's own thread uses it.
     find(frame).map(|kept| unsafe { kept.read() })
 }
 
 /// # Safety
-/// It may raise for lack of memory.
+/// Registering the state with the collector may raise for lack of memory.
 #[cold]
-pub unsafe fn keep(frame: ControlFrame, values: Kept) {
+pub unsafe fn keep(frame: ControlFrame, values: HeapState) {
     let add = || {
         let kept = Box::leak(Box::new([Value::NIL; 2]));
         // SAFETY: the caller's promise. The slots last as long as the process.

@@ -86,7 +86,7 @@ fn find(digest: u64, parts: &[Value], options: i32) -> Option<(Value, Option<Aut
 }
 
 /// # Safety
-/// It must be a Regexp that has been compiled. It may raise.
+/// The original must be a Regexp that has been compiled. Copying it may raise.
 unsafe fn copy_of(regexp: Value) -> Value {
     // SAFETY: the caller's promise.
     sys::rb_obj_freeze(unsafe { sys::rb_reg_init_copy(sys::rb_reg_alloc(), regexp) })

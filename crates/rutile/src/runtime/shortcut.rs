@@ -10,7 +10,7 @@ use vm::{BasicOp, CallData, ControlFrame, Core, Ec, Method, MethodBody, Value};
 
 /// What the first argument must be. An operator that has none takes its receiver for one.
 #[derive(Clone, Copy)]
-pub enum Operand {
+pub enum OperandKind {
     Any,
     Of(Type),
     /// An instance of exactly this class.
@@ -26,13 +26,13 @@ pub enum Operand {
 #[derive(Clone, Copy)]
 pub struct Shortcut {
     operator: BasicOp,
-    pub operand: Operand,
+    pub operand: OperandKind,
     pub helper: AnyHelper,
 }
 
 impl Shortcut {
     /// The helper takes the receiver and the arguments.
-    pub const fn new<const N: usize>(operator: BasicOp, operand: Operand, helper: Helper<N>) -> Self {
+    pub const fn new<const N: usize>(operator: BasicOp, operand: OperandKind, helper: Helper<N>) -> Self {
         Self { operator, operand, helper: helper.of_any_arity() }
     }
 }
@@ -62,7 +62,7 @@ impl Shortcuts {
     }
 }
 
-impl Operand {
+impl OperandKind {
     /// The type that the argument must have at least.
     pub fn ty(self) -> Type {
         match self {

@@ -33,7 +33,7 @@ fn add_floats(total: f64, error: f64, term: f64) -> Sum {
 
 impl Sum {
     /// # Safety
-    /// It may call `+`, and raise.
+    /// The addition may call `+`, and raise.
     pub unsafe fn plus(self, term: Value) -> Self {
         // SAFETY: each function gets numbers of the kinds that it takes.
         unsafe {

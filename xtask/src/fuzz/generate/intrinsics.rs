@@ -1,4 +1,4 @@
-//! Every core method that has a row or a stand-in, and every iterator that has a recipe.
+//! Every core method that has an intrinsic.
 //!
 //! A statement calls a whole group, so that no method is rare. Its operands are of the usual kind until the inputs change.
 

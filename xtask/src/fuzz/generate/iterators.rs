@@ -1,4 +1,4 @@
-//! The C iterators that have stand-ins, and lookups in hashes.
+//! The C iterators that have intrinsics, and lookups in hashes.
 
 use super::grammar::Theme;
 

@@ -2,7 +2,7 @@
 
 use super::frame::{Link, NewFrame};
 use super::plan::{self, Arity};
-use super::site::{Block, Site};
+use super::site::{Block, CallSite};
 use super::{ruby, template};
 use crate::lower::builder::Builder;
 use crate::lower::profile::{Answer, HandlerKind};
@@ -17,7 +17,7 @@ use vm::{BasicOp, CallData, Core, Iseq, Method, Value};
 /// Where a block's `self` and environment are.
 #[derive(Clone, Copy)]
 enum Closure {
-    /// They are those of a region's frame.
+    /// Both are those of a region's frame.
     Frame(u8),
     /// In the block that a region's root was given.
     Given,
@@ -116,7 +116,7 @@ impl Callable {
         NewFrame { iseq: Some(self.iseq), receiver, method: Value::FALSE, link, flags }
     }
 
-    fn call(self, b: &mut Builder, mut site: Site) -> Try {
+    fn call(self, b: &mut Builder, mut site: CallSite) -> Try {
         require(site.block == Block::None && !(self.is_lambda && template::must_leave_to_vm(b, self.iseq)))?;
         let (params, arity) = (self.iseq.params(), if self.is_lambda { Arity::Strict } else { Arity::Lenient });
         if !self.is_lambda {
@@ -138,7 +138,7 @@ impl Callable {
 pub fn yield_to_block(b: &mut Builder, data: CallData) -> Try {
     let specialise = |b: &mut Builder| {
         let block = Callable::given(b)?;
-        let site = Site::read(b, data, None, None)?;
+        let site = CallSite::read(b, data, None, None)?;
         block.call(b, site)
     };
     specialise(b).or_general(|| {
@@ -149,7 +149,7 @@ pub fn yield_to_block(b: &mut Builder, data: CallData) -> Try {
     })
 }
 
-pub fn call_proc(b: &mut Builder, site: Site) -> Try {
+pub fn call_proc(b: &mut Builder, site: CallSite) -> Try {
     let procedure = site.receiver();
     let block = Callable::of_proc(b, procedure)?;
     // The Proc leaves the stack, and its data must outlive any allocation for the parameters.
@@ -163,12 +163,12 @@ pub fn call_proc(b: &mut Builder, site: Site) -> Try {
 }
 
 /// `block.call`, where `block` is a parameter that has no Proc.
-pub fn call_proxy(b: &mut Builder, site: Site) -> Try {
+pub fn call_proxy(b: &mut Builder, site: CallSite) -> Try {
     require(b.is_intact(BasicOp::Call, Core::Proc))?;
     Callable::given(b)?.call(b, site)
 }
 
-pub fn call_as_method(b: &mut Builder, site: Site, method: Method, body: Value) -> Try {
+pub fn call_as_method(b: &mut Builder, site: CallSite, method: Method, body: Value) -> Try {
     let block = need(body.as_proc().and_then(|procedure| procedure.literal()))?;
     let iseq = block.iseq();
     // A block passed to such a method reaches only a block parameter, as a Proc.

@@ -1,6 +1,6 @@
 //! The C primitives behind core methods that are written in Ruby.
 
-use super::site::{Block, Site};
+use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
 use crate::lower::{Stop, Try, control, require};
 use crate::observe::stats::Path;
@@ -16,11 +16,11 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
     Callee { name: "builtin", address: builtin.function(), effect }
 }
 
-/// For a method that is nothing but a primitive without arguments, which neither raises nor calls Ruby.
+/// Prepares to call a method that is nothing but a primitive without arguments, which neither raises nor calls Ruby.
 ///
 /// The interpreter gives it a frame only while the call cache is cold, and hooks see the difference. So the cache is
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
-pub(super) fn prepare_leaf(b: &mut Builder, site: &Site, iseq: Iseq) -> Try {
+pub(super) fn prepare_leaf(b: &mut Builder, site: &CallSite, iseq: Iseq) -> Try {
     require(site.arguments.is_empty() && site.block == Block::None && b.stays_untraced(iseq))?;
     if let Some(data) = site.plain_data().filter(|_| b.has_samples() && !vm::allocations_are_traced()) {
         let receiver = match b.type_of(site.receiver()) {
@@ -64,7 +64,7 @@ fn call(
         let arguments = [arguments[0], arguments[1], b.pointer(builtin.address(), "builtin"), argv(b)];
         b.call(helper::call_builtin, arguments)
     };
-    // It can write them too.
+    // A primitive can write its caller's locals too.
     b.forget_locals();
     result
 }
@@ -88,7 +88,7 @@ pub fn delegate(b: &mut Builder, builtin: Builtin, first: u32) {
 
 /// The `leave` that follows is skipped, and with it a `return` event that the primitive has just turned on.
 ///
-/// It still polls: in a loop of C code that calls the method, nothing else does.
+/// The instruction still polls: in a loop of C code that calls the method, nothing else does.
 pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
     if b.iseq.decode(b.next).traced {
         return delegate(b, builtin, first);

@@ -1,7 +1,7 @@
 //! Calls to methods that are written in C, under a frame of their own.
 
 use super::frame::{Link, NewFrame};
-use super::site::{Block, Site};
+use super::site::{Block, CallSite};
 use super::{iterator, template};
 use crate::lower::builder::Builder;
 use crate::lower::intrinsic::Strategy;
@@ -15,7 +15,7 @@ use vm::{CFunction, Method};
 const REGISTER_ARGUMENTS: usize = 5;
 
 /// Every native frame has room for a C frame, so there is no check of the stack.
-pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction) -> Try {
+pub fn call(b: &mut Builder, mut site: CallSite, method: Method, function: CFunction) -> Try {
     let has_keywords = !site.keywords.is_empty();
     let argc = site.positional() + usize::from(has_keywords);
     require(function.arity < 0 || function.arity as usize == argc)?;
@@ -60,7 +60,7 @@ pub fn call(b: &mut Builder, mut site: Site, method: Method, function: CFunction
 }
 
 /// The helper of the method's framed intrinsic, if it has one for this call.
-fn find_framed(b: &mut Builder, site: &Site, method: Method, function: CFunction) -> Option<Callee> {
+fn find_framed(b: &mut Builder, site: &CallSite, method: Method, function: CFunction) -> Option<Callee> {
     let rows = b.oracle.intrinsics().find(b, method, site.arguments.len(), site.block);
     let (found, helper) = { rows }.find_map(|found| match found.row.strategy {
         Strategy::Framed(helper) => Some((found, helper)),
@@ -75,7 +75,7 @@ fn find_framed(b: &mut Builder, site: &Site, method: Method, function: CFunction
 }
 
 /// How to call `function` with the site's arguments, which are stored from slot `first` on.
-fn by_arity(b: &mut Builder, site: &Site, first: usize, function: CFunction) -> (Callee, Vec<Val>) {
+fn by_arity(b: &mut Builder, site: &CallSite, first: usize, function: CFunction) -> (Callee, Vec<Val>) {
     let argc = site.arguments.len();
     let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(b.stack_slot(first)));
     let (address, arguments) = match function.arity {

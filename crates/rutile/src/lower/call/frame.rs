@@ -52,8 +52,8 @@ impl Link {
 }
 
 impl NewFrame {
-    /// For a call from the current frame, whose locals end at its stack slot `locals_end`. Returns the slot where the
-    /// callee's operand stack starts.
+    /// Writes a callee of the current frame, whose locals end at its stack slot `locals_end`. Returns the slot where
+    /// the callee's operand stack starts.
     pub fn write(self, b: &mut Builder, locals_end: usize) -> usize {
         let base = locals_end + ENV_WORDS as usize;
         self.write_at(b, b.frame.level() + 1, b.frame.current().base + base, 0);

@@ -1,6 +1,6 @@
 //! Recognises a call of a loop intrinsic, and works out the state that the loop starts in. Both tiers do this in IR.
 
-use super::site::{Block, Site};
+use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
 use crate::lower::intrinsic::{OwnedRow, Strategy};
 use crate::lower::profile::Answer;
@@ -79,7 +79,7 @@ pub struct Iteration {
     pub inner: Option<Method>,
 }
 
-pub(super) fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Iteration> {
+pub(super) fn recognise(b: &mut Builder, site: &CallSite, method: Method) -> Try<Iteration> {
     let is_symbol = site.block.as_symbol(b).is_some();
     require((is_symbol || matches!(site.block, Block::Literal(..))) && site.keywords.is_empty() && method.is_basic())?;
     let receiver = site.receiver();
@@ -121,7 +121,7 @@ pub(super) fn recognise(b: &mut Builder, site: &Site, method: Method) -> Try<Ite
     Ok(Iteration { row, recipe, bounds, total, inner })
 }
 
-fn first_total(b: &mut Builder, site: &Site, recipe: Recipe, bounds: &mut Bounds) -> Try<Val> {
+fn first_total(b: &mut Builder, site: &CallSite, recipe: Recipe, bounds: &mut Bounds) -> Try<Val> {
     let Bounds { position, limit, step } = *bounds;
     match recipe.seed(!site.arguments.is_empty()) {
         Seed::Constant(constant) => Ok(b.constant(constant)),

@@ -1,6 +1,6 @@
 //! From a method entry to the way of calling it.
 
-use super::site::Site;
+use super::site::CallSite;
 use super::{block, builtin, c_method, ruby, template};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Stop, Try, intrinsic, ivar, need, record, require};
@@ -11,7 +11,7 @@ use vm::abi::*;
 use vm::{CallData, CallFlags, Class, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
-pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
+pub fn call_named(b: &mut Builder, site: CallSite, class: Class, name: Id) -> Try {
     let method = b.find_method(class, name)?;
     match method.body() {
         MethodBody::Undefined if let Some(data) = site.written => return call_missing(b, site, data, class, name),
@@ -30,7 +30,7 @@ pub fn call_named(b: &mut Builder, site: Site, class: Class, name: Id) -> Try {
     call(b, site, method)
 }
 
-fn call_missing(b: &mut Builder, mut site: Site, data: CallData, class: Class, name: Id) -> Try {
+fn call_missing(b: &mut Builder, mut site: CallSite, data: CallData, class: Class, name: Id) -> Try {
     let method = b.find_method(class, Id::named("method_missing"))?;
     let MethodBody::Ruby(iseq) = method.body() else { return Err(Stop::Decline) };
     let reasons = [(CallFlags::FUNCTION, MISSING_FUNCTION), (CallFlags::VARIABLE_LIKE, MISSING_VARIABLE_LIKE)];
@@ -43,7 +43,7 @@ fn call_missing(b: &mut Builder, mut site: Site, data: CallData, class: Class, n
     ruby::call_method(b, site, method, iseq).inspect(|()| b.count(Path::MethodMissing))
 }
 
-pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
+pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
     let original = method;
     if let Some(data) = site.plain_data() {
         method = method.overload_for(data.info());
@@ -85,17 +85,17 @@ pub fn call(b: &mut Builder, mut site: Site, mut method: Method) -> Try {
     }
 }
 
-fn inline(b: &mut Builder, site: &Site, method: Method) -> Try {
+fn inline(b: &mut Builder, site: &CallSite, method: Method) -> Try {
     require(site.keywords.is_empty())?;
     let result = intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block)?;
     b.replace(site.operands, result);
     Ok(())
 }
 
-/// For an accessor of `N` arguments, which ignores any block.
+/// Lowers a call of an accessor of `N` arguments, which ignores any block.
 fn frameless<const N: usize>(
     b: &mut Builder,
-    site: &Site,
+    site: &CallSite,
     lower: impl FnOnce(&mut Builder, Val, [Val; N]) -> Try<Val>,
 ) -> Try {
     require(site.keywords.is_empty())?;

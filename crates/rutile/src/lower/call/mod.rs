@@ -26,7 +26,7 @@ use crate::observe::findings::SlowCall;
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use ir::{Op, Reason, Slot, Type, Val};
-use site::Site;
+use site::CallSite;
 use vm::abi::*;
 use vm::sys::symbol;
 use vm::{Blank, BuiltinType, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
@@ -36,7 +36,7 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
         let class = b.class_of(receiver)?;
-        let site = Site::read(b, data, Some(receiver), block)?;
+        let site = CallSite::read(b, data, Some(receiver), block)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };
     specialise(b).or_general(|| megamorphic(b, data, block)).or_general(|| {
@@ -69,7 +69,7 @@ pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
         require(block.is_none() && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
         let class = b.class_of(receiver)?;
-        let site = Site::forwarding(b, data, receiver)?;
+        let site = CallSite::forwarding(b, data, receiver)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };
     specialise(b).or_general(|| {
@@ -101,7 +101,7 @@ pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
     through_vm(b, start, data, block);
 }
 
-/// For `send(name, ...)` without keywords.
+/// Whether the call is `send(name, ...)` without keywords.
 fn passes_name(info: CallInfo) -> bool {
     ["send", "__send__"].map(|name| Some(Id::named(name))).contains(&info.name())
         && info.argc() > usize::from(info.has(CallFlags::SPLAT))
@@ -182,7 +182,7 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
         b.expect(same, Reason::Identity)?;
     }
     let receiver = b.peek(data.info().operands() - 1);
-    let mut site = Site::read(b, data, Some(receiver), block)?;
+    let mut site = CallSite::read(b, data, Some(receiver), block)?;
     if site.operands == 1 + data.info().argc() && block.is_none() {
         site.block = Block::given(b)?;
     }

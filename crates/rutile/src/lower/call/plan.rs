@@ -1,6 +1,6 @@
 //! The argument planner: from what a call passes and what the callee takes, to the value of each parameter.
 //!
-//! It is a pure function, used for methods, blocks and procs alike. Where the VM would raise, or convert an argument,
+//! Planning is a pure function, for methods, blocks and procs alike. Where the VM would raise, or convert an argument,
 //! it has no plan.
 
 use std::ops::Range;
@@ -18,7 +18,7 @@ pub enum Arity {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum ParameterSource {
     /// By index, the keywords' values coming after the positional ones.
     Argument(usize),
     Constant(Value),
@@ -35,8 +35,8 @@ pub struct Plan {
     pub entry: Pc,
     /// How many arguments stay where they are, under the locals of a method that takes `...`.
     pub forwarded: usize,
-    /// One for each local that the parameters fill.
-    pub params: Vec<Source>,
+    /// There is a source for each local that the parameters fill.
+    pub params: Vec<ParameterSource>,
 }
 
 /// The last positional arguments were the items of an Array.
@@ -54,15 +54,15 @@ impl Plan {
         let only_rest = params.anonymous_rest && params.optional_entries.is_empty() && params.post == 0;
         if only_rest && !params.ruby2_keywords && (splat.had_keywords || !minds_keywords) {
             let rest = &mut self.params[params.lead];
-            if matches!(rest, Source::Array(items) if items.len() == splat.items) {
-                *rest = Source::Splatted;
+            if matches!(rest, ParameterSource::Array(items) if items.len() == splat.items) {
+                *rest = ParameterSource::Splatted;
             }
         }
         self
     }
 }
 
-const NIL: Source = Source::Constant(Value::NIL);
+const NIL: ParameterSource = ParameterSource::Constant(Value::NIL);
 
 /// Whether a block takes the items of a lone array argument, rather than the array.
 pub fn spreads_lone_argument(params: &Params) -> bool {
@@ -70,19 +70,19 @@ pub fn spreads_lone_argument(params: &Params) -> bool {
     !params.lone && (params.lead + params.post > 0 || optional > 1 || (optional == 1 && params.rest))
 }
 
-/// For a method that takes `...`. Its one parameter is the call's own description.
+/// Plans a call of a method that takes `...`. Its one parameter is the call's own description.
 pub fn forward(argc: usize, call_info: Value) -> Plan {
-    Plan { entry: Pc::START, forwarded: argc, params: vec![Source::Constant(call_info)] }
+    Plan { entry: Pc::START, forwarded: argc, params: vec![ParameterSource::Constant(call_info)] }
 }
 
 pub fn plan(params: &Params, positional: usize, keywords: &[Id], arity: Arity) -> Option<Plan> {
     let takes_keywords = params.keywords.is_some() || params.keyword_rest;
-    let mut given: Vec<Source> = (0..positional).map(Source::Argument).collect();
+    let mut given: Vec<ParameterSource> = (0..positional).map(ParameterSource::Argument).collect();
     if params.forwards || (!keywords.is_empty() && (params.refuses_keywords || params.ruby2_keywords)) {
         return None;
     }
     if !keywords.is_empty() && !takes_keywords {
-        given.push(Source::Hash((0..keywords.len()).collect()));
+        given.push(ParameterSource::Hash((0..keywords.len()).collect()));
     }
     let mut plan = plan_positional(params, given, arity)?;
     if takes_keywords {
@@ -92,7 +92,7 @@ pub fn plan(params: &Params, positional: usize, keywords: &[Id], arity: Arity) -
     (plan.params.len() == params.size).then_some(plan)
 }
 
-fn plan_positional(params: &Params, mut given: Vec<Source>, arity: Arity) -> Option<Plan> {
+fn plan_positional(params: &Params, mut given: Vec<ParameterSource>, arity: Arity) -> Option<Plan> {
     let (required, optional) = (params.lead + params.post, params.optional_entries.len().saturating_sub(1));
     let most = if params.rest { usize::MAX } else { required + optional };
     if !(required..=most).contains(&given.len()) {
@@ -105,8 +105,10 @@ fn plan_positional(params: &Params, mut given: Vec<Source>, arity: Arity) -> Opt
     let mut sources = given;
     sources.resize(params.lead + optional, NIL);
     if params.rest {
-        let all_on_stack = rest.iter().all(|source| matches!(source, Source::Argument(_)));
-        sources.push(all_on_stack.then_some(Source::Array(params.lead + filled..params.lead + filled + rest.len()))?);
+        let all_on_stack = rest.iter().all(|source| matches!(source, ParameterSource::Argument(_)));
+        sources.push(
+            all_on_stack.then_some(ParameterSource::Array(params.lead + filled..params.lead + filled + rest.len()))?,
+        );
     }
     sources.extend(post);
     Some(Plan {
@@ -116,7 +118,7 @@ fn plan_positional(params: &Params, mut given: Vec<Source>, arity: Arity) -> Opt
     })
 }
 
-fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec<Source>> {
+fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec<ParameterSource>> {
     let mut sources = Vec::new();
     let mut unknown: Vec<usize> = (0..given.len()).collect();
     if let Some(keywords) = &params.keywords {
@@ -125,27 +127,27 @@ fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec
         for (index, name) in keywords.names.iter().enumerate() {
             unknown.retain(|&other| given[other] != *name);
             sources.push(match given.iter().position(|other| other == name) {
-                Some(found) => Source::Argument(positional + found),
+                Some(found) => ParameterSource::Argument(positional + found),
                 None => match keywords.defaults[index.checked_sub(required)?] {
                     Value::UNDEF => {
                         omitted |= (index < KEYWORD_BITS).then(|| 1 << (index - required))?;
                         NIL
                     }
-                    default => Source::Constant(default),
+                    default => ParameterSource::Constant(default),
                 },
             });
         }
-        sources.push(Source::Constant(Value::fixnum(omitted)));
+        sources.push(ParameterSource::Constant(Value::fixnum(omitted)));
     }
     let distinct = given.iter().enumerate().all(|(index, name)| !given[..index].contains(name));
     let placed = distinct && (params.keyword_rest || unknown.is_empty());
-    sources.extend(params.keyword_rest.then_some(Source::Hash(unknown)));
+    sources.extend(params.keyword_rest.then_some(ParameterSource::Hash(unknown)));
     placed.then_some(sources)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Source::{Argument, Array, Constant, Hash};
+    use super::ParameterSource::{Argument, Array, Constant, Hash};
     use super::*;
     use vm::Keywords;
 
@@ -153,7 +155,7 @@ mod tests {
         numbers.iter().filter_map(|&number| Id::from_bits(number)).collect()
     }
 
-    fn sources(params: &Params, positional: usize, keywords: &[u64], arity: Arity) -> Option<Vec<Source>> {
+    fn sources(params: &Params, positional: usize, keywords: &[u64], arity: Arity) -> Option<Vec<ParameterSource>> {
         plan(params, positional, &names(keywords), arity).map(|plan| plan.params)
     }
 

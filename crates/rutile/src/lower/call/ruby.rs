@@ -1,8 +1,8 @@
 //! Native calls to methods and blocks that are written in Ruby.
 
 use super::frame::{Link, NewFrame};
-use super::plan::{self, Arity, Plan, Source};
-use super::site::{Block, Site};
+use super::plan::{self, Arity, ParameterSource, Plan};
+use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
 use crate::lower::{Dependency, Try, ivar, literal, need, require};
 use crate::observe::stats::Path;
@@ -14,7 +14,7 @@ use vm::{Instruction, Iseq, IseqKind, Method, Value};
 const REGISTER_PARAMS: usize = 4;
 const PARAM_LIMIT: usize = 20;
 
-pub fn plan_call(site: &Site, iseq: Iseq, arity: Arity) -> Try<Plan> {
+pub fn plan_call(site: &CallSite, iseq: Iseq, arity: Arity) -> Try<Plan> {
     let params = iseq.params();
     require(iseq.end().is_some() && params.size <= PARAM_LIMIT)?;
     if let Some(data) = site.plain_data().filter(|_| params.forwards) {
@@ -27,7 +27,7 @@ pub fn plan_call(site: &Site, iseq: Iseq, arity: Arity) -> Try<Plan> {
     Ok(splat.into_iter().fold(plan, |plan, (_, splat)| plan.sharing(&params, splat)))
 }
 
-pub fn call_method(b: &mut Builder, site: Site, method: Method, iseq: Iseq) -> Try {
+pub fn call_method(b: &mut Builder, site: CallSite, method: Method, iseq: Iseq) -> Try {
     // The VM decides whether to warn about a block that the method ignores.
     require(site.block == Block::None || iseq.uses_block() || site.is_super)?;
     let plan = plan_call(&site, iseq, Arity::Strict)?;
@@ -48,7 +48,7 @@ pub fn call_method(b: &mut Builder, site: Site, method: Method, iseq: Iseq) -> T
 }
 
 /// The result of a method that is one instruction, and cannot raise. It needs no frame, unless it is being traced.
-fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Option<Val> {
+fn inline_trivial(b: &mut Builder, site: &CallSite, iseq: Iseq, plan: &Plan) -> Option<Val> {
     let first = iseq.decode(plan.entry);
     let second = (Some(first.next) != iseq.end()).then(|| iseq.decode(first.next))?;
     if !matches!(second.instruction, Instruction::Leave) || first.traced || second.traced {
@@ -72,10 +72,10 @@ fn inline_trivial(b: &mut Builder, site: &Site, iseq: Iseq, plan: &Plan) -> Opti
 /// A method's receiver stays on the stack under its locals. A block's locals start where the call's operands did.
 pub fn enter(
     b: &mut Builder,
-    mut site: Site,
+    mut site: CallSite,
     iseq: Iseq,
     plan: Plan,
-    describe: impl FnOnce(&mut Builder, &Site) -> NewFrame,
+    describe: impl FnOnce(&mut Builder, &CallSite) -> NewFrame,
 ) {
     let copy = match site.block {
         Block::Literal(_, block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
@@ -92,7 +92,7 @@ pub fn enter(
     b.need_room(needed);
 
     let first = site.commit(b) + plan.forwarded;
-    let in_place = |index: usize| plan.params.get(index) == Some(&Source::Argument(index));
+    let in_place = |index: usize| plan.params.get(index) == Some(&ParameterSource::Argument(index));
     let params: Vec<Val> = plan.params.iter().map(|source| evaluate(b, &site, first, source)).collect();
     for (index, &value) in params.iter().enumerate().filter(|&(index, _)| !in_place(index)) {
         b.store(b.stack_slot(first + index), value);
@@ -113,27 +113,29 @@ pub fn enter(
     }
 }
 
-fn evaluate(b: &mut Builder, site: &Site, first: usize, source: &Source) -> Val {
+fn evaluate(b: &mut Builder, site: &CallSite, first: usize, source: &ParameterSource) -> Val {
     match source {
-        Source::Argument(index) => site.arguments[*index],
-        Source::Constant(value) => b.constant(*value),
-        Source::Array(arguments) => {
+        ParameterSource::Argument(index) => site.arguments[*index],
+        ParameterSource::Constant(value) => b.constant(*value),
+        ParameterSource::Array(arguments) => {
             let start = b.address_of(b.stack_slot(first + arguments.start));
             literal::array_from(b, start, arguments.len())
         }
-        Source::Splatted => site.splat.expect("the plan was made for a splat").0,
-        Source::Hash(keywords) => site.keyword_hash(b, keywords.iter().copied()),
+        ParameterSource::Splatted => site.splat.expect("the plan was made for a splat").0,
+        ParameterSource::Hash(keywords) => site.keyword_hash(b, keywords.iter().copied()),
     }
 }
 
 pub fn fits_inline(plan: &Plan) -> bool {
-    plan.params.iter().all(|source| !matches!(source, Source::Array(items) if items.len() > literal::INLINE_ITEMS))
+    plan.params
+        .iter()
+        .all(|source| !matches!(source, ParameterSource::Array(items) if items.len() > literal::INLINE_ITEMS))
 }
 
 /// The arguments of an inlined call are not on the stack.
-fn evaluate_inline(b: &mut Builder, site: &Site, source: &Source) -> Val {
+fn evaluate_inline(b: &mut Builder, site: &CallSite, source: &ParameterSource) -> Val {
     match source {
-        Source::Array(items) => literal::new_array(b, &site.arguments[items.clone()]).expect("the plan fits"),
+        ParameterSource::Array(items) => literal::new_array(b, &site.arguments[items.clone()]).expect("the plan fits"),
         _ => evaluate(b, site, 0, source),
     }
 }

@@ -42,7 +42,7 @@ impl Block {
     }
 }
 
-pub struct Site {
+pub struct CallSite {
     /// `None` once it no longer describes the arguments, or if no bytecode makes this call.
     pub written: Option<CallData>,
     /// How many stack slots the call consumes.
@@ -61,7 +61,7 @@ pub struct Site {
     pub splat: Option<(Val, Splat)>,
 }
 
-impl Site {
+impl CallSite {
     pub fn read(b: &mut Builder, data: CallData, receiver: Option<Val>, literal: Option<Iseq>) -> Try<Self> {
         let info = data.info();
         require(info.argc() <= ARGUMENT_LIMIT)?;
@@ -113,7 +113,7 @@ impl Site {
         self.written.filter(|_| !self.is_super)
     }
 
-    /// For `receiver.name(a, ...)`, in the method that takes `...`. Its own arguments lie under its locals, and the
+    /// Reads `receiver.name(a, ...)`, in the method that takes `...`. Its own arguments lie under its locals, and the
     /// call info that describes them is on top of the stack.
     pub fn forwarding(b: &mut Builder, data: CallData, receiver: Val) -> Try<Self> {
         let (own, described) = (data.info(), b.peek(0));

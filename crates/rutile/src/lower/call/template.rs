@@ -6,8 +6,8 @@
 use super::frame::{Link, NewFrame};
 use super::iterator::{Bounds, Iteration};
 use super::method;
-use super::plan::{self, Arity, Source as Parameter};
-use super::site::{Block, Site};
+use super::plan::{self, Arity, ParameterSource};
+use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
 use crate::lower::{Stop, Try, items, need, require};
 use crate::observe::stats::Path;
@@ -34,7 +34,7 @@ fn set(b: &mut Builder, part: State, value: Val) {
 }
 
 /// Declines before it changes anything, unless the block will be inlined.
-pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration) -> Try {
+pub fn enter(b: &mut Builder, site: &CallSite, method: Method, iteration: &Iteration) -> Try {
     let (recipe, Bounds { position, limit, step }) = (iteration.recipe, iteration.bounds);
     // A `sum` fails once to show that it adds Floats.
     let patience = usize::from(recipe.sink == Sink::Sum);
@@ -78,7 +78,7 @@ pub fn enter(b: &mut Builder, site: &Site, method: Method, iteration: &Iteration
     Ok(())
 }
 
-fn new_array(b: &mut Builder, site: &Site, capacity: Capacity) -> Try<Val> {
+fn new_array(b: &mut Builder, site: &CallSite, capacity: Capacity) -> Try<Val> {
     b.bet_on_unwatched_allocation();
     let capacity = match capacity {
         Capacity::Zero => b.word(0),
@@ -146,7 +146,7 @@ fn call_block(b: &mut Builder, recipe: Recipe) -> Try {
         Special::Literal(owner, block) => (owner, block),
         Special::Symbol(name) => {
             let receiver = arguments.remove(0);
-            let (class, site) = (b.class_of(receiver)?, Site::unwritten(receiver, arguments));
+            let (class, site) = (b.class_of(receiver)?, CallSite::unwritten(receiver, arguments));
             return method::call_named(b, site, class, need(name.open().as_id())?);
         }
         _ => return Err(Stop::Decline),
@@ -156,8 +156,8 @@ fn call_block(b: &mut Builder, recipe: Recipe) -> Try {
         arguments = spread(b, item, block)?;
     }
     let plan = need(plan::plan(&block.params(), arguments.len(), &[], Arity::Lenient))?;
-    let parameter = |source: &Parameter| {
-        if let Parameter::Argument(index) = source { arguments[*index] } else { b.constant(Value::NIL) }
+    let parameter = |source: &ParameterSource| {
+        if let ParameterSource::Argument(index) = source { arguments[*index] } else { b.constant(Value::NIL) }
     };
     let params: Vec<Val> = plan.params.iter().map(parameter).collect();
     let receiver = b.read_variable(Variable::Receiver(owner));

@@ -1,7 +1,7 @@
 //! Strings, arrays, hashes, ranges and regexps that the source spells out.
 
 use crate::lower::builder::Builder;
-use crate::lower::intrinsic::is_core;
+use crate::lower::intrinsic::{self, is_core};
 use crate::lower::{OrGeneral, Try, call, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
@@ -60,18 +60,8 @@ pub fn to_string(b: &mut Builder, site: CallData) -> Try {
         // A module gives its name, which is not always what its `to_s` says.
         let class = b.class_of(value)?;
         require(!class.inherits(Core::Module.class()) && !b.type_of(value).may_be(Type::STRING))?;
-        if class == Core::Symbol.class() && b.find_method(class, need(site.info().name())?)?.is_basic() {
-            b.apply(helper::rb_sym2str);
-            return Ok(());
-        }
-        if class == Core::Integer.class()
-            && b.exact_type(value)? == Type::FIXNUM
-            && is_core(b.find_method(class, need(site.info().name())?)?, Core::Integer, "to_s")
-        {
-            b.apply(helper::rb_fix_to_s);
-            return Ok(());
-        }
-        call::send(b, site, None)
+        let by_intrinsic = intrinsic::lower_interpolation(b, class, value).map(|string| b.replace(1, string));
+        by_intrinsic.or_general(|| call::send(b, site, None))
     });
     known.or_general(|| {
         let arguments = [b.ec(), b.control_frame(), b.pointer(site.address(), "site")];
