@@ -6,7 +6,7 @@ require "test_helper"
 class CoreTableTest < RutileTest
   PROGRAM = File.join(ROOT, "test/programs/core_rows.rb")
   LIST = "print Rutile.const_get(:Native).reachable"
-  ROWS = IO.popen([RbConfig.ruby, "-I#{ROOT}/lib", "-rrutile/enable", "-e", LIST], &:read).scan(%r{^(\w+)#(\S+)/(\d+)$})
+  ROWS = IO.popen([RbConfig.ruby, "-I#{ROOT}/lib", "-rrutile", "-e", LIST], &:read).scan(%r{^(\w+)#(\S+)/(\d+)$})
   raise "the compiler lists no inline rows" if ROWS.empty?
 
   ROWS.group_by(&:first).each do |owner, rows|

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::intrinsics;
+use crate::lower::intrinsic::OwnedRow;
 use crate::observe::stats::{self, Intrinsic, Path};
 use ir::Reason;
 
@@ -11,7 +12,7 @@ pub fn reachable() -> Vec<String> {
     let exits = Reason::ALL
         .iter()
         .flat_map(|&reason| kinds_of_exit(reason).iter().map(move |kind| format!("{kind}_{}", reason.name())));
-    let intrinsics = intrinsics::table().counters().collect::<BTreeSet<_>>().into_iter().map(name);
+    let intrinsics = intrinsics::rows().flat_map(OwnedRow::counters).collect::<BTreeSet<_>>().into_iter().map(name);
     Path::all().map(|(path, _)| path).chain(intrinsics).chain(exits).collect()
 }
 

@@ -25,7 +25,7 @@ mod thread;
 use std::sync::LazyLock;
 
 use crate::lower::Builder;
-use crate::lower::intrinsic::{IntrinsicTable, MethodOwner, Row};
+use crate::lower::intrinsic::{IntrinsicTable, MethodOwner, OwnedRow, Row};
 use ir::{Comparison, Val};
 use vm::Core;
 
@@ -53,9 +53,13 @@ const CLASSES: &[(MethodOwner, &[Row])] = &[
     (MethodOwner::SingletonOf(Core::Thread), thread::SINGLETON_ROWS),
 ];
 
+pub fn rows() -> impl Iterator<Item = OwnedRow> {
+    CLASSES.iter().flat_map(|&(owner, rows)| rows.iter().map(move |row| OwnedRow { owner, row }))
+}
+
 /// The table interns its names when it is first used, so Rutile must have attached by then.
 pub fn table() -> &'static IntrinsicTable {
-    static TABLE: LazyLock<IntrinsicTable> = LazyLock::new(|| IntrinsicTable::new(CLASSES));
+    static TABLE: LazyLock<IntrinsicTable> = LazyLock::new(|| IntrinsicTable::new(rows()));
     &TABLE
 }
 

@@ -193,6 +193,11 @@ impl OwnedRow {
         }
     }
 
+    /// Everything that a use of the row can count as, perhaps twice.
+    pub fn counters(self) -> impl Iterator<Item = Intrinsic> {
+        [false, true].into_iter().filter_map(move |is_inlined| self.counter(is_inlined))
+    }
+
     pub fn count(self) {
         self.counter(false).into_iter().for_each(stats::count_intrinsic);
     }
@@ -214,9 +219,9 @@ struct Namesakes {
 }
 
 impl IntrinsicTable {
-    pub fn new(classes: &[(MethodOwner, &'static [Row])]) -> Self {
+    pub fn new(rows: impl Iterator<Item = OwnedRow>) -> Self {
         let mut by_name = FxHashMap::<Id, Namesakes>::default();
-        for (owner, row) in classes.iter().flat_map(|&(owner, rows)| rows.iter().map(move |row| (owner, row))) {
+        for OwnedRow { owner, row } in rows {
             for name in [row.name].iter().chain(row.aliases) {
                 let namesakes = by_name.entry(Id::named(name)).or_default();
                 match row.strategy {
@@ -226,12 +231,6 @@ impl IntrinsicTable {
             }
         }
         Self { by_name }
-    }
-
-    /// Everything that a use of a row can count as, some of it more than once.
-    pub fn counters(&self) -> impl Iterator<Item = Intrinsic> {
-        let rows = self.by_name.values().flat_map(|namesakes| &namesakes.rows);
-        rows.flat_map(|row| [row.counter(false), row.counter(true)]).flatten()
     }
 
     /// The rows of that name, whoever owns them.

@@ -6,31 +6,50 @@
 use super::sinks::Sink;
 use vm::abi::*;
 
-/// How a loop gets from its position to the item that the block is given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Walk {
-    /// The receiver's items. The block may change the Array, so each is read as its turn comes.
-    Items,
-    /// The indices of those items.
-    Indices,
-    /// The receiver's items, from the last.
-    Backwards,
-    /// The positions themselves, up or down to the limit.
-    Numbers,
-    /// One item, which is the first total. This stays the last, for `Recipe::from_bits`.
-    Once,
+/// Defines an enum whose variants can be found again from their numbers.
+macro_rules! numbered {
+    ($(#[$doc:meta])* pub enum $name:ident { $($(#[$variant_doc:meta])* $variant:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum $name {
+            $($(#[$variant_doc])* $variant,)*
+        }
+
+        impl $name {
+            pub fn from_number(number: u8) -> Option<Self> {
+                [$(Self::$variant,)*].get(usize::from(number)).copied()
+            }
+        }
+    };
 }
 
-/// The C method that the called one leaves the looping to. That has a frame too.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Delegate {
-    None,
-    /// The receiver's `each`, to which a method of Enumerable passes a block that is written in C.
-    Each,
-    /// The `initialize` of the new Array that the results are collected in.
-    Initialize,
+pub(super) use numbered;
+
+numbered! {
+    /// How a loop gets from its position to the item that the block is given.
+    pub enum Walk {
+        /// The receiver's items. The block may change the Array, so each is read as its turn comes.
+        Items,
+        /// The indices of those items.
+        Indices,
+        /// The receiver's items, from the last.
+        Backwards,
+        /// The positions themselves, up or down to the limit.
+        Numbers,
+        /// One item, which is the first total.
+        Once,
+    }
+}
+
+numbered! {
+    /// The C method that the called one leaves the looping to. That has a frame too.
+    pub enum Delegate {
+        None,
+        /// The receiver's `each`, to which a method of Enumerable passes a block that is written in C.
+        Each,
+        /// The `initialize` of the new Array that the results are collected in.
+        Initialize,
+    }
 }
 
 /// The slots of an inlined loop's operand stack. While the block runs the item follows them, and then its result does.
@@ -48,7 +67,6 @@ pub enum State {
 
 /// A recipe fits a small number, so generated code and frames carry it by value.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Recipe {
     pub walk: Walk,
     pub delegate: Delegate,
@@ -63,9 +81,11 @@ impl Recipe {
     /// Gives `None` unless the number came from `bits`.
     pub fn from_bits(bits: u32) -> Option<Self> {
         let [walk, delegate, sink, _] = bits.to_le_bytes();
-        let is_valid = walk <= Walk::Once as u8 && delegate <= Delegate::Initialize as u8 && sink <= Sink::None as u8;
-        // SAFETY: these are the fields of a recipe, in order, and each is at most the last variant of its enum.
-        is_valid.then(|| unsafe { std::mem::transmute::<[u8; 3], Self>([walk, delegate, sink]) })
+        Some(Self {
+            walk: Walk::from_number(walk)?,
+            delegate: Delegate::from_number(delegate)?,
+            sink: Sink::from_number(sink)?,
+        })
     }
 
     /// Whether the method calls another, and so has two frames.

@@ -2,33 +2,32 @@
 //! `iterators` implements that trait on live values, and `lower::call::template` by emitting IR.
 
 use super::helper::{Helper, helper};
-use super::recipes::{Delegate, Recipe, Walk};
+use super::recipes::{Delegate, Recipe, Walk, numbered};
 use vm::{BasicOp, Core, Ec, Id, Value, sys};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[repr(u8)]
-pub enum Sink {
-    Each,
-    WithIndex,
-    WithObject,
-    Inject,
-    Last,
-    Map,
-    Select,
-    Reject,
-    FilterMap,
-    FlatMap,
-    GroupBy,
-    MinBy,
-    MaxBy,
-    Count,
-    Sum,
-    Find,
-    FindIndex,
-    Any,
-    All,
-    /// This stays the last, for `Recipe::from_bits`.
-    None,
+numbered! {
+    pub enum Sink {
+        Each,
+        WithIndex,
+        WithObject,
+        Inject,
+        Last,
+        Map,
+        Select,
+        Reject,
+        FilterMap,
+        FlatMap,
+        GroupBy,
+        MinBy,
+        MaxBy,
+        Count,
+        Sum,
+        Find,
+        FindIndex,
+        Any,
+        All,
+        None,
+    }
 }
 
 /// What a loop's *total*, the one value that it carries from turn to turn, starts as.
