@@ -22,21 +22,6 @@ pub fn run(Work { graph, cfg, remarks }: Work) {
 /// A longer chain of words is taken to be about everything.
 const SUBJECT_LIMIT: usize = 24;
 
-/// These values, and those that they are a part, a length or another form of. `None` if there are too many.
-fn subjects(graph: &Graph, operands: &[Val]) -> Option<Vec<Val>> {
-    let (mut found, mut pending) = (Vec::new(), operands.to_vec());
-    while let Some(value) = pending.pop() {
-        let inst = &graph.code[value];
-        if !found.contains(&value) && (inst.ty.may_be(Type::HEAP) || graph.code.constant(value).is_none()) {
-            (found.len() < SUBJECT_LIMIT).then(|| found.push(value))?;
-            pending.extend(
-                inst.op.operands().into_iter().filter(|_| inst.ty == Type::WORD || matches!(inst.op, Op::Tag(_))),
-            );
-        }
-    }
-    Some(found)
-}
-
 struct Hoister {
     varying: FxHashSet<Val>,
     /// The subjects of the tests that have stayed.
@@ -45,13 +30,37 @@ struct Hoister {
 }
 
 impl Hoister {
+    /// These values, and those that they are a part, a length or another form of. `None` if there are too many.
+    fn subjects(&self, graph: &Graph, operands: &[Val]) -> Option<Vec<Val>> {
+        let (mut found, mut pending) = (Vec::new(), operands.to_vec());
+        while let Some(value) = pending.pop() {
+            let inst = &graph.code[value];
+            // The constant in `x < 5` is not what the test is about.
+            let is_subject =
+                inst.ty.may_be(Type::HEAP) || graph.code.constant(value).is_none() || self.blocked.contains(&value);
+            if is_subject && !found.contains(&value) {
+                (found.len() < SUBJECT_LIMIT).then(|| found.push(value))?;
+                pending.extend(
+                    inst.op.operands().into_iter().filter(|_| inst.ty == Type::WORD || matches!(inst.op, Op::Tag(_))),
+                );
+            }
+        }
+        Some(found)
+    }
+
     /// Comparing a number with one that varies tells nothing that lasts.
     fn leave_test(&mut self, graph: &Graph, test: Test) {
         let mut operands = test.operands();
+        // A test of constants alone has yet to be folded. What rests on it, such as a load through nil, may never run.
+        if !matches!(test.predicate, Predicate::AnyBitAt(..))
+            && operands.iter().all(|&operand| graph.code.constant(operand).is_some())
+        {
+            self.blocked.extend(&operands);
+        }
         let is_equality = matches!(test.predicate, Predicate::Compare(Comparison::Equal, ..));
         if is_equality || operands.iter().all(|operand| !self.varying.contains(operand)) {
             operands.retain(|operand| !self.varying.contains(operand));
-            match subjects(graph, &operands) {
+            match self.subjects(graph, &operands) {
                 Some(subjects) => self.blocked.extend(subjects),
                 None => self.is_all_blocked = true,
             }
@@ -68,7 +77,8 @@ impl Hoister {
             && graph.code.reads(value).is_none_or(|area| !writes.spoils(&graph.code, &Meaning::of(&inst.op), area))
             && (self.blocked.is_empty()
                 || !has_borrowed_type
-                    && subjects(graph, &operands)
+                    && self
+                        .subjects(graph, &operands)
                         .is_some_and(|subjects| subjects.iter().all(|subject| !self.blocked.contains(subject))))
     }
 }
