@@ -4,7 +4,9 @@ require_relative "test_helper"
 
 # The checks of the VM's layout cover every number in its table, and each of them bites.
 class LayoutTest < RutileTest
-  TABLE = Dir[File.join(ROOT, "crates/rutile-vm/src/abi/ruby_4_0/*.rs")].map { File.read(_1) }.join
+  # Rutile does without YJIT's record of its flags if that differs, and `yjit_flags_test.rb` gives each flag.
+  FILES = Dir[File.join(ROOT, "crates/rutile-vm/src/abi/ruby_4_0/*.rs")].grep_v(/yjit\.rs\z/)
+  TABLE = FILES.map { File.read(_1) }.join
   LABORATORY = File.join(__dir__, "programs/laboratory.rb")
 
   # Without these, code only calls the collector instead.
@@ -13,7 +15,7 @@ class LayoutTest < RutileTest
   # Only a disturbed VM shows these, so attaching does not check them.
   REST = /\A(BasicOp::|REDEFINED_IN_|EVENT_|INSPECTOR_|(RACTOR_(EVENTS|TARGETED_HOOKS)|TRACE_FRAME|WARNING_PERFORMANCE|
           REFINEMENT_MODULE|METHOD_REFINED|SCOPE_SHARES_REFINEMENTS|KEYWORD_BITS|CallFlags::(TAIL_CALL|SENT)|POOL_FLOOR|
-          RUBY_VERSION)\z)/x
+          NO_POSTPONED_JOB|RUBY_VERSION)\z|THREAD_EVENT_)/x
 
   # For each fault, a process says which stage refused what.
   TRIALS = <<~RUBY
@@ -83,9 +85,9 @@ class LayoutTest < RutileTest
     table = TABLE.gsub(%r{^/// Ours\b.*\n.*\n}, "")
     nested = table.scan(/^(?:pub )?(impl|enum|struct) (\w+) \{\n(.*?)^\}/m).flat_map do |kind, owner, body|
       prefix = kind == "struct" ? "#{owner}." : "#{owner}::"
-      body.scan(/^ +(?:pub )?(?:const )?([a-zA-Z]\w*)(?::| =)/).flatten.map { prefix + _1 }
+      body.scan(/^ +(?:pub )?(?:const )?([a-zA-Z]\w*)(?::| =) /).flatten.map { prefix + _1 }
     end
-    table.scan(/^(?:pub\S* )?(?:const|static) (\w+)/).flatten + nested
+    table.scan(/^(?:pub\S* )?const (\w+)/).flatten + nested
   end
 
   def trials(faults)

@@ -59,7 +59,7 @@ module Rutile
       def operands(any)
         *, any = any
         [[any, any].max, [any, any].min, [any, any].hash, [any].pack("C"), [any].pack("C", buffer: any),
-         -> {}, defined?(yield), defined?($&)]
+         -> {}, $&, $`, $', $+, $1, defined?(yield), defined?($&)]
       end
 
       def breaks(any)

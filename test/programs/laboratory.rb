@@ -49,6 +49,8 @@ module Laboratory
     def stress = GC.stress = true
     def relax = GC.stress = false
 
+    def wait_for_a_thread = Thread.new { sleep 0.001 }.join
+
     def listen(*events) = @points = [TracePoint.new(*events) { nil }.tap(&:enable)]
     def stop_listening = @points.each(&:disable)
 

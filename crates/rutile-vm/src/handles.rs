@@ -122,6 +122,16 @@ impl Record for Value {
     }
 }
 
+/// A value that is laid out as an Array.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct RArray(pub(crate) Value);
+
+/// A value that is laid out as a Hash.
+#[derive(Clone, Copy)]
+#[repr(transparent)]
+pub struct RHash(pub(crate) Value);
+
 /// The name of a method, variable or constant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]

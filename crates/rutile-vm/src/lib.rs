@@ -12,6 +12,7 @@
 //! | [`sys`] | the VM's functions and globals |
 //! | `state`, `collector`, `objects`, `code`, `calls`, `frames` | the safe interface, mostly as methods of the handles |
 //! | [`interpreter`] | the instructions for which the VM exports no function |
+//! | [`yjit`] | the seat that the VM keeps for YJIT |
 //! | [`check`] | the comparison of each number with the live VM |
 
 pub mod abi;
@@ -25,6 +26,7 @@ pub mod interpreter;
 mod objects;
 mod state;
 pub mod sys;
+pub mod yjit;
 
 pub use abi::{BasicOp, BuiltinType, CallFlags, Core, Instruction};
 pub use calls::{CFunction, MethodBody, Variadic, Visibility, forget_methods};
@@ -33,18 +35,19 @@ pub use code::{
     traced_branches,
 };
 pub use collector::{
-    Heap, Memo, allocations_are_traced, close_memos, event_flags_address, forget_memos, limit_memos, pools,
+    Heap, Marker, Memo, allocations_are_traced, close_memos, event_flags_address, forget_memos, limit_memos, pools,
 };
 pub use frames::{
-    FrameStart, Home, INLINED, Owner, STARTED, Sighting, VIRTUAL, VirtualFrame, VirtualFrames, innermost_iseqs,
-    inspector, raise_stack_overflow, raise_type_error, scan_stacks, sightings, unless_out_of_memory, warn,
+    FrameStart, Home, INLINED, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame, VirtualFrames,
+    innermost_iseqs, inspector, profile_frames, raise_stack_overflow, raise_type_error, scan_stacks, sightings,
+    unless_out_of_memory, warn,
 };
 pub use handles::{
     BlockHandler, Builtin, CallData, CallInfo, Captured, Class, ConstantCache, ControlFrame, Ec, Env, Field, Id, Iseq,
-    LexicalScope, Method, Pc, Proc, Shape, Value,
+    LexicalScope, Method, Pc, Proc, RArray, RHash, Shape, Value,
 };
-pub use objects::{Blank, Lookup, Opaque};
+pub use objects::{Blank, Bytes, Lookup, Opaque};
 pub use state::{
-    VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced, is_multi_ractor,
-    traced_targets, warns_about_performance,
+    PostponedJob, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced,
+    is_multi_ractor, traced_targets, warns_about_performance,
 };

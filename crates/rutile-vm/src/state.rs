@@ -6,8 +6,7 @@ use crate::sys::{self, read_global, symbol};
 
 impl Ec {
     pub fn current() -> Self {
-        // SAFETY: a thread that runs Ruby has one.
-        unsafe { Self::try_current().unwrap_unchecked() }
+        Self::try_current().expect("this thread runs Ruby")
     }
 
     /// `None` in a thread that is not Ruby's.
@@ -83,7 +82,8 @@ impl Value {
 
 impl BasicOp {
     pub fn is_intact(self, class: Core) -> bool {
-        sys::rb_BASIC_OP_UNREDEFINED_P(self as u32, class.redefinition_flag())
+        // SAFETY: the VM has a record for each operator.
+        unsafe { sys::rb_BASIC_OP_UNREDEFINED_P(self as u32, class.redefinition_flag()) }
     }
 }
 
@@ -153,5 +153,21 @@ impl Drop for VmLock {
     fn drop(&mut self) {
         // SAFETY: this thread took the lock at this level.
         unsafe { sys::rb_jit_vm_unlock(&raw mut self.0, c"rutile".as_ptr(), 0) }
+    }
+}
+
+/// A function that the VM runs at its next safepoint, each time it is asked to.
+pub struct PostponedJob(u32);
+
+impl PostponedJob {
+    /// `None` if the VM's table of them is full.
+    pub fn register(run: extern "C" fn(usize)) -> Option<Self> {
+        Some(sys::rb_postponed_job_preregister(0, run, 0)).filter(|&job| job != NO_POSTPONED_JOB).map(Self)
+    }
+
+    /// A signal handler may call this.
+    pub fn trigger(&self) {
+        // SAFETY: the number is one that the VM gave.
+        unsafe { sys::rb_postponed_job_trigger(self.0) }
     }
 }

@@ -23,7 +23,9 @@ impl Symbol {
         Self { name, address: AtomicUsize::new(0) }
     }
 
-    pub fn bind(&self, address: usize) {
+    /// # Safety
+    /// The address must be that of the VM's function or global of this name.
+    pub unsafe fn bind(&self, address: usize) {
         self.address.store(address, Ordering::Relaxed);
     }
 
@@ -104,7 +106,7 @@ imports! {
     safe fn rb_jit_multi_ractor_p() -> bool;
     safe fn rb_c_method_tracing_currently_enabled(ec: Ec) -> bool;
     safe fn rb_warning_category_enabled_p(category: c_int) -> bool;
-    safe fn rb_BASIC_OP_UNREDEFINED_P(operator: u32, classes: u32) -> bool;
+    unsafe fn rb_BASIC_OP_UNREDEFINED_P(operator: u32, classes: u32) -> bool;
     unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_yjit_tracing_invalidate_all();
@@ -191,7 +193,6 @@ imports! {
     unsafe fn rb_jit_get_proc_ptr(proc: Value) -> usize;
 
     // Classes and shapes.
-    safe fn rb_obj_class(value: Value) -> Class;
     safe fn rb_mod_name(class: Class) -> Value;
     safe fn rb_RCLASS_ORIGIN(class: Class) -> Class;
     safe fn rb_class_get_superclass(class: Class) -> Option<Class>;
@@ -201,7 +202,7 @@ imports! {
     unsafe fn rb_zjit_class_has_default_allocator(class: Class) -> bool;
     safe fn rb_obj_shape_id(value: Value) -> u32;
     safe fn rb_jit_shape_too_complex_p(shape: u32) -> bool;
-    safe fn rb_yjit_shape_capacity(shape: Shape) -> u16;
+    unsafe fn rb_yjit_shape_capacity(shape: Shape) -> u16;
     unsafe fn rb_shape_get_iv_index(shape: Shape, name: Id, index: *mut u16) -> bool;
     unsafe fn rb_shape_transition_add_ivar_no_warnings(class: Class, shape: Shape, name: Id) -> Shape;
 
@@ -256,12 +257,12 @@ imports! {
     unsafe fn rb_insn_name(opcode: u64) -> *const c_char;
     unsafe fn rb_insn_len(opcode: u64) -> c_int;
     unsafe fn rb_iseq_opcode_at_pc(iseq: Iseq, pc: *const u64) -> c_int;
-    safe fn rb_iseq_event_flags(iseq: Iseq, position: usize) -> u32;
+    unsafe fn rb_iseq_event_flags(iseq: Iseq, position: usize) -> u32;
     safe fn rb_iseq_label(iseq: Iseq) -> Value;
     safe fn rb_iseq_path(iseq: Iseq) -> Value;
     safe fn rb_iseq_realpath(iseq: Iseq) -> Value;
     safe fn rb_iseq_first_lineno(iseq: Iseq) -> Value;
-    safe fn rb_iseq_line_no(iseq: Iseq, position: usize) -> u32;
+    unsafe fn rb_iseq_line_no(iseq: Iseq, position: usize) -> u32;
     unsafe fn rb_iseq_reset_jit_func(iseq: usize);
     unsafe fn rb_jit_for_each_iseq(visit: extern "C" fn(Iseq, *mut c_void), data: *mut c_void);
 

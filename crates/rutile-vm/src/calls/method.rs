@@ -45,7 +45,7 @@ pub type Variadic = unsafe extern "C" fn(i32, *const Value, Value) -> Value;
 #[derive(Clone, Copy, Debug)]
 pub struct CFunction {
     pub address: usize,
-    /// A count, or -1 for `(argc, argv, self)`, or -2 for `(self, array)`.
+    /// A count, or `VARIADIC_ARITY`, or another negative number for `(self, array)`.
     pub arity: i32,
     /// Calls a function of any arity, given `(self, argc, argv, function)`.
     pub invoker: usize,
@@ -80,7 +80,8 @@ impl Method {
         let known = FOUND.get(question).filter(|&(method, then)| then == changes && !method.is_invalidated());
         known.map(|(method, _)| method).unwrap_or_else(|| {
             let method = Self::find(class, name);
-            FOUND.put(question, (method, changes), &[class.value(), method.value()]);
+            // SAFETY: a thread that has these handles holds the VM's lock, and the objects are listed.
+            unsafe { FOUND.put(question, (method, changes), &[class.value(), method.value()]) };
             method
         })
     }
@@ -103,8 +104,11 @@ impl Method {
         self.get(METHOD_NAME)
     }
 
-    /// The name that it was first defined under. Not for an undefined method.
+    /// The name that it was first defined under.
     pub fn original_name(self) -> Id {
+        if sys::rb_get_cme_def_type(self) == METHOD_UNDEFINED {
+            return self.name();
+        }
         // SAFETY: a defined method has a definition.
         unsafe { sys::rb_get_def_original_id(self.get(METHOD_DEFINITION).address()) }
     }
@@ -128,7 +132,7 @@ impl Method {
     }
 
     pub fn visibility(self) -> Visibility {
-        match (self.get(METHOD_FLAGS) >> METHOD_VISIBILITY_SHIFT) & 3 {
+        match (self.get(METHOD_FLAGS) >> METHOD_VISIBILITY_SHIFT) & METHOD_VISIBILITY_MASK {
             VISIBILITY_PRIVATE => Visibility::Private,
             VISIBILITY_PROTECTED => Visibility::Protected,
             _ => Visibility::Public,
@@ -147,7 +151,7 @@ impl Method {
 
     /// Its body, unless finding that might allocate.
     pub fn unless_alias(self) -> Option<MethodBody> {
-        (sys::rb_get_cme_def_type(self) != 6).then(|| self.body())
+        (sys::rb_get_cme_def_type(self) != METHOD_ALIAS).then(|| self.body())
     }
 
     pub fn body(self) -> MethodBody {

@@ -26,6 +26,7 @@ impl CallInfo {
     /// # Safety
     /// Likewise.
     pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
+        const { assert!(CALL_DATA_INFO.offset == 0 && CALL_DATA_CACHE.offset == WORD) };
         let mut site = [self.address(), sys::rb_vm_empty_cc()];
         // SAFETY: the caller's promise. A site is those two words, and the VM is done with it once the call has started.
         unsafe { CallData::at(&raw mut site as usize).unwrap_unchecked().dispatch(ec, frame, block) }
@@ -77,11 +78,12 @@ impl CallInfo {
 }
 
 impl Value {
-    /// Any fixnum reads as a packed one.
+    /// A fixnum reads as a packed one, if the VM has the name that it would hold.
     pub fn as_call_info(self) -> Option<CallInfo> {
         let is_one = self.as_fixnum().is_some() || self.is_internal(IMEMO_CALL_INFO);
         // SAFETY: a packed one is never dereferenced, and the other kind has been checked.
-        is_one.then(|| unsafe { CallInfo::at(self.bits() as usize) })?
+        let info = is_one.then(|| unsafe { CallInfo::at(self.bits() as usize) })??;
+        info.name().is_none_or(|name| sys::rb_id2str(name).is_truthy()).then_some(info)
     }
 }
 
@@ -163,7 +165,8 @@ impl CallData {
         if fresh.is_for(Some(class))
             && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined))
         {
-            CACHES.put(question, fresh, &[class.value(), self.info().value(), fresh.value()]);
+            // SAFETY: a thread that has these handles holds the VM's lock, and the objects are listed.
+            unsafe { CACHES.put(question, fresh, &[class.value(), self.info().value(), fresh.value()]) };
         }
         fresh
     }

@@ -95,24 +95,26 @@ fn catch_tables(witnesses: Witnesses) -> CheckResult {
         instructions(method, |it, end| if let Instruction::Send(_, block) = it { Some((block?, end)) } else { None });
     let (block, end) = sends.map(|(block, end)| (block.address(), end)).next().unwrap_or_default();
     let table = claim!(BODY_CATCH_TABLE).leads(body(method), |table| peek(table, count) == Some(2))?;
-    let half = |entry: usize, index: usize| peek(entry + index * 4, 4).unwrap_or(0);
-    // An entry has its kind, padding, its ISEQ, the ends of what it covers, where it goes on, and the stack's depth there.
-    let iseq = |entry: usize| read(entry, WORD);
-    let (first, second) = (table + count, |words: usize| table + count + words * 4);
-    claim!(CATCH_ENTRY_WORDS).passes(|words| {
-        let [from, to, resume, depth] = [4, 5, 6, 7].map(|index| half(second(words), index));
-        iseq(first) == block
-            && half(first, 6) >= end
-            && internal_kind(iseq(second(words))) == Some(IMEMO_ISEQ)
-            && from < to
-            && to < resume
-            && depth == 1
+    together([claim!(CATCH_TABLE_ENTRIES), claim!(CatchEntry.iseq)], |[entries, iseq]| {
+        let second = iseq.read(table + entries.value + size_of::<CatchEntry>());
+        iseq.read(table + entries.value) == Some(block) && second.and_then(internal_kind) == Some(IMEMO_ISEQ)
     })?;
-    let (ensure, rescue) =
-        (second(CATCH_ENTRY_WORDS), read(body(witnesses.method("rescues")), BODY_CATCH_TABLE) + count);
-    claim!(CATCH_BREAK).is(half(first, 0))?;
-    claim!(CATCH_ENSURE).is(half(ensure, 0))?;
-    claim!(CATCH_RESCUE).is(half(rescue, 0))?;
+    let first = |table| table + CATCH_TABLE_ENTRIES;
+    let (breaking, ensure) = (first(table), first(table) + size_of::<CatchEntry>());
+    let rescue = first(read(body(witnesses.method("rescues")), BODY_CATCH_TABLE));
+    let places =
+        [claim!(CatchEntry.start), claim!(CatchEntry.end), claim!(CatchEntry.resume), claim!(CatchEntry.depth)];
+    together(places, |places| {
+        let [from, to, resume, depth] = places.map(|field| field.read(ensure).unwrap_or(0));
+        let is_inside = places.iter().all(|field| field.value < size_of::<CatchEntry>());
+        is_inside && places[2].read(breaking) >= Some(end) && from < to && to < resume && depth == 1
+    })?;
+    for (kind, entry) in
+        [(claim!(CATCH_BREAK), breaking), (claim!(CATCH_ENSURE), ensure), (claim!(CATCH_RESCUE), rescue)]
+    {
+        together([claim!(CatchEntry.kind), kind], |[field, kind]| field.read(entry) == Some(kind.value))?;
+    }
+    let iseq = |entry| read(entry, std::mem::offset_of!(CatchEntry, iseq));
     let kind = |iseq| read(body(iseq), BODY_TYPE);
     claim!(ISEQ_METHOD).is(kind(method))?;
     claim!(ISEQ_BLOCK).is(kind(block))?;
@@ -128,7 +130,7 @@ fn in_order<const N: usize>(claims: [Claim; N], operands: impl Iterator<Item = u
 }
 
 fn operands(witnesses: Witnesses) -> CheckResult {
-    use Instruction::{DefineClass, Defined, ExpandArray, NewArraySend, PutSpecialObject, SetSpecial};
+    use Instruction::{DefineClass, Defined, ExpandArray, GetSpecial, NewArraySend, PutSpecialObject, SetSpecial};
     let (block, method) = (witnesses.block("definitions"), witnesses.method("operands"));
     let of = |iseq, pick: fn(Instruction) -> Option<u32>| instructions(iseq, move |it, _| pick(it));
     let definitions =
@@ -149,6 +151,9 @@ fn operands(witnesses: Witnesses) -> CheckResult {
     in_order([claim!(SPECIAL_FROZEN_CORE)], special)?;
     let defined = of(method, |it| if let Defined(kind, ..) = it { Some(kind) } else { None });
     in_order([claim!(DEFINED_YIELD)], defined)?;
+    let parts = || of(method, |it| if let GetSpecial(_, part) = it { Some(part) } else { None });
+    in_order([claim!(MATCH_WHOLE), claim!(MATCH_BEFORE), claim!(MATCH_AFTER), claim!(MATCH_LAST_GROUP)], parts())?;
+    in_order([claim!(MATCH_GROUP_SHIFT)], parts().skip(4).map(u32::trailing_zeros))?;
     let keys = of(witnesses.method("specials"), |it| if let SetSpecial(key) = it { Some(key) } else { None });
     in_order([claim!(FIRST_FLIP_FLOP)], keys)
 }

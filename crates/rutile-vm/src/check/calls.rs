@@ -29,7 +29,9 @@ pub fn check_methods(witnesses: Witnesses) -> CheckResult {
         claim!(VISIBILITY_PRIVATE).is(private)?;
         claim!(VISIBILITY_PROTECTED).is(protected)?;
         let seen = [public, private, protected].map(Word::word);
-        claim!(METHOD_VISIBILITY_SHIFT).passes(|shift| entries.map(|entry| flags(entry) >> shift & 3) == seen)?;
+        together([claim!(METHOD_VISIBILITY_SHIFT), claim!(METHOD_VISIBILITY_MASK)], |[shift, mask]| {
+            entries.map(|entry| flags(entry) >> shift.value & mask.value) == seen
+        })?;
 
         let kind = |entry: usize| ask!(rb_get_cme_def_type(entry)) as u32;
         claim!(METHOD_C).is(kind(own))?;
@@ -56,6 +58,11 @@ pub fn check_methods(witnesses: Witnesses) -> CheckResult {
             claim!(METHOD_BASIC).marks(&[flags(entry)], &entries.map(flags))?;
             claim!(METHOD_OPTIMIZED).is(kind(entry))?;
             subtype.is(ask!(rb_get_cme_def_body_optimized_type(entry)) as u32)?;
+        }
+        let object = Core::BasicObject.class().address();
+        if is_basic(object, "instance_exec") {
+            let function = ask!(rb_get_cme_def_body_cfunc(entry_in(object, "instance_exec")));
+            claim!(VARIADIC_ARITY).is(ask!(rb_get_mct_argc(function)) as i32)?;
         }
 
         let valid = flags(mixed);

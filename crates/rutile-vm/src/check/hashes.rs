@@ -1,6 +1,7 @@
 //! Hashes, which are searched without the VM.
 
 use super::*;
+use crate::handles::RHash;
 
 /// From each of so many fixnums to its negation, with some deleted again.
 fn hash(size: i64, deleted: &[i64]) -> Value {
@@ -30,10 +31,9 @@ pub fn check(witnesses: Witnesses) -> CheckResult {
     })?;
     tables(binned, wide)?;
 
-    let agrees = |hash: Value, key| match hash.look_up_plainly(key, None) {
-        crate::Lookup::Found(value) => hash.lookup(key) == Some(value),
-        _ => hash.lookup(key).is_none(),
-    };
+    // SAFETY: the keys are fixnums.
+    let agrees =
+        |hash: Value, key| RHash(hash).look_up_plainly(key, None).found() == unsafe { RHash(hash).lookup(key) };
     if !all.into_iter().all(|hash| (0..131).step_by(5).chain([1]).all(|key| agrees(hash, Value::fixnum(key)))) {
         return Err("way of searching a Hash".into());
     }
@@ -67,5 +67,16 @@ fn tables(binned: usize, wide: usize) -> CheckResult {
             // SAFETY: it is a table.
             size == unsafe { ask!(rb_st_memsize(table)) }
         })
+    })?;
+    // SAFETY: its members have been checked, and it is large enough to have bins.
+    probing(unsafe { &*(wide as *const Table) })
+}
+
+/// Some of this many keys are all but sure to have collided, and each must still be found.
+fn probing(table: &Table) -> CheckResult {
+    let claims = [claim!(TABLE_FIRST_BIN), claim!(TABLE_PROBE_FACTOR), claim!(TABLE_PROBE_SHIFT)];
+    together(claims, |[first, factor, shift]| {
+        let mut entries = (first.value..).zip(table.entries()).filter(|(_, entry)| entry.hash != HASH_DELETED_ENTRY);
+        entries.all(|(bin, entry)| table.probe(entry.hash, factor.value, shift.value).take(1000).any(|it| it == bin))
     })
 }

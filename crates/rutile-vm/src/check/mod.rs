@@ -116,8 +116,11 @@ impl Drop for Stillness {
     }
 }
 
-/// It runs no Ruby code. The current frame must be the one that `Witnesses.attach` pushes.
-pub fn layout(witnesses: Witnesses) -> CheckResult {
+/// It runs no Ruby code.
+///
+/// # Safety
+/// The witnesses must be those of `Witnesses.attach`, and the current frame the one that it pushes.
+pub unsafe fn layout(witnesses: Witnesses) -> CheckResult {
     let _still = Stillness::new();
     objects::check(witnesses)?;
     hashes::check(witnesses)?;

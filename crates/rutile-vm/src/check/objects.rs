@@ -115,6 +115,7 @@ fn plain_objects(witnesses: Witnesses) -> CheckResult {
         claim!(CLASS_DEPTH).holds(Core::Integer.class().address(), 3)?;
         let array = Core::Array.class().address();
         claim!(CLASS_ALLOCATOR).holds(array, ask!(rb_get_alloc_func(array)))?;
+        claim!(NO_ALLOCATOR).is(read(Core::Integer.class().address(), CLASS_ALLOCATOR))?;
         let holds_the_variable = |it| internal_kind(it).is_some() && read(it, OBJECT_FIELDS) == symbol("sample");
         claim!(CLASS_FIELDS).leads(class, holds_the_variable).map(drop)
     }

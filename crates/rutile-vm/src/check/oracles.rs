@@ -34,6 +34,7 @@ oracles! {
     rb_tracepoint_new rb_usascii_encindex rb_utf8_encindex rb_utf8_str_new rb_vm_ci_argc rb_vm_ci_flag rb_vm_ci_mid
     rb_vm_defined rb_vm_env_write rb_vm_frame_block_handler rb_vm_frame_method_entry rb_vm_ifunc_new rb_vm_proc_local_ep
     rb_vm_send rb_vm_throw rb_vm_yield_with_cfunc rb_yjit_constcache_shareable rb_yjit_get_stats
+    rb_postponed_job_preregister
     rb_yjit_set_exception_return rb_zjit_vm_search_method ruby_stack_length ruby_xfree
 }
 

@@ -1,6 +1,8 @@
 //! The numbers that only a collection, a hook or a redefinition would show. `test/layout_test.rb` has these checked, in a
 //! process that it can disturb at will, and gives the witnesses.
 
+use std::sync::Mutex;
+
 use super::*;
 use crate::handles::Ec;
 
@@ -11,10 +13,14 @@ fn run(laboratory: Value, name: &str, arguments: &[usize]) -> usize {
 }
 
 /// `version` is the VM's own, and `parameters` is the address of the collector's.
-pub fn check(laboratory: Value, version: [i32; 3], parameters: usize) -> CheckResult {
+///
+/// # Safety
+/// It must be given that module, once Rutile has attached.
+pub unsafe fn check(laboratory: Value, version: [i32; 3], parameters: usize) -> CheckResult {
     claim!(RUBY_VERSION[0]).is(version[0])?;
     collector(laboratory, parameters)?;
     events(laboratory)?;
+    threads(laboratory)?;
     frames(laboratory)?;
     language(laboratory)?;
     operators(laboratory)
@@ -51,6 +57,24 @@ fn events(laboratory: Value) -> CheckResult {
         let is_on_after = |name| (run(laboratory, name, &[]), sys::rb_warning_category_enabled_p(category as i32)).1;
         !is_on_after("warn_of_all_but_performance") && is_on_after("warn_of_performance_too")
     })
+}
+
+fn threads(laboratory: Value) -> CheckResult {
+    static EVENTS: Mutex<Vec<(u32, Value)>> = Mutex::new(Vec::new());
+    extern "C" fn hook(event: u32, thread: &Value, _: usize) {
+        _ = EVENTS.lock().map(|mut events| events.push((event, *thread)));
+    }
+    sys::rb_internal_thread_add_event_hook(hook, u32::MAX, 0);
+    run(laboratory, "wait_for_a_thread", &[]);
+    let (events, main) = (EVENTS.lock().map(|events| events.clone()).unwrap_or_default(), sys::rb_thread_current());
+    let of = |is_main| events.iter().filter(move |it| (it.1 == main) == is_main).map(|it| it.0);
+    claim!(THREAD_EVENT_SUSPENDED).is(of(true).next().unwrap_or(0))?;
+    claim!(THREAD_EVENT_RESUMED).is(of(true).next_back().unwrap_or(0))?;
+    claim!(THREAD_EVENT_EXITED).is(of(false).next_back().unwrap_or(0))?;
+
+    // SAFETY: the VM tells jobs apart by the addresses of their functions, and none of these is ever run.
+    let jobs = (1..100_usize).map(|function| unsafe { ask!(rb_postponed_job_preregister(0, function, 0)) } as u32);
+    claim!(NO_POSTPONED_JOB).is(jobs.max().unwrap_or(0))
 }
 
 fn frames(laboratory: Value) -> CheckResult {
@@ -103,7 +127,8 @@ fn operators(laboratory: Value) -> CheckResult {
     use Core::{Array, False, Float, Hash, Integer, Nil, Proc, Regexp, String, Symbol, True};
     let redefines = |operator: Claim, flag: Claim, core: Core, name| {
         together([operator, flag], |_| {
-            let is_intact = || sys::rb_BASIC_OP_UNREDEFINED_P(operator.value as u32, flag.value as u32);
+            // SAFETY: it reads within the VM's record, or just past it.
+            let is_intact = || unsafe { sys::rb_BASIC_OP_UNREDEFINED_P(operator.value as u32, flag.value as u32) };
             is_intact() && (run(laboratory, "redefine", &[core.class().address(), symbol(name)]), !is_intact()).1
         })
     };

@@ -37,9 +37,18 @@ impl Iseq {
     }
 
     /// Gives the VM what to call for a new frame, and for one that goes on after a raise or a throw. Zero is nothing.
-    pub fn set_entries(self, [start, resume]: [usize; 2]) {
+    ///
+    /// # Safety
+    /// Each must be zero, or a function that runs a frame as the VM expects of a JIT.
+    pub unsafe fn set_entries(self, [start, resume]: [usize; 2]) {
         self.body().set(BODY_JIT_ENTRY, start);
         self.body().set(BODY_JIT_EXCEPTION, resume);
+    }
+
+    /// Leaves its frames to the interpreter.
+    pub fn clear_entries(self) {
+        // SAFETY: both are zero.
+        unsafe { self.set_entries([0; 2]) }
     }
 
     /// Whether its count has been started.
@@ -82,15 +91,15 @@ impl Iseq {
         self.rewrite_back_edges(|branch| branch.plain);
     }
 
-    fn words(self) -> &'static [Cell<usize>] {
+    fn words(&self) -> &[Cell<usize>] {
         let count = self.end().map_or(0, |end| end.0.into());
-        // SAFETY: the bytecode is that long. No caller keeps it beyond its handle.
+        // SAFETY: the bytecode is that long. It stays in place while the ISEQ lives.
         unsafe { std::slice::from_raw_parts(self.address_of(Pc::START) as *const Cell<usize>, count) }
     }
 
     /// The backward branches that have no event. Finding them needs no decoding: the only operand that is ever negative
     /// and not a literal is a branch's offset, and before a literal comes no operand that could be a code address.
-    fn back_edges(self) -> impl Iterator<Item = (Pc, BranchHandlers)> {
+    fn back_edges(&self) -> impl Iterator<Item = (Pc, BranchHandlers)> {
         let pairs = self.words().windows(2).zip((0..).map(Pc));
         pairs.filter(|(pair, _)| pair[1].get().cast_signed() < 0).filter_map(move |(pair, pc)| {
             let branch = BRANCHES.into_iter().find(|branch| [branch.plain, branch.traced].contains(&pair[0].get()))?;
@@ -104,12 +113,15 @@ impl Iseq {
 }
 
 impl ControlFrame {
-    /// For a frame whose pc is at a branch. Returns whether the count has run out.
+    /// Returns whether the count has run out.
+    ///
+    /// # Safety
+    /// The frame's pc must be at a branch.
     #[inline]
-    pub fn count_turn(self) -> bool {
+    pub unsafe fn count_turn(self) -> bool {
         // SAFETY: a branch has one operand, its offset.
         let is_backward = unsafe { (self.get(CFP_PC) as *const isize).add(1).read() } < 0;
-        is_backward && self.iseq().count_run()
+        is_backward && self.get(CFP_ISEQ).count_run()
     }
 }
 

@@ -59,7 +59,8 @@ pub(crate) fn handler(name: &str, is_traced: bool) -> usize {
 /// the caller the result. It is never freed.
 pub fn private_call(function: unsafe extern "C" fn(Ec) -> Value) -> usize {
     let handler = handler("opt_invokebuiltin_delegate_leave", false);
-    // A builtin is its function, and then a count of arguments.
+    // The builtin has its function, and no arguments.
+    const { assert!(BUILTIN_FUNCTION.offset == 0 && BUILTIN_ARITY.offset == WORD) };
     let builtin = Box::leak(Box::new([function as usize, 0, 0]));
     Box::leak(Box::new([handler, builtin.as_ptr() as usize, 0])).as_ptr() as usize
 }

@@ -72,17 +72,6 @@ fn may_throw(instruction: Instruction, state: u32) -> bool {
     }
 }
 
-struct CatchEntry {
-    kind: u32,
-    /// The address of the handler, or of the block that breaks.
-    iseq: usize,
-    start: u32,
-    end: u32,
-    /// Where the frame goes on, and how deep its stack is meanwhile.
-    resume: u32,
-    depth: u32,
-}
-
 impl Iseq {
     pub(crate) fn body(self) -> IseqBody {
         self.get(ISEQ_BODY)
@@ -91,6 +80,13 @@ impl Iseq {
     pub fn value(self) -> Value {
         // SAFETY: an ISEQ is a heap object.
         unsafe { Value::from_bits(self.address() as u64) }
+    }
+
+    /// # Safety
+    /// It must be given nil or a `RubyVM::InstructionSequence`.
+    pub unsafe fn wrapped_by(wrapper: Value) -> Option<Self> {
+        // SAFETY: the caller's promise.
+        (wrapper != Value::NIL).then(|| unsafe { sys::rb_iseqw_to_iseq(wrapper) })
     }
 
     pub fn kind(self) -> IseqKind {
@@ -146,7 +142,9 @@ impl Iseq {
 
     /// The kinds of event that the instruction at `pc` can fire. A block that serves as a method fires a method's too.
     pub fn events_at(self, pc: Pc) -> u32 {
-        let events = sys::rb_iseq_event_flags(self, pc.0.into());
+        assert!(u32::from(pc.0) < self.body().get(BODY_SIZE));
+        // SAFETY: the position is in the bytecode.
+        let events = unsafe { sys::rb_iseq_event_flags(self, pc.0.into()) };
         events | if events & EVENT_BLOCK_CALL_OR_RETURN != 0 { EVENT_CALL_OR_RETURN } else { 0 }
     }
 
@@ -178,12 +176,9 @@ impl Iseq {
         let table = self.body().get(BODY_CATCH_TABLE);
         // SAFETY: a table is a count, and then that many entries without padding before them.
         let count = if table.is_null() { 0 } else { unsafe { table.read() } };
-        (0..count as usize).map(move |index| {
-            // SAFETY: likewise.
-            let [kind, _, low, high, start, end, resume, depth] =
-                unsafe { table.add(1).cast::<[u32; CATCH_ENTRY_WORDS]>().add(index).read() };
-            CatchEntry { kind, iseq: low as usize | (high as usize) << 32, start, end, resume, depth }
-        })
+        let entries = table.wrapping_byte_add(CATCH_TABLE_ENTRIES).cast::<CatchEntry>();
+        // SAFETY: likewise.
+        (0..count as usize).map(move |index| unsafe { entries.add(index).read_unaligned() })
     }
 
     pub fn has_ensure(self) -> bool {
@@ -304,13 +299,13 @@ impl Iseq {
     /// `file:line in label`, as one line whatever those are.
     pub fn locate(self, pc: Pc) -> String {
         let [label, path] = [sys::rb_iseq_label(self), sys::rb_iseq_path(self)].map(|s| s.text().unwrap_or_default());
-        format!("{path}:{} in {label}", sys::rb_iseq_line_no(self, pc.0.into())).replace(char::is_control, "?")
+        format!("{path}:{} in {label}", self.line_number(pc.0.into())).replace(char::is_control, "?")
     }
 
     /// `label@file:line`, for the instruction at `pc`.
     pub fn describe(self, pc: Pc) -> impl fmt::Display {
         let [label, path] = [sys::rb_iseq_label(self), sys::rb_iseq_path(self)].map(|s| s.text().unwrap_or_default());
-        format!("{label}@{path}:{}", sys::rb_iseq_line_no(self, pc.0.into()))
+        format!("{label}@{path}:{}", self.line_number(pc.0.into()))
     }
 }
 

@@ -4,12 +4,13 @@ use std::fmt;
 
 use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 
-use crate::handles::{Iseq, Pc, Value};
+use crate::abi::BODY_SIZE;
+use crate::handles::{Iseq, Pc, Record, Value};
 use crate::sys;
 
-/// A String of the VM's, or nothing. It shows as one word of ASCII: other bytes are percent-encoded.
+/// A frozen String that names some code, or nothing. It shows as one word of ASCII: other bytes are percent-encoded.
 #[derive(Clone, Copy)]
-pub struct Text(pub Value);
+pub struct Text(pub(crate) Value);
 
 /// It is the same in every run of a program. Blocks that start on one line can share one.
 #[derive(Clone, Copy)]
@@ -22,7 +23,7 @@ pub struct Name {
 
 impl Text {
     pub fn bytes(&self) -> &[u8] {
-        // SAFETY: a string holds that many bytes.
+        // SAFETY: a string holds that many bytes. A frozen one keeps them in place while it is itself.
         let read = |count| unsafe { std::slice::from_raw_parts(sys::rb_RSTRING_PTR(self.0), count) };
         self.0.byte_count().map_or(&[], read)
     }
@@ -40,7 +41,13 @@ impl Iseq {
 
     /// The line of the instruction at `pc`. Under `eval` it can be negative.
     pub fn line_at(self, pc: Pc) -> i32 {
-        sys::rb_iseq_line_no(self, usize::from(pc.0)) as i32
+        self.line_number(pc.0.into()) as i32
+    }
+
+    /// The same, for a position in words in an ISEQ of any length.
+    pub(crate) fn line_number(self, position: usize) -> u32 {
+        // SAFETY: the position is in the bytecode or at its end.
+        unsafe { sys::rb_iseq_line_no(self, position.min(self.body().get(BODY_SIZE) as usize)) }
     }
 }
 

@@ -25,7 +25,7 @@ static IS_BUILT_IN: AtomicBool = AtomicBool::new(false);
 
 impl Heap {
     /// For the checks, once they have seen the collector behave as the layout says.
-    pub fn adopt(self) {
+    pub(crate) fn adopt(self) {
         IS_BUILT_IN.store(true, Relaxed);
         if !is_multi_ractor() {
             FOUND.get_or_init(|| self);

@@ -97,8 +97,9 @@ impl<A: Copy> MemoTable<A> {
 
 pub struct Memo<A>(UnsafeCell<MemoTable<A>>);
 
-// SAFETY: it is written only while there is one Ractor, whose threads take turns, and no reference outlasts a method.
-unsafe impl<A> Sync for Memo<A> {}
+// SAFETY: only `put` writes, whose caller promises that the threads take turns. It does nothing once there are Ractors,
+// and no reference outlasts a method.
+unsafe impl<A: Send> Sync for Memo<A> {}
 
 impl<A: Copy> Memo<A> {
     pub const fn empty() -> Self {
@@ -115,8 +116,10 @@ impl<A: Copy> Memo<A> {
             .answer
     }
 
-    /// `objects` are all those whose addresses are in the question or the answer.
-    pub fn put(&self, question: [usize; 2], answer: A, objects: &[Value]) {
+    /// # Safety
+    /// Only threads that hold the VM's lock may ever use this table. `objects` must be all those whose addresses are in
+    /// the question or the answer.
+    pub unsafe fn put(&self, question: [usize; 2], answer: A, objects: &[Value]) {
         let are_old = objects.iter().all(|object| !object.is_heap() || object.is_old());
         let mark = CURRENT[usize::from(are_old)].load(Relaxed);
         if mark == CLOSED {
@@ -141,7 +144,8 @@ mod tests {
             let question = [number * number * 40, 7];
             match memo.get(question) {
                 Some(answer) => assert_eq!(answer, number),
-                None => memo.put(question, number, &[]),
+                // SAFETY: no other thread has the table, and there are no objects.
+                None => unsafe { memo.put(question, number, &[]) },
             }
         }
         memo.0.into_inner().pairs.len()

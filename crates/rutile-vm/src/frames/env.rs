@@ -10,11 +10,11 @@ impl Env {
         self.get(ENV_FLAGS) & flag != 0
     }
 
-    pub fn add_flag(self, flag: u64) {
+    pub(crate) fn add_flag(self, flag: u64) {
         self.set(ENV_FLAGS, self.get(ENV_FLAGS) | flag);
     }
 
-    pub fn remove_flag(self, flag: u64) {
+    pub(crate) fn remove_flag(self, flag: u64) {
         self.set(ENV_FLAGS, self.get(ENV_FLAGS) & !flag);
     }
 
@@ -40,8 +40,20 @@ impl Env {
         unsafe { (self.address() as *const Value).sub(index as usize).read() }
     }
 
-    /// The block given to the method that this environment belongs to.
+    /// The block given to the method that this environment belongs to. A class body or a script is given none.
     pub fn block_handler(self) -> BlockHandler {
+        let home = self.outermost();
+        match home.get(ENV_FLAGS) & FRAME_KIND {
+            FRAME_METHOD | FRAME_CFUNC => BlockHandler(home.get(ENV_SPECIAL)),
+            _ => BlockHandler::NONE,
+        }
+    }
+
+    /// The same, without a search or a test.
+    ///
+    /// # Safety
+    /// It must be a method's own environment.
+    pub unsafe fn own_block_handler(self) -> BlockHandler {
         BlockHandler(self.get(ENV_SPECIAL))
     }
 

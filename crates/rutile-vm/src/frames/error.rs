@@ -36,8 +36,11 @@ pub unsafe fn warn(message: &CStr) {
 }
 
 /// Runs work of ours that calls the VM only to look things up. `None` if the VM runs out of memory in one of those calls,
-/// which the program must not notice. Whatever the work owned is then leaked. It must not panic.
-pub fn unless_out_of_memory<R, F: FnOnce() -> R>(work: F) -> Option<R> {
+/// which the program must not notice. Whatever the work owned is then leaked.
+///
+/// # Safety
+/// The work must not panic, nor hold a lock or anything else that must be dropped while it calls the VM.
+pub unsafe fn unless_out_of_memory<R, F: FnOnce() -> R>(work: F) -> Option<R> {
     unsafe extern "C" fn run<R, F: FnOnce() -> R>(slots: usize) -> Value {
         // SAFETY: they are the pair below.
         let (work, result) = unsafe { &mut *(slots as *mut (Option<F>, Option<R>)) };
@@ -46,7 +49,7 @@ pub fn unless_out_of_memory<R, F: FnOnce() -> R>(work: F) -> Option<R> {
     }
     let (ec, mut slots) = (Ec::current(), (Some(work), None));
     let (error, raised) = (ec.get(EC_ERROR), ec.get(EC_RAISED));
-    // SAFETY: `run` takes that pair. The work holds no lock and no borrow across a call of the VM.
+    // SAFETY: `run` takes that pair. The rest is the caller's promise.
     unsafe { sys::rb_protect(run::<R, F>, &raw mut slots as usize, &mut 0) };
     ec.set(EC_ERROR, error);
     ec.set(EC_RAISED, raised);

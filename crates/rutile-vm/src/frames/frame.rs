@@ -16,6 +16,10 @@ pub struct FrameStart {
     pub flags: u64,
 }
 
+/// The last words of an environment: its method entry or scope, its block handler or parent, and its flags.
+type EnvWords = [u64; ENV_WORDS as usize];
+const _: () = assert!(ENV_METHOD.offset == -2 * WORD && ENV_SPECIAL.offset == -WORD && ENV_FLAGS.offset == 0);
+
 impl Ec {
     pub fn frame(self) -> ControlFrame {
         self.get(EC_CFP)
@@ -41,14 +45,6 @@ impl Ec {
         &raw const here as usize > stack.start.midpoint(stack.end)
     }
 
-    /// Makes the frame that was popped last the current one again.
-    ///
-    /// # Safety
-    /// Nothing may have overwritten that frame.
-    pub unsafe fn unpop_frame(self) {
-        self.set(EC_CFP, self.frame().callee());
-    }
-
     /// Pushes a frame whose locals are nil and start at `locals`, without a check of the stack. A C frame has no ISEQ.
     ///
     /// # Safety
@@ -57,7 +53,7 @@ impl Ec {
         self,
         iseq: Option<Iseq>,
         receiver: Value,
-        env: [u64; 3],
+        env: EnvWords,
         locals: *mut Value,
     ) -> ControlFrame {
         // SAFETY: the caller's promise.
@@ -76,27 +72,38 @@ impl Ec {
         self,
         iseq: Option<Iseq>,
         receiver: Value,
-        env: [u64; 3],
+        env: EnvWords,
         locals: *mut Value,
     ) -> ControlFrame {
         let (frame, count) = (self.frame().callee(), iseq.map_or(0, Iseq::local_count));
         // SAFETY: the caller's promise.
         unsafe {
             (0..count).for_each(|index| locals.add(index).write(Value::NIL));
-            locals.add(count).cast::<[u64; 3]>().write(env);
+            locals.add(count).cast::<EnvWords>().write(env);
             let base = locals.add(count + ENV_WORDS as usize) as usize;
-            let words = [
-                0,
-                base,
-                iseq.map_or(0, Iseq::address),
-                receiver.bits() as usize,
-                base - WORD as usize,
-                0,
-                super::INLINED,
-            ];
-            (frame.address() as *mut [usize; 7]).write(words);
+            (frame.address() as *mut u8).write_bytes(0, CFP_SIZE as usize);
+            iseq.inspect(|&iseq| frame.set(CFP_ISEQ, iseq));
+            frame.set(CFP_SP, base);
+            frame.set(CFP_SELF, receiver);
+            frame.set(CFP_EP, Env::at(base - WORD as usize).unwrap_unchecked());
+            frame.set(CFP_JIT_RETURN, super::INLINED);
         }
         frame
+    }
+
+    /// Fires the `c_return` event of a C method that has turned on a hook for it.
+    ///
+    /// # Safety
+    /// Nothing may have run since its frame was popped, and its result must be on top of the stack. The hook may raise.
+    pub unsafe fn fire_owed_return(self) {
+        let frame = self.frame();
+        // SAFETY: the caller's promise. The VM puts the result back.
+        unsafe {
+            let result = frame.peek(0);
+            frame.set_sp(frame.sp().sub(1));
+            self.set(EC_CFP, frame.callee());
+            sys::rb_full_cfunc_return(self, result);
+        }
     }
 
     /// Pops a C frame as the VM does, firing its `c_return` event. One that a break leaves has no result.
@@ -106,7 +113,7 @@ impl Ec {
     /// The current frame must be a C method's. A hook may raise.
     pub unsafe fn return_from_c(self, result: Option<Value>) {
         static PLAIN_FLAGS: u64 = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
-        let (frame, caller) = (self.frame(), self.frame().caller());
+        let (frame, caller) = (self.frame(), self.frame().below());
         if !self.listens_for(EVENT_C_CALL_OR_RETURN) {
             return self.set(EC_CFP, caller);
         }
@@ -155,27 +162,37 @@ impl Ec {
     }
 }
 
-/// These are for frames that run bytecode.
 impl ControlFrame {
     fn callee(self) -> Self {
         // SAFETY: the VM keeps room for one more frame.
         unsafe { Self::at(self.address() - CFP_SIZE as usize).unwrap_unchecked() }
     }
 
+    /// It panics for the dummy frame that a thread or a fiber starts with.
     pub fn caller(self) -> Self {
-        // SAFETY: a frame that runs any code has one below it.
+        assert!(!self.is_dummy());
+        self.below()
+    }
+
+    pub(super) fn is_dummy(self) -> bool {
+        self.env().get(ENV_FLAGS) & FRAME_KIND == FRAME_DUMMY
+    }
+
+    /// The place of its caller, which is past the end of the stack for the first frame.
+    pub(super) fn below(self) -> Self {
+        // SAFETY: each caller stops at the end of the stack, or has a frame that runs code.
         unsafe { Self::at(self.address() + CFP_SIZE as usize).unwrap_unchecked() }
     }
 
     /// The nearest frame below that runs bytecode.
     pub fn ruby_caller(self) -> Option<Self> {
-        self.caller().ruby_from_here()
+        (!self.is_dummy()).then(|| self.below().ruby_from_here())?
     }
 
     /// A thread's or a fiber's first frame is a dummy.
     fn ruby_from_here(self) -> Option<Self> {
-        let frames = std::iter::successors(Some(self), |frame| Some(frame.caller()));
-        frames.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY).find(|frame| !frame.is_c())
+        let frames = std::iter::successors(Some(self), |frame| Some(frame.below()));
+        frames.take_while(|frame| !frame.is_dummy()).find(|frame| !frame.is_c())
     }
 
     /// The frame that is `depth` calls deeper.
@@ -215,7 +232,9 @@ impl ControlFrame {
         self.set(CFP_SELF, receiver);
     }
 
+    /// It panics for a C frame, which has no ISEQ.
     pub fn iseq(self) -> Iseq {
+        assert!(!self.is_c());
         self.get(CFP_ISEQ)
     }
 
@@ -233,15 +252,17 @@ impl ControlFrame {
     }
 
     /// The line and the opcode at the pc, in an ISEQ of any length.
-    pub fn next_instruction(self) -> (u32, i32) {
+    pub(super) fn next_instruction(self) -> (u32, i32) {
         let (iseq, pc) = (self.iseq(), self.get(CFP_PC));
-        let line = sys::rb_iseq_line_no(iseq, (pc - iseq.address_of(Pc::START)) / WORD as usize);
+        let line = iseq.line_number((pc - iseq.address_of(Pc::START)) / WORD as usize);
         // SAFETY: a frame's pc is at one of its instructions.
         (line, unsafe { sys::rb_iseq_opcode_at_pc(iseq, pc as *const u64) })
     }
 
-    pub fn set_pc(self, pc: Pc) {
-        self.set(CFP_PC, self.iseq().address_of(pc));
+    /// # Safety
+    /// It must run bytecode, and an instruction must start there, or the last one end there.
+    pub unsafe fn set_pc(self, pc: Pc) {
+        self.set(CFP_PC, self.get(CFP_ISEQ).address_of(pc));
     }
 
     pub fn sp(self) -> *mut Value {
@@ -287,7 +308,10 @@ impl ControlFrame {
     }
 
     /// Marks the place of the next frame, so that `has_canary` can tell whether one has been pushed.
-    pub fn set_canary(self) {
+    ///
+    /// # Safety
+    /// It must be the current frame.
+    pub unsafe fn set_canary(self) {
         self.callee().set(CFP_SELF, Value::UNDEF);
     }
 
@@ -296,7 +320,10 @@ impl ControlFrame {
     }
 
     /// The handler that passes `block`, a literal of this frame.
-    pub fn capture(self, block: Iseq) -> BlockHandler {
+    ///
+    /// # Safety
+    /// The block must be written in the frame's ISEQ.
+    pub unsafe fn capture(self, block: Iseq) -> BlockHandler {
         self.set(CFP_BLOCK_CODE, block.address());
         BlockHandler((self.address() + CFP_SELF.offset as usize) as u64 | POINTER_TAG)
     }

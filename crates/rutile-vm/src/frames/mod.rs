@@ -4,6 +4,7 @@ mod env;
 mod error;
 mod frame;
 pub mod inspector;
+mod profiling;
 mod scope;
 mod sighting;
 mod specials;
@@ -12,6 +13,7 @@ mod virtual_frames;
 
 pub use error::{raise_stack_overflow, raise_type_error, unless_out_of_memory, warn};
 pub use frame::FrameStart;
+pub use profiling::{ProfiledStack, profile_frames};
 pub use sighting::{Owner, Sighting, sightings};
 pub use stacks::{innermost_iseqs, scan_stacks};
 pub use virtual_frames::{Home, INLINED, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};

@@ -25,8 +25,8 @@ impl Ec {
     pub fn sightings(self) -> impl Iterator<Item = Sighting> {
         // SAFETY: a fiber that has ended has no frame.
         let top = unsafe { ControlFrame::at(self.get(EC_CFP_ADDRESS)) };
-        let frames = std::iter::successors(top, |frame| Some(frame.caller()));
-        frames.take_while(|frame| frame.env().get(ENV_FLAGS) & FRAME_KIND != FRAME_DUMMY).map(Sighting)
+        let frames = std::iter::successors(top, |frame| Some(frame.below()));
+        frames.take_while(|frame| !frame.is_dummy()).map(Sighting)
     }
 }
 
@@ -37,7 +37,7 @@ impl Sighting {
     }
 
     pub fn iseq(self) -> Option<Iseq> {
-        (!self.0.is_c()).then(|| self.0.iseq())
+        (!self.0.is_c()).then(|| self.0.get(CFP_ISEQ))
     }
 
     /// The line that last called out, which native code may have gone on from.

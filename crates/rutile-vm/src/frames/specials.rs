@@ -16,7 +16,7 @@ impl Ec {
         let Some(holder) = self.specials() else { return Value::NIL };
         let field = holder.get(SPECIALS[key.min(FIRST_FLIP_FLOP)]);
         let Some(index) = key.checked_sub(FIRST_FLIP_FLOP) else { return field };
-        field.items().and_then(|states| states.get(index).copied()).unwrap_or(Value::NIL)
+        field.as_array().and_then(|states| states.get(index)).unwrap_or(Value::NIL)
     }
 
     pub fn set_special(self, key: usize, value: Value) {

@@ -44,7 +44,7 @@ impl VirtualFrames {
             let method = match home {
                 Home::Method(method) => Some(method),
                 Home::Frame(distance) => {
-                    sys::rb_vm_frame_method_entry_unchecked((0..distance).fold(top.0, |frame, _| frame.caller()))
+                    sys::rb_vm_frame_method_entry_unchecked((0..distance).fold(top.0, |frame, _| frame.below()))
                 }
             };
             let fits = |method: &Method| match method.unless_alias() {
@@ -63,7 +63,7 @@ impl Sighting {
         self.0.get(CFP_JIT_RETURN) & INLINED != 0
     }
 
-    pub fn virtual_frames<'a>(self) -> Option<&'a VirtualFrames> {
+    pub fn virtual_frames(&self) -> Option<&VirtualFrames> {
         let word = self.0.get(CFP_JIT_RETURN);
         // Only a C frame that a region has pushed has a pc.
         let is_set = !self.0.is_c() || self.0.get(CFP_PC) != 0;
@@ -74,7 +74,8 @@ impl Sighting {
     /// Native code sets the pc only before it calls or allocates, and the VM's profiler passes over a frame without one.
     pub fn mend_pc(self) {
         if let Some(iseq) = self.iseq().filter(|_| self.0.is_started() && self.line().is_none()) {
-            iseq.end().inspect(|_| self.0.set_pc(crate::Pc::START));
+            // SAFETY: every ISEQ has an instruction at its start.
+            iseq.end().inspect(|_| unsafe { self.0.set_pc(crate::Pc::START) });
         }
     }
 }

@@ -57,7 +57,7 @@ unsafe fn open_class(outer: Value, name: Id, flags: u32, superclass: Value) -> V
     unsafe {
         if let Some(other) = superclass.filter(|superclass| !superclass.is(BuiltinType::CLASS)) {
             let format = c"superclass must be an instance of Class (given an instance of %li\x0b)";
-            crate::raise_type_error(format, [sys::rb_obj_class(other).value(); 4]);
+            crate::raise_type_error(format, [other.real_class().value(); 4]);
         }
         check_namespace(outer);
         sys::rb_autoload_load(outer, name);
@@ -111,7 +111,7 @@ unsafe fn existing(outer: Value, name: Id, flags: u32, wanted: BuiltinType) -> O
         if !found.is(wanted) && found != Value::FALSE {
             let (text, location) = (sys::rb_id2str(name), sys::rb_const_source_location_at(outer, name));
             let [file, line] =
-                [0, 1].map(|index| location.items().and_then(|items| items.get(index).copied()).unwrap_or(Value::NIL));
+                [0, 1].map(|index| location.as_array().and_then(|it| it.get(index)).unwrap_or(Value::NIL));
             let format = ERRORS[usize::from(wanted == BuiltinType::MODULE)][usize::from(location != Value::NIL)];
             crate::raise_type_error(format, [text, file, line, text]);
         }

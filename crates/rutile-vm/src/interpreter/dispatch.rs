@@ -32,7 +32,7 @@ unsafe fn start_with(
         let block = if site.info().has(CallFlags::BLOCK_ARGUMENT) {
             let handler = match frame.peek(0) {
                 Value::NIL => BlockHandler::NONE,
-                proxy if proxy == Value::block_proxy() => frame.env().outermost().block_handler(),
+                proxy if proxy == Value::block_proxy() => frame.env().outermost().own_block_handler(),
                 other => match BlockHandler::of_proc(other) {
                     Some(handler) => handler,
                     None => return sys::rb_vm_send(ec, frame, site, literal),
@@ -72,7 +72,8 @@ pub unsafe extern "C" fn start_to_string(ec: Ec, frame: ControlFrame, site: Call
 
 /// Pushes the frame itself if the block takes the arguments as they are.
 pub unsafe extern "C" fn start_yield(ec: Ec, frame: ControlFrame, site: CallData) -> Value {
-    let (info, handler) = (site.info(), frame.env().outermost().block_handler());
+    // SAFETY: only code in a method can yield.
+    let (info, handler) = (site.info(), unsafe { frame.env().outermost().own_block_handler() });
     let procedure = || handler.as_object()?.as_proc().filter(|procedure| !procedure.is_lambda())?.literal();
     if info.has(CallFlags::SIMPLE)
         && let Some(block) = handler.as_literal().or_else(procedure)

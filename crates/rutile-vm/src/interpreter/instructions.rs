@@ -3,7 +3,7 @@
 //! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
 
 use crate::abi::*;
-use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, Value};
+use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, RArray, RHash, Value};
 use crate::sys::{self, symbol};
 
 pub unsafe extern "C" fn check_interrupts(ec: Ec) {
@@ -35,10 +35,10 @@ pub unsafe extern "C" fn block_param(ec: Ec, env: Env, index: u32, proxy: bool) 
         if env.has(FRAME_MODIFIED_BLOCK_PARAM) {
             return env.local(index);
         }
-        if proxy && env.block_handler().is_captured() {
+        if proxy && env.own_block_handler().is_captured() {
             return Value::block_proxy();
         }
-        let block = sys::rb_vm_bh_to_procval(ec, env.block_handler());
+        let block = sys::rb_vm_bh_to_procval(ec, env.own_block_handler());
         sys::rb_vm_env_write(env, -(index as i32), block);
         env.add_flag(FRAME_MODIFIED_BLOCK_PARAM);
         block
@@ -60,7 +60,7 @@ pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin,
 }
 
 /// The offset of the `when` for `key`, or `unmatched`. Nil for a key that must try each `when` in turn.
-pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Value {
+pub unsafe extern "C" fn case_offset(table: RHash, key: Value, unmatched: Value) -> Value {
     let key = match key.as_float().filter(|float| float.fract() == 0.0) {
         Some(whole) if Value::FIXNUM_RANGE.contains(&(whole as i64)) => Value::fixnum(whole as i64),
         Some(whole) => sys::rb_dbl2big(whole),
@@ -69,7 +69,8 @@ pub extern "C" fn case_offset(table: Value, key: Value, unmatched: Value) -> Val
     let by_value = !key.is_heap()
         || [BuiltinType::STRING, BuiltinType::SYMBOL, BuiltinType::FLOAT, BuiltinType::BIGNUM]
             .contains(&key.builtin_type());
-    if by_value { table.lookup(key).unwrap_or(unmatched) } else { Value::NIL }
+    // SAFETY: the table of a `case` compares these kinds of key without calling Ruby.
+    if by_value { unsafe { table.lookup(key) }.unwrap_or(unmatched) } else { Value::NIL }
 }
 
 /// Replaces the top of the stack with `count` of its items, the first to be assigned on top.
@@ -79,8 +80,8 @@ pub unsafe extern "C" fn expand_array(frame: ControlFrame, count: usize, flags: 
     unsafe {
         let source = frame.peek(0);
         let array = if source.is(BuiltinType::ARRAY) { source } else { sys::rb_check_array_type(source) };
-        let alone = [source];
-        let items = || array.items().unwrap_or(&alone);
+        let (converted, alone) = (array.as_array(), [source]);
+        let items = || converted.as_ref().map_or(&alone[..], |array| RArray::as_slice(array));
         let taken = count.min(items().len());
         let left = if from_end { &items()[..items().len() - taken] } else { &items()[taken..] };
         let rest = with_rest.then(|| sys::rb_ary_new_from_values(left.len() as i64, left.as_ptr()));
@@ -105,7 +106,9 @@ pub extern "C" fn set_special(ec: Ec, key: usize, value: Value) {
 pub extern "C" fn keyword_given(omitted: Value, keyword: usize) -> Value {
     Value::boolean(match omitted.as_fixnum() {
         Some(bits) => keyword >= KEYWORD_BITS || bits & 1 << keyword == 0,
-        None => omitted.lookup(Value::fixnum(keyword as i64)).is_none(),
+        None => {
+            omitted.as_hash().and_then(|it| it.look_up_plainly(Value::fixnum(keyword as i64), None).found()).is_none()
+        }
     })
 }
 

@@ -18,13 +18,15 @@ fn name_of(value: Value) -> Option<Id> {
     let Some(text) = value.as_text() else { return value.as_id() };
     // With its length in the last byte.
     let mut bytes = [0; 16];
-    bytes[..15].get_mut(..text.bytes().len()).filter(|_| text.is_ascii())?.copy_from_slice(text.bytes());
-    bytes[15] = text.bytes().len() as u8;
+    let place = bytes[..15].get_mut(..text.bytes().length()).filter(|_| text.is_ascii())?;
+    // SAFETY: they are copied at once.
+    unsafe { place.copy_from_slice(text.bytes().as_slice()) };
+    bytes[15] = text.bytes().length() as u8;
     let question = [0, 64].map(|shift| (u128::from_le_bytes(bytes) >> shift) as usize);
-    // SAFETY: it is a String with a valid encoding.
+    // SAFETY: it is a String with a valid encoding. This thread holds the VM's lock, and the table has no objects.
     NAMES
         .get(question)
-        .or_else(|| unsafe { sys::rb_check_id(&mut { value }) }.inspect(|&name| NAMES.put(question, name, &[])))
+        .or_else(|| unsafe { sys::rb_check_id(&mut { value }).inspect(|&name| NAMES.put(question, name, &[])) })
 }
 
 /// Rewrites the operands, and describes the call that they then make. With `None`, nothing has changed.
@@ -34,7 +36,9 @@ unsafe fn rewrite(frame: ControlFrame, info: CallInfo, has_block: bool) -> Optio
     let (class, name, last) = unsafe { (frame.peek(argc).class()?, name_of(frame.peek(argc - 1))?, frame.peek(0)) };
     let (send, target) = (Method::recall(class, info.name()?), Method::recall(class, name));
     (matches!(send.body(), MethodBody::Send) && send.visibility() == Visibility::Public).then_some(())?;
-    let (kept, items) = (argc - 1 - splats, if splats == 1 { last.items()? } else { &[] });
+    let (kept, splat) = (argc - 1 - splats, if splats == 1 { Some(last.as_array()?) } else { None });
+    // SAFETY: only an alias's body allocates, and that ends the rewriting before any item is read.
+    let items = splat.as_ref().map_or(&[][..], |splat| unsafe { splat.as_slice() });
     let count = kept + items.len();
     // Given too many arguments, the VM counts those of a splat in a way of its own, which shows in the error.
     let takes_items = match target.body() {

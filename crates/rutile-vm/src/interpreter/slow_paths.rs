@@ -32,11 +32,13 @@ pub extern "C" fn remember_env(env: Env) {
 /// Shows the collector the VM's current frame, and allocates. The safepoint is a pc above a count of slots from `base`.
 unsafe fn at_safepoint(safepoint: u32, base: *mut Value, allocate: impl FnOnce() -> Value) -> Value {
     let frame = Ec::current().frame();
-    if !frame.is_c() {
-        frame.set_pc(Pc((safepoint >> 16) as u16));
-    }
     // SAFETY: the caller's promise.
-    unsafe { frame.set_sp(base.add(usize::from(safepoint as u16))) };
+    unsafe {
+        if !frame.is_c() {
+            frame.set_pc(Pc((safepoint >> 16) as u16));
+        }
+        frame.set_sp(base.add(usize::from(safepoint as u16)));
+    }
     // Held here, the receiver is pinned, and keeps the shape that the code knows.
     let (receiver, object) = (std::hint::black_box(frame.receiver()), allocate());
     std::hint::black_box(receiver);

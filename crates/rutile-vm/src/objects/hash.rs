@@ -4,7 +4,7 @@
 
 use crate::abi::*;
 use crate::collector::Memo;
-use crate::handles::{Record, Value};
+use crate::handles::{RHash, Record, Value};
 use crate::sys::{self, symbol};
 
 /// A table with at most this many entries is searched for a symbol or a fixnum without hashing it.
@@ -24,12 +24,11 @@ fn are_equal(key: Value, other: Value) -> bool {
 }
 
 impl Table {
-    fn entries(&self) -> &[TableEntry] {
+    pub(crate) fn entries(&self) -> &[TableEntry] {
         // SAFETY: a table has that many, of which some may be deleted.
         unsafe { std::slice::from_raw_parts(self.entries, self.bound) }
     }
 
-    /// An index into the entries, after two values that mean empty and deleted.
     fn bin(&self, index: usize) -> usize {
         // SAFETY: the index is masked to the number of bins.
         unsafe {
@@ -49,10 +48,18 @@ impl Table {
         if self.bins.is_null() {
             return self.entries()[self.start..].iter().find(is_it);
         }
-        let next =
-            |&(index, rest): &(usize, usize)| Some((index.wrapping_mul(5).wrapping_add((rest >> 11) + 1), rest >> 11));
-        let bins = std::iter::successors(Some((hash as usize, hash as usize)), next).map(|(index, _)| self.bin(index));
-        bins.take_while(|&bin| bin != 0).filter_map(|bin| self.entries().get(bin.wrapping_sub(2))).find(is_it)
+        let bins = self.probe(hash, TABLE_PROBE_FACTOR, TABLE_PROBE_SHIFT);
+        bins.filter_map(|bin| self.entries().get(bin.wrapping_sub(TABLE_FIRST_BIN))).find(is_it)
+    }
+
+    /// The bins that a search for this hash visits, up to the first empty one.
+    #[inline(always)]
+    pub(crate) fn probe(&self, hash: u64, factor: usize, shift: usize) -> impl Iterator<Item = usize> {
+        let next = move |&(index, rest): &(usize, usize)| {
+            Some((index.wrapping_mul(factor).wrapping_add((rest >> shift) + 1), rest >> shift))
+        };
+        let indices = std::iter::successors(Some((hash as usize, hash as usize)), next);
+        indices.map(|(index, _)| self.bin(index)).take_while(|&bin| bin != 0)
     }
 }
 
@@ -96,21 +103,57 @@ impl Value {
         }
         HASHES.get([self.start(), 0]).unwrap_or_else(|| {
             let hash = compute();
-            HASHES.put([self.start(), 0], hash, &[self]);
+            // SAFETY: a thread that has these handles holds the VM's lock, and the objects are listed.
+            unsafe { HASHES.put([self.start(), 0], hash, &[self]) };
             hash
         })
+    }
+
+    #[inline]
+    pub fn as_hash(self) -> Option<RHash> {
+        self.is(BuiltinType::HASH).then_some(RHash(self))
+    }
+}
+
+impl Lookup {
+    pub fn found(self) -> Option<Value> {
+        if let Self::Found(value) = self { Some(value) } else { None }
+    }
+}
+
+impl RHash {
+    /// Its keys and values.
+    pub fn pairs(self) -> Vec<(Value, Value)> {
+        unsafe extern "C" fn collect(key: Value, value: Value, pairs: usize) -> std::ffi::c_int {
+            // SAFETY: `pairs` is the vector below.
+            unsafe { &mut *(pairs as *mut Vec<(Value, Value)>) }.push((key, value));
+            0
+        }
+        let mut pairs = Vec::new();
+        // SAFETY: it is a hash, and the callback leaves it alone.
+        unsafe { sys::rb_hash_stlike_foreach(self.0, collect, &raw mut pairs as usize) };
+        pairs
+    }
+
+    /// Has the VM look the key up.
+    ///
+    /// # Safety
+    /// It may raise, unless the key is hashed and compared without calling Ruby.
+    pub unsafe fn lookup(self, key: Value) -> Option<Value> {
+        let mut found = Value::NIL;
+        // SAFETY: the caller's promise, and `found` is writable.
+        (unsafe { sys::rb_hash_stlike_lookup(self.0, key, &raw mut found) } != 0).then_some(found)
     }
 
     /// It neither makes objects nor calls Ruby. `hash` is the key's `fixed_hash`, if that is at hand.
     #[inline(always)]
     pub fn look_up_plainly(self, key: Value, hash: Option<u64>) -> Lookup {
-        debug_assert!(self.is(BuiltinType::HASH));
         let by_identity = key.is_compared_by_identity();
         if !by_identity && hash.is_none() && !key.is_cheap_string_key() {
             return Lookup::Unknown;
         }
         let hash = || hash.unwrap_or_else(|| key.key_hash());
-        let found = match self.flags() & HASH_HAS_TABLE {
+        let found = match self.0.flags() & HASH_HAS_TABLE {
             0 if by_identity => self.pairs_in_place().iter().find(|pair| pair[0] == key).map(|pair| pair[1]),
             0 => self.search_pairs(key, hash),
             _ => self.search_table(key, by_identity, hash),
@@ -120,16 +163,16 @@ impl Value {
 
     /// Deleted ones have `undef` for a key.
     fn pairs_in_place(&self) -> &[[Value; 2]] {
-        let count = (self.flags() >> HASH_PAIR_COUNT_SHIFT & HASH_PAIR_COUNT_MASK) as usize;
+        let count = (self.0.flags() >> HASH_PAIR_COUNT_SHIFT & HASH_PAIR_COUNT_MASK) as usize;
         // SAFETY: a Hash without a table has that many.
-        unsafe { std::slice::from_raw_parts((self.start() + HASH_PAIRS) as *const [Value; 2], count) }
+        unsafe { std::slice::from_raw_parts((self.0.start() + HASH_PAIRS) as *const [Value; 2], count) }
     }
 
     #[inline(always)]
     fn search_pairs(self, key: Value, hash: impl FnOnce() -> u64) -> Option<Value> {
         let pairs = Some(self.pairs_in_place()).filter(|pairs| !pairs.is_empty())?;
         let hint = hash() as u8;
-        let mut hinted = pairs.iter().zip(self.get(HASH_HINTS)).filter(|&(_, other)| other == hint);
+        let mut hinted = pairs.iter().zip(self.0.get(HASH_HINTS)).filter(|&(_, other)| other == hint);
         hinted.find(|(pair, _)| are_equal(key, pair[0])).map(|(pair, _)| pair[1])
     }
 
@@ -137,7 +180,7 @@ impl Value {
     fn search_table(self, key: Value, by_identity: bool, hash: impl FnOnce() -> u64) -> Option<Value> {
         // SAFETY: this Hash has a table, which has a kind.
         let (table, kind) = unsafe {
-            let table = &*((self.start() + HASH_TABLE) as *const Table);
+            let table = &*((self.0.start() + HASH_TABLE) as *const Table);
             (table, &*table.kind)
         };
         let is_usual = kind.hash == symbol::rb_any_hash.address();
@@ -147,13 +190,15 @@ impl Value {
         } else if is_usual {
             table.find(key, hash()).map(|entry| entry.value)
         } else {
-            self.lookup(key)
+            // SAFETY: any other kind of table compares a plain key without calling Ruby.
+            unsafe { self.lookup(key) }
         }
     }
 
     /// What a plain Hash gives for a key that it lacks, unless that is a block's to say.
     pub fn default_value(self) -> Option<Value> {
-        let is_plain = self.get(OBJECT_CLASS) == Some(Core::Hash.class()) && self.flags() & HASH_DEFAULT_IS_PROC == 0;
-        is_plain.then(|| self.get(HASH_DEFAULT))
+        let is_plain =
+            self.0.get(OBJECT_CLASS) == Some(Core::Hash.class()) && self.0.flags() & HASH_DEFAULT_IS_PROC == 0;
+        is_plain.then(|| self.0.get(HASH_DEFAULT))
     }
 }

@@ -14,7 +14,9 @@ impl Id {
         unsafe { sys::rb_intern2(name.as_ptr(), name.len() as i64) }
     }
 
-    pub fn from_bits(bits: u64) -> Option<Self> {
+    /// # Safety
+    /// It must be zero or a name that the VM has given.
+    pub unsafe fn from_bits(bits: u64) -> Option<Self> {
         NonZeroU64::new(bits).map(Self)
     }
 

@@ -1,5 +1,6 @@
-//! Ruby's objects: any value, classes, names, shapes, Strings and Hashes.
+//! Ruby's objects: any value, classes, names, shapes, Arrays, Strings and Hashes.
 
+mod array;
 mod blank;
 mod class;
 mod hash;
@@ -13,3 +14,4 @@ mod value;
 pub use blank::Blank;
 pub use hash::Lookup;
 pub use opaque::Opaque;
+pub use string::Bytes;

@@ -4,7 +4,7 @@
 
 use std::fmt;
 
-use crate::handles::{Class, Iseq, Value};
+use crate::handles::{Class, Id, Iseq, Value};
 use crate::sys::symbol;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -65,6 +65,14 @@ macro_rules! addresses {
 addresses! {
     Class "Class",
     Iseq "iseq",
+}
+
+impl Id {
+    /// A name that stands for no real one, for a process without a VM.
+    pub fn imagined(number: u32) -> Self {
+        // SAFETY: there is no VM to ask about it.
+        unsafe { Self::from_bits(imagine(number) as u64) }.expect("it is not zero")
+    }
 }
 
 impl Opaque<Value> {

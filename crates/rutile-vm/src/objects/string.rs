@@ -30,7 +30,7 @@ impl Value {
     /// `None` unless both are Strings. Their encodings matter only if their bytes are the same.
     #[inline]
     pub fn equals_string(self, other: Self) -> Option<bool> {
-        let have_same_bytes = self.byte_count()? == other.byte_count()? && Bytes(self).all() == Bytes(other).all();
+        let have_same_bytes = self.byte_count()? == other.byte_count()? && Bytes(self).starts_with(Bytes(other));
         // SAFETY: it compares two Strings without calling Ruby.
         Some(have_same_bytes && (self.has_encoding_of(other) || unsafe { sys::rb_str_equal(self, other) }.is_truthy()))
     }
@@ -65,19 +65,19 @@ impl Value {
     /// It must take text, and have room for this and a terminator.
     #[inline]
     unsafe fn append_in_place(self, text: ValidText) {
-        let (length, bytes) = (self.get(STRING_LENGTH) as usize, text.bytes());
+        let (length, added) = (self.get(STRING_LENGTH) as usize, text.bytes().length());
         // SAFETY: the caller's promise. Even a String's own bytes end where the new ones start.
         unsafe {
-            self.first_byte().add(length).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            self.first_byte().add(length + bytes.len()).write(0);
+            self.first_byte().add(length).copy_from_nonoverlapping(text.0.0.first_byte(), added);
+            self.first_byte().add(length + added).write(0);
         }
-        self.set(STRING_LENGTH, (length + bytes.len()) as i64);
+        self.set(STRING_LENGTH, (length + added) as i64);
     }
 
     /// # Safety
     /// It must take text. It may allocate.
     pub unsafe fn append(self, text: ValidText) {
-        let has_room = || self.get(STRING_LENGTH) + text.bytes().len() as i64 <= self.get(STRING_CAPACITY);
+        let has_room = || self.get(STRING_LENGTH) + text.bytes().length() as i64 <= self.get(STRING_CAPACITY);
         let keeps_range = text.is_ascii() && self.flags() & STRING_CODE_RANGE != STRING_BROKEN;
         // SAFETY: the caller's promise.
         unsafe {
@@ -93,7 +93,7 @@ impl Value {
     pub fn join(parts: &[Value]) -> Option<Value> {
         parts.first().filter(|first| first.is_utf_8())?;
         let measure = |(length, is_ascii), part: &Value| {
-            part.as_text().map(|text| (length + text.bytes().len(), is_ascii && text.is_ascii()))
+            part.as_text().map(|text| (length + text.bytes().length(), is_ascii && text.is_ascii()))
         };
         let (length, is_ascii) = parts.iter().try_fold((0, true), measure)?;
         let string = sys::rb_str_buf_new(length + 1);
@@ -120,21 +120,70 @@ impl Value {
 }
 
 impl Bytes {
-    /// They last until the String changes or the collector runs.
-    pub fn all(&self) -> &[u8] {
+    /// # Safety
+    /// The slice must not be used once the String has changed or the collector has run.
+    #[inline]
+    pub unsafe fn as_slice(&self) -> &[u8] {
         // SAFETY: a String holds that many bytes.
         unsafe { std::slice::from_raw_parts(self.0.first_byte(), self.0.get(STRING_LENGTH) as usize) }
     }
 
+    #[inline]
+    pub fn length(self) -> usize {
+        self.0.get(STRING_LENGTH) as usize
+    }
+
+    #[inline]
+    pub fn get(self, index: usize) -> Option<u8> {
+        // SAFETY: the slice is done with at once.
+        unsafe { self.as_slice() }.get(index).copied()
+    }
+
     /// Whether a character is sure to start, or the String to end, at this index.
+    #[inline]
     pub fn is_boundary(self, index: usize) -> bool {
-        !self.0.is_utf_8() || self.all().get(index).is_none_or(|byte| byte & 0xc0 != 0x80)
+        !self.0.is_utf_8() || self.get(index).is_none_or(|byte| byte & 0xc0 != 0x80)
+    }
+
+    #[inline]
+    pub fn starts_with(self, part: Self) -> bool {
+        // SAFETY: the comparison does not call the VM.
+        unsafe { self.as_slice().starts_with(part.as_slice()) }
+    }
+
+    #[inline]
+    pub fn ends_with(self, part: Self) -> bool {
+        // SAFETY: the comparison does not call the VM.
+        unsafe { self.as_slice().ends_with(part.as_slice()) }
+    }
+
+    /// The index at which `part` first occurs.
+    #[inline]
+    pub fn find(self, part: Self) -> Option<usize> {
+        // SAFETY: the search does not call the VM.
+        let (whole, wanted) = unsafe { (self.as_slice(), part.as_slice()) };
+        match *wanted {
+            _ if wanted.len() > whole.len() => None,
+            [byte] => memchr::memchr(byte, whole),
+            _ => memchr::memmem::find(whole, wanted),
+        }
+    }
+
+    #[inline]
+    pub fn equals(self, other: &[u8]) -> bool {
+        // SAFETY: the comparison does not call the VM.
+        unsafe { self.as_slice() == other }
+    }
+
+    pub fn copied(self) -> Box<[u8]> {
+        // SAFETY: Rust's allocator does not call the VM.
+        unsafe { self.as_slice() }.into()
     }
 }
 
 impl ValidText {
-    pub fn bytes(&self) -> &[u8] {
-        self.0.all()
+    pub fn bytes(self) -> Bytes {
+        self.0
     }
 
     pub fn is_ascii(self) -> bool {

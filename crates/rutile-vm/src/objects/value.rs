@@ -37,6 +37,10 @@ impl Value {
             .find(|value| value.as_float().map(f64::to_bits) == Some(number.to_bits()))
     }
 
+    pub fn float(float: f64) -> Self {
+        sys::rb_float_new(float)
+    }
+
     pub const fn boolean(truth: bool) -> Self {
         if truth { Self::TRUE } else { Self::FALSE }
     }
@@ -109,9 +113,9 @@ impl Value {
         Some(core.class())
     }
 
-    /// What `Kernel#class` gives.
+    /// What `Kernel#class` gives. It panics for an object that is hidden or internal.
     pub fn real_class(self) -> Class {
-        sys::rb_obj_class(self)
+        self.class().and_then(|class| sys::rb_class_real(class).as_module()).expect("Ruby code can see the object")
     }
 
     pub fn as_module(self) -> Option<Class> {
@@ -154,21 +158,6 @@ impl Value {
         Some(unsafe { (fields as *const Value).add(index.into()).read() })
     }
 
-    /// An array's items. They last until the array changes or the collector runs.
-    pub fn items(&self) -> Option<&[Value]> {
-        if !self.is(BuiltinType::ARRAY) {
-            return None;
-        }
-        let (start, length) = if self.flags() & ARRAY_EMBEDDED != 0 {
-            let length = (self.flags() >> ARRAY_EMBEDDED_LENGTH_SHIFT) & ARRAY_EMBEDDED_LENGTH_MASK;
-            (self.start() + ARRAY_EMBEDDED_ITEMS.offset as usize, length as usize)
-        } else {
-            (self.get(ARRAY_HEAP_ITEMS), self.get(ARRAY_HEAP_LENGTH) as usize)
-        };
-        // SAFETY: an array holds `length` values at `start`, which is null only if there are none.
-        Some(if length == 0 { &[] } else { unsafe { std::slice::from_raw_parts(start as *const Value, length) } })
-    }
-
     pub fn byte_count(self) -> Option<usize> {
         self.is(BuiltinType::STRING).then(|| self.get(STRING_LENGTH) as usize)
     }
@@ -181,28 +170,6 @@ impl Value {
                 unsafe { std::slice::from_raw_parts(sys::rb_RSTRING_PTR(self), self.get(STRING_LENGTH) as usize) };
             String::from_utf8_lossy(bytes).into_owned()
         })
-    }
-
-    /// A hash's keys and values.
-    pub fn pairs(self) -> Vec<(Value, Value)> {
-        unsafe extern "C" fn collect(key: Value, value: Value, pairs: usize) -> std::ffi::c_int {
-            // SAFETY: `pairs` is the vector below.
-            unsafe { &mut *(pairs as *mut Vec<(Value, Value)>) }.push((key, value));
-            0
-        }
-        assert!(self.is(BuiltinType::HASH));
-        let mut pairs = Vec::new();
-        // SAFETY: it is a hash, and the callback leaves it alone.
-        unsafe { sys::rb_hash_stlike_foreach(self, collect, &raw mut pairs as usize) };
-        pairs
-    }
-
-    /// Looks a key up in a hash whose keys compare without calling Ruby.
-    pub fn lookup(self, key: Value) -> Option<Value> {
-        assert!(self.is(BuiltinType::HASH));
-        let mut found = Value::NIL;
-        // SAFETY: it is a hash, and `found` is writable.
-        (unsafe { sys::rb_hash_stlike_lookup(self, key, &raw mut found) } != 0).then_some(found)
     }
 
     /// Tells the collector that `self` now refers to `child`.

@@ -83,7 +83,11 @@ extern "C" fn attach(_: Value, words: Value, witnesses: Value) -> Value {
 #[cfg(debug_assertions)]
 extern "C" fn check_rest(_: Value, laboratory: Value) -> Value {
     let parameters = super::Image::read(std::iter::empty()).and_then(|image| image.find(vm::pools::SYMBOL));
-    outcome(parameters.and_then(|found| vm::check::rest::check(laboratory, super::ruby_api_version, found.address)))
+    // SAFETY: the test passes its laboratory.
+    outcome(
+        parameters
+            .and_then(|found| unsafe { vm::check::rest::check(laboratory, super::ruby_api_version, found.address) }),
+    )
 }
 
 extern "C" fn help(_: Value) -> Value {

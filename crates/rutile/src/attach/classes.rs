@@ -2,10 +2,8 @@
 
 use crate::engine::{Event, notify};
 use crate::lower::Dependency;
+use vm::abi::NO_ALLOCATOR;
 use vm::{BuiltinType, Class, Value, sys};
-
-/// What `rb_undef_alloc_func` stores.
-const NO_ALLOCATOR: usize = usize::MAX;
 
 fn note_change(from: Option<Class>, to: Option<Class>) {
     if let Some(class) = from.filter(|_| from != to) {

@@ -64,7 +64,8 @@ fn lead(
         let call = calls.next().filter(|_| calls.next().is_none())?;
         Some((call.address, call.aimed_at(ours as usize).or_else(|| call.aimed_at(island))?))
     };
-    callers.iter().map(edit).collect::<Option<_>>().inspect(|_| symbol.bind(original))
+    // SAFETY: the image has it under that name.
+    callers.iter().map(edit).collect::<Option<_>>().inspect(|_| unsafe { symbol.bind(original) })
 }
 
 fn leads_to(image: &Image, call: ForeignCall, function: usize) -> bool {
@@ -89,7 +90,8 @@ extern "C" fn traced_branch(ec: Ec, frame: ControlFrame) {
         }
     }
     // `vm_trace` does nothing unless a hook listens.
-    let is_due = frame.count_turn();
+    // SAFETY: only the traced branches call this.
+    let is_due = unsafe { frame.count_turn() };
     if is_due || ec.has_hooks() {
         attend(ec, frame, is_due);
     }

@@ -5,7 +5,7 @@ use crate::engine::{Event, Unit, held, notify, referents};
 use crate::lower::Dependency;
 use crate::observe::stats::Detail;
 use crate::{entry, observe, tier2};
-use vm::{Class, Ec, Id, Iseq, Method, Value};
+use vm::{Class, Ec, Id, Iseq, Marker, Method, Value};
 
 pub struct Hook {
     pub name: &'static str,
@@ -113,13 +113,12 @@ extern "C" fn mark_roots() {
     vm::pools::Pools::adjust();
     vm::forget_memos();
     // SAFETY: the collector calls this hook as it marks its roots.
-    unsafe {
-        held::mark();
-        tier2::mark_job();
-        referents::mark();
-        crate::runtime::regexp_literals::mark();
-        observe::exits::mark();
-    }
+    let marker = &unsafe { Marker::in_hook() };
+    held::mark(marker);
+    tier2::mark_job(marker);
+    referents::mark(marker);
+    crate::runtime::regexp_literals::mark(marker);
+    observe::exits::mark(marker);
 }
 
 extern "C" fn mark_iseq(payload: usize) {

@@ -11,7 +11,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unfamiliar;
 use crate::attach::api::rb_define_module;
-use crate::attach::yjit::flags;
 use vm::pools;
 
 /// A function that is sure to be in the VM's image, and exported.
@@ -106,9 +105,10 @@ impl Image {
                 *found = place();
                 replaceable
                     .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));
-            } else if symbol.st_type() == STT_OBJECT && symbol.st_size(endian) as usize == size_of::<flags::YjitFlags>()
+            } else if symbol.st_type() == STT_OBJECT
+                && symbol.st_size(endian) as usize == size_of::<vm::abi::YjitRecord>()
             {
-                let is_it = memchr::memmem::find(table.symbol_name(endian, symbol)?, flags::SYMBOL).is_some();
+                let is_it = memchr::memmem::find(table.symbol_name(endian, symbol)?, vm::yjit::RECORD_SYMBOL).is_some();
                 self.yjit_flags = place().filter(|_| is_it).or(self.yjit_flags);
             }
         }

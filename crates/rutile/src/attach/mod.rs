@@ -9,7 +9,6 @@ mod options;
 mod reach;
 mod yjit;
 
-use std::ffi::c_void;
 use std::sync::OnceLock;
 
 use crate::engine::{self, Engine};
@@ -22,12 +21,11 @@ use backend::link_frames;
 use backend::patch::{Patch, Unpatchable};
 use image::Image;
 use options::Options;
-use vm::abi::RUBY_VERSION;
+use vm::VmLock;
+use vm::abi::{RUBY_VERSION, YjitRecord};
 use vm::check::{self, Witnesses};
 use vm::pools::{self, Pools};
 use vm::sys::{self, symbol};
-use vm::{Iseq, VmLock};
-use yjit::flags::YjitFlags;
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];
@@ -54,24 +52,15 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
     vm::limit_memos(settings.memory_limit());
     crate::runtime::automata::follow_call_threshold(settings.call_threshold);
 
-    let _lock = VmLock::take();
+    let lock = VmLock::take();
     // SAFETY: other Ractors are stopped. Once YJIT's code is invalid and its data forgotten, nothing leads to it.
     unsafe {
-        let enabled = symbol::rb_yjit_enabled_p.address() as *mut bool;
-        if enabled.read() {
-            extern "C" fn forget(iseq: Iseq, _: *mut c_void) {
-                iseq.forget_jit();
-            }
-            sys::rb_yjit_tracing_invalidate_all();
-            sys::rb_jit_for_each_iseq(forget, std::ptr::null_mut());
-        }
+        vm::yjit::vacate(&lock);
         let routines = engine.code.space.routine_addresses();
         entry::install(engine, settings);
         pools.into_iter().for_each(Pools::watch);
-        enabled.write(false);
         patch.install().map_err(denied)?;
-        (symbol::rb_yjit_call_threshold.address() as *mut u64).write(1);
-        enabled.write(true);
+        vm::yjit::occupy(&lock);
         yjit::start();
         observe::start(reports, routines);
         if reports.stats == Some(Output::StandardError) {
@@ -101,13 +90,15 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
         return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
     }
     for symbol in symbols {
-        symbol.bind(image.find(symbol.name)?.address);
+        // SAFETY: the image has it under that name.
+        unsafe { symbol.bind(image.find(symbol.name)?.address) };
     }
-    check::layout(witnesses).map_err(|what| unfamiliar(&format!("its {what} differs")))?;
+    // SAFETY: `Witnesses.attach` is the only caller of `Native.attach`.
+    unsafe { check::layout(witnesses) }.map_err(|what| unfamiliar(&format!("its {what} differs")))?;
 
     // SAFETY: the symbol is that long, and nothing has been replaced yet.
-    let flags = image.yjit_flags.and_then(|found| unsafe { YjitFlags::read(found.address, found.size) });
-    let flags = flags.map(|flags| flags.as_options()).unwrap_or_default();
+    let flags = image.yjit_flags.and_then(|found| unsafe { YjitRecord::read(found.address, found.size) });
+    let flags = flags.as_ref().map(yjit::flags::as_options).unwrap_or_default();
     let options = Options::parse_words(flags.iter().map(String::as_str).chain(words.lines()))?;
     options.reports.perf.then(link_frames);
     let mut engine = entry::new_engine(&options.settings).map_err(denied)?;

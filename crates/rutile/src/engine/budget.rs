@@ -74,7 +74,8 @@ impl Engine {
     /// Runs the compiler. A panic is a fault, and the VM's running out of memory stops compiling as our own does.
     pub fn attempt<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> Result<R, Reason> {
         let guarded = || catch_unwind(AssertUnwindSafe(|| work(self))).map_err(|_| Reason::Fault);
-        let outcome = vm::unless_out_of_memory(guarded);
+        // SAFETY: a panic is caught, and the compiler holds no lock or borrow across a call of the VM.
+        let outcome = unsafe { vm::unless_out_of_memory(guarded) };
         held::release();
         outcome.unwrap_or_else(|| {
             self.budget.is_exhausted = true;

@@ -1,6 +1,5 @@
 //! Giving back the memory of code. A collection throws away all code and every table, and what is still hot is compiled again.
 
-use std::ffi::c_void;
 use std::time::Instant;
 
 use rustc_hash::FxHashSet;
@@ -8,25 +7,11 @@ use rustc_hash::FxHashSet;
 use super::{Engine, referents, write};
 use crate::host::pages::PAGE;
 use crate::observe::stats::Counter;
-use vm::{Iseq, VmLock, sys};
+use vm::VmLock;
 
 /// Throws away all code, but for the little that waiting frames will return to. The current frame must be complete.
 pub fn collect_code() {
     write(Engine::collect);
-}
-
-/// Every ISEQ that has a unit. The VM finishes any collection first, so they are all alive.
-fn iseqs_with_units() -> Vec<Iseq> {
-    extern "C" fn add(iseq: Iseq, all: *mut c_void) {
-        if iseq.has_body() && iseq.payload() != 0 {
-            // SAFETY: it is the list below.
-            unsafe { (*all.cast::<Vec<Iseq>>()).push(iseq) };
-        }
-    }
-    let mut all: Vec<Iseq> = Vec::new();
-    // SAFETY: `add` takes that list, and nothing raises.
-    unsafe { sys::rb_jit_for_each_iseq(add, (&raw mut all).cast()) };
-    all
 }
 
 impl Engine {
@@ -41,7 +26,9 @@ impl Engine {
         if !self.code.space.can_be_written() {
             return self.budget.put_off();
         }
-        let Some(iseqs) = vm::unless_out_of_memory(iseqs_with_units) else { return self.budget.put_off() };
+        // SAFETY: the walk takes no lock of ours, and does not panic.
+        let iseqs = unsafe { vm::unless_out_of_memory(vm::yjit::iseqs_with_payloads) };
+        let Some(iseqs) = iseqs else { return self.budget.put_off() };
         self.code.drop_all_regions();
 
         let mut idle: FxHashSet<usize> = iseqs.iter().map(|iseq| iseq.address()).collect();

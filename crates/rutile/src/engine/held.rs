@@ -3,7 +3,7 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use vm::{Value, sys};
+use vm::{Marker, Value};
 
 static HELD: Mutex<Vec<Value>> = Mutex::new(Vec::new());
 
@@ -21,9 +21,6 @@ pub fn release() {
     held().clear();
 }
 
-/// # Safety
-/// The collector must be marking its roots.
-pub unsafe fn mark() {
-    // SAFETY: the caller's promise.
-    held().iter().for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+pub fn mark(marker: &Marker) {
+    held().iter().for_each(|&object| marker.pin(object));
 }

@@ -17,7 +17,7 @@ use rustc_hash::FxHashMap;
 use super::{is_busy, read, write_while_stopped};
 use crate::lower::Dependency;
 use vm::sys::{self, detoured};
-use vm::{Core, Heap, Value};
+use vm::{Core, Heap, Marker, Value};
 
 /// How many collections had freed a referent by some moment. An address that is used again is told apart by it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,20 +79,17 @@ impl Referents {
     }
 }
 
-/// # Safety
-/// The collector must be marking its roots.
-pub unsafe fn mark() {
+pub fn mark(marker: &Marker) {
     // `ObjectSpace` visits the roots too.
     if !are_weak() || sys::rb_during_gc() == 0 {
         return;
     }
-    // SAFETY: the caller's promise.
-    unsafe {
-        if is_busy() {
-            REFERENTS.borrow().at_risk().for_each(|object| sys::rb_gc_mark(object));
-        } else {
-            read(|engine| vm::innermost_iseqs(|iseq| _ = engine.units.get(iseq).inspect(|unit| unit.mark_referents())));
-        }
+    if is_busy() {
+        REFERENTS.borrow().at_risk().for_each(|object| marker.pin(object));
+    } else {
+        read(|engine| {
+            vm::innermost_iseqs(|iseq| _ = engine.units.get(iseq).inspect(|unit| unit.mark_referents(marker)))
+        });
     }
 }
 
@@ -110,7 +107,8 @@ pub unsafe fn sweep() {
             young.retain(|object| !object.is_old() && (dead.is_empty() || all.contains_key(object)));
         } else {
             // SAFETY: the caller's promise. Each is marked already, so this only pins it.
-            all.keys().for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+            let marker = unsafe { Marker::in_hook() };
+            all.keys().for_each(|&object| marker.pin(object));
             *young = all.keys().copied().filter(|object| !object.is_old()).collect();
         }
         dead.into_iter().map(Dependency::on_life_of).collect()

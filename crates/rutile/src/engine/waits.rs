@@ -14,6 +14,6 @@ pub fn hasten(iseq: Iseq) {
 
 /// Leaves an ISEQ to the interpreter for a while.
 pub fn suspend(iseq: Iseq) {
-    iseq.set_entries([0; 2]);
+    iseq.clear_entries();
     iseq.wait(SUSPENSION);
 }

@@ -7,7 +7,7 @@ use crate::runtime::iterators;
 use crate::tier1::{LiveFrame, Tier1, heat};
 use ir::{FrameState, Reason};
 use vm::abi::{BUILTIN_INLINE_BLOCK, ENV_ESCAPED, FRAME_FINISH};
-use vm::{ControlFrame, Ec, Pc, Value, sys};
+use vm::{ControlFrame, Ec, Pc, Value};
 
 /// Two words, returned in two registers.
 #[repr(C)]
@@ -102,19 +102,4 @@ pub fn to_interpreter(with_callers: bool) -> usize {
 pub fn take_exit(frame: ControlFrame, reason: Reason) -> usize {
     observe::exited(frame, reason);
     to_interpreter(heat::note_exit(frame, reason))
-}
-
-/// Fires the `c_return` event of a C method that has turned on a hook for it.
-///
-/// # Safety
-/// Nothing may have run since its frame was popped, and its result must be on top of the stack. The hook may raise.
-pub unsafe fn fire_owed_return(ec: Ec) {
-    let frame = ec.frame();
-    // SAFETY: the caller's promise. The VM puts the result back.
-    unsafe {
-        let result = frame.peek(0);
-        frame.set_sp(frame.sp().sub(1));
-        ec.unpop_frame();
-        sys::rb_full_cfunc_return(ec, result);
-    }
 }

@@ -1,6 +1,6 @@
 //! What happens when generated code reaches a stub, or deoptimizes.
 
-use super::frames::{TwoWords, code_for, fire_owed_return, run_frame, take_exit, to_interpreter};
+use super::frames::{TwoWords, code_for, run_frame, take_exit, to_interpreter};
 use crate::engine::code::{Code, Destination, Landing, Stub, VersionId};
 use crate::engine::{Engine, read, routines, write};
 use crate::tier1::{LiveFrame, Origin, Tier1, heat};
@@ -54,9 +54,11 @@ pub unsafe extern "C" fn stub_hit(
         (call, code.space.stub(call))
     });
     if let Some(Stub::Lazy { to, branch: Branch::Call { .. }, .. }) = stub {
-        frame.set_pc(to.pc);
-        // SAFETY: a callee's stack is empty. Its parameters are in its frame, so the frame is now complete.
-        unsafe { frame.set_sp(base) };
+        // SAFETY: a callee starts at that pc, with an empty stack. Its parameters are in its frame, which is now complete.
+        unsafe {
+            frame.set_pc(to.pc);
+            frame.set_sp(base);
+        }
         if heat::is_cold(frame) {
             return to_interpreter(false);
         }
@@ -101,7 +103,7 @@ pub unsafe extern "C" fn stub_hit(
     drop(state);
     if owes_event {
         // SAFETY: nothing here is owned any more.
-        unsafe { fire_owed_return(ec) };
+        unsafe { ec.fire_owed_return() };
     }
     take_exit(frame, reason)
 }
@@ -120,7 +122,7 @@ pub unsafe extern "C" fn deoptimize(
     unsafe {
         let (point, inlined) = deopt::deoptimize(ec, base, registers, root);
         if point.after_c_method && vm::c_calls_are_traced() {
-            fire_owed_return(ec);
+            ec.fire_owed_return();
         }
         for _ in 0..inlined {
             let TwoWords(value, thrown) = run_frame(ec);

@@ -7,7 +7,7 @@ use crate::lower::{Builder, OrGeneral, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Area, Comparison, FixnumOp, Predicate, Reason, Test, Type, Val};
 use vm::abi::*;
-use vm::{BasicOp, Core, Id, Value, sys};
+use vm::{BasicOp, Core, Id, RArray, Value, sys};
 
 pub const ROWS: &[Row] = &[
     inline("[]", 1, |b, array, index| get(b, array, index[0])),
@@ -143,7 +143,7 @@ const INCLUDES: Helper<2> = helper!(array_includes / 2, None, ANY);
 
 /// Gives `undef` unless the item and the elements are all symbols, fixnums, nil, true or false, or all Strings.
 extern "C" fn array_includes(array: Value, item: Value) -> Value {
-    let Some(items) = array.items().filter(|items| items.len() <= SEARCH_LIMIT) else { return Value::UNDEF };
+    let Some(array) = array.as_array().filter(|array| array.length() <= SEARCH_LIMIT) else { return Value::UNDEF };
     let is_simple = |value: Value| !value.is_heap() && !value.is_flonum();
     let equals = |&other: &Value| {
         if other == item || (is_simple(item) && is_simple(other)) {
@@ -152,14 +152,15 @@ extern "C" fn array_includes(array: Value, item: Value) -> Value {
             other.is_plain_string().then(|| other.equals_string(item))?
         }
     };
-    let decisive = items.iter().map(equals).find(|&equal| equal != Some(false));
+    // SAFETY: these comparisons neither run Ruby code nor allocate.
+    let decisive = unsafe { array.as_slice() }.iter().map(equals).find(|&equal| equal != Some(false));
     decisive.unwrap_or(Some(false)).map_or(Value::UNDEF, Value::boolean)
 }
 
 const HAS_TRUTHY: Helper<1> = helper!(array_has_truthy / 1, None, BOOLEAN);
 
 extern "C" fn array_has_truthy(array: Value) -> Value {
-    Value::boolean(array.items().unwrap_or_default().iter().any(|item| item.is_truthy()))
+    Value::boolean(array.as_array().is_some_and(RArray::has_truthy_item))
 }
 
 const STORE_ITEM: Helper<3> = helper!(store_item / 3, RunsRuby, ANY);

@@ -9,7 +9,7 @@ use crate::lower::{Builder, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
 use crate::runtime::yielder::Yielder;
 use ir::{Comparison, Reason, Type, Val};
-use vm::{BasicOp, Core, Ec, Id, Lookup, Value, sys};
+use vm::{BasicOp, Core, Ec, Id, Lookup, RHash, Value, sys};
 
 pub const ROWS: &[Row] = &[
     inline("length", 0, |b, hash, _| Ok(size(b, hash))),
@@ -89,7 +89,7 @@ fn is_empty(b: &mut Builder, hash: Val) -> Val {
 
 const GET: Helper<3> = helper!(hash_get / 3, None, ANY);
 
-extern "C" fn hash_get(hash: Value, key: Value, known: Option<NonZeroU64>) -> Value {
+extern "C" fn hash_get(hash: RHash, key: Value, known: Option<NonZeroU64>) -> Value {
     match hash.look_up_plainly(key, known.map(NonZeroU64::get)) {
         Lookup::Found(value) => value,
         Lookup::Missing => hash.default_value().unwrap_or(Value::UNDEF),
@@ -99,7 +99,7 @@ extern "C" fn hash_get(hash: Value, key: Value, known: Option<NonZeroU64>) -> Va
 
 const HAS_KEY: Helper<3> = helper!(hash_has_key / 3, None, ANY);
 
-extern "C" fn hash_has_key(hash: Value, key: Value, known: Option<NonZeroU64>) -> Value {
+extern "C" fn hash_has_key(hash: RHash, key: Value, known: Option<NonZeroU64>) -> Value {
     match hash.look_up_plainly(key, known.map(NonZeroU64::get)) {
         Lookup::Unknown => Value::UNDEF,
         lookup => Value::boolean(matches!(lookup, Lookup::Found(_))),
@@ -108,7 +108,7 @@ extern "C" fn hash_has_key(hash: Value, key: Value, known: Option<NonZeroU64>) -
 
 const FETCH: Helper<4> = helper!(hash_fetch / 4, None, ANY);
 
-extern "C" fn hash_fetch(hash: Value, key: Value, known: Option<NonZeroU64>, missing: Value) -> Value {
+extern "C" fn hash_fetch(hash: RHash, key: Value, known: Option<NonZeroU64>, missing: Value) -> Value {
     match hash.look_up_plainly(key, known.map(NonZeroU64::get)) {
         Lookup::Found(value) => value,
         Lookup::Missing => missing,

@@ -9,7 +9,7 @@ use crate::lower::{Builder, OrGeneral, Try, literal, need, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use vm::abi::*;
-use vm::{BasicOp, Blank, BuiltinType, Core, Id, Method, MethodBody, Value, Variadic, sys};
+use vm::{BasicOp, Blank, BuiltinType, Bytes, Core, Id, Method, MethodBody, Value, Variadic, sys};
 
 pub const ROWS: &[Row] = &[
     inline("==", 1, |b, string, other| equals(b, string, other[0])),
@@ -197,13 +197,13 @@ fn itself(b: &mut Builder, string: Val) -> Try<Val> {
 /// `find` gives the index at which a character must start for the part to count as found. Like the VM, this scans the
 /// two Strings only if their encodings differ.
 #[inline(always)]
-fn search(string: Value, part: Value, find: impl FnOnce(&[u8], &[u8]) -> Option<usize>) -> Value {
+fn search(string: Value, part: Value, find: impl FnOnce(Bytes, Bytes) -> Option<usize>) -> Value {
     let answer = || {
         let (whole, wanted) = (string.as_bytes()?, part.as_bytes()?);
-        if !string.has_encoding_of(part) && !wanted.all().is_empty() {
+        if !string.has_encoding_of(part) && wanted.length() != 0 {
             string.as_text().and(part.as_text())?;
         }
-        find(whole.all(), wanted.all()).map_or(Some(false), |index| whole.is_boundary(index).then_some(true))
+        find(whole, wanted).map_or(Some(false), |index| whole.is_boundary(index).then_some(true))
     };
     answer().map_or(Value::UNDEF, Value::boolean)
 }
@@ -211,31 +211,26 @@ fn search(string: Value, part: Value, find: impl FnOnce(&[u8], &[u8]) -> Option<
 const STARTS_WITH: Helper<2> = helper!(string_starts_with / 2, None, ANY);
 
 extern "C" fn string_starts_with(string: Value, part: Value) -> Value {
-    search(string, part, |whole, wanted| whole.starts_with(wanted).then_some(wanted.len()))
+    search(string, part, |whole, wanted| whole.starts_with(wanted).then_some(wanted.length()))
 }
 
 const ENDS_WITH: Helper<2> = helper!(string_ends_with / 2, None, ANY);
 
 extern "C" fn string_ends_with(string: Value, part: Value) -> Value {
-    search(string, part, |whole, wanted| whole.strip_suffix(wanted).map(<[u8]>::len))
+    search(string, part, |whole, wanted| whole.ends_with(wanted).then(|| whole.length() - wanted.length()))
 }
 
 const INCLUDES: Helper<2> = helper!(string_includes / 2, None, ANY);
 
 /// The VM never finds a part that is broken.
 extern "C" fn string_includes(string: Value, part: Value) -> Value {
-    let find = |whole: &[u8], wanted: &[u8]| match *wanted {
-        _ if wanted.len() > whole.len() => None,
-        [byte] => memchr::memchr(byte, whole),
-        _ => memchr::memmem::find(whole, wanted),
-    };
-    if part.as_text().is_some() { search(string, part, find) } else { Value::UNDEF }
+    if part.as_text().is_some() { search(string, part, Bytes::find) } else { Value::UNDEF }
 }
 
 const ORD: Helper<1> = helper!(string_ord / 1, None, ANY);
 
 extern "C" fn string_ord(string: Value) -> Value {
-    let first = string.as_bytes().and_then(|bytes| bytes.all().first().copied()).filter(u8::is_ascii);
+    let first = string.as_bytes().and_then(|bytes| bytes.get(0)).filter(u8::is_ascii);
     first.map_or(Value::UNDEF, |byte| Value::fixnum(byte.into()))
 }
 

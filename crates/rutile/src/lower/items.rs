@@ -20,8 +20,8 @@ pub fn size(b: &mut Builder, array: Val) -> Val {
 /// Gives `item` the sample that the array's sample has at `index`.
 pub fn sample_item(b: &mut Builder, item: Val, array: Val, index: Option<i64>) {
     let seen = b.sample(array).ok().zip(index).and_then(|(array, index)| {
-        let items = array.items()?;
-        items.get(usize::try_from(if index < 0 { index + items.len() as i64 } else { index }).ok()?).copied()
+        let items = array.as_array()?;
+        items.get(usize::try_from(if index < 0 { index + items.length() as i64 } else { index }).ok()?)
     });
     b.set_sample(item, seen);
 }

@@ -69,6 +69,11 @@ struct Unlocked(UnsafeCell<Automata>);
 unsafe impl Sync for Unlocked {}
 
 static KNOWN: Memo<Known> = Memo::empty();
+
+fn remember(regexp: Value, known: Known) {
+    // SAFETY: a thread that matches holds the VM's lock, and the Regexp is the only object.
+    unsafe { KNOWN.put([regexp.bits() as usize, 0], known, &[regexp]) }
+}
 static AUTOMATA: Unlocked = Unlocked(UnsafeCell::new(Automata {
     accounts: Vec::new(),
     by_source: FxHashMap::with_hasher(FxBuildHasher),
@@ -116,8 +121,9 @@ impl Automata {
         }
         // The VM too scans the String before any match.
         let text = string.as_text().filter(|text| text.is_ascii())?;
+        // SAFETY: an automaton does not call the VM.
         let Verdict { matches, characters_read, new_moves, new_bytes } =
-            automaton.run(text.bytes(), self.bytes < 2 * MEMORY_LIMIT);
+            unsafe { automaton.run(text.bytes().as_slice(), self.bytes < 2 * MEMORY_LIMIT) };
         let is_useful = matches.is_some_and(|matches| !matches || wanted == Wanted::Answer);
         if is_useful && new_moves == 0 && characters_read <= GAIN as usize && *credit == CREDIT_LIMIT {
             return matches;
@@ -151,7 +157,7 @@ pub fn automaton_for(regexp: Value) -> Option<AutomatonId> {
 }
 
 pub fn note(regexp: Value, automaton: AutomatonId) {
-    KNOWN.put([regexp.bits() as usize, 0], Known::At(automaton), &[regexp]);
+    remember(regexp, Known::At(automaton));
 }
 
 /// Counts a use of a Regexp that has no automaton yet.
@@ -163,7 +169,7 @@ fn count_use(regexp: Value, before: u16) -> Option<AutomatonId> {
         USES_BEFORE_SHARING => shared_automaton(regexp).map_or(Known::Used(USES_BEFORE_SHARING), Known::At),
         uses => Known::Used(uses),
     };
-    KNOWN.put([regexp.bits() as usize, 0], now, &[regexp]);
+    remember(regexp, now);
     if let Known::At(automaton) = now { Some(automaton) } else { None }
 }
 

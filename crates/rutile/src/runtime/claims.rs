@@ -27,7 +27,8 @@ pub extern "C" fn before_leaf(frame: ControlFrame) {
     let unfinished =
         PENDING.replace(Some(Before { objects: vm::allocated_objects(), collections: sys::rb_gc_count() }));
     assert!(unfinished.is_none_or(may_have_lacked_memory), "a helper raised, or ran Ruby, against its claim");
-    frame.set_canary();
+    // SAFETY: generated code passes the current frame.
+    unsafe { frame.set_canary() };
 }
 
 /// Anything that raises or runs Ruby pushes a frame.

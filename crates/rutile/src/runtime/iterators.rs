@@ -11,7 +11,7 @@ use super::sinks::{Capacity, Ending, Seed, Sink, Then, Turn};
 use super::sum::Sum;
 use super::yielder::Yielder;
 use vm::abi::*;
-use vm::{ControlFrame, Ec, Method, Value, sys};
+use vm::{ControlFrame, Ec, Method, RArray, Value, sys};
 
 /// A loop in progress. Its objects are on the machine stack, where the collector finds them.
 struct RunningLoop {
@@ -26,12 +26,12 @@ struct RunningLoop {
 }
 
 impl RunningLoop {
-    fn items(&self) -> &[Value] {
-        self.receiver.items().unwrap_or_default()
+    fn length(&self) -> i64 {
+        self.receiver.as_array().map_or(0, RArray::length) as i64
     }
 
     fn item(&self) -> Option<Value> {
-        let at_position = || self.items().get(usize::try_from(self.position).ok()?).copied();
+        let at_position = || self.receiver.as_array()?.get(usize::try_from(self.position).ok()?);
         match self.recipe.walk {
             Walk::Items | Walk::Backwards => at_position(),
             Walk::Once => (self.position == 0).then_some(self.total),
@@ -50,7 +50,7 @@ impl RunningLoop {
             return found;
         }
         if self.recipe.walk == Walk::Backwards {
-            self.position = self.position.min(self.items().len() as i64);
+            self.position = self.position.min(self.length());
         }
         self.position += self.step;
         None
@@ -201,7 +201,7 @@ impl Turn for LiveTurn<'_> {
             // SAFETY: a total that is appended to is a new Array.
             Then::Append(value) => unsafe {
                 // A continuation may have come back to an earlier index, or to a later one.
-                if state.recipe.delegate == Delegate::Initialize && state.items().len() as i64 != state.position {
+                if state.recipe.delegate == Delegate::Initialize && state.length() != state.position {
                     sys::rb_ary_resize(state.total, state.position);
                 }
                 sys::rb_ary_push(state.total, value);
@@ -244,7 +244,7 @@ pub unsafe extern "C" fn iterate(
         Seed::NewArray(capacity) => {
             total = sys::rb_ary_new_capa(match capacity {
                 Capacity::Zero => 0,
-                Capacity::OfReceiver => receiver.items().map_or(0, <[Value]>::len),
+                Capacity::OfReceiver => receiver.as_array().map_or(0, RArray::length),
                 Capacity::Requested => (limit + 1) as usize,
             })
         }

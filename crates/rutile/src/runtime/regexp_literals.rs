@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 use super::automata::{self, AutomatonId};
 use crate::observe::stats::{self, Path};
 use vm::abi::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
-use vm::{Value, sys};
+use vm::{Marker, Value, sys};
 
 const LIMIT: usize = 256;
 /// A longer source is not kept.
@@ -31,11 +31,11 @@ struct Part {
 
 impl Part {
     fn of(string: Value) -> Option<Self> {
-        Some(Self { bytes: string.as_text()?.bytes().into(), encoding: string.flags() & STRING_ENCODING })
+        Some(Self { bytes: string.as_text()?.bytes().copied(), encoding: string.flags() & STRING_ENCODING })
     }
 
     fn is(&self, string: Value) -> bool {
-        string.as_text().is_some_and(|text| *text.bytes() == *self.bytes)
+        string.as_text().is_some_and(|text| text.bytes().equals(&self.bytes))
             && string.flags() & STRING_ENCODING == self.encoding
     }
 }
@@ -53,12 +53,9 @@ struct Original {
 /// used once there are Ractors.
 static ORIGINALS: Mutex<FxHashMap<u64, Option<Original>>> = Mutex::new(FxHashMap::with_hasher(FxBuildHasher));
 
-/// # Safety
-/// The collector must be marking its roots.
-pub unsafe fn mark() {
+pub fn mark(marker: &Marker) {
     let Ok(originals) = ORIGINALS.lock() else { return };
-    // SAFETY: the caller's promise; each has been marked ever since it was stored.
-    originals.values().flatten().for_each(|original| unsafe { sys::rb_gc_mark(original.regexp) });
+    originals.values().flatten().for_each(|original| marker.pin(original.regexp));
 }
 
 /// `None` unless the Regexp is short, and depends on nothing but these parts and options.
@@ -67,7 +64,9 @@ fn digest(parts: &[Value], options: i32) -> Option<u64> {
     (parts.iter().filter_map(|part| part.byte_count()).sum::<usize>() <= LENGTH_LIMIT).then_some(())?;
     let mut hasher = FxHasher::with_seed(options as usize);
     for part in parts {
-        part.as_text().filter(|text| text.is_ascii() && part.is_plain_string())?.bytes().hash(&mut hasher);
+        let bytes = part.as_text().filter(|text| text.is_ascii() && part.is_plain_string())?.bytes();
+        // SAFETY: hashing does not call the VM.
+        unsafe { bytes.as_slice() }.hash(&mut hasher);
         (part.flags() & STRING_ENCODING).hash(&mut hasher);
     }
     Some(hasher.finish())

@@ -217,7 +217,7 @@ unsafe extern "C" fn concatenate(total: Value, result: Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
         let converted = || Ec::current().as_c_block(|| sys::rb_check_array_type(result));
-        match if result.items().is_some() { result } else { converted() } {
+        match if result.as_array().is_some() { result } else { converted() } {
             Value::NIL => sys::rb_ary_push(total, result),
             items => sys::rb_ary_concat(total, items),
         }
@@ -230,7 +230,7 @@ unsafe extern "C" fn group(total: Value, item: Value, key: Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
         Ec::current().as_c_block(|| match sys::rb_hash_aref(total, key) {
-            members if members.items().is_some() => sys::rb_ary_push(members, item),
+            members if members.as_array().is_some() => sys::rb_ary_push(members, item),
             _ => sys::rb_hash_aset(total, key, sys::rb_ary_new_from_values(1, &raw const item)),
         });
     }

@@ -48,9 +48,10 @@ impl Yielder {
     /// The method's frame must be current. The block may raise.
     #[inline(always)]
     pub unsafe fn call(self, value: Value) -> Value {
-        let alone = [value];
+        let (alone, array) = ([value], self.plain.filter(|&(_, _, spreads)| spreads).and_then(|_| value.as_array()));
         if let Some((block, arity, spreads)) = self.plain
-            && let Some(arguments) = if spreads { value.items() } else { Some(&alone[..]) }
+            // SAFETY: the items are pushed before the block runs.
+            && let Some(arguments) = if spreads { array.as_ref().map(|array| unsafe { array.as_slice() }) } else { Some(&alone[..]) }
             // SAFETY: the caller's promise.
             && let Some(result) = unsafe { self.run(block, &arguments[..arity.min(arguments.len())]) }
         {

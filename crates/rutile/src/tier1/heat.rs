@@ -59,7 +59,8 @@ pub fn admit(iseq: Iseq, expense: Expense) -> bool {
         true if threshold > 1 && !has_uncounted_loop => threshold - 1,
         false if fixed.is_none() && !iseq.has_entry() && !read(|engine| expense.is_affordable(engine)) => RETRY_WAIT,
         _ => {
-            iseq.set_entries(entries());
+            // SAFETY: these are the entry routines.
+            unsafe { iseq.set_entries(entries()) };
             // A frame that the interpreter has then comes back at one of its loops.
             iseq.wait(CALL_THRESHOLD);
             return true;

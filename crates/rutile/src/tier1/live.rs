@@ -27,9 +27,11 @@ impl<'a> LiveFrame<'a> {
         state: &'a FrameState<Place>,
         machine: Option<(&'a SavedRegisters, &'a SpillArea)>,
     ) -> Self {
-        frame.set_pc(pc);
         // SAFETY: the caller's promise.
-        unsafe { frame.set_sp(base.add(state.stored.into())) };
+        unsafe {
+            frame.set_pc(pc);
+            frame.set_sp(base.add(state.stored.into()));
+        }
         Self { frame, base, state, machine }
     }
 

@@ -15,18 +15,15 @@ use crate::host::{allocator, fault, pages};
 use crate::observe::stats::{Counter, Path};
 use backend::Allocated;
 use ir::{Graph, passes};
-use vm::{Iseq, sys};
+use vm::{Iseq, Marker};
 
 /// The address of the job's ISEQ.
 static ROOT: AtomicUsize = AtomicUsize::new(0);
 
 /// Where referents are weak, the death of the job's ISEQ drops its region. Elsewhere nothing would, so the job holds it.
-///
-/// # Safety
-/// The collector must be marking its roots.
-pub unsafe fn mark_job() {
-    // SAFETY: the caller's promise; the ISEQ has been marked ever since it was stored.
-    unsafe { Iseq::at(ROOT.load(Relaxed)).inspect(|iseq| sys::rb_gc_mark(iseq.value())) };
+pub fn mark_job(marker: &Marker) {
+    // SAFETY: the ISEQ has been marked ever since it was stored.
+    unsafe { Iseq::at(ROOT.load(Relaxed)) }.inspect(|iseq| marker.pin(iseq.value()));
 }
 
 /// What a job is for.

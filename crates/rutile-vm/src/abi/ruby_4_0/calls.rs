@@ -8,8 +8,11 @@ pub const METHOD_DEFINITION: Field<Method, MethodDefinition> = Field::at(16);
 pub const METHOD_NAME: Field<Method, Id> = Field::at(24);
 pub const METHOD_OWNER: Field<Method, Value> = Field::at(32);
 pub const METHOD_VISIBILITY_SHIFT: u32 = 16;
+pub const METHOD_VISIBILITY_MASK: u32 = 0b11;
 pub const METHOD_BASIC: u32 = 1 << 18;
 pub const METHOD_INVALIDATED: u32 = 1 << 21;
+/// The arity of a C method that takes `(argc, argv, self)`.
+pub const VARIADIC_ARITY: i32 = -1;
 pub const DEFINITION_INVOKER: Field<MethodDefinition, usize> = Field::at(16);
 
 // The types of definition, and of those that the VM carries out by itself.

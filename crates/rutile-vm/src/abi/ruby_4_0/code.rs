@@ -58,10 +58,23 @@ pub const BUILTIN_INLINE_BLOCK: u32 = 0x04;
 pub const BUILTIN_FUNCTION: Field<Builtin, usize> = Field::at(0);
 pub const BUILTIN_ARITY: Field<Builtin, u32> = Field::at(8);
 
-/// A count, and then that many entries.
+/// A count, and then that many entries, which are not aligned.
 pub const BODY_CATCH_TABLE: Field<IseqBody, *const u32> = Field::at(160);
-pub const CATCH_ENTRY_WORDS: usize = 8;
-/// The kind that an entry starts with.
+pub const CATCH_TABLE_ENTRIES: usize = 4;
+
+/// The VM's `iseq_catch_table_entry`.
+#[repr(C)]
+pub struct CatchEntry {
+    pub kind: u32,
+    /// The address of the handler, or of the block that breaks.
+    pub iseq: usize,
+    pub start: u32,
+    pub end: u32,
+    /// Where the frame goes on, and how deep its stack is meanwhile.
+    pub resume: u32,
+    pub depth: u32,
+}
+
 pub const CATCH_RESCUE: u32 = 3;
 pub const CATCH_ENSURE: u32 = 5;
 pub const CATCH_BREAK: u32 = 9;
@@ -95,6 +108,13 @@ pub const EXPAND_WITH_REST: u32 = 1;
 pub const EXPAND_FROM_END: u32 = 2;
 pub const SPECIAL_FROZEN_CORE: u32 = 1;
 pub const DEFINED_YIELD: u32 = 8;
+
+// The second operand of `getspecial`, for `$&`, `` $` ``, `$'` and `$+`. For `$1` and so on it is the number, shifted.
+pub const MATCH_WHOLE: u32 = 0x4d;
+pub const MATCH_BEFORE: u32 = 0xc1;
+pub const MATCH_AFTER: u32 = 0x4f;
+pub const MATCH_LAST_GROUP: u32 = 0x57;
+pub const MATCH_GROUP_SHIFT: u32 = 1;
 
 /// In the storage of a `once` instruction: its state, then its value.
 pub const ONCE_DONE: i64 = 1;

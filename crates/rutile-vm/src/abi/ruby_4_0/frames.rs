@@ -52,6 +52,12 @@ pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
 pub const EVENT_C_CALL_OR_RETURN: u32 = 0x0020 | 0x0040;
 pub const EVENT_RAISE: u32 = 0x0080;
 pub const EVENT_BLOCK_CALL_OR_RETURN: u32 = 0x0100 | 0x0200;
+// A thread has taken the VM's lock, has released it, or has ended.
+pub const THREAD_EVENT_RESUMED: u32 = 1 << 2;
+pub const THREAD_EVENT_SUSPENDED: u32 = 1 << 3;
+pub const THREAD_EVENT_EXITED: u32 = 1 << 4;
+/// What the VM gives for a postponed job if its table is full.
+pub const NO_POSTPONED_JOB: u32 = u32::MAX;
 
 pub const CFP_PC: Field<ControlFrame, usize> = Field::at(0);
 pub const CFP_SP: Field<ControlFrame, usize> = Field::at(8);

@@ -2,7 +2,7 @@
 
 use crate::abi::instruction::{InstructionForm, forms};
 
-pub static FORMS: &[InstructionForm] = forms! {
+pub(crate) static FORMS: &[InstructionForm] = forms! {
     "nop" Nop;
     "getlocal" GetLocal;
     "getlocal_WC_0" GetOwnLocal;

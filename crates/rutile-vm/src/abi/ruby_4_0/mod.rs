@@ -7,6 +7,7 @@ mod frames;
 mod instructions;
 mod objects;
 mod operators;
+mod yjit;
 
 pub use calls::*;
 pub use code::*;
@@ -15,6 +16,7 @@ pub use frames::*;
 pub(crate) use instructions::FORMS;
 pub use objects::*;
 pub use operators::*;
+pub use yjit::*;
 
 use super::{BuiltinType, CallFlags, Core};
 use crate::handles::*;

@@ -61,6 +61,8 @@ pub const CLASS_FIELDS: Field<Class, Value> = Field::at(40);
 /// How many instance variables to make room for in a new instance.
 pub const CLASS_FIELD_COUNT: Field<Class, u16> = Field::at(144);
 pub const CLASS_ALLOCATOR: Field<Class, usize> = Field::at(136);
+/// The allocator of a class that can have no instances.
+pub const NO_ALLOCATOR: usize = usize::MAX;
 pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
 
 pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
@@ -121,6 +123,11 @@ pub const HASH_PAIRS: usize = 32;
 pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
 pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;
 pub const HASH_DELETED_ENTRY: u64 = u64::MAX;
+/// A bin holds the index of an entry plus this. The lesser values mean empty and deleted.
+pub const TABLE_FIRST_BIN: usize = 2;
+/// After a miss, the index of the bin is multiplied by the first of these, and the hash is shifted by the second and added.
+pub const TABLE_PROBE_FACTOR: usize = 5;
+pub const TABLE_PROBE_SHIFT: usize = 11;
 
 /// The VM's `st_table`.
 #[repr(C)]

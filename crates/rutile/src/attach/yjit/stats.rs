@@ -7,8 +7,7 @@ use crate::attach::api;
 use crate::engine::{self, Engine};
 use crate::host::pages::PAGE;
 use crate::observe::stats::{self, Counter, Detail};
-use vm::sys::{self, Symbol, symbol};
-use vm::{Ec, Value};
+use vm::{Ec, Shape, Value};
 
 /// These count what only YJIT has.
 const ALWAYS_ZERO: [&str; 6] = [
@@ -39,17 +38,15 @@ fn is_level(name: &str) -> bool {
 }
 
 fn levels() -> [(&'static str, u64); 7] {
-    // SAFETY: each of the two is such a global.
-    let global = |symbol: &Symbol| unsafe { (symbol.address() as *const u64).read() };
     let unused = engine::read(|engine| engine.code.space.end.0.wrapping_neg() as usize % PAGE) as u64;
     let contexts = engine::read(Engine::metadata_by_kind).into_iter().filter(|&(kind, _)| kind == "contexts");
     [
         ("inline_code_size", Counter::CodeRegionSize.get() - Detail::StubSize.get() - unused),
         ("yjit_alloc_size", crate::host::allocator::alloc_size() as u64),
         ("context_data_bytes", contexts.map(|(_, bytes)| bytes as u64).sum()),
-        ("live_iseq_count", global(&symbol::rb_yjit_live_iseq_count)),
-        ("iseq_alloc_count", global(&symbol::rb_yjit_iseq_alloc_count)),
-        ("object_shape_count", sys::rb_object_shape_count().as_fixnum().unwrap_or(0) as u64),
+        ("live_iseq_count", vm::yjit::live_iseq_count()),
+        ("iseq_alloc_count", vm::yjit::iseq_alloc_count()),
+        ("object_shape_count", Shape::count().into()),
         ("yjit_active_ns", STARTED.elapsed().as_nanos() as u64),
     ]
 }
@@ -62,7 +59,11 @@ pub extern "C" fn runtime_stats(_: Ec, _: Value, key: Value) -> Value {
     }
     all.extend(levels().into_iter().chain(ALWAYS_ZERO.map(|name| (name, 0))).map(|(name, n)| (name.into(), n)));
     let all = api::counters(all);
-    if key == Value::NIL { all } else { all.lookup(key).unwrap_or(Value::NIL) }
+    if key == Value::NIL {
+        all
+    } else {
+        all.as_hash().and_then(|all| all.look_up_plainly(key, None).found()).unwrap_or(Value::NIL)
+    }
 }
 
 pub extern "C" fn reset_stats() -> Value {

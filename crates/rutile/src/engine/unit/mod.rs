@@ -18,7 +18,7 @@ use crate::expand::{UNIT_START_CODE, UNIT_START_PC};
 use crate::host::insert;
 use crate::lower::profile::Profile;
 use flow::Flow;
-use vm::{Iseq, Mark, Pc, Value, VirtualFrames, sys};
+use vm::{Iseq, Mark, Marker, Pc, Value, VirtualFrames};
 
 /// How many blocks get a copy of an iterator's code to themselves.
 const COPY_LIMIT: usize = 1000;
@@ -169,22 +169,15 @@ impl Unit {
         self.weight = (usize::from(self.weight) + weight).try_into().unwrap_or(u16::MAX);
     }
 
-    /// # Safety
-    /// The collector must be marking.
-    unsafe fn mark(&self) {
+    fn mark(&self, marker: &Marker) {
         let held = self.tables.belongings.all().skip(referents::are_weak().into());
-        // SAFETY: the caller's promise. This kind of mark also pins.
-        held.flat_map(|belongings| &belongings.objects).for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+        held.flat_map(|belongings| &belongings.objects).for_each(|&object| marker.pin(object));
     }
 
     /// Holds the referents of its code strongly, for this collection.
-    ///
-    /// # Safety
-    /// The collector must be marking.
-    pub unsafe fn mark_referents(&self) {
+    pub fn mark_referents(&self, marker: &Marker) {
         let living = self.tables.belongings.objects.iter().filter(|&&object| self.objects_era.has_kept(object));
-        // SAFETY: the caller's promise.
-        living.for_each(|&object| unsafe { sys::rb_gc_mark(object) });
+        living.for_each(|&object| marker.pin(object));
     }
 
     fn forget_dead_objects(&mut self) {

@@ -82,7 +82,9 @@ impl Unit {
     /// The collector must be marking the ISEQ that has this payload.
     pub unsafe fn mark_payload(payload: usize) {
         // SAFETY: the caller's promise.
-        unsafe { ((payload & PAYLOAD_ADDRESS) as *const Self).as_ref().inspect(|unit| unit.mark()) };
+        unsafe {
+            ((payload & PAYLOAD_ADDRESS) as *const Self).as_ref().inspect(|unit| unit.mark(&vm::Marker::in_hook()))
+        };
     }
 
     /// # Safety

@@ -79,7 +79,7 @@ fn by_arity(b: &mut Builder, site: &CallSite, first: usize, function: CFunction)
     let argc = site.arguments.len();
     let (receiver, count, argv) = (site.receiver(), b.word(argc), b.address_of(b.stack_slot(first)));
     let (address, arguments) = match function.arity {
-        -1 => (function.address, vec![count, argv, receiver]),
+        VARIADIC_ARITY => (function.address, vec![count, argv, receiver]),
         0.. if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
         _ => (function.invoker, vec![receiver, count, argv, b.pointer(function.address, "function")]),
     };

@@ -152,7 +152,7 @@ fn note_items(b: &mut Builder, array: Val) {
     const LOOKED_AT: usize = 16;
     let Ok(array) = b.sample(array) else { return };
     let items =
-        array.items().map_or_else(|| vec![Value::fixnum(0)], |items| items.iter().copied().take(LOOKED_AT).collect());
+        array.as_array().map_or_else(|| vec![Value::fixnum(0)], |array| array.items().take(LOOKED_AT).collect());
     let seen: Vec<(Type, Option<Shape>)> = items.into_iter().map(|item| (Type::of(item), item.shape())).collect();
     seen.iter().filter_map(|(ty, _)| ty.heap_class()).for_each(|class| b.oracle.hold(class.value()));
     for (ty, shape) in seen.into_iter().filter(|(ty, _)| ty.class().is_some_and(may_keep)) {

@@ -152,7 +152,7 @@ mod tests {
     use vm::Keywords;
 
     fn names(numbers: &[u64]) -> Vec<Id> {
-        numbers.iter().filter_map(|&number| Id::from_bits(number)).collect()
+        numbers.iter().map(|&number| Id::imagined(number as u32)).collect()
     }
 
     fn sources(params: &Params, positional: usize, keywords: &[u64], arity: Arity) -> Option<Vec<ParameterSource>> {

@@ -153,7 +153,7 @@ impl CallSite {
         let hash = need(self.arguments.pop())?;
         if b.insist(hash, Type::NIL).is_err() {
             b.insist(hash, Type::HASH)?;
-            let is_full = b.sample(hash).is_ok_and(|seen| !seen.pairs().is_empty());
+            let is_full = b.sample(hash).is_ok_and(|seen| seen.as_hash().is_some_and(|seen| !seen.pairs().is_empty()));
             require(!b.has_seen(hash, Answer::Keywords, is_full))?;
             let count = b.call(helper::rb_hash_size_num, [hash]);
             let is_empty = b.compare_with(count, Comparison::Equal, 0);
@@ -194,7 +194,7 @@ impl CallSite {
     pub fn spread(&mut self, b: &mut Builder, index: usize) -> Try {
         let source = self.arguments[index];
         b.insist(source, Type::ARRAY)?;
-        let look = |b: &mut Builder| need(b.sample(source)?.items().map(|items| Answer::Length(items.len())));
+        let look = |b: &mut Builder| need(b.sample(source)?.as_array().map(|array| Answer::Length(array.length())));
         let count =
             b.ask(Some(source), look, |answer| if let Answer::Length(count) = answer { Some(count) } else { None })?;
         require(self.arguments.len() + count <= ARGUMENT_LIMIT)?;

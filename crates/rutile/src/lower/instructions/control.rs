@@ -72,7 +72,7 @@ pub fn fork(b: &mut Builder, test: Test, to: Pc) {
 pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
     const KEY_CLASSES: [Core; 7] =
         [Core::Integer, Core::Float, Core::String, Core::Symbol, Core::Nil, Core::True, Core::False];
-    let pairs = table.pairs();
+    let pairs = table.as_hash().expect("the operand is a Hash").pairs();
     if !KEY_CLASSES.into_iter().all(|class| b.is_intact(BasicOp::CaseEqual, class)) {
         b.discard(1);
         return Ok(());

@@ -132,9 +132,8 @@ pub fn array(b: &mut Builder, count: usize) {
 }
 
 pub fn copy_array(b: &mut Builder, literal: Value) {
-    let items =
-        literal.items().filter(|items| b.removes_allocations() && items.len() <= INLINE_ITEMS).map(<[Value]>::to_vec);
-    let items: Option<Vec<Val>> = items.map(|items| items.into_iter().map(|item| b.constant(item)).collect());
+    let items = literal.as_array().filter(|array| b.removes_allocations() && array.length() <= INLINE_ITEMS);
+    let items: Option<Vec<Val>> = items.map(|array| array.items().map(|item| b.constant(item)).collect());
     match items.and_then(|items| new_array(b, &items).ok()) {
         Some(array) => b.push(array),
         None => copy(b, helper::rb_ary_resurrect, literal),

@@ -137,15 +137,15 @@ pub fn get_special(b: &mut Builder, key: u32, kind: u32) {
         b.call(helper::get_special, arguments)
     } else {
         let last_match = b.call(helper::rb_backref_get, []);
-        match (kind & 1 != 0, kind >> 1) {
-            (false, group) => {
-                let group = b.word(group);
+        match kind {
+            MATCH_WHOLE => b.call(helper::rb_reg_last_match, [last_match]),
+            MATCH_BEFORE => b.call(helper::rb_reg_match_pre, [last_match]),
+            MATCH_AFTER => b.call(helper::rb_reg_match_post, [last_match]),
+            MATCH_LAST_GROUP => b.call(helper::rb_reg_match_last, [last_match]),
+            group => {
+                let group = b.word(group >> MATCH_GROUP_SHIFT);
                 b.call(helper::rb_reg_nth_match, [group, last_match])
             }
-            (true, 0x26) => b.call(helper::rb_reg_last_match, [last_match]), // $&
-            (true, 0x60) => b.call(helper::rb_reg_match_pre, [last_match]),  // $`
-            (true, 0x27) => b.call(helper::rb_reg_match_post, [last_match]), // $'
-            (true, _) => b.call(helper::rb_reg_match_last, [last_match]),    // $+
         }
     };
     b.push(value);

@@ -10,6 +10,7 @@ use arrayvec::ArrayString;
 
 use super::backstop::{self, Backstop};
 use super::journal::{self, entry, optional};
+use vm::abi::{THREAD_EVENT_EXITED, THREAD_EVENT_RESUMED, THREAD_EVENT_SUSPENDED};
 use vm::{Id, Sighting, Value, sys};
 
 /// The kernel may take longer, so each sample has its own length.
@@ -18,10 +19,6 @@ const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 
 const DEPTH_LIMIT: usize = 256;
 /// How many bytes of the machine stack are searched for a return into compiled code.
 const SEARCHED_BYTES: usize = 4096;
-/// The VM's events for a thread: it has taken the lock, has released it, or has ended.
-const RESUMED: u32 = 1 << 2;
-const SUSPENDED: u32 = 1 << 3;
-const EXITED: u32 = 1 << 4;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// All compiled code lies between these.
@@ -69,14 +66,19 @@ pub fn start() {
         libc::sigfillset(&raw mut action.sa_mask);
         IS_ON.store(libc::sigaction(signal(), &raw const action, std::ptr::null_mut()) == 0, Relaxed);
     }
-    sys::rb_internal_thread_add_event_hook(on_thread_event, RESUMED | SUSPENDED | EXITED, 0);
+    sys::rb_internal_thread_add_event_hook(
+        on_thread_event,
+        THREAD_EVENT_RESUMED | THREAD_EVENT_SUSPENDED | THREAD_EVENT_EXITED,
+        0,
+    );
     start_timer();
 }
 
 /// Returns the names of the C methods that were seen.
 pub fn stop() -> impl Iterator<Item = Id> {
     IS_ON.store(false, Relaxed);
-    NAMES.iter().filter_map(|name| Id::from_bits(name.load(Relaxed)))
+    // SAFETY: each is zero, or the name of a method.
+    NAMES.iter().filter_map(|name| unsafe { Id::from_bits(name.load(Relaxed)) })
 }
 
 pub fn note_code(address: usize, size: usize) {
@@ -141,7 +143,7 @@ impl Drop for Timer {
 
 extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
     CLOCK.with(|clock| match event {
-        RESUMED => {
+        THREAD_EVENT_RESUMED => {
             start_timer();
             let (state, owed) = (clock.state.replace(SamplerState::Recording), clock.owed.take());
             if owed > 0 && state == SamplerState::Away(*thread) && is_on() {
