@@ -47,8 +47,8 @@ impl<const N: usize, Argument: Copy> Helper<N, Argument> {
         Self { effect: Effect::None, ..self }
     }
 
-    /// Lowers the effect, for a caller that has ruled out the arguments for which it makes objects, calls Ruby, or raises
-    /// anything but a NoMemoryError.
+    /// Lowers the effect, for a caller that has ruled out the arguments for which it makes objects, calls Ruby, or
+    /// raises anything but a NoMemoryError.
     pub fn that_cannot_raise(self) -> Self {
         Self { effect: self.effect.min(Effect::Grows), ..self }
     }

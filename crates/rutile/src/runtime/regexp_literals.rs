@@ -1,5 +1,5 @@
-//! Regexp literals with interpolation. Each evaluation makes a new Regexp, but most make the same few again and again, and
-//! copying one costs a fraction of compiling it.
+//! Regexp literals with interpolation. Each evaluation makes a new Regexp, but most make the same few again and again,
+//! and copying one costs a fraction of compiling it.
 //!
 //! Compiling can warn, so only a Regexp that `pattern` knows is copied: that refuses whatever makes the VM warn.
 

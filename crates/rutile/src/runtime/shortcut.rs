@@ -91,7 +91,8 @@ impl OperandKind {
 /// As for `dispatch::start_send`.
 pub unsafe extern "C" fn start_operator(ec: Ec, frame: ControlFrame, site: CallData, shortcuts: &Shortcuts) -> Value {
     let argc = site.info().argc();
-    // SAFETY: the caller's promise. A shortcut that applies takes the instruction's operands, of which there are up to three.
+    // SAFETY: the caller's promise. A shortcut that applies takes the instruction's operands, of which there are up to
+    // three.
     unsafe {
         let (receiver, argument) = (frame.peek(argc), frame.peek(argc.saturating_sub(1)));
         match shortcuts.find(receiver, argument) {

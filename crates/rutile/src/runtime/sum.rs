@@ -1,4 +1,5 @@
-//! The running total of `Array#sum`: exact while it can be, then a Float with its error carried, then whatever `+` gives.
+//! The running total of `Array#sum`: exact while it can be, then a Float with its error carried, then whatever `+`
+//! gives.
 
 use vm::{BuiltinType, Id, Value, sys};
 

@@ -1,4 +1,5 @@
-//! Calls a C method's block from a helper. It pushes the block's frame itself, which saves most of the cost of `rb_yield`.
+//! Calls a C method's block from a helper. It pushes the block's frame itself, which saves most of the cost of
+//! `rb_yield`.
 
 use vm::abi::*;
 use vm::{Captured, Ec, FrameStart, Value, sys};

@@ -60,7 +60,8 @@ impl NewFrame {
         base
     }
 
-    /// Ends the environment and fills in the control frame. `base` is from the root's. Only an inlined call has a `c_pc`.
+    /// Ends the environment and fills in the control frame. `base` is from the root's. Only an inlined call has a
+    /// `c_pc`.
     ///
     /// Ruby code sets its own `pc` and `sp` before it calls or allocates. A sampling profiler can look sooner, but
     /// `rb_profile_frames` checks the `pc` of the innermost frame. A nonzero `jit_return` marks the frame as started.
