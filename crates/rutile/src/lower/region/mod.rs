@@ -125,7 +125,9 @@ impl RegionBuild {
     }
 }
 
-/// The region, and the lowerings that went into it. `None` if it is too large for us or for memory, or its loops do not settle.
+/// Builds the region, and lists the lowerings that went into it.
+///
+/// Returns `None` if it is too large for us or for memory, or its loops do not settle.
 pub fn lower_region(oracle: &mut dyn Oracle, request: RegionRequest) -> Option<(Graph, Vec<Path>)> {
     let mut plans = BuildPlans::default();
     for _ in 0..BUILD_LIMIT {

@@ -47,7 +47,7 @@ impl RegionMode {
         self.point_to(b, shown.map_or(0, |address| address | VIRTUAL));
     }
 
-    /// Withdraws the list. This must precede whatever lets the VM's innermost frame outlive the region without a deoptimization.
+    /// Withdraws the list, before anything that lets the VM's innermost frame outlive the region without deoptimizing.
     pub(super) fn unlist_virtual_frames(&self, b: &mut Builder) {
         if b.oracle.is_sampled() {
             self.point_to(b, 0);
