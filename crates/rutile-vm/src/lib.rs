@@ -39,14 +39,14 @@ pub use collector::{
 };
 pub use frames::{
     FrameStart, Home, INLINED, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame, VirtualFrames,
-    innermost_iseqs, inspector, profile_frames, raise_stack_overflow, raise_type_error, scan_stacks, sightings,
-    unless_out_of_memory, warn,
+    clear_last_match, innermost_iseqs, inspector, profile_frames, raise_stack_overflow, raise_type_error, reentry,
+    scan_stacks, sightings, unless_out_of_memory, warn,
 };
 pub use handles::{
     BlockHandler, Builtin, CallData, CallInfo, Captured, Class, ConstantCache, ControlFrame, Ec, Env, Field, Id, Iseq,
     LexicalScope, Method, Pc, Proc, RArray, RHash, Shape, Value,
 };
-pub use objects::{Blank, Bytes, Lookup, Opaque};
+pub use objects::{Blank, Bytes, Lookup, Opaque, Sum};
 pub use state::{
     PostponedJob, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced,
     is_multi_ractor, traced_targets, warns_about_performance,

@@ -9,7 +9,7 @@ impl Ec {
         Self::try_current().expect("this thread runs Ruby")
     }
 
-    /// `None` in a thread that is not Ruby's.
+    /// The current context, or `None` in a thread that is not Ruby's.
     pub fn try_current() -> Option<Self> {
         sys::rb_current_ec_noinline()
     }

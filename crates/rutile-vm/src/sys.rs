@@ -146,7 +146,7 @@ imports! {
     safe fn rb_id2sym(id: Id) -> Value;
     unsafe fn rb_get_symbol_id(symbol: Value) -> Option<Id>;
     unsafe fn ruby_float_mod(x: f64, y: f64) -> f64;
-    safe fn rb_dbl2big(finite: f64) -> Value;
+    unsafe fn rb_dbl2big(finite: f64) -> Value;
     safe fn rb_float_new(float: f64) -> Value;
     unsafe fn rb_ary_new_from_values(count: i64, items: *const Value) -> Value;
     unsafe fn rb_check_array_type(value: Value) -> Value;
@@ -289,7 +289,7 @@ imports! {
     unsafe fn rb_cmpint(order: Value, a: Value, b: Value) -> c_int;
     unsafe fn rb_obj_alloc(class: Value) -> Value;
     safe fn rb_backref_get() -> Value;
-    safe fn rb_backref_set(last_match: Value);
+    unsafe fn rb_backref_set(last_match: Value);
     unsafe fn rb_yield(value: Value) -> Value;
     unsafe fn rb_yield_values2(count: c_int, values: *const Value) -> Value;
     unsafe fn rb_vm_call0(ec: Ec, receiver: Value, name: Id, count: c_int, arguments: *const Value, method: Method, keywords: c_int) -> Value;

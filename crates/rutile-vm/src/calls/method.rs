@@ -61,7 +61,7 @@ impl Value {
 /// How many times a lookup has changed its answer.
 static CHANGES: AtomicUsize = AtomicUsize::new(0);
 
-/// For whenever the VM reports such a change.
+/// Ends what `Method::recall` knows. Call it whenever the VM reports that a lookup has changed its answer.
 pub fn forget_methods() {
     CHANGES.fetch_add(1, Relaxed);
 }
@@ -72,7 +72,7 @@ impl Method {
         sys::rb_callable_method_entry_or_negative(class, name)
     }
 
-    /// The same, for a lookup that is made at run time, again and again.
+    /// This is `find` with a memo, for a lookup that is made at run time, again and again.
     #[inline]
     pub fn recall(class: Class, name: Id) -> Self {
         static FOUND: Memo<(Method, u32)> = Memo::empty();

@@ -24,11 +24,12 @@ impl CallInfo {
     /// As `CallData::dispatch`, for a call that has no site.
     ///
     /// # Safety
-    /// Likewise.
+    /// The contract is that of `CallData::dispatch`.
     pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
         const { assert!(CALL_DATA_INFO.offset == 0 && CALL_DATA_CACHE.offset == WORD) };
         let mut site = [self.address(), sys::rb_vm_empty_cc()];
-        // SAFETY: the caller's promise. A site is those two words, and the VM is done with it once the call has started.
+        // SAFETY: the caller's promise. A site is those two words, and the VM is done with it once the call has
+        // started.
         unsafe { CallData::at(&raw mut site as usize).unwrap_unchecked().dispatch(ec, frame, block) }
     }
 
@@ -52,7 +53,7 @@ impl CallInfo {
         (self.address() & 1 != 0).then_some(self.address() as u32)
     }
 
-    /// `None` for `yield`, and for a `super` that has not run.
+    /// The name of the method. A `yield` has none, and nor has a `super` that has not run.
     pub fn name(self) -> Option<Id> {
         sys::rb_vm_ci_mid(self)
     }
@@ -87,7 +88,7 @@ impl Value {
     }
 }
 
-/// By what is passed, and to which class.
+/// Call caches, by the receiver's class and the call info.
 static CACHES: Memo<CallCache> = Memo::empty();
 
 impl CallCache {
@@ -147,12 +148,13 @@ impl CallData {
         }
     }
 
-    /// A site has room for one cache, so those of a site with many classes are kept here. Only while no other Ractor runs.
+    /// A site has room for one cache, so this keeps those of a site with many classes, while there is one Ractor.
     fn recall(self, frame: ControlFrame, receiver: Value) -> CallCache {
         let Some(class) = receiver.class() else { return self.refill(frame, receiver) };
         let question = [class.address(), self.info().address()];
         if let Some(known) = CACHES.get(question).filter(|known| known.is_for(Some(class))) {
-            // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it would be.
+            // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it
+            // would be.
             self.set(CALL_DATA_CACHE, known);
             if !Heap::needs_no_barrier(known.value()) {
                 frame.iseq().value().note_reference(known.value());

@@ -161,7 +161,8 @@ fn missing_methods(witnesses: Witnesses, iseq: usize, stage: &Stage) -> CheckRes
         calling.put(claim!(Calling.cache), cache);
         calling.put(claim!(Calling.receiver), object);
         type Handler = extern "C" fn(usize, usize, usize) -> usize;
-        // SAFETY: a cache holds a handler of this type, and the stage has the receiver, which is all that the site passes.
+        // SAFETY: a cache holds a handler of this type, and the stage has the receiver, which is all that the site
+        // passes.
         unsafe { std::mem::transmute::<usize, Handler>(read(cache, CALL_CACHE_HANDLER))(ec, frame, calling.address()) };
         field.read(ec).unwrap_or(0)
     };

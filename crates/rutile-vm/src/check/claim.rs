@@ -1,4 +1,4 @@
-//! What a check is made of. A *claim* is one number of the layout, which a check compares with what the VM shows.
+//! What a check is made of. A *claim* is one number of the abi, which a check compares with what the VM shows.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -12,7 +12,7 @@ pub type CheckResult<T = ()> = Result<T, String>;
 
 /// Whatever fits in a register.
 pub trait Word: Copy {
-    /// Of the field that it is the offset of. Anything else has none.
+    /// The width of the field that this is the offset of, or zero if it is no offset.
     const WIDTH: usize = 0;
 
     fn word(self) -> usize;
@@ -113,12 +113,12 @@ impl Claim {
         self.passes(|value| value == seen.word())
     }
 
-    /// For flags, which all of `with` have, and none of `without`.
+    /// Claims flags, which all of `with` have, and none of `without`.
     pub fn marks(self, with: &[usize], without: &[usize]) -> CheckResult {
         self.passes(|flags| with.iter().all(|it| it & flags == flags) && without.iter().all(|it| it & flags == 0))
     }
 
-    /// For a field of the structure at `base`.
+    /// Reads the claimed field of the structure at `base`.
     pub fn read(self, base: usize) -> Option<usize> {
         peek(base.wrapping_add(self.value), self.width)
     }
@@ -133,12 +133,12 @@ impl Claim {
     }
 }
 
-/// For numbers that the VM shows only at once.
+/// Tests several numbers that the VM shows only together.
 pub fn together<const N: usize>(claims: [Claim; N], test: impl FnOnce([Claim; N]) -> bool) -> CheckResult {
     if test(claims) { Ok(()) } else { Err(claims.map(|claim| claim.name).join(" or ")) }
 }
 
-/// A number of the layout, a member of one of its structures, or with `word` a plain number that is a word's offset.
+/// A number of the abi, a member of one of its structures, or with `word` a plain number that is a word's offset.
 macro_rules! claim {
     (word $offset:ident) => {
         Claim::new(stringify!($offset), $offset.word(), size_of::<usize>())

@@ -78,8 +78,8 @@ fn marks(object: usize) -> CheckResult {
     })
 }
 
-/// While it marks, the collector counts allocations in the cache's first word. Only the fast path may meet that flag when
-/// it is not true, so under stress or a hook the flag's place has to do.
+/// While it marks, the collector counts allocations in the cache's first word. Only the fast path may meet that flag
+/// when it is not true, so under stress or a hook the flag's place has to do.
 fn marking(heap: Heap, cache: usize) -> CheckResult {
     if read(heap.flags, 0) & (COLLECTOR_STRESSED | COLLECTOR_HOOKED).word() != 0 {
         return claim!(COLLECTOR_MARKING).is(COLLECTOR_MINOR << 1);

@@ -11,7 +11,7 @@ pub struct Stage {
 }
 
 impl Stage {
-    /// It must not move once it is set.
+    /// A stage must not move once it is set.
     pub fn new() -> Self {
         Self { ec: Forgery::copying(Ec::current().address(), 32), stack: Forgery::filled(0) }
     }
@@ -56,7 +56,8 @@ fn control_frames(stage: &Stage) -> CheckResult {
         (claim!(CALL_DATA_INFO), &oracles::rb_get_call_data_ci),
         (claim!(TRACE_EVENT), &oracles::rb_tracearg_event_flag),
     ];
-    // SAFETY: each accessor reads one field. The other functions are given frames, and the last reads one word of its own.
+    // SAFETY: each accessor reads one field. The other functions are given frames, and the last reads one word of its
+    // own.
     unsafe {
         fields
             .into_iter()
@@ -104,7 +105,8 @@ fn contexts(stage: &Stage) -> CheckResult {
             .word()
     }
     let mut end = 0_usize;
-    // SAFETY: the forged Thread leads to a forged context, whose interrupts are only read. The stage is a whole context.
+    // SAFETY: the forged Thread leads to a forged context, whose interrupts are only read. The stage is a whole
+    // context.
     unsafe {
         let (forged, object) = (Forgery::filled(0), Forgery::copying(thread, 5));
         let forged_thread = Forgery::filled(forged.address());
@@ -183,7 +185,8 @@ fn errors(witnesses: Witnesses, stage: &Stage) -> CheckResult {
     ec.put(claim!(EC_VM_STACK_WORDS), Forgery::WORDS);
     let env = read(frame, CFP_EP);
     stage.stack.set((env.wrapping_add(ENV_SPECIAL.word()) - stage.stack.address()) / 8, env);
-    // SAFETY: the forged context has the stage's stack, and its tag is the decoy. Every word of the Ractor is its table.
+    // SAFETY: the forged context has the stage's stack, and its tag is the decoy. Every word of the Ractor is its
+    // table.
     unsafe {
         let throw = ask!(rb_vm_throw(ec.address(), frame, RETRY, Value::TRUE));
         claim!(THROW_WORDS).is(ask!(rb_gc_obj_slot_size(throw)) / 8)?;
@@ -270,7 +273,8 @@ fn kinds_of_frame(witnesses: Witnesses, stage: &Stage) -> CheckResult {
     claim!(ENV_NEEDS_BARRIER).passes(|flag| {
         let forgery = Forgery::filled(object);
         let env = forgery.set(8, flag) + 8 * 8;
-        // SAFETY: it writes a local of the forgery. If the flag is the barrier's, it remembers the object and clears the flag.
+        // SAFETY: it writes a local of the forgery. If the flag is the barrier's, it remembers the object and clears
+        // the flag.
         unsafe { ask!(rb_vm_env_write(env, -ENV_WORDS, Value::NIL)) };
         read(env, ENV_FLAGS) == 0
     })

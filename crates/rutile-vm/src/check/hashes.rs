@@ -3,7 +3,7 @@
 use super::*;
 use crate::handles::RHash;
 
-/// From each of so many fixnums to its negation, with some deleted again.
+/// A Hash from each of so many fixnums to its negation, with some deleted again.
 fn hash(size: i64, deleted: &[i64]) -> Value {
     let hash = sys::rb_hash_new();
     // SAFETY: a new Hash takes fixnums without calling Ruby.

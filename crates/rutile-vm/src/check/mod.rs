@@ -1,7 +1,7 @@
-//! Compares every number of `vm::abi` with the live VM, and leaves the VM as it was.
+//! Compares every number of `abi` with the live VM, and leaves the VM as it was.
 //!
 //! A check takes its number through `claim!`, and follows no field before it has been checked. `test/layout_test.rb`
-//! moves each number of the layout in turn, and fails unless a check refuses it by name.
+//! moves each number in turn, and fails unless a check refuses it by name.
 
 mod bytecode;
 mod calls;
@@ -40,7 +40,7 @@ fn flags(object: usize) -> usize {
     read(object, OBJECT_FLAGS)
 }
 
-/// For the VM's internal objects. `object` may be any word.
+/// The kind of one of the VM's internal objects. `object` may be any word.
 fn internal_kind(object: usize) -> Option<u32> {
     let flags = flags(object) as u32;
     (flags & TYPE_MASK == BuiltinType::INTERNAL.0).then_some(flags >> IMEMO_TYPE_SHIFT & IMEMO_TYPE_MASK)
@@ -116,7 +116,7 @@ impl Drop for Stillness {
     }
 }
 
-/// It runs no Ruby code.
+/// Makes every check that attaching can, without running Ruby code.
 ///
 /// # Safety
 /// The witnesses must be those of `Witnesses.attach`, and the current frame the one that it pushes.

@@ -139,7 +139,8 @@ fn arrays() -> CheckResult {
 fn strings() -> CheckResult {
     static LONG: [u8; 1000] = [b'a'; 1000];
     let (inside, outside) = (string(b"abc"), sys::rb_str_buf_new(2000).word());
-    // SAFETY: each function is given a String that it can change, or bytes that last. Of the forgery, only flags are read.
+    // SAFETY: each function is given a String that it can change, or bytes that last. Of the forgery, only flags are
+    // read.
     unsafe {
         ask!(rb_str_cat(outside, LONG.as_ptr(), 900));
         claim!(STRING_ON_HEAP).marks(&[flags(outside)], &[flags(inside)])?;

@@ -1,5 +1,5 @@
-//! The numbers that only a collection, a hook or a redefinition would show. `test/layout_test.rb` has these checked, in a
-//! process that it can disturb at will, and gives the witnesses.
+//! The numbers that only a collection, a hook or a redefinition would show. `test/layout_test.rb` has these checked, in
+//! a process that it can disturb at will, and gives the witnesses.
 
 use std::sync::Mutex;
 
@@ -15,7 +15,7 @@ fn run(laboratory: Value, name: &str, arguments: &[usize]) -> usize {
 /// `version` is the VM's own, and `parameters` is the address of the collector's.
 ///
 /// # Safety
-/// It must be given that module, once Rutile has attached.
+/// `laboratory` must be the test's module, and Rutile must have attached.
 pub unsafe fn check(laboratory: Value, version: [i32; 3], parameters: usize) -> CheckResult {
     claim!(RUBY_VERSION[0]).is(version[0])?;
     collector(laboratory, parameters)?;

@@ -1,7 +1,9 @@
-//! The interpreter's count of an ISEQ's calls and of the turns of its loops, and the way out of a loop that it is running.
+//! The interpreter's count of an ISEQ's calls and of the turns of its loops, and the way out of a loop that it is
+//! running.
 //!
-//! The VM counts calls, and asks for code when a count reaches one. It does not count turns. So a loop's backward branch
-//! is given its `trace_` form, which first calls `vm_trace`, and that call is led to us. The branch has no event to fire.
+//! The VM counts calls, and asks for code when a count reaches one. It does not count turns. So a loop's backward
+//! branch is given its `trace_` form, which first calls `vm_trace`, and that call is led to us. The branch has no event
+//! to fire.
 
 use std::cell::Cell;
 use std::sync::LazyLock;
@@ -56,13 +58,13 @@ impl Iseq {
         self.body().get(BODY_ASKED) != 0
     }
 
-    /// Has the count run out after this many more calls and turns, or as many raises and throws.
+    /// Makes the count run out after this many more calls and turns, or as many raises and throws.
     pub fn wait(self, runs: u32) {
         self.wait_anew(runs);
         self.body().set(BODY_ASKED, 1);
     }
 
-    /// Likewise, but then it will be as if the count had not been started.
+    /// This is `wait`, but afterwards it will be as if the count had not been started.
     pub fn wait_anew(self, runs: u32) {
         for counter in [BODY_ENTRY_CALLS, BODY_EXCEPTION_CALLS] {
             self.body().set(counter, 1_u64.wrapping_sub(runs.into()));
@@ -126,8 +128,9 @@ impl ControlFrame {
 }
 
 impl Ec {
-    /// Has the VM hand the current frame to its ISEQ's entry for raises and throws, by a `break` to that very frame. The
-    /// VM pushes a break's value, so that is the word taken off the top. It returns if the `break` would clear `$!`.
+    /// Has the VM hand the current frame to its ISEQ's entry for raises and throws, by a `break` to that very frame.
+    /// The VM pushes a break's value, so that is the word taken off the top. It returns if the `break` would clear
+    /// `$!`.
     ///
     /// # Safety
     /// The frame must be complete, and no Rust frame may own anything.

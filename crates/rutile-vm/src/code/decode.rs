@@ -19,7 +19,7 @@ pub struct Decoded {
     pub next: Pc,
 }
 
-/// By opcode: the form, and whether it is the traced one.
+/// The form of each opcode, and whether it is the traced one.
 static OPCODES: OnceLock<Vec<(&'static InstructionForm, bool)>> = OnceLock::new();
 
 /// Bytecode holds the address of the interpreter's code in place of an opcode. This is faster than the VM's table.

@@ -48,7 +48,7 @@ pub struct Params {
 pub struct Keywords {
     /// The required ones come first.
     pub names: Vec<Id>,
-    /// Of the optional ones. `UNDEF` stands for a default that the callee computes.
+    /// The defaults of the optional ones. `UNDEF` stands for one that the callee computes.
     pub defaults: Vec<Value>,
 }
 
@@ -185,7 +185,8 @@ impl Iseq {
         self.handlers().any(|entry| entry.kind == CATCH_ENSURE)
     }
 
-    /// `None` if no `rescue` or `ensure` covers the instruction that ends at `pc`.
+    /// How many stack slots the `rescue` and `ensure` clauses keep that cover the instruction that ends at `pc`.
+    /// The answer is `None` if none covers it.
     pub fn stack_kept_by_handlers(self, pc: Pc) -> Option<usize> {
         let covers = |entry: &CatchEntry| {
             matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE) && (entry.start + 1..=entry.end).contains(&pc.0.into())

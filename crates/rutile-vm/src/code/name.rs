@@ -12,7 +12,7 @@ use crate::sys;
 #[derive(Clone, Copy)]
 pub struct Text(pub(crate) Value);
 
-/// It is the same in every run of a program. Blocks that start on one line can share one.
+/// The name of an ISEQ, which is the same in every run of a program. Blocks that start on one line can share one.
 #[derive(Clone, Copy)]
 pub struct Name {
     pub label: Text,
@@ -44,7 +44,7 @@ impl Iseq {
         self.line_number(pc.0.into()) as i32
     }
 
-    /// The same, for a position in words in an ISEQ of any length.
+    /// This is `line_at`, for a position in words in an ISEQ of any length.
     pub(crate) fn line_number(self, position: usize) -> u32 {
         // SAFETY: the position is in the bytecode or at its end.
         unsafe { sys::rb_iseq_line_no(self, position.min(self.body().get(BODY_SIZE) as usize)) }

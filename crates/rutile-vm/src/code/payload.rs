@@ -11,7 +11,7 @@ use crate::handles::{Iseq, Record};
 pub enum Mark {
     /// The environment of one of its frames has escaped.
     Escaped = 1,
-    /// It has been searched for throws, and `Throws` is the answer.
+    /// The ISEQ has been searched for throws, and `Throws` is the answer.
     Searched = 2,
     Throws = 4,
 }
@@ -36,7 +36,7 @@ impl Iseq {
         self.body().get(BODY_PAYLOAD) & mark as usize != 0
     }
 
-    /// It needs no lock.
+    /// Sets these marks atomically, so the caller needs no lock.
     pub fn add_marks(self, marks: &[Mark]) {
         let word = (self.body().address() + BODY_PAYLOAD.offset as usize) as *mut usize;
         // SAFETY: the body has that word, and its address changes only while other Ractors are stopped.

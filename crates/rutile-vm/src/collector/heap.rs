@@ -1,4 +1,4 @@
-//! What code needs to allocate an object, or to skip a write barrier, without calling the collector.
+//! What code needs to take a free slot, or to skip a write barrier, without calling the collector.
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
@@ -14,9 +14,9 @@ use crate::sys::symbol;
 /// Addresses in the built-in collector.
 #[derive(Clone, Copy, Debug)]
 pub struct Heap {
-    /// Has the `COLLECTOR_` flags.
+    /// The address of the `COLLECTOR_` flags.
     pub flags: usize,
-    /// The main Ractor's.
+    /// The address of the main Ractor's free lists.
     pub free_lists: usize,
 }
 
@@ -24,7 +24,7 @@ static FOUND: OnceLock<Heap> = OnceLock::new();
 static IS_BUILT_IN: AtomicBool = AtomicBool::new(false);
 
 impl Heap {
-    /// For the checks, once they have seen the collector behave as the layout says.
+    /// The checks call this once they have seen the collector behave as the abi says.
     pub(crate) fn adopt(self) {
         IS_BUILT_IN.store(true, Relaxed);
         if !is_multi_ractor() {
@@ -46,7 +46,7 @@ impl Heap {
         FOUND.get().map(|heap| unsafe { (heap.flags as *const u32).read() })
     }
 
-    /// For while the collector marks: whether it is sure to free no old object, and to move none.
+    /// Whether the collector, which must be marking, is sure to free no old object, and to move none.
     pub fn is_in_minor_collection() -> bool {
         Self::state().is_some_and(|state| state & COLLECTOR_MINOR != 0)
     }

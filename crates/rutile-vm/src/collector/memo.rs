@@ -16,7 +16,7 @@ static CURRENT: [AtomicU32; 2] = [AtomicU32::new(1), AtomicU32::new(2)];
 const CLOSED: u32 = u32::MAX;
 const GOLDEN_RATIO: usize = 0x9e37_79b9_7f4a_7c15;
 const FIRST_SIZE: usize = 128;
-/// For each table.
+/// How large each table may grow.
 static BYTE_LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// Keeps the tables to a small share of the memory that Rutile may use.
@@ -24,13 +24,13 @@ pub fn limit_memos(all_bytes: usize) {
     BYTE_LIMIT.store(all_bytes / 64, Relaxed);
 }
 
-/// For whenever the collector marks or moves objects.
+/// Ends the answers that this collection may spoil. Call it whenever the collector marks or moves objects.
 pub fn forget_memos() {
     let ended = if Heap::is_in_minor_collection() { &CURRENT[..1] } else { &CURRENT[..] };
     ended.iter().for_each(|mark| _ = mark.fetch_update(Relaxed, Relaxed, |mark| Some(mark.saturating_add(2))));
 }
 
-/// For before a second Ractor starts.
+/// Ends all answers, and has no more kept. Call it before a second Ractor starts.
 pub fn close_memos() {
     CURRENT.iter().for_each(|mark| mark.store(CLOSED, Relaxed));
 }
@@ -56,7 +56,7 @@ struct MemoPair<A>([MemoSlot<A>; 2]);
 
 struct MemoTable<A> {
     pairs: Vec<MemoPair<A>>,
-    /// Odd. It decides which questions compete for a pair.
+    /// An odd number, which decides which questions compete for a pair.
     multiplier: usize,
     /// How many answers that still held have made room for others.
     evictions: usize,
@@ -78,7 +78,8 @@ impl<A: Copy> MemoTable<A> {
         slots[way] = new;
     }
 
-    /// For when answers keep pushing each other out. Unless the table is crowded, that is bad luck, not lack of room.
+    /// Grows or rehashes a table whose answers keep pushing each other out. Unless it is crowded, that is only bad
+    /// luck.
     #[cold]
     fn rearrange(&mut self) {
         // An answer about a young object may never be asked for again.
@@ -95,6 +96,7 @@ impl<A: Copy> MemoTable<A> {
     }
 }
 
+/// A table from two words to an answer, which may forget any answer at any time.
 pub struct Memo<A>(UnsafeCell<MemoTable<A>>);
 
 // SAFETY: only `put` writes, whose caller promises that the threads take turns. It does nothing once there are Ractors,

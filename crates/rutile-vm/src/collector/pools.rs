@@ -1,9 +1,9 @@
 //! Keeps the built-in collector out of its slow mode.
 //!
-//! Each pool of slots has a floor, of 10,000 by default, which spares a small program from collecting early. A pool that
-//! is under its floor takes a new page rather than collect, and wants a fifth of the floor free after each sweep, or it
-//! forces a major collection. A large program that makes few large objects keeps those pools under their floors for
-//! good. So its heap gains pages at every turn, which the other pools then take over.
+//! Each pool of slots has a floor, of 10,000 by default, which spares a small program from collecting early. A pool
+//! that is under its floor takes a new page rather than collect, and wants a fifth of the floor free after each sweep,
+//! or it forces a major collection. A large program that makes few large objects keeps those pools under their floors
+//! for good. So its heap gains pages at every turn, which the other pools then take over.
 //!
 //! The floors of those pools are lowered while the program does as well without them.
 
@@ -113,7 +113,7 @@ impl Pools {
         }
     }
 
-    /// For whenever the collector marks its roots.
+    /// Sets the floors. Call it whenever the collector marks its roots.
     pub fn adjust() {
         let Ok(mut watched) = WATCHED.try_lock() else { return };
         let Some(pools) = watched.as_mut().filter(|pools| pools.last != sys::rb_gc_count()) else { return };

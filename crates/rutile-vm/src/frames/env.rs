@@ -49,7 +49,7 @@ impl Env {
         }
     }
 
-    /// The same, without a search or a test.
+    /// This is `block_handler` without a search or a test.
     ///
     /// # Safety
     /// It must be a method's own environment.

@@ -35,8 +35,8 @@ pub unsafe fn warn(message: &CStr) {
     unsafe { std::mem::transmute::<usize, Warn>(symbol::rb_warn.address())(message.as_ptr()) }
 }
 
-/// Runs work of ours that calls the VM only to look things up. `None` if the VM runs out of memory in one of those calls,
-/// which the program must not notice. Whatever the work owned is then leaked.
+/// Runs work of ours that calls the VM only to look things up. `None` if the VM runs out of memory in one of those
+/// calls, which the program must not notice. Whatever the work owned is then leaked.
 ///
 /// # Safety
 /// The work must not panic, nor hold a lock or anything else that must be dropped while it calls the VM.

@@ -168,7 +168,7 @@ impl ControlFrame {
         unsafe { Self::at(self.address() - CFP_SIZE as usize).unwrap_unchecked() }
     }
 
-    /// It panics for the dummy frame that a thread or a fiber starts with.
+    /// The next frame down. This panics for the dummy frame that a thread or a fiber starts with.
     pub fn caller(self) -> Self {
         assert!(!self.is_dummy());
         self.below()
@@ -189,7 +189,7 @@ impl ControlFrame {
         (!self.is_dummy()).then(|| self.below().ruby_from_here())?
     }
 
-    /// A thread's or a fiber's first frame is a dummy.
+    /// The first frame that runs bytecode, from this one down to the dummy that a thread or a fiber starts with.
     fn ruby_from_here(self) -> Option<Self> {
         let frames = std::iter::successors(Some(self), |frame| Some(frame.below()));
         frames.take_while(|frame| !frame.is_dummy()).find(|frame| !frame.is_c())
@@ -198,7 +198,7 @@ impl ControlFrame {
     /// The frame that is `depth` calls deeper.
     ///
     /// # Safety
-    /// It must exist.
+    /// That frame must exist.
     pub unsafe fn inner(self, depth: u8) -> Self {
         (0..depth).fold(self, |frame, _| frame.callee())
     }
@@ -221,7 +221,7 @@ impl ControlFrame {
     /// Has the interpreter run this code if it returns to a C frame, or nothing if it is zero.
     ///
     /// # Safety
-    /// It must be from `private_call`.
+    /// The code must be from `private_call`.
     pub unsafe fn set_private_pc(self, code: usize) {
         self.set(CFP_PC, code);
     }
@@ -232,7 +232,7 @@ impl ControlFrame {
         self.set(CFP_SELF, receiver);
     }
 
-    /// It panics for a C frame, which has no ISEQ.
+    /// The frame's code. This panics for a C frame, which has no ISEQ.
     pub fn iseq(self) -> Iseq {
         assert!(!self.is_c());
         self.get(CFP_ISEQ)
@@ -246,7 +246,7 @@ impl ControlFrame {
         self.get(CFP_EP)
     }
 
-    /// `None` in an ISEQ that is too long for us.
+    /// The next instruction, or `None` in an ISEQ that is too long for a `Pc`.
     pub fn pc(self) -> Option<Pc> {
         self.iseq().pc_at(self.get(CFP_PC))
     }
@@ -260,7 +260,7 @@ impl ControlFrame {
     }
 
     /// # Safety
-    /// It must run bytecode, and an instruction must start there, or the last one end there.
+    /// The frame must run bytecode, and `pc` must be the start or the end of one of its instructions.
     pub unsafe fn set_pc(self, pc: Pc) {
         self.set(CFP_PC, self.get(CFP_ISEQ).address_of(pc));
     }
@@ -310,7 +310,7 @@ impl ControlFrame {
     /// Marks the place of the next frame, so that `has_canary` can tell whether one has been pushed.
     ///
     /// # Safety
-    /// It must be the current frame.
+    /// The frame must be the current one.
     pub unsafe fn set_canary(self) {
         self.callee().set(CFP_SELF, Value::UNDEF);
     }

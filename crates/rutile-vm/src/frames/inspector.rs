@@ -1,15 +1,16 @@
 //! The frame that our iterators do without, for the tools that would see it.
 //!
-//! Between `each` and the block, an Enumerable method has a frame for a block of its own, written in C. Backtraces leave
-//! it out because it has no pc, but a region's block must return to a frame that has one. So we only flag the frame of
-//! `each`. Debuggers and profilers are told of the other, and it is pushed where a hook could ask what method runs.
+//! Between `each` and the block, an Enumerable method has a frame for a block of its own, written in C. Backtraces
+//! leave it out because it has no pc, but a region's block must return to a frame that has one. So we only flag the
+//! frame of `each`. Debuggers and profilers are told of the other, and it is pushed where a hook could ask what method
+//! runs.
 
 use crate::abi::*;
 use crate::handles::{ControlFrame, Ec, Inspector, Record, Trace, Value};
 use crate::sys;
 
 impl Ec {
-    /// From `frame` outwards, to the end of the stack.
+    /// The frames from `frame` outwards, to the end of the stack.
     pub(super) fn frames_from(self, frame: Option<ControlFrame>) -> impl Iterator<Item = ControlFrame> {
         let end = self.get(EC_VM_STACK) + self.get(EC_VM_STACK_WORDS) * WORD as usize;
         std::iter::successors(frame, |frame| Some(frame.below())).take_while(move |frame| frame.address() < end)
@@ -44,7 +45,7 @@ impl Ec {
         result
     }
 
-    /// False if the stack is nearly full.
+    /// Pushes the frame of the C block. Returns false if the stack is nearly full.
     #[cold]
     unsafe fn push_c_block(self) -> bool {
         let (each, method) = (self.frame(), self.frame().below());

@@ -5,6 +5,7 @@ mod error;
 mod frame;
 pub mod inspector;
 mod profiling;
+pub mod reentry;
 mod scope;
 mod sighting;
 mod specials;
@@ -15,5 +16,6 @@ pub use error::{raise_stack_overflow, raise_type_error, unless_out_of_memory, wa
 pub use frame::FrameStart;
 pub use profiling::{ProfiledStack, profile_frames};
 pub use sighting::{Owner, Sighting, sightings};
+pub use specials::clear_last_match;
 pub use stacks::{innermost_iseqs, scan_stacks};
 pub use virtual_frames::{Home, INLINED, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};

@@ -23,7 +23,7 @@ impl LexicalScope {
         self.value().set(OBJECT_FLAGS, self.value().flags() | flag);
     }
 
-    /// Nil if there is none.
+    /// The class that `def` adds to, or nil if there is none.
     ///
     /// # Safety
     /// It raises if the scope is that of an `instance_eval` on an object that can have no singleton class.

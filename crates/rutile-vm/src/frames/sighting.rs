@@ -7,7 +7,8 @@ use crate::code::Text;
 use crate::handles::{Class, ControlFrame, Ec, Id, Iseq, Pc, Record};
 use crate::sys;
 
-/// Only `key` may be asked while the collector runs, or without the VM's lock. Objects could be moving.
+/// A *sighting* is such a frame. Only `key` may be asked while the collector runs, or without the VM's lock. Objects
+/// could be moving.
 #[derive(Clone, Copy)]
 pub struct Sighting(pub(crate) ControlFrame);
 
@@ -15,7 +16,7 @@ pub struct Sighting(pub(crate) ControlFrame);
 #[derive(Clone, Copy)]
 pub struct Owner(Option<Class>);
 
-/// This thread's frames.
+/// The frames of the current thread.
 pub fn sightings() -> impl Iterator<Item = Sighting> {
     Ec::current().sightings()
 }
@@ -31,7 +32,7 @@ impl Ec {
 }
 
 impl Sighting {
-    /// The same for frames that are at the same instruction. `None` for a C frame.
+    /// A number that is the same for all frames at one instruction. A C frame has none.
     pub fn key(self) -> Option<usize> {
         (!self.0.is_c()).then(|| self.0.get(CFP_PC))
     }
@@ -48,7 +49,7 @@ impl Sighting {
         Some(iseq.line_at(Pc(next.saturating_sub(1))))
     }
 
-    /// Of the method that is running, or that the running block is written in.
+    /// The owner of the method that is running, or that the running block is written in.
     pub fn owner(self) -> Owner {
         Owner(self.0.env().outermost().method().and_then(|method| method.owner()))
     }

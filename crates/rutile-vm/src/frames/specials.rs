@@ -4,6 +4,12 @@ use crate::abi::*;
 use crate::handles::{Ec, Record, Value};
 use crate::sys;
 
+/// Sets `$~` to nil.
+pub fn clear_last_match() {
+    // SAFETY: `$~` may be nil.
+    unsafe { sys::rb_backref_set(Value::NIL) }
+}
+
 impl Ec {
     /// The object that holds the current frame's, once one has been set.
     fn specials(self) -> Option<Value> {
@@ -19,9 +25,11 @@ impl Ec {
         field.as_array().and_then(|states| states.get(index)).unwrap_or(Value::NIL)
     }
 
-    pub fn set_special(self, key: usize, value: Value) {
-        // This makes the holder, if need be.
-        sys::rb_backref_set(sys::rb_backref_get());
+    /// # Safety
+    /// The key and the value must be those of a `setspecial` instruction.
+    pub unsafe fn set_special(self, key: usize, value: Value) {
+        // SAFETY: `$~` is given the value that it has. That makes the holder, if need be.
+        unsafe { sys::rb_backref_set(sys::rb_backref_get()) };
         let holder = self.specials().expect("`$~` has just been set");
         let field = SPECIALS[key.min(FIRST_FLIP_FLOP)];
         let store = |value| {

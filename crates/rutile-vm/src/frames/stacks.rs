@@ -30,8 +30,8 @@ fn all_contexts() -> impl Iterator<Item = Ec> {
     links.map(|link| link.get(LINK_EC))
 }
 
-/// For while the collector marks: visits each ISEQ whose code may be in the middle of an allocation. That is the one of
-/// the current frame, or of a region that pushed it. Other threads are waiting in calls, unless Ractors are in use.
+/// While the collector marks, this visits each ISEQ whose code may be in the middle of an allocation. That is the one
+/// of the current frame, or of a region that pushed it. Other threads are waiting in calls, unless Ractors are in use.
 pub fn innermost_iseqs(mut visit: impl FnMut(Iseq)) {
     let has_frames = |ec: &Ec| {
         let [_, frames] = ec.stacks(0);

@@ -9,7 +9,7 @@ use crate::sys;
 
 /// Native code has pushed the frame, or has handed it to the interpreter.
 pub const STARTED: usize = 1;
-/// A region pushed it, for a call that it had inlined.
+/// A region pushed the frame, for a call that it had inlined.
 pub const INLINED: usize = 2;
 /// The rest of the word is the address of its `VirtualFrames`.
 pub const VIRTUAL: usize = 4;
@@ -33,7 +33,7 @@ pub struct VirtualFrame {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
     Method(Method),
-    /// That of the frame this far below the VM's innermost.
+    /// The method of the frame this far below the VM's innermost.
     Frame(u8),
 }
 
@@ -58,7 +58,8 @@ impl VirtualFrames {
 }
 
 impl Sighting {
-    /// Of a C method's frame it may be true by accident, since native code does not set that word for one.
+    /// Whether a region pushed the frame for a call that it had inlined. Native code does not set that word in a C
+    /// method's frame, so there the answer may be true by accident.
     pub fn was_inlined(self) -> bool {
         self.0.get(CFP_JIT_RETURN) & INLINED != 0
     }
@@ -71,7 +72,8 @@ impl Sighting {
         (is_set && word & VIRTUAL != 0).then(|| unsafe { &*((word & !7) as *const VirtualFrames) })
     }
 
-    /// Native code sets the pc only before it calls or allocates, and the VM's profiler passes over a frame without one.
+    /// Native code sets the pc only before it calls or allocates, and the VM's profiler passes over a frame without
+    /// one.
     pub fn mend_pc(self) {
         if let Some(iseq) = self.iseq().filter(|_| self.0.is_started() && self.line().is_none()) {
             // SAFETY: every ISEQ has an instruction at its start.
@@ -81,7 +83,7 @@ impl Sighting {
 }
 
 impl ControlFrame {
-    /// For a frame whose region is being left.
+    /// Drops the list of virtual frames, as the frame's region is being left.
     pub fn forget_virtual_frames(self) {
         let word = self.get(CFP_JIT_RETURN);
         if word & VIRTUAL != 0 {

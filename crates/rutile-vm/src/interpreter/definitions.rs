@@ -1,6 +1,4 @@
 //! `def`, `class`, `module` and assignment to constants and class variables, for which the VM exports no helper.
-//!
-//! Each function needs what its instruction does: the current frame, synced, and the instruction's operands.
 
 use std::ffi::CStr;
 

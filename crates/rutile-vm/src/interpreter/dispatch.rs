@@ -13,7 +13,7 @@ pub unsafe extern "C" fn start_send(ec: Ec, frame: ControlFrame, site: CallData,
     unsafe { start_with(CallData::dispatch, ec, frame, site, literal) }
 }
 
-/// For a site that is probably a `send`.
+/// This is `start_send`, for a site that probably calls `send`.
 pub unsafe extern "C" fn start_named(ec: Ec, frame: ControlFrame, site: CallData, literal: Option<Iseq>) -> Value {
     // SAFETY: the caller's promise.
     unsafe { start_with(send::dispatch, ec, frame, site, literal) }

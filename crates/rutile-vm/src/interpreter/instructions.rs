@@ -1,6 +1,4 @@
 //! The general case of instructions for which the VM exports no helper.
-//!
-//! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
 
 use crate::abi::*;
 use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, RArray, RHash, Value};
@@ -45,7 +43,7 @@ pub unsafe extern "C" fn block_param(ec: Ec, env: Env, index: u32, proxy: bool) 
     }
 }
 
-/// For a primitive with more arguments than registers.
+/// Calls a primitive that has more arguments than there are registers.
 pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin, argv: *const Value) -> Value {
     type V = Value;
     type Widest = extern "C" fn(Ec, V, V, V, V, V, V, V, V, V, V, V, V, V, V, V, V) -> V;
@@ -63,7 +61,8 @@ pub unsafe extern "C" fn call_builtin(ec: Ec, receiver: Value, builtin: Builtin,
 pub unsafe extern "C" fn case_offset(table: RHash, key: Value, unmatched: Value) -> Value {
     let key = match key.as_float().filter(|float| float.fract() == 0.0) {
         Some(whole) if Value::FIXNUM_RANGE.contains(&(whole as i64)) => Value::fixnum(whole as i64),
-        Some(whole) => sys::rb_dbl2big(whole),
+        // SAFETY: a Float whose fraction is zero is finite.
+        Some(whole) => unsafe { sys::rb_dbl2big(whole) },
         None => key,
     };
     let by_value = !key.is_heap()
@@ -99,8 +98,9 @@ pub extern "C" fn get_special(ec: Ec, key: usize) -> Value {
     ec.special(key)
 }
 
-pub extern "C" fn set_special(ec: Ec, key: usize, value: Value) {
-    ec.set_special(key, value);
+pub unsafe extern "C" fn set_special(ec: Ec, key: usize, value: Value) {
+    // SAFETY: these are the instruction's.
+    unsafe { ec.set_special(key, value) };
 }
 
 pub extern "C" fn keyword_given(omitted: Value, keyword: usize) -> Value {

@@ -11,3 +11,6 @@ pub mod dispatch;
 pub mod instructions;
 mod send;
 pub mod slow_paths;
+mod yielder;
+
+pub use yielder::Yielder;

@@ -1,7 +1,7 @@
 //! `send`, at a site that meets too many names or classes to have code for each.
 //!
-//! The VM looks the name up anew each time, and sets the call up in its most general way. Here the operands are rewritten
-//! into those of a plain call, which has a cache like any other.
+//! The VM looks the name up anew each time, and sets the call up in its most general way. Here the operands are
+//! rewritten into those of a plain call, which has a cache like any other.
 
 use crate::abi::{BuiltinType, CallFlags};
 use crate::calls::{MethodBody, Visibility};
@@ -12,7 +12,8 @@ use crate::sys;
 /// Every native frame has this many slots to spare.
 const SPLAT_LIMIT: usize = 8;
 
-/// `None` if no method can have that name, or if it is a String that is long or not ASCII.
+/// The name that a Symbol or a String spells. There is none if no method can have it, or for a String that is long
+/// or not ASCII.
 fn name_of(value: Value) -> Option<Id> {
     static NAMES: Memo<Id> = Memo::empty();
     let Some(text) = value.as_text() else { return value.as_id() };
@@ -66,7 +67,7 @@ unsafe fn rewrite(frame: ControlFrame, info: CallInfo, has_block: bool) -> Optio
 /// As `CallData::dispatch`, for a site that passes a name and no keywords.
 ///
 /// # Safety
-/// Likewise.
+/// The contract is that of `CallData::dispatch`.
 pub unsafe fn dispatch(site: CallData, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
     // SAFETY: the caller's promise.
     unsafe {

@@ -1,4 +1,4 @@
-//! What the back end's shared routines call.
+//! The slow paths of the routines that all generated code shares.
 
 use crate::abi::*;
 use crate::handles::{Ec, Env, Pc, Value};
@@ -7,7 +7,7 @@ use crate::sys;
 
 /// Has a nested interpreter finish the current frame. Returns `UNDEF` if the native frames must be dropped instead:
 /// a continuation may share an escaped environment, and would see the flag, and so would the event of a `return`.
-pub extern "C" fn interpret(ec: Ec) -> Value {
+pub unsafe extern "C" fn interpret(ec: Ec) -> Value {
     let frame = ec.frame();
     if frame.env().has(ENV_ESCAPED) || frame.may_be_left_by_throw() {
         return Value::UNDEF;
@@ -20,7 +20,7 @@ pub extern "C" fn interpret(ec: Ec) -> Value {
 
 /// The VM's helpers for calls would run the frame that they have pushed under an interpreter loop of its own. They call
 /// this instead, and so leave it to native code.
-pub extern "C" fn leave_pushed(ec: Ec) -> Value {
+pub unsafe extern "C" fn leave_pushed(ec: Ec) -> Value {
     ec.frame().env().remove_flag(FRAME_FINISH);
     Value::UNDEF
 }
@@ -53,7 +53,7 @@ pub unsafe extern "C" fn box_float(bits: u64, safepoint: u32, base: *mut Value) 
 }
 
 /// # Safety
-/// Likewise, and the caller must fill in the object.
+/// The safepoint's slots must hold values, and the caller must fill in the object.
 pub unsafe extern "C" fn allocate(blank: u64, safepoint: u32, base: *mut Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe { at_safepoint(safepoint, base, || Blank::unpack(blank).allocate()) }

@@ -45,7 +45,7 @@ impl RArray {
         unsafe { self.as_slice() }.get(index).copied()
     }
 
-    /// It goes on as `Array#each` does if the Array changes meanwhile.
+    /// The iterator goes on as `Array#each` does if the Array changes meanwhile.
     pub fn items(self) -> impl Iterator<Item = Value> {
         (0..).map_while(move |index| self.get(index))
     }

@@ -7,7 +7,7 @@ use crate::abi::*;
 use crate::handles::{Class, Ec, Record, Shape, Value};
 use crate::sys;
 
-/// A new object, but for the words that follow its header.
+/// A *blank* is a new object, but for the words that follow its header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Blank {
     pub class: Opaque<Class>,
@@ -29,13 +29,13 @@ impl Blank {
         Self { class: class.into(), flags: BuiltinType::OBJECT.0, shape, size_class }
     }
 
-    /// `None` if the items do not fit in a slot.
+    /// An Array of this length, or `None` if the items do not fit in a slot.
     pub fn array(length: usize) -> Option<Self> {
         let flags = BuiltinType::ARRAY.0 | ARRAY_EMBEDDED | (length as u32) << ARRAY_EMBEDDED_LENGTH_SHIFT;
         Some(Self { class: Core::Array.class().into(), flags, shape: 0, size_class: size_class(length)? })
     }
 
-    /// Its words are the two ends, and whether the second is left out.
+    /// A Range. Its words are the two ends, and whether the second is left out.
     pub fn range() -> Option<Self> {
         static RANGE: OnceLock<Option<Blank>> = OnceLock::new();
         *RANGE.get_or_init(|| {

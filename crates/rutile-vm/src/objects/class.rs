@@ -41,7 +41,7 @@ impl Class {
         }
     }
 
-    /// For a class that `Blank::record` accepts.
+    /// Whether `new` takes the members of this Struct as positional arguments. `Blank::record` must accept the class.
     pub fn takes_members_in_order(self) -> bool {
         // SAFETY: reading a hidden variable of a class does not raise.
         let wants_keywords =

@@ -13,7 +13,7 @@ const SCANNED_ENTRIES: usize = 8;
 /// A lookup that finds nothing is often made again by the VM. A longer String is not worth hashing twice.
 const KEY_BYTES: usize = 96;
 
-/// For a plain key, and one with a like hash. Any but Strings are equal only if they are identical.
+/// Whether a plain key equals one with a like hash. Any but Strings are equal only if they are identical.
 #[inline]
 fn are_equal(key: Value, other: Value) -> bool {
     // SAFETY: both are Strings.
@@ -75,13 +75,14 @@ impl Value {
         self.as_fixnum().is_some() || self.is_static_symbol() || self.is(BuiltinType::SYMBOL)
     }
 
-    /// The hash of one that is frozen and old is remembered.
+    /// Whether a String is cheap to hash: it is short, or it is frozen and old, so that its hash is remembered.
     #[inline]
     fn is_cheap_string_key(self) -> bool {
         self.is_plain_string()
             && (self.byte_count() <= Some(KEY_BYTES) || (self.flags() & FROZEN != 0 && self.is_old()))
     }
 
+    /// A *plain key* is one that these lookups can hash and compare.
     pub fn is_plain_key(self) -> bool {
         self.is_compared_by_identity() || self.is_cheap_string_key()
     }
@@ -92,7 +93,7 @@ impl Value {
         is_fixed.then(|| self.key_hash())
     }
 
-    /// For a plain key.
+    /// The hash of a plain key.
     #[inline]
     fn key_hash(self) -> u64 {
         static HASHES: Memo<u64> = Memo::empty();
@@ -145,7 +146,8 @@ impl RHash {
         (unsafe { sys::rb_hash_stlike_lookup(self.0, key, &raw mut found) } != 0).then_some(found)
     }
 
-    /// It neither makes objects nor calls Ruby. `hash` is the key's `fixed_hash`, if that is at hand.
+    /// Looks a plain key up, without making objects or calling Ruby.
+    /// `hash` is the key's `fixed_hash`, if that is at hand.
     #[inline(always)]
     pub fn look_up_plainly(self, key: Value, hash: Option<u64>) -> Lookup {
         let by_identity = key.is_compared_by_identity();
@@ -161,7 +163,7 @@ impl RHash {
         found.map_or(Lookup::Missing, Lookup::Found)
     }
 
-    /// Deleted ones have `undef` for a key.
+    /// The pairs of a Hash that has no table. Deleted ones have `undef` for a key.
     fn pairs_in_place(&self) -> &[[Value; 2]] {
         let count = (self.0.flags() >> HASH_PAIR_COUNT_SHIFT & HASH_PAIR_COUNT_MASK) as usize;
         // SAFETY: a Hash without a table has that many.

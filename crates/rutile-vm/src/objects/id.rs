@@ -8,14 +8,15 @@ use crate::sys;
 use crate::sys::c_text;
 
 impl Id {
-    /// For names that the VM already has, so that `Symbol.all_symbols` does not show ours.
+    /// Interns a name. Give it only names that the VM already has, so that `Symbol.all_symbols` does not show ours.
     pub fn named(name: &str) -> Self {
-        // SAFETY: the pointer and length are those of `name`.
+        assert!(name.is_ascii());
+        // SAFETY: the pointer and length are those of `name`, and the VM raises for no name in ASCII.
         unsafe { sys::rb_intern2(name.as_ptr(), name.len() as i64) }
     }
 
     /// # Safety
-    /// It must be zero or a name that the VM has given.
+    /// `bits` must be zero or a name that the VM has given.
     pub unsafe fn from_bits(bits: u64) -> Option<Self> {
         NonZeroU64::new(bits).map(Self)
     }

@@ -9,9 +9,11 @@ mod opaque;
 mod reclass;
 mod shape;
 mod string;
+mod sum;
 mod value;
 
 pub use blank::Blank;
 pub use hash::Lookup;
 pub use opaque::Opaque;
 pub use string::Bytes;
+pub use sum::Sum;

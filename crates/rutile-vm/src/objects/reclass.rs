@@ -39,7 +39,7 @@ impl Class {
         std::iter::successors(Some(self), inherited)
     }
 
-    /// Zero if it inherits one.
+    /// The address of the class's allocator, or zero if it inherits one.
     pub fn own_allocator(self) -> usize {
         self.get(CLASS_ALLOCATOR)
     }

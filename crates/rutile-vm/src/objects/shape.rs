@@ -14,7 +14,7 @@ impl Class {
             .and_then(|fields| Shape::with_slots(fields.get(OBJECT_SHAPE)))
     }
 
-    /// One of those variables.
+    /// The value of an instance variable of a class or a module, if it is in a slot.
     pub fn field(self, name: Id) -> Option<Value> {
         self.get(CLASS_FIELDS).slot(self.shape_of_fields()?, name)
     }

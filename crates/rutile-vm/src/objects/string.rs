@@ -21,13 +21,14 @@ impl Value {
         (self.is(BuiltinType::STRING) && is_built_in).then_some(Bytes(self))
     }
 
-    /// For two Strings. It says no for encodings whose numbers are too large for the flags.
+    /// Whether two Strings have one encoding. The answer is no for one whose number is too large for the flags.
     pub fn has_encoding_of(self, other: Self) -> bool {
         let encoding = self.flags() & STRING_ENCODING;
         encoding == other.flags() & STRING_ENCODING && encoding != STRING_ENCODING
     }
 
-    /// `None` unless both are Strings. Their encodings matter only if their bytes are the same.
+    /// Whether two Strings are equal, or `None` unless both are Strings.
+    /// Their encodings matter only if their bytes are the same.
     #[inline]
     pub fn equals_string(self, other: Self) -> Option<bool> {
         let have_same_bytes = self.byte_count()? == other.byte_count()? && Bytes(self).starts_with(Bytes(other));
@@ -35,7 +36,7 @@ impl Value {
         Some(have_same_bytes && (self.has_encoding_of(other) || unsafe { sys::rb_str_equal(self, other) }.is_truthy()))
     }
 
-    /// It may scan the whole String, so it is only for where the VM would too.
+    /// This may scan the whole String, so call it only where the VM would scan too.
     #[inline]
     pub fn as_text(self) -> Option<ValidText> {
         self.as_bytes()?;
@@ -62,7 +63,7 @@ impl Value {
     }
 
     /// # Safety
-    /// It must take text, and have room for this and a terminator.
+    /// The String must pass `takes_text`, and have room for this and a terminator.
     #[inline]
     unsafe fn append_in_place(self, text: ValidText) {
         let (length, added) = (self.get(STRING_LENGTH) as usize, text.bytes().length());
@@ -75,7 +76,7 @@ impl Value {
     }
 
     /// # Safety
-    /// It must take text. It may allocate.
+    /// The String must pass `takes_text`. This may allocate.
     pub unsafe fn append(self, text: ValidText) {
         let has_room = || self.get(STRING_LENGTH) + text.bytes().length() as i64 <= self.get(STRING_CAPACITY);
         let keeps_range = text.is_ascii() && self.flags() & STRING_CODE_RANGE != STRING_BROKEN;
@@ -104,7 +105,7 @@ impl Value {
         Some(string)
     }
 
-    /// With its options, for a Regexp that adapts to the encoding of what it is matched with.
+    /// The source and the options of a Regexp that adapts to the encoding of what it is matched with.
     pub fn regexp_source(self) -> Option<(String, i32)> {
         (self.is(BuiltinType::REGEXP) && self.get(REGEXP_PROGRAM) != 0).then_some(())?;
         let source = self.get(REGEXP_SOURCE).text()?;
@@ -113,7 +114,7 @@ impl Value {
         (options & REGEXP_FIXED_ENCODING == 0).then_some((source, options))
     }
 
-    /// Of the class String itself.
+    /// Whether the value's class is String itself.
     pub fn is_plain_string(self) -> bool {
         self.is(BuiltinType::STRING) && self.get(OBJECT_CLASS) == Some(Core::String.class())
     }

@@ -149,7 +149,7 @@ impl Value {
         (self.shape() == Some(shape)).then(|| self.slot(shape, name))?
     }
 
-    /// For an object that is known to have `shape`.
+    /// This is `field`, for an object that is known to have `shape`.
     pub(crate) fn slot(self, shape: Shape, name: Id) -> Option<Value> {
         let index = shape.index_of(name)?;
         let inline = self.start() + OBJECT_FIELDS.offset as usize;
@@ -181,7 +181,7 @@ impl Value {
     }
 }
 
-/// The same text in every run: a heap object shows its class, not its address.
+/// A value prints the same in every run: a heap object shows its class, not its address.
 impl fmt::Debug for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (*self, self.as_fixnum(), self.as_float()) {

@@ -7,8 +7,8 @@ use crate::lower::intrinsic::*;
 use crate::lower::profile::Answer;
 use crate::lower::{Builder, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
-use crate::runtime::yielder::Yielder;
 use ir::{Comparison, Reason, Type, Val};
+use vm::interpreter::Yielder;
 use vm::{BasicOp, Core, Ec, Id, Lookup, RHash, Value, sys};
 
 pub const ROWS: &[Row] = &[

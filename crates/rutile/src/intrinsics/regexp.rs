@@ -29,7 +29,7 @@ extern "C" fn is_match(regexp: Value, string: Value) -> Value {
 pub fn fails(regexp: Value, string: Value) -> bool {
     let fails = decide(regexp, string, Wanted::Failure) == Some(false);
     if fails {
-        sys::rb_backref_set(Value::NIL);
+        vm::clear_last_match();
     }
     fails
 }

@@ -6,12 +6,10 @@ use std::sync::OnceLock;
 
 use super::helper::Helper;
 use super::recipes::{Delegate, Recipe, State, Walk};
-use super::reentry;
 use super::sinks::{Capacity, Ending, Seed, Sink, Then, Turn};
-use super::sum::Sum;
-use super::yielder::Yielder;
 use vm::abi::*;
-use vm::{ControlFrame, Ec, Method, RArray, Value, sys};
+use vm::interpreter::Yielder;
+use vm::{ControlFrame, Ec, Method, RArray, Sum, Value, reentry, sys};
 
 /// A loop in progress. Its objects are on the machine stack, where the collector finds them.
 struct RunningLoop {

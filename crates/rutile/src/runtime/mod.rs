@@ -10,11 +10,8 @@ pub mod framed;
 pub mod helper;
 pub mod iterators;
 pub mod recipes;
-mod reentry;
 pub mod regexp_literals;
 pub mod shortcut;
 pub mod sinks;
-mod sum;
-pub mod yielder;
 
 pub use vm::interpreter::{definitions, instructions, slow_paths};

@@ -58,7 +58,7 @@ pub const BUILTIN_INLINE_BLOCK: u32 = 0x04;
 pub const BUILTIN_FUNCTION: Field<Builtin, usize> = Field::at(0);
 pub const BUILTIN_ARITY: Field<Builtin, u32> = Field::at(8);
 
-/// A count, and then that many entries, which are not aligned.
+/// A catch table is a count, and then that many entries, which are not aligned.
 pub const BODY_CATCH_TABLE: Field<IseqBody, *const u32> = Field::at(160);
 pub const CATCH_TABLE_ENTRIES: usize = 4;
 
@@ -116,6 +116,6 @@ pub const MATCH_AFTER: u32 = 0x4f;
 pub const MATCH_LAST_GROUP: u32 = 0x57;
 pub const MATCH_GROUP_SHIFT: u32 = 1;
 
-/// In the storage of a `once` instruction: its state, then its value.
+/// The storage of a `once` instruction has its state, and then its value.
 pub const ONCE_DONE: i64 = 1;
 pub const ONCE_VALUE: i32 = 8;

@@ -15,7 +15,7 @@ pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
 pub const EC_TRACE: Field<Ec, Option<Trace>> = Field::at(120);
 /// The exception or throw that is on its way, or nil.
 pub const EC_ERROR: Field<Ec, Value> = Field::at(128);
-/// Has a bit while a NoMemoryError is on its way. A second one would then end the process.
+/// This has a bit while a NoMemoryError is on its way. A second one would then end the process.
 pub const EC_RAISED: Field<Ec, u8> = Field::at(144);
 /// Why `method_missing` is being called, for the message of the error that `super` raises there.
 pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
@@ -65,7 +65,7 @@ pub const CFP_ISEQ: Field<ControlFrame, Iseq> = Field::at(16);
 pub const CFP_SELF: Field<ControlFrame, Value> = Field::at(24);
 pub const CFP_EP: Field<ControlFrame, Env> = Field::at(32);
 pub const CFP_BLOCK_CODE: Field<ControlFrame, usize> = Field::at(40);
-/// Zero in a frame that the VM has just pushed. We make it nonzero in frames that run, or ran, natively.
+/// This is zero in a frame that the VM has just pushed. We make it nonzero in frames that run, or ran, natively.
 pub const CFP_JIT_RETURN: Field<ControlFrame, usize> = Field::at(48);
 pub const CFP_SIZE: i32 = 56;
 

@@ -67,7 +67,7 @@ pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
 
 pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
 pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
-/// In the object that holds a frame's `$_`, its `$~` and then an array of its flip-flops' states.
+/// The fields of the object that holds a frame's `$_`, its `$~`, and an Array of its flip-flops' states.
 pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];
 pub const FIRST_FLIP_FLOP: usize = 2;
 /// The method entry or scope whose place that object has taken.
@@ -85,7 +85,7 @@ pub const STRING_ON_HEAP: u32 = 1 << 13;
 pub const STRING_LOCKED: u32 = 1 << 19;
 /// Frozen, chilled, locked, or with bytes that are not its own.
 pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | STRING_LOCKED | 1 << 30;
-/// What is known of its characters. Zero is nothing.
+/// What is known of a String's characters. Zero is nothing.
 pub const STRING_CODE_RANGE: u32 = 3 << 20;
 pub const STRING_ASCII: u32 = 1 << 20;
 pub const STRING_VALID: u32 = 2 << 20;
@@ -98,12 +98,12 @@ pub const ASCII_COMPATIBLE_ENCODINGS: u32 = 3;
 pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
 /// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
 pub const STRING_BYTES: Field<Value, usize> = Field::at(24);
-/// Of one on the heap whose bytes are its own. The terminator is extra.
+/// The capacity of a String on the heap whose bytes are its own. The terminator is extra.
 pub const STRING_CAPACITY: Field<Value, i64> = Field::at(32);
 
 pub const REGEXP_PROGRAM: Field<Value, usize> = Field::at(16);
 pub const REGEXP_SOURCE: Field<Value, Value> = Field::at(24);
-/// Among its options.
+/// This bit is among a Regexp's options.
 pub const REGEXP_FIXED_ENCODING: i32 = 16;
 /// `i`, `x` and `m`. The other options are about encodings.
 pub const REGEXP_PLAIN_OPTIONS: i32 = 7;
@@ -125,7 +125,8 @@ pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;
 pub const HASH_DELETED_ENTRY: u64 = u64::MAX;
 /// A bin holds the index of an entry plus this. The lesser values mean empty and deleted.
 pub const TABLE_FIRST_BIN: usize = 2;
-/// After a miss, the index of the bin is multiplied by the first of these, and the hash is shifted by the second and added.
+/// After a miss, the index of the bin is multiplied by the first of these, and the hash is shifted by the second and
+/// added.
 pub const TABLE_PROBE_FACTOR: usize = 5;
 pub const TABLE_PROBE_SHIFT: usize = 11;
 

@@ -19,9 +19,9 @@ pub struct YjitRecord {
     _dumps: [u8; 40],
     pub frame_pointers: u8,
     pub code_gc: u8,
-    /// By method, or by part of the compiler.
+    /// The map is by method, or by part of the compiler.
     pub perf_map: u8,
-    /// To a file, to memory only, or to standard error.
+    /// One of the `YJIT_LOG_` numbers.
     pub log: u32,
     pub log_descriptor: i32,
 }

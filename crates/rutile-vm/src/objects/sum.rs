@@ -1,7 +1,9 @@
 //! The running total of `Array#sum`: exact while it can be, then a Float with its error carried, then whatever `+`
 //! gives.
 
-use vm::{BuiltinType, Id, Value, sys};
+use crate::abi::BuiltinType;
+use crate::handles::{Id, Value};
+use crate::sys;
 
 #[derive(Clone, Copy)]
 pub enum Sum {

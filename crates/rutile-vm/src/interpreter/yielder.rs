@@ -1,8 +1,10 @@
 //! Calls a C method's block from a helper. It pushes the block's frame itself, which saves most of the cost of
 //! `rb_yield`.
 
-use vm::abi::*;
-use vm::{Captured, Ec, FrameStart, Value, sys};
+use crate::abi::*;
+use crate::frames::FrameStart;
+use crate::handles::{Captured, Ec, Value};
+use crate::sys;
 
 /// A block with more parameters is left to the VM. Every native frame has this many slots to spare.
 const ARITY_LIMIT: usize = 4;
@@ -49,14 +51,20 @@ impl Yielder {
     /// The method's frame must be current. The block may raise.
     #[inline(always)]
     pub unsafe fn call(self, value: Value) -> Value {
-        let (alone, array) = ([value], self.plain.filter(|&(_, _, spreads)| spreads).and_then(|_| value.as_array()));
-        if let Some((block, arity, spreads)) = self.plain
-            // SAFETY: the items are pushed before the block runs.
-            && let Some(arguments) = if spreads { array.as_ref().map(|array| unsafe { array.as_slice() }) } else { Some(&alone[..]) }
-            // SAFETY: the caller's promise.
-            && let Some(result) = unsafe { self.run(block, &arguments[..arity.min(arguments.len())]) }
-        {
-            return result;
+        if let Some((block, arity, spreads)) = self.plain {
+            // SAFETY: the caller's promise. An Array's items are pushed before the block runs.
+            let result = unsafe {
+                let (alone, array) = ([value], if spreads { value.as_array() } else { None });
+                let arguments = array.as_ref().map_or(&alone[..], |array| array.as_slice());
+                if spreads && array.is_none() {
+                    None
+                } else {
+                    self.run(block, &arguments[..arity.min(arguments.len())])
+                }
+            };
+            if let Some(result) = result {
+                return result;
+            }
         }
         // SAFETY: likewise.
         unsafe { self.ec.as_c_block(|| sys::rb_yield(value)) }

@@ -5,8 +5,10 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use vm::abi::ENV_ESCAPED;
-use vm::{ControlFrame, Value, sys};
+use crate::abi::ENV_ESCAPED;
+use crate::handles::{ControlFrame, Value};
+use crate::state::continuations_are_loaded;
+use crate::sys;
 
 /// A loop's total and its best key.
 pub type HeapState = [Value; 2];
@@ -17,7 +19,7 @@ static LOOPS: Mutex<Vec<(usize, usize)>> = Mutex::new(Vec::new());
 /// Whether a continuation may lead back into the loop that has this frame. Making one moves every environment.
 #[inline]
 pub fn is_possible(frame: ControlFrame) -> bool {
-    vm::continuations_are_loaded() && frame.ruby_caller().is_some_and(|caller| caller.env().has(ENV_ESCAPED))
+    continuations_are_loaded() && frame.ruby_caller().is_some_and(|caller| caller.env().has(ENV_ESCAPED))
 }
 
 fn find(frame: ControlFrame) -> Option<*mut HeapState> {
