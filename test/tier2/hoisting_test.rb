@@ -41,4 +41,20 @@ class Tier2HoistingTest < RutileTest
       show { Walker.new.run }
     RUBY
   end
+
+  # The passes learn that `list` is nil only just before they hoist, so the loop still has its test of nil.
+  def test_a_guard_is_not_hoisted_over_a_test_of_a_constant
+    optimized(<<~RUBY, "--call-threshold=2").counted(deopt_hoisted: 0)
+      class Walker
+        def pick(list) = @off ? nil : list
+        def walk(list, i = 0, sum = 0) = ((sum += list.size if list; i += 1) while i < 5; sum)
+        def either(list, off) = (@off = off; walk(pick(list)))
+        def off(list) = (@off = true; walk(pick(list)))
+      end
+      walker = Walker.new
+      eval "walker.either([1], true); walker.either([1], false);" * 30
+      Prelude.recount
+      show { eval("[\#{"walker.off([1]), " * 200}]").uniq }
+    RUBY
+  end
 end

@@ -166,10 +166,11 @@ impl Writer {
     }
 
     fn statement(&mut self) {
-        let simple: [fn(&mut Self); 14] = [
+        let simple: [fn(&mut Self); 18] = [
             Self::arithmetic,
             Self::arithmetic,
             Self::bitwise,
+            Self::remainder,
             Self::floating,
             Self::select,
             Self::slot,
@@ -178,7 +179,10 @@ impl Writer {
             Self::field,
             Self::item,
             Self::item,
+            Self::alias,
             Self::allocate,
+            Self::allocate,
+            Self::overwrite,
             Self::call,
             Self::check,
         ];
@@ -213,11 +217,22 @@ impl Writer {
                 define!(self, "Fixnum", "or {shifted}, #1")
             }
             _ => {
-                let op = self.pick(&["divide", "modulo", "modulo", "shiftright", "xor"]);
+                let op = self.pick(&["divide", "modulo", "shiftright", "xor"]);
                 let result = define!(self, "word", "{op} {word}, #{count}");
                 define!(self, "Fixnum", "tag {result}")
             }
         };
+        let edge = self.rng.i8(0..4);
+        self.probe(&result, edge, 1);
+        self.assign(Kind::Fixnum, result);
+    }
+
+    /// A number that is often at an edge of its range.
+    fn remainder(&mut self) {
+        let word = define!(self, "word", "shiftright {}, #1", self.operand(Kind::Fixnum));
+        let remainder = define!(self, "word", "modulo {word}, #3");
+        let (result, edge) = (define!(self, "Fixnum", "tag {remainder}"), self.rng.i8(0..3));
+        self.probe(&result, edge, 2);
         self.assign(Kind::Fixnum, result);
     }
 
@@ -297,19 +312,51 @@ impl Writer {
 
     fn item(&mut self) {
         let array = self.operand(Kind::Array);
-        let index = match self.rng.u8(..6) {
+        let index = match self.rng.u8(..12) {
             0 => self.operand(Kind::Fixnum),
-            1 | 2 => define!(self, "Fixnum", "and {}, 1", self.operand(Kind::Fixnum)),
+            1..6 => define!(self, "Fixnum", "and {}, 1", self.operand(Kind::Fixnum)),
             _ => self.rng.u8(..2).to_string(),
         };
         self.item_at(&array, &index);
     }
 
-    fn item_at(&mut self, array: &str, index: &str) {
+    fn check_index(&mut self, array: &str, index: &str) {
         let length = self.length(array);
         self.guard(&format!("{index} below {length}"), "range");
+    }
+
+    fn item_at(&mut self, array: &str, index: &str) {
+        self.check_index(array, index);
         let items = define!(self, "word", "array_items {array}");
         self.access(array, &format!("item[{items}+{index}*4-4]"), Kind::Fixnum);
+    }
+
+    /// A store between two loads, to a place that may be the one that they read.
+    fn alias(&mut self) {
+        let kind = self.pick(&[Kind::Object, Kind::Array, Kind::Array]);
+        let [(_, read), (owner, written)] = [(); 2].map(|()| {
+            let (owner, index) = (self.operand(kind), self.rng.u8(..2));
+            if kind == Kind::Object {
+                return (owner.clone(), format!("field[{owner}+24]"));
+            }
+            self.check_index(&owner, &index.to_string());
+            let items = define!(self, "word", "array_items {owner}");
+            (owner, format!("item[{items}+{}]", index * 8))
+        });
+        let (before, value) = (define!(self, "Any", "load {read}"), self.operand(Kind::Fixnum));
+        emit!(self, "store {written}, {value}");
+        emit!(self, "write_barrier {owner}, {value}");
+        let after = define!(self, "Any", "load {read}");
+        emit!(self, "call log({before}, {after}) writes");
+    }
+
+    /// A store that only the exit before the next one can see.
+    fn overwrite(&mut self) {
+        let (object, first) = (self.operand(Kind::Object), self.constant(Kind::Fixnum));
+        emit!(self, "store field[{object}+16], {first}");
+        let number = self.operand(Kind::Fixnum);
+        self.guard(&format!("not {number} == 1"), "range");
+        emit!(self, "store field[{object}+16], {number}");
     }
 
     fn allocate(&mut self) {
@@ -443,6 +490,21 @@ impl Writer {
             };
             writer.assign(kind, value);
         });
+    }
+
+    /// Shows which side of `edge` a number is on, by nested branches that a wrong range would settle.
+    fn probe(&mut self, number: &str, edge: i8, depth: u8) {
+        let test = format!("{number} {} {edge}", self.pick(&["<", "<=", ">", ">=", "=="]));
+        let (targets, join) = (self.fork(&test), self.new_block());
+        for block in targets {
+            self.block = block;
+            if depth > 1 {
+                self.probe(number, edge, depth - 1);
+            }
+            emit!(self, "call log({block}) writes");
+            self.goto(join, Vec::new(), &[]);
+        }
+        self.block = join;
     }
 
     fn reshape(&mut self) {

@@ -117,9 +117,10 @@ impl Heap {
         let objects = OBJECTS.map(|_| heap.add(Type::OTHER_HEAP.with_class(class(0)), rng.u32(1..=2), FIELDS));
         let arrays = ARRAYS.map(|_| heap.add(Type::ARRAY.with_class(class(1)), 0, ITEMS));
         heap.visible = [&objects[..], &arrays].concat();
-        // The second array shares the first one's storage, from its second item on.
-        let [whole, slice, _] = ARRAYS.map(|number| number as usize);
-        heap.objects[slice].first = heap.objects[whole].first + 1;
+        // The arrays share storage: each starts at the second item of the one before.
+        for pair in ARRAYS.windows(2) {
+            heap.objects[pair[1] as usize].first = heap.objects[pair[0] as usize].first + 1;
+        }
         heap.overwrite(Effect::RunsRuby, 1.0, rng);
         heap.collections = 1;
         heap
