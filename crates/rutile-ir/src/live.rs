@@ -32,7 +32,7 @@ impl Type {
         self.with_class(Some(class.into()))
     }
 
-    /// Likewise, for a core class.
+    /// An instance of exactly this core class, which has the layout `self`.
     pub fn exactly(self, core: Core) -> Self {
         self.instance_of(core.class())
     }
@@ -57,7 +57,7 @@ impl Type {
 }
 
 impl Activation {
-    /// Its ISEQ. The C frame of an iterator has none.
+    /// The activation's ISEQ. The C frame of an iterator has none.
     pub fn code(&self) -> Option<Iseq> {
         self.iseq.map(Opaque::open)
     }

@@ -22,7 +22,7 @@ pub fn verify(function: &Function) -> Result<(), String> {
 
 struct Verifier<'a> {
     function: &'a Function,
-    /// Of the values so far, narrowed by the guards so far.
+    /// The types of the values so far, narrowed by the guards so far.
     types: Vec<Type>,
     ran_ruby: bool,
     /// Values before this one did not survive a call to Ruby code, which keeps no register.

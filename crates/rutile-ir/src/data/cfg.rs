@@ -13,7 +13,7 @@ pub struct Cfg {
 }
 
 pub struct Loop {
-    /// In reverse postorder, so the header is the first.
+    /// The loop's blocks in reverse postorder, so the header is the first.
     pub blocks: Vec<BlockId>,
     /// The one block outside that leads to the header.
     pub entry: BlockId,
@@ -25,7 +25,7 @@ struct Node {
     predecessors: Vec<BlockId>,
     dominator: Option<BlockId>,
     children: Vec<BlockId>,
-    /// The blocks that it dominates, as a span of the dominator tree's preorder.
+    /// The blocks that this one dominates, as a span of the dominator tree's preorder.
     span: Range<usize>,
     loop_depth: usize,
 }
@@ -47,12 +47,12 @@ impl Cfg {
         &self.nodes[block.index()]
     }
 
-    /// In reverse postorder, so a loop's entry comes first.
+    /// The block's predecessors in reverse postorder, so a loop's entry comes first.
     pub fn predecessors(&self, block: BlockId) -> &[BlockId] {
         &self.node(block).predecessors
     }
 
-    /// The blocks that it dominates immediately, in reverse postorder.
+    /// The blocks that `block` dominates immediately, in reverse postorder.
     pub fn children(&self, block: BlockId) -> &[BlockId] {
         &self.node(block).children
     }

@@ -104,7 +104,7 @@ impl Slot {
 /// Where a value is between blocks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
-    /// By the back end's own numbering.
+    /// Registers go by the back end's own numbering.
     Register(u8),
     FloatRegister(u8),
     Spill(u8),
@@ -115,7 +115,7 @@ pub enum Place {
 pub struct SlotState<V> {
     pub slot: Slot,
     pub ty: Type,
-    /// Where it is besides the frame. A stack slot that is not stored yet is only here.
+    /// Where the slot's value is besides the frame. A stack slot that is not stored yet is only here.
     pub value: Option<V>,
 }
 
@@ -135,7 +135,7 @@ pub struct Attempt {
 pub struct FrameState<V> {
     pub depth: u16,
     pub stored: u16,
-    /// In order, and only those with something to say.
+    /// The slots whose type or value is known, in order.
     pub slots: Vec<SlotState<V>>,
     pub receiver_shape: Option<Shape>,
     pub attempt: Attempt,

@@ -73,7 +73,7 @@ pub struct Function {
 }
 
 impl Function {
-    /// With room for what most block versions have.
+    /// An empty function, with room for what most block versions have.
     pub fn for_block() -> Self {
         let (insts, edges, origins) = (Vec::with_capacity(64), Vec::with_capacity(8), Vec::with_capacity(16));
         Self { insts, edges, origins, ..Self::default() }

@@ -83,7 +83,7 @@ impl Graph {
         id
     }
 
-    /// Including those that can no longer be reached.
+    /// The count includes blocks that can no longer be reached.
     pub fn block_count(&self) -> usize {
         self.blocks.len()
     }
@@ -100,12 +100,12 @@ impl Graph {
         value
     }
 
-    /// In reverse postorder, so a block comes after those that dominate it.
+    /// The reachable blocks in reverse postorder, so a block comes after those that dominate it.
     pub fn reachable(&self) -> Vec<BlockId> {
         self.ordered_by(|_| 0)
     }
 
-    /// Likewise. Of a block's successors, those with a greater `urgency` come sooner.
+    /// A reverse postorder in which, of a block's successors, those with a greater `urgency` come sooner.
     pub fn ordered_by(&self, urgency: impl Fn(BlockId) -> usize) -> Vec<BlockId> {
         let (mut order, mut seen) = (Vec::new(), vec![false; self.blocks.len()]);
         let mut stack = vec![(BlockId::ENTRY, false)];

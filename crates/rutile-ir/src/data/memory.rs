@@ -126,7 +126,7 @@ impl Address {
     }
 }
 
-/// Narrow loads fill the rest with zeros.
+/// How many bytes an access covers: one, four or eight. Narrow loads fill the rest with zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Width {
     Byte,

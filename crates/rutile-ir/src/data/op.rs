@@ -84,7 +84,7 @@ pub enum Exit {
 
 pub type Arguments = ArrayVec<Val, 6>;
 
-/// In order: each includes those before it.
+/// What an operation may do besides computing its result. Each effect includes those before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
 pub enum Effect {
@@ -119,7 +119,7 @@ impl Op {
         }
     }
 
-    /// The memory that its result depends on. `Untracked` also stands for "must stay where it is, each time".
+    /// The memory that the result depends on. `Untracked` also means that it must be computed in place, each time.
     pub fn reads(&self, is_double: impl Fn(Val) -> bool) -> Option<Area> {
         use Op::*;
         match self {
@@ -139,7 +139,7 @@ impl Op {
         }
     }
 
-    /// The memory that it may change, besides what a `Store` or a `Reshape` names.
+    /// The memory that the operation may change, besides what a `Store` or a `Reshape` names.
     pub fn clobbers(&self) -> Areas {
         match (self, self.effect()) {
             (Self::New(..) | Self::BoxFloat(..), _) => Areas::COLLECTION,
@@ -149,7 +149,7 @@ impl Op {
         }
     }
 
-    /// Visits each operand, the values that its exit keeps aside.
+    /// Visits each operand, but not the values that the operation's exit keeps.
     pub fn rename(&mut self, rename: &mut impl FnMut(&mut Val)) {
         use Op::*;
         match self {

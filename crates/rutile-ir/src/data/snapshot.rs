@@ -102,7 +102,7 @@ pub struct Point {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Snapshot<V> {
     pub point: Point,
-    /// Only what memory lacks. The other locals of a frame that is not pushed are nil.
+    /// The variables whose values memory lacks. The other locals of a frame that is not pushed are nil.
     pub values: Vec<(Variable, Kept<V>)>,
     pub objects: Vec<Rebuilt<V>>,
 }
@@ -110,7 +110,7 @@ pub struct Snapshot<V> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kept<V> {
     Value(V),
-    /// By its index among the snapshot's objects.
+    /// An object to be made, by its index among the snapshot's objects.
     Rebuilt(u16),
 }
 
@@ -120,7 +120,7 @@ pub enum Rebuilt<V> {
     Float(V),
     /// The second value, unless that is `undef`. Then the first, a double.
     Either(V, V),
-    /// With the words that follow its header.
+    /// An object's header, and the words that follow it.
     Object(Box<Blank>, Vec<Kept<V>>),
 }
 

@@ -94,7 +94,7 @@ impl Test {
         }
     }
 
-    /// Whether it passes, if its operands' types and constants tell.
+    /// Whether the test passes, if its operands' types and constants tell.
     pub fn decide(self, code: &Function, type_of: impl Fn(Val) -> Type) -> Option<bool> {
         let kinds = |value| type_of(value).with_class(None);
         let bits = |value| code.constant(value).map(Constant::bits);

@@ -7,7 +7,7 @@ use vm::{Class, Opaque, Value};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Type {
     kinds: u16,
-    /// Only ever set for heap objects.
+    /// Only heap objects are ever given a class.
     class: Option<Opaque<Class>>,
 }
 
@@ -113,12 +113,12 @@ impl Type {
         self.and(other) != Self::NOTHING
     }
 
-    /// Loses the classes.
+    /// The union of the kinds, without a class.
     pub const fn or(self, other: Self) -> Self {
         kinds(self.kinds | other.kinds)
     }
 
-    /// Keeps the class if both have it.
+    /// The union, which keeps the class if both types have it.
     pub fn join(self, other: Self) -> Self {
         match (self, other) {
             (Self::NOTHING, only) | (only, Self::NOTHING) => only,

@@ -38,7 +38,7 @@ impl Writes {
         writes
     }
 
-    /// As seen from values that are defined before the loop, which no object that it makes can be.
+    /// What a loop writes, as seen from values that are defined before it. None of those is an object that it makes.
     pub fn of_loop(graph: &Graph, body: &Loop) -> Self {
         let insts = || body.blocks.iter().flat_map(|&block| &graph[block].insts).copied();
         let made_here: rustc_hash::FxHashSet<Val> =

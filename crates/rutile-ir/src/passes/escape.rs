@@ -28,14 +28,14 @@ enum Outcome {
     Gone,
     Is(Val),
     IsWord(i64),
-    /// It needs a real one.
+    /// The instruction needs a real object.
     Escapes,
 }
 
 #[derive(Default)]
 struct Objects {
     objects: FxHashMap<Val, Object>,
-    /// Each value that points into one of them, and how far.
+    /// Each value that points into one of the objects, and how far.
     pointers: FxHashMap<Val, (Val, i32)>,
 }
 
@@ -114,7 +114,7 @@ impl Objects {
                     Outcome::Gone
                 })
             }
-            // If only the child is one of them, the store before has made it real.
+            // If only the child is one of the objects, the store before has made it real.
             Op::WriteBarrier(..) => Some(Outcome::Gone),
             Op::Guard(test, _) => (self.decide(code, test) == Some(true)).then_some(Outcome::Gone),
             Op::Select(test, a, b) => self.decide(code, test).map(|passes| Outcome::Is(if passes { a } else { b })),

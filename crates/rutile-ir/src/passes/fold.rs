@@ -162,7 +162,7 @@ fn fold(graph: &mut Graph, value: Val) -> Edit {
     replacement.map_or(Edit::Keep, Edit::Replace)
 }
 
-/// `None` for operands that a guard before it rules out.
+/// Computes the operation on words. `None` for operands that a guard before it rules out.
 fn int(op: IntOp, a: i64, b: i64) -> Option<i64> {
     match op {
         IntOp::Add => Some(a.wrapping_add(b)),
@@ -177,7 +177,7 @@ fn int(op: IntOp, a: i64, b: i64) -> Option<i64> {
     }
 }
 
-/// On tagged numbers. `None` if it overflows.
+/// Computes the operation on tagged numbers. `None` if it overflows.
 pub fn fixnum(op: FixnumOp, a: i64, b: i64) -> Option<i64> {
     let doubled = b & !1;
     match op {

@@ -2,7 +2,7 @@
 
 use crate::data::{Exit, Graph, Op, Predicate, Reason, Test, Type};
 
-/// It runs after the other passes, so the snapshots are those of real code.
+/// This runs after the other passes, so the snapshots are those of real code.
 pub fn fail_guards(graph: &mut Graph, counter: usize) {
     for block in graph.reachable() {
         for value in std::mem::take(&mut graph[block].insts) {

@@ -24,7 +24,7 @@ struct Fact {
 #[derive(Clone, Default)]
 struct Facts(Vec<Fact>);
 
-/// Holds of a new object until the collector can next run, and so see it. Until then it needs no write barrier.
+/// The fact that the collector has not run since the object was made. While that holds, it needs no write barrier.
 fn is_young(object: Val) -> Meaning {
     Meaning::Result(Op::Pin(object))
 }

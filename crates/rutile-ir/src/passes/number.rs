@@ -9,7 +9,7 @@ struct Numbering<'a> {
     block: BlockId,
     values: Scoped<Meaning, Val>,
     passed: Scoped<Test, ()>,
-    /// Without classes, which can change.
+    /// The types that tests have narrowed, without classes, which can change.
     kinds: Scoped<Val, Type>,
 }
 

@@ -23,7 +23,7 @@ impl Range {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 
-    /// For an operation that is monotonic in each operand. `None` if it can overflow.
+    /// The range of an operation that is monotonic in each operand. `None` if it can overflow.
     fn combine(self, other: Self, op: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
         let corners = [
             op(self.low, other.low)?,

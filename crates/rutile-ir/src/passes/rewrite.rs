@@ -9,11 +9,11 @@ use crate::data::{BlockId, Cfg, End, Graph, Op, Predicate, Test, Type, Val};
 pub enum Edit {
     Keep,
     Remove,
-    /// Removes it, and has its uses take this value.
+    /// Removes the instruction, and has its uses take this value.
     Replace(Val),
 }
 
-/// For a pass that visits blocks in reverse postorder, and so meets a value before its uses.
+/// Replaces values for a pass that visits blocks in reverse postorder, and so meets a value before its uses.
 #[derive(Default)]
 pub struct Rewriter {
     replaced: Vec<Option<Val>>,
@@ -76,7 +76,7 @@ pub fn bare(test: Test) -> Test {
     Test { predicate, ..test }
 }
 
-/// Equal for operations that give the same result from the same memory.
+/// A key that is equal for operations that give the same result from the same memory.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Meaning {
     Passes(Test),
@@ -109,7 +109,7 @@ impl<K, V> Default for Scoped<K, V> {
 }
 
 impl<K: Eq + Hash, V: Copy> Scoped<K, V> {
-    /// So that the time for a lookup is bounded.
+    /// A lookup tries this many of a key's latest entries, and its first, so that its time is bounded.
     const SEARCHED: usize = 16;
 
     pub fn insert(&mut self, block: BlockId, key: K, value: V) {
