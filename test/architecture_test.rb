@@ -24,6 +24,6 @@ class ArchitectureTest < RutileTest
     named = Dir.glob("#{ROOT}/docs/*.md").flat_map { File.read(_1).scan(%r{`([\w/-]+\.rs)`}).flatten }
 
     refute_empty named
-    assert_empty(named.reject { |name| files.any? { _1.end_with?("/#{name}") } })
+    assert_empty(named.reject { |name| files.any? { "/#{_1}".end_with?("/#{name}") } })
   end
 end

@@ -135,7 +135,7 @@ fn denied(error: std::io::Error) -> String {
 }
 
 fn summary() -> String {
-    observe::summary(&engine::read(Engine::metadata_by_kind))
+    observe::summary(&engine::try_read(Engine::metadata_by_kind).unwrap_or_default())
 }
 
 extern "C" fn print_stats() {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use rustc_hash::FxHashSet;
 
-use super::{Engine, referents, write};
+use super::{Engine, installed, referents, write};
 use crate::host::pages::PAGE;
 use crate::observe::stats::Counter;
 use vm::VmLock;
@@ -30,6 +30,7 @@ impl Engine {
         let iseqs = unsafe { vm::unless_out_of_memory(vm::yjit::iseqs_with_payloads) };
         let Some(iseqs) = iseqs else { return self.budget.put_off() };
         self.code.drop_all_regions();
+        (installed().abandon_job)();
 
         let mut idle: FxHashSet<usize> = iseqs.iter().map(|iseq| iseq.address()).collect();
         let mut roots = Vec::new();

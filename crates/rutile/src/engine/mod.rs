@@ -59,6 +59,7 @@ struct Installed {
     settings: Settings,
     routines: Routines,
     entries: [usize; 2],
+    abandon_job: fn(),
     engine: AtomicRefCell<Engine>,
 }
 
@@ -77,12 +78,16 @@ impl Engine {
         Ok(Self { units: Units::new(), code: Code::new(space), counters, assumptions, budget: Budget::new(), heap })
     }
 
-    /// `resume` is what the VM is to call for a frame that goes on after a raise or a throw.
-    pub fn install(self, settings: Settings, resume: usize) {
+    /// `resume` is what the VM is to call for a frame that goes on after a raise or a throw. `abandon_job` is called
+    /// before code is collected, and ends whatever is being compiled in the background.
+    pub fn install(self, settings: Settings, resume: usize, abandon_job: fn()) {
         allowance::open_accounts_at_each_fork();
         let routines = self.code.space.routines;
         let (entries, engine) = ([routines.address(routines.enter), resume], AtomicRefCell::new(self));
-        assert!(INSTALLED.set(Installed { settings, routines, entries, engine }).is_ok(), "attached twice");
+        assert!(
+            INSTALLED.set(Installed { settings, routines, entries, abandon_job, engine }).is_ok(),
+            "attached twice"
+        );
     }
 
     /// The ISEQ's unit, which is made if there is none. Its tables are emptied if all code has been invalidated since they
@@ -152,6 +157,11 @@ pub fn entries() -> [usize; 2] {
 
 pub fn read<R>(look: impl FnOnce(&Engine) -> R) -> R {
     look(&installed().engine.borrow())
+}
+
+/// `None` while the engine is changing. The VM may end the process then, if it runs out of memory.
+pub fn try_read<R>(look: impl FnOnce(&Engine) -> R) -> Option<R> {
+    installed().engine.try_borrow().ok().map(|engine| look(&engine))
 }
 
 pub fn write<R>(change: impl FnOnce(&mut Engine) -> R) -> R {

@@ -11,7 +11,7 @@ use crate::engine::{self, Engine, Settings};
 use crate::expand::Callbacks;
 use crate::runtime::slow_paths;
 use crate::tier1::heat::{admit, is_barred};
-use crate::tier2::profilers;
+use crate::tier2::{self, profilers};
 use vm::sys::symbol;
 use vm::{Ec, Iseq};
 
@@ -32,7 +32,7 @@ pub fn new_engine(settings: &Settings) -> io::Result<Engine> {
 
 pub fn install(engine: Engine, settings: Settings) {
     profilers::await_profilers();
-    engine.install(settings, frames::resume as *const () as usize);
+    engine.install(settings, frames::resume as *const () as usize, tier2::abandon_job);
 }
 
 /// The VM's request for what to call to run frames of `iseq`: from their start, or after a raise or a throw.

@@ -1,5 +1,5 @@
 //! Array. The methods that it has from Enumerable are in `enumerable`. `[a, b].max` and its like are instructions of
-//! their own, in `lower::literal`.
+//! their own, in `lower::instructions::literal`.
 
 use crate::lower::intrinsic::*;
 use crate::lower::items::{length, place_of, sample_item, size};

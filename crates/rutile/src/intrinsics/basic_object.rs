@@ -1,4 +1,5 @@
-//! BasicObject. `__send__` is a kind of method of its own, which `lower::call` looks through.
+//! BasicObject. `__send__` is a kind of method of its own, which `lower::call` looks through. `!`, `==` and `!=` also
+//! have instructions, whose fast paths for any receiver are in `lower::operator` and `runtime::shortcut`.
 
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try};

@@ -1,4 +1,5 @@
-//! Kernel. `send` is a kind of method of its own, which `lower::call` looks through.
+//! Kernel. `send` is a kind of method of its own, which `lower::call` looks through. `nil?` also has an instruction,
+//! whose fast path for any receiver is in `runtime::shortcut`.
 
 use std::sync::LazyLock;
 

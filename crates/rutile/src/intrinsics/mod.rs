@@ -15,6 +15,7 @@ mod math;
 mod module;
 mod nil;
 mod numeric;
+mod procs;
 mod range;
 mod regexp;
 mod string;

@@ -1,4 +1,4 @@
-//! String. `"text".freeze`, and a literal that is only compared, are matters of instructions, in `lower::literal`.
+//! String. `"text".freeze`, and a literal that is only compared, are matters of instructions, in `lower::instructions::literal`.
 
 use std::sync::LazyLock;
 

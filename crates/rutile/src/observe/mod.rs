@@ -1,4 +1,4 @@
-//! What the compiler tells those who watch it. It is told events, asks nothing back, and changes no code.
+//! What the compiler tells those who watch it. It is told typed events, and changes no code.
 
 mod dump;
 mod events;

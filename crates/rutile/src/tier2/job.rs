@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread::{self, JoinHandle};
 use std::time::Instant;
 
-use crate::engine::code::{Generation, RegionId};
+use crate::engine::code::RegionId;
 use crate::engine::{Anchor, allowance, referents};
 use crate::host::{allocator, fault, pages};
 use crate::observe::stats::{Counter, Path};
@@ -29,7 +29,6 @@ pub fn mark_job(marker: &Marker) {
 /// What a job is for.
 #[derive(Clone, Copy)]
 pub struct Assignment {
-    pub generation: Generation,
     pub region: RegionId,
     pub iseq: Iseq,
     pub anchor: Anchor,

@@ -11,7 +11,7 @@ pub mod profilers;
 pub use job::mark_job;
 
 use std::io;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::engine::code::{Region, RegionId, RegionState};
@@ -42,6 +42,17 @@ struct Worker {
     forfeited: u64,
 }
 
+/// The worker is locked only while the engine is being changed, so no one ever waits for it.
+fn worker() -> MutexGuard<'static, Worker> {
+    static WORKER: Mutex<Worker> = Mutex::new(Worker { job: None, is_threadless: false, forfeited: 0 });
+    WORKER.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Waits for the job and frees it. Its region must have been dropped.
+pub fn abandon_job() {
+    worker().job.take().map(Job::finish);
+}
+
 fn count_time(started: Instant) {
     let time = started.elapsed();
     [Counter::CompileTime, Counter::RegionTime].into_iter().for_each(|counter| counter.add(time.as_nanos() as u64));
@@ -51,10 +62,7 @@ fn count_time(started: Instant) {
 impl Tier2<'_> {
     /// Runs `work` under the VM's lock.
     pub fn with<R>(work: impl FnOnce(&mut Tier2<'_>) -> R) -> R {
-        static WORKER: Mutex<Worker> = Mutex::new(Worker { job: None, is_threadless: false, forfeited: 0 });
-        engine::write(|engine| {
-            work(&mut Tier2 { engine, worker: &mut WORKER.lock().unwrap_or_else(PoisonError::into_inner) })
-        })
+        engine::write(|engine| work(&mut Tier2 { engine, worker: &mut worker() }))
     }
 
     /// Builds a region, and has it optimized. `None` if there can be none at this anchor.
@@ -82,7 +90,7 @@ impl Tier2<'_> {
 
         let dump = reports.dump_ir.then(|| format!("{} @{:04}", iseq.describe(anchor.pc), anchor.pc.0));
         let failing = settings().fail_guards.map(|_| self.engine.counters.for_failing_guards().as_ptr() as usize);
-        let assignment = Assignment { generation: self.engine.code.generation, region, iseq, anchor };
+        let assignment = Assignment { region, iseq, anchor };
         let at_once = settings().sync || reports.dump_ir || self.worker.is_threadless;
         self.worker.job = Job::start(assignment, Task { graph, paths, failing, dump }, at_once).ok();
         if self.worker.job.is_none() {
@@ -98,8 +106,7 @@ impl Tier2<'_> {
         let Some(job) = self.worker.job.take_if(|job| job.is_done()) else { return self.worker.job.is_none() };
         let (started, assignment, optimized) = (Instant::now(), job.assignment, job.finish());
         // Otherwise even its ISEQ may be gone.
-        let code = &self.engine.code;
-        if assignment.generation == code.generation && code.regions[assignment.region].state == RegionState::Pending {
+        if self.engine.code.regions[assignment.region].state == RegionState::Pending {
             let outcome =
                 optimized.map(|optimized| self.engine.attempt(|engine| install(engine, assignment, optimized)));
             if !matches!(outcome, Some(Ok(Ok(())))) {
