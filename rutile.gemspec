@@ -19,7 +19,7 @@ Gem::Specification.new do |spec|
       ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,src/**/*.*}
     ],
     base: __dir__
-  )
+  ).grep_v(%r{/tests/})
   spec.extensions = ["ext/rutile/extconf.rb"]
   spec.bindir = "exe"
   spec.executables = ["rutile"]
