@@ -26,6 +26,9 @@ lib/rutile/explain/advice.rb:
   - 'undefined method: nil#scrub'
   '[Tip.new("#{fact}, most of all in `#{body.title}`.", remedy(body.title) || usual)]':
   - 'undefined method: nil#title'
+lib/rutile/explain/code_map.rb:
+  first.upto(last) { |number| @chunks[number] = [code, *@chunks[number]] }:
+  - 'undefined method: Array[untyped]#upto'
 lib/rutile/explain/diagram.rb:
   column = free.delete(free.find { _1 >= columns.fetch(node.id, 0) }):
   - 'undefined method: nil#>='
@@ -55,8 +58,6 @@ lib/rutile/explain/model.rb:
   - 'undefined method: nil#find'
   'result&.last || (around.any? { |_, other| other.body == top.body } ? top : spot_at(address))':
   - 'undefined method: nil#any?'
-  code = assembly.lines.map(&:split):
-  - 'undefined method: nil#lines'
 lib/rutile/explain/page.rb:
   super:
   - 'undefined method: Rutile::Explain::Page::Template#set_eoutvar'
@@ -96,16 +97,16 @@ lib/rutile/explain/recording.rb:
   - wrong type of arguments
   spot(name, line).inlined << (body || Explain.decode(callee)):
   - wrong type of arguments
-  'here = code ? code.spot_at(address.to_i) : caller_at(return_address.to_i, top, kind)':
+  code = @codes.at(address.to_i):
+  - wrong type of arguments
+  'here = code ? code.spot_at(address.to_i) : caller_among(returns, top, kind)':
   - wrong type of arguments
   "@spots_by_key[key] = [top, own] if top":
   - failed to resolve overloads
   code.time += time.to_i if code:
   - failed to resolve overloads
   - wrong type of arguments
-  'code&.region? && code.spot.body == top.body ? code.caller_at(address, top) : top':
-  - 'undefined method: nil#caller_at'
-  - 'undefined method: nil#spot'
+  'def caller_among(returns, top, kind) = kind == :vm ? @codes.caller_among(returns.split.map(&:to_i), top) : top':
   - wrong type of arguments
   'c_method.empty? ? :vm : :c':
   - 'undefined method: Rutile::Explain::Spot#empty?'

@@ -96,7 +96,18 @@ module Rutile
         result&.last || (around.any? { |_, other| other.body == top.body } ? top : spot_at(address))
       end
 
+      # Whether one of its calls returns there. The calls of a region's exits never return.
+      def returns_to?(address) = (@returns ||= find_returns).include?(address)
+
       private
+
+      def instructions = assembly.to_s.lines.map(&:split)
+
+      def find_returns
+        code = instructions
+        exit_call = code.last&.drop(1) if region?
+        code.each_cons(2).filter_map { |call, after| after.first.hex if call[1] == "call" && call.drop(1) != exit_call }
+      end
 
       def jumps_around(address)
         after = jumps.bsearch_index { |at, _| at > address } || jumps.size
@@ -107,7 +118,7 @@ module Rutile
 
       # A region ends with a call for each exit. If the back end has merged or split some, they are spread evenly.
       def find_jumps
-        code = assembly.lines.map(&:split)
+        code = instructions
         calls = code.reverse.take_while { |words| words.drop(1) == code.last.drop(1) }.reverse
         spots = calls.each_with_index.to_h { |words, index| [words.first, exits[index * exits.size / calls.size]] }
         code.filter_map { |at, *, target| [at.hex, spots[target]] if spots.key?(target) }

@@ -1,5 +1,6 @@
 # frozen_string_literal: true
 
+require_relative "code_map"
 require_relative "model"
 
 module Rutile
@@ -13,8 +14,6 @@ module Rutile
         "getinstancevariable" => "reading @", "setinstancevariable" => "writing @", "objtostring" => "to_s",
         "invokeblock" => "yield", "invokesuper" => "super", "case_dispatch" => "case", "expandarray" => "a, b ="
       }.freeze
-      # Code is found by the 256 bytes that an address is in.
-      CHUNK_BITS = 8
 
       # `ending` is `:whole`, `:full` if the recording reached its limit, or nil if the program never got to its end.
       attr_reader :times, :ending, :sample_count
@@ -23,7 +22,7 @@ module Rutile
 
       def initialize(lines)
         @bodies = Hash.new { |bodies, name| bodies[name] = Body.new(name) }
-        @chunks = Hash.new { |chunks, number| chunks[number] = [] }
+        @codes = CodeMap.new
         @times = Hash.new(0)
         @collections, @calls = Array.new(2) { Hash.new(0) }
         @spots_by_key, @names = Array.new(2) { {} }
@@ -47,14 +46,14 @@ module Rutile
       end
 
       # After an `exec` too.
-      def on_start(_process) = @chunks.clear
+      def on_start(_process) = (@codes = CodeMap.new)
 
       def on_code(kind, address, size, *place)
         name, owner, pc, line = place
         addresses = address.to_i...(address.to_i + size.to_i)
         @code = Code.new(kind, addresses, pc.to_i, spot(name, line, owner), nil, [], [], 0)
         @code.spot.body.codes << @code
-        (addresses.begin >> CHUNK_BITS).upto(addresses.end >> CHUNK_BITS) { |number| @chunks[number].unshift(@code) }
+        @codes.add(@code)
       end
 
       def on_listing(*listing) = (@code.listing = listing)
@@ -82,11 +81,11 @@ module Rutile
         body.inliners << @code.spot.body if body
       end
 
-      def on_sample(time, key, address, *frames, return_address)
+      def on_sample(time, key, address, *frames, returns)
         c_method, top, own = frames.first(2), *frames.drop(2).each_slice(3).map { frame(*_1) }
-        code = code_at(address.to_i)
+        code = @codes.at(address.to_i)
         kind = kind_of(code, c_method.last, top)
-        here = code ? code.spot_at(address.to_i) : caller_at(return_address.to_i, top, kind)
+        here = code ? code.spot_at(address.to_i) : caller_among(returns, top, kind)
         @spots_by_key[key] = [top, own] if top
         @calls[[here, *c_method]] += time.to_i if kind == :c && here
         code.time += time.to_i if code
@@ -95,13 +94,7 @@ module Rutile
 
       def frame(name, owner, line) = (spot(name, line, owner) unless name.empty?)
 
-      def code_at(address) = @chunks.fetch(address >> CHUNK_BITS, []).find { |code| code.addresses.cover?(address) }
-
-      # Compiled code saves no pc for a routine that cannot raise, so the top frame may name an earlier line.
-      def caller_at(address, top, kind)
-        code = code_at(address) if kind == :vm
-        code&.region? && code.spot.body == top.body ? code.caller_at(address, top) : top
-      end
+      def caller_among(returns, top, kind) = kind == :vm ? @codes.caller_among(returns.split.map(&:to_i), top) : top
 
       def kind_of(code, c_method, top)
         return code.region? ? :optimized : :baseline if code

@@ -6,7 +6,7 @@ use std::ffi::{c_int, c_void};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
-use arrayvec::ArrayString;
+use arrayvec::{ArrayString, ArrayVec};
 
 use super::backstop::{self, Backstop};
 use super::journal::{self, entry, optional};
@@ -19,6 +19,7 @@ const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 
 const DEPTH_LIMIT: usize = 256;
 /// How many bytes of the machine stack are searched for a return into compiled code.
 const SEARCHED_BYTES: usize = 4096;
+const MOST_RETURNS: usize = 16;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 /// All compiled code lies between these.
@@ -147,7 +148,7 @@ extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
             start_timer();
             let (state, owed) = (clock.state.replace(SamplerState::Recording), clock.owed.take());
             if owed > 0 && state == SamplerState::Away(*thread) && is_on() {
-                sample(owed, 0, None);
+                sample(owed, 0, &[]);
             }
             clock.state.set(SamplerState::Running);
         }
@@ -174,7 +175,7 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
         }
         clock.last.set(now);
         match clock.state.get() {
-            SamplerState::Running => sample(time, address, return_address(stack)),
+            SamplerState::Running => sample(time, address, &return_addresses(stack)),
             SamplerState::Away(_) => clock.owed.update(|owed| owed + time),
             SamplerState::Recording => {}
         }
@@ -183,10 +184,12 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
     unsafe { libc::__errno_location().write(errno) };
 }
 
-/// A guess at where compiled code called out. A routine that needs no frame leaves no other trace of its caller.
-fn return_address(stack: usize) -> Option<usize> {
+/// Where compiled code may have called out, from the innermost. A routine that needs no frame leaves no other trace of its
+/// caller. Some of these may be stale words in the unused parts of its own frame, which the reader tells by the listings.
+fn return_addresses(stack: usize) -> ArrayVec<usize, MOST_RETURNS> {
     let code = CODE_START.load(Relaxed)..CODE_END.load(Relaxed);
-    (stack..stack + SEARCHED_BYTES).step_by(size_of::<Words>()).flat_map(words_at).find(|word| code.contains(word))
+    let words = (stack..stack + SEARCHED_BYTES).step_by(size_of::<Words>()).flat_map(words_at);
+    words.filter(|word| code.contains(word)).take(MOST_RETURNS).collect()
 }
 
 /// Few, since a signal's stack is small.
@@ -202,7 +205,7 @@ fn words_at(address: usize) -> Words {
     words
 }
 
-fn sample(time: u64, address: usize, return_address: Option<usize>) {
+fn sample(time: u64, address: usize, returns: &[usize]) {
     let frames = || vm::sightings().take(DEPTH_LIMIT);
     let (mut line, key) = (ArrayString::<3072>::new(), frames().find_map(Sighting::key).unwrap_or(0));
     if sys::rb_during_gc() != 0 {
@@ -228,7 +231,7 @@ fn sample(time: u64, address: usize, return_address: Option<usize>) {
             optional(c_method),
             top,
             own,
-            optional(return_address)
+            std::fmt::from_fn(|f| returns.iter().try_for_each(|address| write!(f, "{address} ")))
         );
     }
     if line.ends_with('\n') {
