@@ -156,7 +156,7 @@ $mortals = brood; $kind = $mortals.last.class"#],
 pub const SCARCITY: Theme = Theme {
     definitions: &[r#"HUGE = "\0".b * 2**30
 HUGE.setbyte(0, 200)
-Process.setrlimit(:DATA, File.read("/proc/self/status")[/VmData:\s+(\d+)/, 1].to_i * 1024 + 3 * 2**28)
+Process.setrlimit(:DATA, File.read("/proc/self/status")[/VmData:\s+(\d+)/, 1].to_i * 1024 + 3 * 2**28); $~ = nil
 TEXTS = { true => HUGE, false => "abc".b }
 SIZES = { true => 2**31, false => 3 }
 $failures = 0; $held = 0
