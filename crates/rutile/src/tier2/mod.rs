@@ -105,7 +105,7 @@ impl Tier2<'_> {
     fn finish_job(&mut self) -> bool {
         let Some(job) = self.worker.job.take_if(|job| job.is_done()) else { return self.worker.job.is_none() };
         let (started, assignment, optimized) = (Instant::now(), job.assignment, job.finish());
-        // Otherwise even its ISEQ may be gone.
+        // If the region has been dropped meanwhile, even its ISEQ may be gone.
         if self.engine.code.regions[assignment.region].state == RegionState::Pending {
             let outcome =
                 optimized.map(|optimized| self.engine.attempt(|engine| install(engine, assignment, optimized)));
