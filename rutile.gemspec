@@ -15,8 +15,8 @@ Gem::Specification.new do |spec|
   spec.files = Dir.glob(
     %w[
       lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs LICENSE README.md
-      docs/{diagnosing,installing,limits,options,rails,yjit}.md
-      ext/rutile/*.rb Cargo.{toml,lock} crates/*/{Cargo.toml,src/**/*.*}
+      docs/{diagnosing,installing,limits,options,rails,runtime,yjit}.md
+      ext/rutile/*.rb .cargo/config.toml Cargo.{toml,lock} crates/*/{Cargo.toml,src/**/*.*}
     ],
     base: __dir__
   ).grep_v(%r{/tests/})

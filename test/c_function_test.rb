@@ -20,7 +20,7 @@ class CFunctionTest < RutileTest
 
   def test_fixed_arities
     same_as_interpreter(<<~RUBY).counted(c_call: (4..))
-      def call(text) = [text.swapcase, text.delete_prefix("a"), text.tr("a", "z"), text.between?("a", "b")]
+      def call(text) = [text.swapcase, text.delete_prefix("a"), text.tr_s("a", "z"), text.between?("a", "b")]
       2.times { show { call("abc") } }
     RUBY
   end

@@ -18,6 +18,7 @@ class DoctorTest < RutileTest
   end
 
   def test_a_setting_is_named_and_no_other_build_is_advised
+    needs_replacements
     { "--disable" => "turned off by --disable", "--turbo" => "'--turbo'" }.each do |option, cause|
       run = doctor(env: { "RUTILE_OPTS" => option })
       assert_refused cause, run

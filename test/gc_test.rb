@@ -78,4 +78,21 @@ class GcTest < RutileTest
       p(fresh.map { |reader| GC.stress = true; reader.call.tap { GC.stress = false } }.uniq)
     RUBY
   end
+
+  # The interpreter itself runs this, and finds in the splat's slot what an earlier statement left there.
+  def test_a_splat_is_made_while_its_slot_holds_a_dead_object
+    assert_prints_only "done\n", with_rutile(<<~'RUBY', "--call-threshold=1000")
+      list, names = Array.new(60, 1), Array.new(60) { "v#{it}" }.join(", ")
+      eval <<~CODE
+        5.times do
+          [#{"list, " * 60} list + list].clear
+          3.times { GC.start }
+          GC.stress = true
+          *rest, #{names} = list
+          GC.stress = false
+        end
+      CODE
+      puts "done"
+    RUBY
+  end
 end

@@ -12,10 +12,14 @@ class LayoutTest < RutileTest
   # Without these, code only calls the collector instead.
   COLLECTOR =
     /\A(COLLECTOR_|FREE_|HEAP_PAGE_|OBJECT_SPACE_|VM_OBJECT_SPACE|\w*ALLOCATION_CACHE|OLD_GENERATION|EVENT_NEW_OBJECT)/
+  # Without these, native code only has no tags of its own.
+  TAGS = /\A(EC_TAG\z|TAG_)/
   # Only a disturbed VM shows these, so attaching does not check them.
-  REST = /\A(BasicOp::|REDEFINED_IN_|EVENT_|INSPECTOR_|(RACTOR_(EVENTS|TARGETED_HOOKS)|TRACE_FRAME|WARNING_PERFORMANCE|
+  REST = /\A(BasicOp::|SWEEP_|REDEFINED_IN_|EVENT_|INSPECTOR_|(RACTOR_(EVENTS|TARGETED_HOOKS)|TRACE_FRAME|
           REFINEMENT_MODULE|METHOD_REFINED|SCOPE_SHARES_REFINEMENTS|KEYWORD_BITS|CallFlags::(TAIL_CALL|SENT)|POOL_FLOOR|
-          NO_POSTPONED_JOB|RUBY_VERSION)\z|THREAD_EVENT_)/x
+          WARNING_PERFORMANCE|NO_POSTPONED_JOB|RUBY_VERSION)\z|THREAD_EVENT_|INTERN_|Intern)/x
+  # Without these, only the replacements for matching are left out.
+  MATCHING = /\A(ONIG_|REGEX_|CHARSET_|MATCH_(?!WHOLE|BEFORE|AFTER|LAST_GROUP|GROUP_SHIFT))/
 
   # For each fault, a process says which stage refused what.
   TRIALS = <<~RUBY
@@ -31,15 +35,18 @@ class LayoutTest < RutileTest
   RUBY
 
   def test_every_number_agrees_with_this_ruby
+    needs_replacements
     assert_equal({ "none" => %w[rest true] }, trials(["none"]))
   end
 
   def test_a_check_refuses_each_number_when_it_is_moved
+    needs_replacements
     assert_operator numbers.size, :>, 300
     outcomes = numbers.each_slice(100).map { |slice| trials(slice.product(%w[up down]).map { _1.join("_") }) }
     missed = outcomes.inject(:merge).reject do |fault, (stage, problem)|
       name = fault.sub(/_(up|down)\z/, "")
-      stage == (name.match?(COLLECTOR) || name.match?(REST) ? "rest" : "attach") && problem.match?(/\b#{name}\b/)
+      is_optional = [COLLECTOR, TAGS, MATCHING, REST].any? { name.match?(_1) }
+      stage == (is_optional ? "rest" : "attach") && problem.match?(/\b#{name}\b/)
     end
     assert_empty missed, "each number in abi/ needs a `claim!` in check/ that fails if it is wrong"
   end

@@ -13,7 +13,7 @@ class MemoTest < RutileTest
 
   def test_methods_that_come_go_and_change
     [->(program) { same_as_interpreter(program) }, ->(program) { optimized(program) }].each do |run|
-      run.call(CLASSES + <<~RUBY).counted(:any_receiver, :stand_in)
+      run.call(CLASSES + <<~RUBY).counted(:any_receiver, :rb_f_public_send)
         all = objects
         4.times { GC.start }
         changes = [-> { Base.class_eval { def late = 1 } }, -> { all[3].class.class_eval { def name = :leaf } },

@@ -34,4 +34,16 @@ class SuperAliasTest < RutileTest
       RUBY
     end
   end
+
+  def test_a_defined_method_of_a_clone_has_the_wrong_receiver
+    same_as_interpreter(<<~RUBY).counted(:dynamic_call)
+      class Base; def value = 1; end
+      12.times do
+        object = Class.new(Base).new
+        object.define_singleton_method(:value) { |*all| super(*all) }
+        object.singleton_class.prepend(Module.new)
+        p object.value, (object.clone.value rescue $!.class)
+      end
+    RUBY
+  end
 end

@@ -51,6 +51,7 @@ class RutileTest < Minitest::Test
 
   def ruby(*arguments, env: {}, gems: false, launcher: [], **redirections)
     command = [*launcher, RbConfig.ruby, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
+    env = env.merge("RUTILE_OPTS" => "#{env["RUTILE_OPTS"]} --no-replace") if Counters::NO_REPLACE
     Run.new(*Open3.capture3(CLEAN_ENV.merge(env), *command, **LIMITS, **redirections))
   end
 
@@ -62,6 +63,8 @@ class RutileTest < Minitest::Test
   def with_rutile(program, options = "")
     succeed("-rrutile/enable", "-e", program, env: { "RUTILE_OPTS" => "--call-threshold=1 #{options}" })
   end
+
+  def needs_replacements = (skip "it is about a replacement" if Counters::NO_REPLACE)
 
   def assert_prints_only(text, run) = assert_equal([text, ""], [run.out, run.err])
 

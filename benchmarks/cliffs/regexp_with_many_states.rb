@@ -1,4 +1,4 @@
-# A regexp whose automaton outgrows its limit must cost no more than the VM's match.
+# A regexp that has to remember much of its text must cost no more than the VM's match.
 # frozen_string_literal: true
 
 random = Random.new(1)

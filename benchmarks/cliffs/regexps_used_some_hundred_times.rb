@@ -1,4 +1,4 @@
-# Building automata must not cost more than they save, however many regexps qualify.
+# Compiling must not cost more than it saves, however many regexps qualify.
 # frozen_string_literal: true
 
 words = Array.new(50) { |number| "item-#{number * 37}_x" }

@@ -30,7 +30,7 @@ module Rutile
 
       # The gem has no xtask, and Cargo refuses a workspace that lacks a member.
       def stage(workspace)
-        FileUtils.cp_r(%w[Cargo.lock crates].map { |name| File.join(ROOT, name) }, workspace)
+        FileUtils.cp_r(%w[.cargo Cargo.lock crates].map { |name| File.join(ROOT, name) }, workspace)
         manifest = File.binread(File.join(ROOT, "Cargo.toml")).sub(/^members = \[.*?\]/m, 'members = ["crates/*"]')
         File.binwrite(File.join(workspace, "Cargo.toml"), manifest)
       end

@@ -4,9 +4,10 @@ require "optparse"
 require "tmpdir"
 require_relative "bisect/command"
 require_relative "bisect/names"
+require_relative "bisect/replacements"
 
 module Rutile
-  # `rutile bisect`: finds the method whose compilation makes a command fail.
+  # `rutile bisect`: finds the replacement, or the method whose compilation, makes a command fail.
   class Bisect
     # Says why there is no such method to be found.
     class DeadEnd < StandardError; end
@@ -16,6 +17,7 @@ module Rutile
     # How many separate faults are looked for, and how many methods that one of them needs.
     MOST_METHODS = 4
     FLAKY = "The command fails only some of the time. With --runs=N, each trial gets N runs to fail in."
+    ALWAYS = "The command fails with Rutile even when it compiles nothing. Please report that."
     IDLE = "The command passes, but Rutile compiled nothing in it. `rutile doctor` says whether Rutile can start."
 
     class << self
@@ -52,10 +54,10 @@ module Rutile
     def run
       check_without_rutile
       check_with_rutile
-      @excluded << culprit until cured?
+      cure = without_replacements || without_methods
       raise DeadEnd, FLAKY unless @command.fails?("with Rutile, once more")
 
-      puts "The command passes with:", "  RUTILE_OPTS='#{exclusions.join(" ")}'"
+      puts "The command passes with:", "  RUTILE_OPTS='#{cure}'"
       0
     rescue DeadEnd => e
       puts e.message
@@ -76,9 +78,21 @@ module Rutile
       failures = Array.new(CONFIRMATIONS) { @command.fails?("with Rutile", listing: true) }
       raise DeadEnd, no_fault if failures.none?
       raise DeadEnd, FLAKY unless failures.all?
-      return unless fails_with?([])
+    end
 
-      raise DeadEnd, "The command fails with Rutile even when it compiles nothing. Please report that."
+    def without_replacements
+      found = Replacements.at_fault(@command)
+      return if found.empty?
+
+      puts "The command fails with Rutile's replacement for the VM's #{found.join(" or ")}."
+      Replacements.option(found)
+    end
+
+    def without_methods
+      raise DeadEnd, ALWAYS if fails_with?([])
+
+      @excluded << culprit until cured?
+      exclusions.join(" ")
     end
 
     def no_fault = names.empty? ? IDLE : "The command passes with Rutile, which compiled #{names.size} of its methods."

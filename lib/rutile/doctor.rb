@@ -18,6 +18,7 @@ module Rutile
       def run
         problem = Rutile.send(:start, { call_threshold: 1 }) || trial
         facts.each { |name, value| puts "#{"#{name}:".ljust(18)}#{value}" }
+        puts "", "Replacements for the VM's functions:", *replacements unless problem
         puts "", problem ? "Rutile cannot start: #{problem}." : "Rutile can attach to this Ruby, and its code runs."
         puts "", BUILDS if problem&.include?("; use ") # The remedy is another Ruby.
         problem ? 1 : 0
@@ -29,6 +30,13 @@ module Rutile
         settings = ENV.slice("RUTILE_OPTS", "RUBYOPT", "RUBY_YJIT_ENABLE").reject { |_, value| value.empty? }
         { "Rutile" => "#{VERSION} in #{File.dirname(__dir__, 2)}", "Ruby" => RUBY_DESCRIPTION,
           "Executable" => RbConfig.ruby, **settings }
+      end
+
+      def replacements
+        Native.replacements.lines(chomp: true).map do |line|
+          name, why = line.split(": ", 2)
+          "  #{"#{name}:".ljust(16)}#{why ? "left out, because #{why}" : "in place"}"
+        end
       end
 
       def trial

@@ -46,9 +46,13 @@ module Rutile
       def parameters(lead, optional = 1, *rest, post, required:, constant: 2, computed: lead) = nil
       def anonymous(*) = nil
       def named(*rest) = nil
+      def anonymous_keywords(**) = nil
+      def named_keywords(**rest) = nil
       def marked(*rest) = nil
       ruby2_keywords :marked
       def forwards(...) = forwarding(...)
+      def bare_super = super
+      def empty_super = super()
       def method_missing(*) = super
 
       def calls(any)
@@ -66,6 +70,12 @@ module Rutile
         yields { any ? break : return }
       ensure
         mixed
+      end
+
+      def in_clause(&block)
+        yields { return }
+      ensure
+        block.call(-> {})
       end
 
       def rescues
@@ -86,7 +96,8 @@ module Rutile
       in_class: Sample::IN_CLASS, in_module: Mixin::IN_MODULE, in_method: sample.in_method,
       in_block: sample.yields { -> {} }, in_lambda: sample.yields(&-> { -> {} }), in_bmethod: sample.in_bmethod,
       in_instance_eval: sample.instance_eval { -> {} }, after_specials: sample.specials(:line),
-      after_block_parameter: sample.after_block_parameter { nil }
+      after_block_parameter: sample.after_block_parameter { nil }, in_clause: sample.in_clause { break it },
+      from_method: sample.method(:mixed).to_proc, marked_hash: Hash.ruby2_keywords_hash({}), hash: {}
     }.freeze
 
     class << self

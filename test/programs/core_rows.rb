@@ -20,6 +20,11 @@ NUMBERS = INTEGERS + FLOATS + %w[nil 2r receiver]
 STRINGS = ['"abc"', '""', '"\u00e9t\u00e9"', '"\xff".b', '"ab" * 400', '"abc".freeze', 'Text.new("abc")',
            '"a".encode("US-ASCII")', '"\xe9"', '"ab".encode("UTF-16LE")', 'String.new("\u00e9", capacity: 999)']
 OBJECTS = %w[PLAIN Plain.new Agreeable.new Plain.new.extend(Comparable) nil true false 7 2.5 1e300 :size "abc" [1]]
+require "strscan"
+class Scanner < StringScanner; end
+SCANNERS = %w["ab\\nc" "" "\\u00e9\\n" "\\xff".b].flat_map do |text|
+  ["Scanner.new(#{text})", "Scanner.new(#{text}).tap { it.scan_until(/(x)?(.?\\n|)/m) }"]
+end
 MODULES = %w[Plain Integer Float String Array Hash NilClass Comparable Object]
 
 # By owner: the receivers, and the arguments.
@@ -35,14 +40,17 @@ OPERANDS = {
                 (1..12).zip(1..12).to_h.tap{it.delete(1)} ("aaa".."abz").zip(1..).to_h],
              %w[:a :b 1 1.0 nil "abc" "abc".b Text.new("abc") "made".succ.to_sym]],
   "Regexp" => [%w[/b/ /^\\w+$/ /(a)\\1/ /\\u00e9/ Class.new(Regexp).new("c")], STRINGS + %w[nil :abc 1]],
-  "Thread" => [%w[Thread], []],
+  "Set" => [%w[Set[] Set[:a,1,"abc"] Set[*1..40,nil] Set[Text.new("abc")] Set["abc",:b].compare_by_identity],
+            %w[:a :b 1 1.0 nil "abc" "abc".b Text.new("abc")]],
+  "Thread" => [%w[Thread Class.new(Thread){define_method(:inspect){"thread"}}.new{}.join], %w[:a "a" 1]],
   "String" => [STRINGS, STRINGS + %w[0 2 3 -1 -9 255 1.5 nil :abc /b/ /^$/]],
+  "StringScanner" => [SCANNERS + ["Scanner.allocate"], %w[0 1 2 9 -1 1.5 nil :a]],
   "Symbol" => [%w[:size :other "made".succ.to_sym], OBJECTS],
   "Nil" => [%w[nil], OBJECTS],
   "True" => [%w[true], OBJECTS],
   "False" => [%w[false], OBJECTS],
   "Module" => [MODULES, OBJECTS],
-  "Kernel" => [OBJECTS, OBJECTS + MODULES + %w[:absent :puts receiver receiver.class]],
+  "Kernel" => [OBJECTS + %w[{a:1}], OBJECTS + MODULES + %w[:absent :puts receiver receiver.class]],
   "BasicObject" => [OBJECTS, OBJECTS]
 }
 MAKERS = Hash.new { |makers, source| makers[source] = eval("->(receiver) { #{source} }") }

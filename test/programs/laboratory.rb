@@ -12,7 +12,6 @@ module Laboratory
       class_eval("def #{name}(#{Array.new(count) { "k#{_1}: self" }.join(", ")}) = -> {}", __FILE__, __LINE__)
     end
 
-    def forwards(...) = -> {}
     def refined = nil
   end
 
@@ -35,7 +34,7 @@ module Laboratory
     def witnesses
       sample = Sample.new
       @witnesses = { sample: Sample, module: Refiner, refinement: Refiner::REFINEMENT, in_plain_class: Plain::LAMBDA,
-                     in_refined_class: Refined::LAMBDA, sent: sample.send(:forwards), called: sample.forwards,
+                     in_refined_class: Refined::LAMBDA,
                      most_keywords: sample.most_keywords, one_keyword_more: sample.one_keyword_more }
     end
 
@@ -48,6 +47,12 @@ module Laboratory
     def collect_major = GC.start
     def stress = GC.stress = true
     def relax = GC.stress = false
+
+    def plain_object = Object.new
+    def object_with_finalizer = Object.new.tap { ObjectSpace.define_finalizer(it, closure) }
+    def object_with_id = Object.new.tap(&:object_id)
+    def match_at_third_character = "ééa".match(/a/).tap { it.offset(0) }
+    def closure = proc { self }
 
     def wait_for_a_thread = Thread.new { sleep 0.001 }.join
 

@@ -4,6 +4,9 @@ require "json"
 
 # What Rutile counted while a program ran: `Rutile.stats`, and how many sites it lowered each way.
 class Counters
+  # With NO_REPLACE=1, every test runs with every replacement off. The paths then differ, so only outputs are compared.
+  NO_REPLACE = ENV.key?("NO_REPLACE")
+
   # `reports` are the prelude's. The last two were made before and after the program.
   def initialize(test, reports)
     before, after = reports.last(2).map { |line| JSON.parse(line).each_slice(2).to_h.transform_keys(&:to_sym) }
@@ -17,6 +20,8 @@ class Counters
 
   # Asserts that each of `names` went up, and that each of `amounts` is that number or within that range.
   def counted(*names, **amounts)
+    return self if NO_REPLACE
+
     names.to_h { |name| [name, 1..] }.merge(amounts).each do |name, amount|
       @test.assert_operator amount, :===, self[name], "#{name} is wrong in #{nonzero}"
     end

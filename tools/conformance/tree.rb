@@ -5,9 +5,10 @@ require "fileutils"
 module Conformance
   # A temporary copy of CRuby's tests, which write beside themselves.
   module Tree
-    COPIED = %w[
-      bootstraptest spec/mspec spec/ruby test/.excludes test/lib test/ruby test/runner.rb tool/lib tool/test
-    ].freeze
+    # Those that lean hardest on the functions that Rutile replaces.
+    LIBRARIES = %w[date erb json objspace psych stringio strscan].freeze
+    COPIED = (%w[bootstraptest spec/mspec spec/ruby test/.excludes test/lib test/ruby test/runner.rb] +
+              %w[tool/lib tool/test] + LIBRARIES.map { "test/#{_1}" }).freeze
 
     # Empty stand-ins let test_call.rb, test_keyword.rb and others load. The few tests that do call these extensions
     # then fail in the interpreter, and so are skipped.

@@ -23,6 +23,10 @@ PAYER = "->(turns) { z = 0#{" + turns - turns" * 10}; z += 1 while z < turns }".
 PAYERS = 8
 TURNS = 30_000
 
+# Under a limit on memory Rutile has no buffers and no thread. So the server watches each child's size instead.
+MOST_PAGES = 1 << 20
+LOOKS_PER_SECOND = 10
+
 def native = Rutile.const_get(:Native)
 
 def fill_memory
@@ -41,13 +45,12 @@ def compiled_payers
 end
 
 trap("ABRT", "SYSTEM_DEFAULT") # A panic has said where it is, and Ruby's own report is slow to write.
-# Under a limit on the address space instead, Rutile would not compile in the background.
-{ CORE: 0, FSIZE: 16 << 20, DATA: 4 << 30 }.each { |resource, limit| Process.setrlimit(resource, limit) }
+{ CORE: 0, FSIZE: 16 << 20 }.each { |resource, limit| Process.setrlimit(resource, limit) }
 if defined?(Rutile)
   exit 1 unless Rutile.enable
   words = ENV.fetch("RUTILE_OPTS", "").split
   fill_memory if words.include?("--mem-size=1")
-  payers = compiled_payers if words.empty?
+  payers = compiled_payers if words.all?("--sync")
   rutile = native
 end
 # What has grown old is neither marked nor written to in a child's minor collections.
@@ -81,7 +84,10 @@ while (request = $stdin.gets(chomp: true))
     exit!(0)
   end
   writer.close
-  finished = reader.wait_readable(limit.to_f)
+  looks = limit.to_f * LOOKS_PER_SECOND
+  until (finished = reader.wait_readable(1.0 / LOOKS_PER_SECOND))
+    break if (looks -= 1) <= 0 || File.read("/proc/#{child}/statm").split[1].to_i > MOST_PAGES
+  end
   Process.kill(:KILL, child) unless finished
   _, status = Process.wait2(child)
   ending = status.signaled? ? "signal #{Signal.signame(status.termsig)}" : "exit #{status.exitstatus}"

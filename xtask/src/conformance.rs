@@ -15,8 +15,8 @@ pub struct Options {
     /// CRuby's source, best of the same version as the Ruby in use
     #[arg(long, value_name = "CRUBY_DIR")]
     src: PathBuf,
-    /// A suite to run; repeat for more [default: all three]
-    #[arg(long = "suite", value_name = "NAME", value_parser = ["bootstrap", "spec", "unit"])]
+    /// A suite to run; repeat for more [default: all four]
+    #[arg(long = "suite", value_name = "NAME", value_parser = ["bootstrap", "spec", "unit", "library"])]
     suites: Vec<String>,
     /// Run only files whose path in CRUBY_DIR, or base name, matches; repeat for more
     #[arg(long = "files", value_name = "GLOB")]

@@ -199,7 +199,7 @@ impl<'a> BlockAllocator<'a> {
         self.advance(value.index());
         match inst.op {
             Op::Call(..) => self.clear_for_call(survives_c_call),
-            Op::CallRuby { .. } | Op::FinishCall(..) => self.clear_for_call(|_| false),
+            Op::CallRuby { .. } | Op::FinishCall(..) | Op::FinishLoop { .. } => self.clear_for_call(|_| false),
             Op::Pin(_) => {}
             _ => self.load(&operands),
         }

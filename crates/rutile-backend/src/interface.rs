@@ -12,8 +12,14 @@ use ir::{Comparison, FloatOp, Width};
 pub trait MacroAssembler: Sized {
     /// The bytes that one prefetch brings in.
     const CACHE_LINE: i32;
+    /// How many `Value` registers, from the first, a C function need not preserve.
+    const VOLATILE_VALUES: usize;
     /// Words of the entry frame that are free for the entry routine's own use.
     const ENTRY_WORDS: [Pointer; 2];
+    /// The first of nine more, in a row.
+    const ENTRY_RECORD: Pointer;
+    /// The stack pointer, from `EntryFrame`, as the native frame that the entry routine calls starts.
+    const OUTERMOST_FRAME: i32;
 
     // The buffer.
 
@@ -42,6 +48,8 @@ pub trait MacroAssembler: Sized {
     fn store(&mut self, width: Width, to: Pointer, from: Register);
     fn store_immediate(&mut self, width: Width, to: Pointer, immediate: i32);
     fn address_of(&mut self, to: Register, memory: Pointer);
+    /// The label must be a far one.
+    fn address_of_label(&mut self, to: Register, label: Label);
     fn prefetch(&mut self, memory: Pointer);
 
     // Arithmetic on words.
@@ -108,6 +116,8 @@ pub trait MacroAssembler: Sized {
     fn branch(&mut self, branch: Branch);
     /// Calls a shared routine. The call is as long as a patch.
     fn call(&mut self, routine: Fixed);
+    /// Calls a shared routine from a function that C called, and that has made no frame.
+    fn call_from_leaf(&mut self, routine: Fixed);
     /// Calls a C function anywhere in the process. It may change every register that C need not preserve.
     fn call_c(&mut self, address: usize);
     fn ret(&mut self);
@@ -125,6 +135,9 @@ pub trait MacroAssembler: Sized {
     fn open_native_call(&mut self);
     /// Comes after that call, and restores `Stack`. It may change `T1`.
     fn close_native_call(&mut self);
+    /// Drops the native frames above one whose stack pointer was this as it started. `EntryFrame` must be its entry
+    /// frame. It changes `T1`.
+    fn cut_back_to(&mut self, stack_pointer: Register);
     /// The bytes of the machine's stack that such a call takes: a power of two, and at most 64.
     fn native_call_size() -> u32;
     /// One of the entry frame's spill slots.

@@ -8,6 +8,6 @@ pub use chosen::{FLOAT_REGISTERS, Masm, PRESERVED_REGISTERS, REGISTERS, SPILL_SL
 // Reading the values of code that has stopped at a stub or an exit.
 pub use chosen::{SavedRegisters, SpillArea};
 // Placing and patching code, ours and the C compiler's.
-pub use chosen::{ForeignCall, PAGE, PATCH_SIZE, REACH, calls_in, follow, jump_between};
+pub use chosen::{ForeignCall, PAGE, PATCH_SIZE, REACH, calls_in, follow, jump_between, screen, trampoline};
 // Showing code to people and to profilers.
 pub use chosen::{disassemble, link_frames};

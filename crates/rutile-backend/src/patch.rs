@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::branch::Branch;
 use crate::interface::MacroAssembler;
-pub use crate::machine::{ForeignCall, PAGE, REACH, calls_in, follow};
+pub use crate::machine::{ForeignCall, PAGE, REACH, calls_in, follow, screen, trampoline};
 use crate::machine::{Masm, PATCH_SIZE, jump_between};
 use crate::operand::Condition;
 use crate::target::{CodeOffset, Fixed, Patchable};

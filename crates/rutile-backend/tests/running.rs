@@ -113,6 +113,25 @@ fn arithmetic_wraps() {
 }
 
 #[test]
+fn the_address_of_a_label_leads_to_it_from_either_side() {
+    let page = TestPage::with(|masm| {
+        let (start, earlier, later) = (masm.far_label(), masm.far_label(), masm.far_label());
+        masm.jump(start);
+        masm.bind(earlier);
+        returning(1)(masm);
+        masm.bind(start);
+        masm.address_of_label(T0, earlier);
+        masm.address_of_label(Value(3), later);
+        masm.compare(A, B);
+        masm.mov_if(Condition::NotEqual, T0, Value(3));
+        masm.jump_through(T0);
+        masm.bind(later);
+        returning(2)(masm);
+    });
+    assert_eq!([page.run(0, 0), page.run(0, 1)], [1, 2]);
+}
+
+#[test]
 fn checked_arithmetic_tells_of_overflow() {
     let check = |op, expected: fn(i64, i64) -> Option<i64>| {
         let page = TestPage::with(|masm| {

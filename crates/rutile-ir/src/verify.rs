@@ -89,7 +89,7 @@ impl Verifier<'_> {
         let operands = op.operands();
         match *op {
             Op::Param(_) | Op::Const(_) | Op::New(..) | Op::ShowFrame(_) | Op::CallRuby { .. } => Ok(()),
-            Op::Phi | Op::Copy(_) | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) => {
+            Op::Phi | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) => {
                 Err("only a region has this operation".into())
             }
             Op::Reshape(..) => self.expect_all(operands, Type::HEAP),
@@ -107,7 +107,9 @@ impl Verifier<'_> {
             Op::Guard(test, _) => self.test(test),
             Op::WriteBarrier(parent, child, _) => self.expect(parent, Type::HEAP).and(self.expect(child, Type::ANY)),
             Op::Call(..) => self.expect_all(operands, BITS.or(Type::DOUBLE)),
-            Op::FinishCall(..) | Op::Pin(_) | Op::PrefetchNextSlots(..) => self.expect_all(operands, Type::ANY),
+            Op::FinishCall(..) | Op::FinishLoop { .. } | Op::Pin(_) | Op::PrefetchNextSlots(..) => {
+                self.expect_all(operands, Type::ANY)
+            }
         }?;
         op.edge().map_or(Ok(()), |edge| self.edge(edge))?;
 
@@ -117,7 +119,7 @@ impl Verifier<'_> {
             self.types[value.index()] = ty;
         }
         self.ran_ruby |= op.effect() == Effect::RunsRuby;
-        if matches!(op, Op::CallRuby { .. } | Op::FinishCall(..)) {
+        if matches!(op, Op::CallRuby { .. } | Op::FinishCall(..) | Op::FinishLoop { .. }) {
             self.lost = self.types.len();
         }
         Ok(())
@@ -159,7 +161,7 @@ pub fn verify_graph(graph: &Graph) -> Checked {
                 Op::Guard(test, _) => matches!(test.predicate, Predicate::CompareDoubles(..)),
                 _ => false,
             };
-            let is_mixed = matches!(op, Op::Call(..) | Op::Select(..) | Op::Copy(_));
+            let is_mixed = matches!(op, Op::Call(..) | Op::Select(..));
             if !is_mixed && op.operands().into_iter().any(|operand| is_double(operand) != takes_doubles) {
                 return Err(format!("v{} has an operand of the wrong representation", value.index()));
             }

@@ -101,12 +101,20 @@ handles! {
     Proc;
     /// A lexical scope: the class that `def` and constants go to, with its refinements and default visibility.
     LexicalScope;
+    /// A place on the machine's stack that a raise or a throw jumps to.
+    Tag;
     /// A list of hooks.
     HookList;
     /// The event that a hook is handling.
     Trace;
     /// What `rb_debug_inspector_open` passes on.
     Inspector;
+    /// What Onigmo has compiled from a Regexp's source, for one encoding.
+    Regex;
+    /// Onigmo's description of an encoding.
+    CharsetTable;
+    /// Where the groups of a match begin and end.
+    MatchRegisters;
 }
 
 /// A `VALUE`.

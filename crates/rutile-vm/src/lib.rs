@@ -29,24 +29,33 @@ pub mod sys;
 pub mod yjit;
 
 pub use abi::{BasicOp, BuiltinType, CallFlags, Core, Instruction};
-pub use calls::{CFunction, MethodBody, Variadic, Visibility, forget_methods};
+pub use calls::{
+    CFunction, METHOD_HOOKS, MethodBody, Resolved, TARGET_CALLS, Target, Variadic, Visibility, close_targets,
+    forget_all_targets, forget_code_of_targets, forget_method, forget_targets,
+};
+pub use code::{Clause, PlainBlock, Start};
 pub use code::{
     Decoded, IseqKind, Keywords, Mark, Name, PAYLOAD_ADDRESS, Params, Text, learn_opcodes, private_call,
     traced_branches,
 };
 pub use collector::{
-    Heap, Marker, Memo, allocations_are_traced, close_memos, event_flags_address, forget_memos, limit_memos, pools,
+    Heap, Marker, Memo, Sweep, allocations_are_traced, buffers, close_memos, event_flags_address, forget_memos,
+    limit_memos, pools,
 };
+pub use frames::{EntryTag, Obstacle, TagLayout, Throw, ThrowData, is_outside_guarded_call};
 pub use frames::{
-    FrameStart, Home, INLINED, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame, VirtualFrames,
-    clear_last_match, innermost_iseqs, inspector, profile_frames, raise_stack_overflow, raise_type_error, reentry,
-    scan_stacks, sightings, unless_out_of_memory, warn,
+    FrameStart, Home, INLINED, LastMatch, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame,
+    VirtualFrames, clear_last_match, innermost_iseqs, inspector, profile_frames, raise_stack_overflow,
+    raise_type_error, reentry, scan_stacks, sightings, unless_out_of_memory, warn,
 };
 pub use handles::{
-    BlockHandler, Builtin, CallData, CallInfo, Captured, Class, ConstantCache, ControlFrame, Ec, Env, Field, Id, Iseq,
-    LexicalScope, Method, Pc, Proc, RArray, RHash, Shape, Value,
+    BlockHandler, Builtin, CallData, CallInfo, Captured, CharsetTable, Class, ConstantCache, ControlFrame, Ec, Env,
+    Field, Id, Iseq, LexicalScope, MatchRegisters, Method, Pc, Proc, RArray, RHash, Regex, Shape, Value,
 };
-pub use objects::{Blank, Bytes, Lookup, Opaque, Sum};
+pub use objects::{
+    Blank, Bytes, Characters, Charset, Coding, Draft, Eql, FieldSpot, HashCode, Interned, LONGEST_EMBEDDED, Lookup,
+    MatchData, Opaque, SearchHints, SmallHash, SpareRegisters, Sum, Writable, copy_bytes, hashing,
+};
 pub use state::{
     PostponedJob, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced,
     is_multi_ractor, traced_targets, warns_about_performance,

@@ -1,11 +1,34 @@
 //! VM-wide state: the current context, core classes, redefined operators, tracing and the VM's lock.
 
 use crate::abi::*;
-use crate::handles::{Class, Ec, HookList, Iseq, Record, Value};
+use crate::handles::{Class, Ec, HookList, Iseq, Ractor, Record, Value};
 use crate::sys::{self, read_global, symbol};
 
 impl Ec {
     pub fn current() -> Self {
+        Self::try_current().expect("this thread runs Ruby")
+    }
+
+    /// The current context, found without a call, or `None` once Ractors are in use. The VM's lock must be held.
+    #[inline(always)]
+    pub fn of_sole_ractor() -> Option<Self> {
+        /// Without a limit, the main thread's stack is said to reach over those of the others.
+        const LARGEST_STACK: usize = 1 << 30;
+        let named = read_global::<Option<Ractor>>(&symbol::ruby_single_main_ractor)?.get(RACTOR_RUNNING_CONTEXT);
+        // A thread that is starting names itself there without the lock. So the context must own the stack that we are on.
+        let here = std::mem::MaybeUninit::<u8>::uninit();
+        let owns_stack = |ec: &Self| {
+            let depth = ec.get(EC_MACHINE_STACK_START).wrapping_sub(&raw const here as usize);
+            depth < ec.get(EC_MACHINE_STACK_SIZE).min(LARGEST_STACK)
+        };
+        let ec = named.filter(owns_stack).unwrap_or_else(Self::current_by_call);
+        debug_assert!(Self::try_current() == Some(ec));
+        Some(ec)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn current_by_call() -> Self {
         Self::try_current().expect("this thread runs Ruby")
     }
 
@@ -27,6 +50,13 @@ impl Ec {
         self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_EVENTS) & events != 0
     }
 
+    /// Whether a hook may listen for the end of a method or a block.
+    #[inline]
+    pub(crate) fn hears_returns(self) -> bool {
+        self.listens_for(EVENT_CALL_OR_RETURN | EVENT_C_CALL_OR_RETURN | EVENT_BLOCK_CALL_OR_RETURN)
+            || self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_TARGETED_HOOKS) != 0
+    }
+
     /// Whether its Ractor has any hook, on all code or on one method.
     #[inline]
     pub fn has_hooks(self) -> bool {
@@ -35,6 +65,7 @@ impl Ec {
 }
 
 impl Core {
+    #[inline]
     pub fn class(self) -> Class {
         read_global(match self {
             Self::Array => &symbol::rb_cArray,
@@ -55,6 +86,7 @@ impl Core {
             Self::Proc => &symbol::rb_cProc,
             Self::Range => &symbol::rb_cRange,
             Self::Regexp => &symbol::rb_cRegexp,
+            Self::Set => &symbol::rb_cSet,
             Self::Thread => &symbol::rb_cThread,
             Self::String => &symbol::rb_cString,
             Self::Struct => &symbol::rb_cStruct,
@@ -75,6 +107,12 @@ impl Value {
         read_global(&symbol::rb_block_param_proxy)
     }
 
+    /// `$,`, with which `join` joins unless it is told otherwise.
+    #[inline]
+    pub fn output_separator() -> Self {
+        read_global(&symbol::rb_output_fs)
+    }
+
     pub fn main() -> Self {
         sys::rb_vm_top_self()
     }
@@ -87,8 +125,9 @@ impl BasicOp {
     }
 }
 
+#[inline(always)]
 pub fn is_multi_ractor() -> bool {
-    sys::rb_jit_multi_ractor_p()
+    read_global::<usize>(&symbol::ruby_single_main_ractor) == 0
 }
 
 /// Whether a hook in any Ractor listens for `c_call` or `c_return`. The VM's count of those can be off by one, after
@@ -107,6 +146,13 @@ pub fn events_ever_traced() -> u32 {
 #[inline]
 pub fn continuations_are_loaded() -> bool {
     read_global::<Value>(&symbol::rb_cContinuation) != Value::FALSE
+}
+
+impl Iseq {
+    pub fn has_own_hooks(self) -> bool {
+        // SAFETY: it only looks the ISEQ up.
+        unsafe { sys::rb_iseq_local_hooks(self, Ec::current().ractor(), false) != 0 }
+    }
 }
 
 /// The ISEQs on which this Ractor has hooks of their own.

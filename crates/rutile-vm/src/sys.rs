@@ -33,6 +33,13 @@ impl Symbol {
         self.address.load(Ordering::Relaxed) != 0
     }
 
+    /// For a hot path that runs only once the symbol is bound.
+    #[inline(always)]
+    pub fn bound_address(&self) -> usize {
+        debug_assert!(self.is_bound(), "{} is used before attaching", self.name);
+        self.address.load(Ordering::Relaxed)
+    }
+
     pub fn address(&self) -> usize {
         let address = self.address.load(Ordering::Relaxed);
         assert!(address != 0, "{} is used before attaching", self.name);
@@ -48,23 +55,28 @@ pub mod detoured {
     pub static rb_class_inherited_p: Symbol = Symbol::named("rb_class_inherited_p");
     pub static rb_vm_exec: Symbol = Symbol::named("rb_vm_exec");
     pub static thread_profile_frames: Symbol = Symbol::named("thread_profile_frames");
+    pub static rb_ary_new: Symbol = Symbol::named("rb_ary_new");
+    pub static rb_ary_new_from_values: Symbol = Symbol::named("rb_ary_new_from_values");
+    pub static tr_trans: Symbol = Symbol::named("tr_trans");
     pub static vm_trace: Symbol = Symbol::named("vm_trace");
     pub static rb_ractor_finish_marking: Symbol = Symbol::named("rb_ractor_finish_marking");
 }
 
 macro_rules! wrapper {
     (safe $name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)?) => {
+        #[inline(always)]
         pub fn $name($($arg: $ty),*) $(-> $result)? {
             // SAFETY: the symbol has this C signature, and live handles are all that it needs.
-            unsafe { std::mem::transmute::<usize, extern "C" fn($($ty),*) $(-> $result)?>(symbol::$name.address())($($arg),*) }
+            unsafe { std::mem::transmute::<usize, extern "C" fn($($ty),*) $(-> $result)?>(symbol::$name.bound_address())($($arg),*) }
         }
     };
     (unsafe $name:ident($($arg:ident: $ty:ty),*) $(-> $result:ty)?) => {
         /// # Safety
         /// The arguments must suit the C function. If it can raise, no Rust frame below may own anything.
+        #[inline(always)]
         pub unsafe fn $name($($arg: $ty),*) $(-> $result)? {
             // SAFETY: the symbol has this C signature; the rest is the caller's promise.
-            unsafe { std::mem::transmute::<usize, extern "C" fn($($ty),*) $(-> $result)?>(symbol::$name.address())($($arg),*) }
+            unsafe { std::mem::transmute::<usize, extern "C" fn($($ty),*) $(-> $result)?>(symbol::$name.bound_address())($($arg),*) }
         }
     };
 }
@@ -91,25 +103,30 @@ imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
-        rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_vm_event_flags
+        rb_cSet rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_single_main_ractor ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_false rb_obj_equal rb_obj_not rb_obj_not_equal
         rb_eTypeError rb_eSysStackError rb_eSystemCallError rb_cWarningBuffer rb_cContinuation
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
         first_jit_cont rb_yjit_live_iseq_count rb_yjit_iseq_alloc_count
+        rb_output_fs
     }
 
     // The state of the VM.
     safe fn rb_current_ec_noinline() -> Option<Ec>;
     safe fn rb_vm_top_self() -> Value;
+    safe fn rb_thread_alone() -> c_int;
     safe fn rb_thread_current() -> Value;
-    safe fn rb_jit_multi_ractor_p() -> bool;
+    safe fn rb_obj_is_kind_of(object: Value, class: Class) -> Value;
+    unsafe fn rb_thread_local_aref(thread: Value, name: Id) -> Value;
+    safe fn rb_frame_this_func() -> Option<Id>;
     safe fn rb_c_method_tracing_currently_enabled(ec: Ec) -> bool;
     safe fn rb_warning_category_enabled_p(category: c_int) -> bool;
     unsafe fn rb_BASIC_OP_UNREDEFINED_P(operator: u32, classes: u32) -> bool;
     unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_yjit_tracing_invalidate_all();
+    unsafe fn rb_iseq_local_hooks(iseq: Iseq, ractor: usize, creates: bool) -> usize;
     unsafe fn rb_ractor_targeted_hooks(ractor: usize) -> usize;
     unsafe fn rb_st_foreach(table: usize, visit: unsafe extern "C" fn(usize, usize, usize) -> c_int, data: usize) -> c_int;
     safe fn rb_postponed_job_preregister(flags: u32, run: extern "C" fn(usize), data: usize) -> u32;
@@ -130,13 +147,17 @@ imports! {
     // The collector.
     unsafe fn rb_gc_stat(key: Value) -> usize;
     unsafe fn rb_gc_latest_gc_info(key: Value) -> Value;
+    unsafe fn ruby_xfree(block: *mut u8);
+    safe fn rb_gc_adjust_memory_usage(change: isize);
     safe fn rb_gc_count() -> usize;
     safe fn rb_during_gc() -> c_int;
     safe fn rb_gc_modular_gc_loaded_p() -> bool;
     unsafe fn rb_gc_obj_slot_size(object: Value) -> usize;
     unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
     unsafe fn rb_gc_register_address(slot: *mut Value);
+    unsafe fn rb_objspace_garbage_object_p(object: Value) -> c_int;
     unsafe fn rb_gc_mark(object: Value);
+    unsafe fn ruby_xmalloc(size: usize) -> *mut u8;
     unsafe fn rb_gc_writebarrier(parent: Value, child: Value);
     unsafe fn rb_gc_writebarrier_remember(object: Value);
 
@@ -153,6 +174,8 @@ imports! {
     unsafe fn rb_check_type(value: Value, builtin: u32);
     unsafe fn rb_ary_resize(array: Value, length: i64) -> Value;
     unsafe fn rb_ary_store(array: Value, index: i64, item: Value);
+    unsafe fn rb_ary_cat(array: Value, items: *const Value, count: usize) -> Value;
+    unsafe fn rb_ary_dup(array: Value) -> Value;
     unsafe fn rb_ary_push(array: Value, item: Value) -> Value;
     safe fn rb_ary_new_capa(capacity: usize) -> Value;
     unsafe fn rb_range_new(first: Value, last: Value, exclusive: c_int) -> Value;
@@ -163,9 +186,16 @@ imports! {
     unsafe fn rb_funcallv(receiver: Value, name: Id, count: c_int, arguments: *const Value) -> Value;
     unsafe fn rb_hash_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize);
     unsafe fn rb_any_hash(key: Value) -> u64;
+    unsafe fn rb_str_hash(string: Value) -> u64;
+    unsafe fn rb_utf8_str_new(bytes: *const u8, length: usize) -> Value;
+    safe fn rb_st_hash_uint32(hash: u64, number: u32) -> u64;
+    safe fn rb_st_hash_end(hash: u64) -> u64;
+    unsafe fn rb_hash_key_str(string: Value) -> Value;
+    unsafe fn rb_st_init_existing_table_with_size(table: *mut c_void, kind: usize, room: usize) -> usize;
+    unsafe fn rb_st_add_direct_with_hash(table: *mut c_void, key: Value, value: Value, hash: u64);
+    unsafe fn rb_st_compact_table(table: *mut c_void);
     unsafe fn rb_equal_opt(a: Value, b: Value) -> Value;
     unsafe fn rb_str_equal(a: Value, b: Value) -> Value;
-    unsafe fn rb_str_hash_cmp(a: Value, b: Value) -> c_int;
     safe fn rb_hash_new() -> Value;
     unsafe fn rb_hash_aset(hash: Value, key: Value, value: Value) -> Value;
     unsafe fn rb_hash_delete(hash: Value, key: Value) -> Value;
@@ -175,6 +205,18 @@ imports! {
     unsafe fn rb_enc_str_coderange(string: Value) -> u32;
     safe fn rb_str_buf_new(capacity: usize) -> Value;
     unsafe fn rb_str_buf_append(string: Value, other: Value) -> Value;
+    unsafe fn rb_str_capacity(string: Value) -> usize;
+    unsafe fn rb_str_modify_expand(string: Value, more: usize);
+    unsafe fn rb_str_subseq(string: Value, offset: usize, count: usize) -> Value;
+    unsafe fn rb_str_byte_substr(string: Value, offset: Value, count: Value) -> Value;
+    unsafe fn rb_str_dup(string: Value) -> Value;
+    unsafe fn rb_str_intern(string: Value) -> Value;
+    unsafe fn rb_str_length(string: Value) -> Value;
+    unsafe fn rb_str_opt_plus(string: Value, other: Value) -> Value;
+    unsafe fn rb_ec_str_resurrect(ec: Ec, literal: Value, is_chilled: bool) -> Value;
+    unsafe fn rb_sym2str(symbol: Value) -> Value;
+    unsafe fn rb_sym_to_s(symbol: Value) -> Value;
+    unsafe fn rb_fix_to_s(fixnum: Value) -> Value;
     unsafe fn rb_str_concat_literals(count: usize, parts: *const Value) -> Value;
     safe fn rb_reg_alloc() -> Value;
     unsafe fn rb_reg_init_copy(copy: Value, original: Value) -> Value;
@@ -183,17 +225,19 @@ imports! {
     unsafe fn rb_ary_clear(array: Value) -> Value;
     safe fn rb_obj_freeze(object: Value) -> Value;
     unsafe fn rb_check_id(name: *mut Value) -> Option<Id>;
+    unsafe fn rb_check_id_cstr(name: *const u8, length: usize, encoding: usize) -> Option<Id>;
+    safe fn rb_usascii_encoding() -> usize;
     safe fn rb_vm_empty_cc() -> usize;
     unsafe fn rb_reg_options(regexp: Value) -> c_int;
     unsafe fn rb_str_resurrect(string: Value) -> Value;
     unsafe fn rb_RSTRING_PTR(string: Value) -> *const u8;
-    unsafe fn rb_hash_stlike_foreach(hash: Value, visit: unsafe extern "C" fn(Value, Value, usize) -> c_int, data: usize) -> c_int;
     unsafe fn rb_hash_stlike_lookup(hash: Value, key: Value, found: *mut Value) -> c_int;
     safe fn rb_obj_is_proc(value: Value) -> Value;
     unsafe fn rb_jit_get_proc_ptr(proc: Value) -> usize;
 
     // Classes and shapes.
     safe fn rb_mod_name(class: Class) -> Value;
+    safe fn rb_const_lookup(class: Class, name: Id) -> usize;
     safe fn rb_RCLASS_ORIGIN(class: Class) -> Class;
     safe fn rb_class_get_superclass(class: Class) -> Option<Class>;
     unsafe fn rb_class_attached_object(class: Class) -> Value;
@@ -272,6 +316,7 @@ imports! {
     unsafe fn rb_vm_ifunc_new(function: usize, data: usize, fewest: c_int, most: c_int) -> Iseq;
     unsafe fn rb_debug_inspector_frame_self_get(inspector: Inspector, index: i64) -> Value;
     unsafe fn rb_jump_tag(state: u32);
+    unsafe fn rb_vm_throw(ec: Ec, frame: ControlFrame, state: u32, value: Value) -> Value;
     unsafe fn rb_vm_exec(ec: Ec) -> Value;
     unsafe fn rb_vm_pop_cfunc_frame();
     unsafe fn rb_full_cfunc_return(ec: Ec, result: Value);
@@ -282,6 +327,9 @@ imports! {
     unsafe fn rb_vm_method_cfunc_is(iseq: Iseq, call: CallData, receiver: Value, function: usize) -> c_int;
     unsafe fn rb_vm_setclassvariable(iseq: Iseq, frame: ControlFrame, name: Id, value: Value, cache: usize);
     unsafe fn rb_obj_hide(object: Value) -> Value;
+    unsafe fn rb_hash_dup(hash: Value) -> Value;
+    unsafe fn rb_hash_bulk_insert(count: i64, items: *const Value, hash: Value);
+    unsafe fn rb_ivar_set(object: Value, name: Id, value: Value) -> Value;
     unsafe fn rb_attr_get(object: Value, name: Id) -> Value;
     unsafe fn rb_ary_concat(array: Value, other: Value) -> Value;
     unsafe fn rb_hash_aref(hash: Value, key: Value) -> Value;
@@ -293,13 +341,17 @@ imports! {
     unsafe fn rb_yield(value: Value) -> Value;
     unsafe fn rb_yield_values2(count: c_int, values: *const Value) -> Value;
     unsafe fn rb_vm_call0(ec: Ec, receiver: Value, name: Id, count: c_int, arguments: *const Value, method: Method, keywords: c_int) -> Value;
+    unsafe fn rb_vm_sendforward(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
+    unsafe fn rb_vm_invokesuper(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
+    unsafe fn rb_vm_invokesuperforward(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
     unsafe fn rb_vm_send(ec: Ec, frame: ControlFrame, call: CallData, block: Option<Iseq>) -> Value;
     unsafe fn rb_vm_invokeblock(ec: Ec, frame: ControlFrame, call: CallData) -> Value;
 }
 
+#[inline(always)]
 pub(crate) fn read_global<T: Copy>(symbol: &Symbol) -> T {
     // SAFETY: each caller names a global of type `T`.
-    unsafe { (symbol.address() as *const T).read() }
+    unsafe { (symbol.bound_address() as *const T).read() }
 }
 
 /// Reads a C string that the VM owns.

@@ -31,7 +31,7 @@ impl Mode {
         match self {
             Self::Baseline => &[
                 "",
-                "",
+                "--sync",
                 "--call-threshold=30",
                 "--call-threshold=1 --max-tier=1",
                 "--call-threshold=2 --max-versions=1 --max-tier=1",

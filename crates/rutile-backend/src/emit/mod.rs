@@ -42,7 +42,7 @@ pub trait Expander {
     fn predicate(&self, emitter: &mut Emitter, predicate: Predicate) -> Condition;
     /// Leaves the frame, and returns `T0`.
     fn return_value(&self, masm: &mut Masm);
-    /// Leaves every native frame, and throws `T0`.
+    /// Throws what is on top of the stack, in the way that `T0` says.
     fn throw_value(&self, masm: &mut Masm);
     /// The routine that a region's exits call.
     fn deoptimization_routine(&self) -> Fixed;
@@ -172,6 +172,10 @@ impl<'a> Emitter<'a> {
             (Place::FloatRegister(to), Place::FloatRegister(from)) => self.masm.mov_double(float(to), float(from)),
             (Place::FloatRegister(to), Place::Spill(from)) => self.masm.load_double(float(to), self.spill_slot(from)),
             (Place::Spill(to), Place::FloatRegister(from)) => self.masm.store_double(self.spill_slot(to), float(from)),
+            (Place::Spill(to), Place::Spill(from)) => {
+                self.masm.load(Word, T1, self.spill_slot(from));
+                self.masm.store(Word, self.spill_slot(to), T1);
+            }
             _ => unreachable!("no move from {from:?} to {to:?}"),
         }
     }

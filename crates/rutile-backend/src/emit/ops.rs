@@ -12,7 +12,6 @@ impl Emitter<'_> {
     pub(super) fn op(&mut self, result: Val, op: &Op) {
         match *op {
             Op::Param(_) | Op::Phi | Op::Const(_) | Op::LoopEntry(..) => unreachable!("{op:?} takes no code"),
-            Op::Copy(constant) => self.place_constant(result, constant),
             Op::Checkpoint(exit) => self.checkpoint(exit),
             Op::Load(address, width) => {
                 let from = self.memory(address);
@@ -78,21 +77,23 @@ impl Emitter<'_> {
             | Op::EnvBarrier(_)
             | Op::ShowFrame(_)
             | Op::CallRuby { .. }
+            | Op::FinishLoop { .. }
             | Op::FinishCall(..) => self.expander.op(self, result, op),
         }
     }
 
-    fn place_constant(&mut self, result: Val, constant: Val) {
-        match (self.place(result), self.immediate(constant)) {
-            (Some(Place::Spill(index)), Some(immediate)) => {
+    pub(super) fn place_constant(&mut self, to: Place, constant: Val) {
+        match (to, self.immediate(constant)) {
+            (Place::Spill(index), Some(immediate)) => {
                 self.masm.store_immediate(Word, self.spill_slot(index), immediate)
             }
-            (Some(Place::Spill(index)), None) => {
+            (Place::Spill(index), None) => {
                 self.copy(T0, constant);
                 self.masm.store(Word, self.spill_slot(index), T0);
             }
-            (Some(Place::FloatRegister(index)), _) => self.copy_float(FloatRegister::Value(index), constant),
-            _ => self.copy(self.own(result), constant),
+            (Place::FloatRegister(index), _) => self.copy_float(FloatRegister::Value(index), constant),
+            (Place::Register(index), _) => self.copy(Register::Value(index), constant),
+            (Place::Constant(_), _) => unreachable!("a constant is no destination"),
         }
     }
 

@@ -75,7 +75,7 @@ pub fn assemble_region(
     expander: &dyn Expander,
     linker: &mut dyn Linker,
 ) -> (Assembled, RegionExits) {
-    let (graph, blocks) = (&region.graph, region.blocks());
+    let graph = &region.graph;
     let frame_size = (region.spill_slots() * SPILL_SLOT_SIZE).next_multiple_of(STACK_ALIGNMENT);
     let state =
         RegionEmission { exits: RegionExits { frame_size, ..RegionExits::default() }, ..RegionEmission::default() };
@@ -84,10 +84,9 @@ pub fn assemble_region(
 
     // A block that only jumps on needs no code.
     let mut shortcuts: Vec<Option<BlockId>> = vec![None; graph.block_count()];
-    for (block, steps) in
-        blocks.iter().skip(1).filter(|(block, steps)| steps.len() == 1 && !region.cfg.is_header(*block))
+    for block in region.blocks().skip(1).filter(|&block| graph[block].insts.is_empty() && !region.cfg.is_header(block))
     {
-        if let (End::Goto(to, _), [_]) = (&graph[*block].end, &steps[..]) {
+        if let (End::Goto(to, _), [_]) = (&graph[block].end, &region.steps(block)[..]) {
             shortcuts[block.index()] = Some(*to);
         }
     }
@@ -97,20 +96,21 @@ pub fn assemble_region(
         labels[last.unwrap_or(block).index()]
     };
 
-    let mut blocks = blocks.into_iter().filter(|(block, _)| shortcuts[block.index()].is_none()).peekable();
-    while let Some((block, steps)) = blocks.next() {
+    let mut blocks = region.blocks().filter(|block| shortcuts[block.index()].is_none()).peekable();
+    while let Some(block) = blocks.next() {
         if region.cfg.is_header(block) && !graph[block].is_cold {
             emitter.masm.align_loop();
         }
         emitter.masm.bind(label(block));
-        for step in steps {
+        for step in region.steps(block) {
             match step {
                 AllocatedStep::Move(to, from) => emitter.move_between(to, from),
+                AllocatedStep::Set(to, constant) => emitter.place_constant(to, constant),
                 AllocatedStep::Run(value, places) => {
                     emitter.region().places = places;
                     match value {
                         Some(value) => emitter.op(value, &graph.code[value].op),
-                        None => emitter.end(&graph[block].end, &label, blocks.peek().map(|(next, _)| label(*next))),
+                        None => emitter.end(&graph[block].end, &label, blocks.peek().map(|&next| label(next))),
                     }
                 }
             }

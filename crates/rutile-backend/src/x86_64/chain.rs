@@ -12,7 +12,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Reg::{Rax, Rbp, Rcx, Rsp};
 use super::Size::Qword;
+use super::frames::OUTERMOST_FRAME;
 use super::{Alu, Assembler, Reg};
+use crate::operand::Condition;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 
@@ -22,6 +24,7 @@ pub fn link_frames() {
 }
 
 /// Bytes of machine stack that a native call takes.
+#[inline]
 pub(super) fn call_size() -> u32 {
     if IS_ON.load(Relaxed) { 32 } else { 16 }
 }
@@ -64,6 +67,22 @@ impl Assembler {
                 self.pop(Rcx);
                 self.store(Qword, Rbp.at(offset), Rcx);
             }
+        }
+    }
+
+    /// Makes the native frame that starts at `rsp` the latest call. It changes `rcx`.
+    pub(super) fn mend_chain(&mut self) {
+        if IS_ON.load(Relaxed) {
+            let linked = self.near_label();
+            self.load(Qword, Rcx, Rsp.at(0));
+            self.store(Qword, Rbp.at(8), Rcx);
+            self.lea(Qword, Rcx, Rbp.at(OUTERMOST_FRAME));
+            self.alu(Alu::Cmp, Rsp, Rcx);
+            self.lea(Qword, Rcx, Rsp.at(16));
+            self.jump_if(Condition::NotEqual, linked);
+            self.lea(Qword, Rcx, Rbp.at(16));
+            self.bind(linked);
+            self.store(Qword, Rbp.at(0), Rcx);
         }
     }
 

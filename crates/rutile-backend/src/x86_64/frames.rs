@@ -1,7 +1,7 @@
 //! What is kept on the machine's stack: the entry frame, and the registers of code that has called a routine.
 //!
 //! ```text
-//! rbp ─▶ C's rbp │ C's other registers │ a free word │ spill slots │ a free word │ the outermost native frame
+//! rbp ─▶ C's rbp │ C's other registers │ a free word │ spill slots │ a free word │ the record │ the outermost native frame
 //! ```
 
 use super::Reg::{R14, R15, Rax, Rbp, Rcx, Rdi, Rdx, Rsi, Rsp};
@@ -15,8 +15,10 @@ const PRESERVED: [Reg; 5] = [STACK, EC, FRAME, R14, R15];
 /// Where the spill slots end and start, from `rbp`.
 pub const SPILL_END: i32 = -8 * PRESERVED.len() as i32 - 8;
 pub const SPILL_START: i32 = SPILL_END - 8 * SPILL_SLOTS as i32;
+/// Where the record starts. With a word of padding, it keeps the stack aligned.
+pub const RECORD: i32 = SPILL_START - 8 - 10 * 8;
 /// Where `rsp` is, from `rbp`, in the native frame that the entry routine called.
-pub const OUTERMOST_FRAME: i32 = SPILL_START - 16;
+pub const OUTERMOST_FRAME: i32 = RECORD - 8;
 
 /// The entry frame's spill slots.
 #[repr(transparent)]

@@ -107,6 +107,16 @@ impl Assembler {
         self.put(&to.0.wrapping_sub((self.position() + 4).0).to_le_bytes());
     }
 
+    /// The distance is encoded as a full jump's is.
+    pub fn address_of_label(&mut self, to: Reg, label: Label) {
+        assert!(!matches!(self.labels[label.0], LabelState::Ahead { width: 1, .. }), "the label is a near one");
+        let opcode = [0x48 | (to as u8 >> 3) << 2, 0x8d, (to as u8 & 7) << 3 | 0b101];
+        match self.labels[label.0] {
+            LabelState::Bound(at) => self.encode_relative(&opcode, at),
+            LabelState::Ahead { .. } => self.encode_jump(0, &opcode, Aim::Label(label)),
+        }
+    }
+
     /// A call has one size.
     pub fn call(&mut self, to: CodeOffset) {
         self.encode_relative(&[0xe8], to);

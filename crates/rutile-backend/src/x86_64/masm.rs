@@ -106,8 +106,11 @@ impl Masm {
 
 impl MacroAssembler for Masm {
     const CACHE_LINE: i32 = 64;
+    const VOLATILE_VALUES: usize = super::REGISTERS - super::PRESERVED_REGISTERS;
     const ENTRY_WORDS: [Pointer; 2] =
         [Register::EntryFrame.at(frames::SPILL_END), Register::EntryFrame.at(frames::SPILL_START - 8)];
+    const ENTRY_RECORD: Pointer = Register::EntryFrame.at(frames::RECORD);
+    const OUTERMOST_FRAME: i32 = frames::OUTERMOST_FRAME;
 
     fn new(base: usize, origin: CodeOffset) -> Self {
         Self(Assembler::new(base, origin))
@@ -166,6 +169,10 @@ impl MacroAssembler for Masm {
 
     fn address_of(&mut self, to: Register, memory: Pointer) {
         self.0.lea(Qword, reg(to), mem(memory));
+    }
+
+    fn address_of_label(&mut self, to: Register, label: Label) {
+        self.0.address_of_label(reg(to), label);
     }
 
     fn prefetch(&mut self, memory: Pointer) {
@@ -365,6 +372,13 @@ impl MacroAssembler for Masm {
         self.0.call(routine.0);
     }
 
+    /// The word that is pushed aligns the stack.
+    fn call_from_leaf(&mut self, routine: Fixed) {
+        self.0.push(STACK);
+        self.0.call(routine.0);
+        self.0.pop(STACK);
+    }
+
     fn call_c(&mut self, address: usize) {
         self.0.call_address(address);
     }
@@ -397,6 +411,12 @@ impl MacroAssembler for Masm {
         self.0.unlink_call();
     }
 
+    fn cut_back_to(&mut self, stack_pointer: Register) {
+        self.0.mov(Reg::Rsp, reg(stack_pointer));
+        self.0.mend_chain();
+    }
+
+    #[inline]
     fn native_call_size() -> u32 {
         chain::call_size()
     }

@@ -19,6 +19,8 @@ mod frames;
 mod jumps;
 mod masm;
 mod operand;
+mod prologue;
+mod screen;
 #[cfg(test)]
 mod tests;
 
@@ -31,6 +33,8 @@ pub use frames::{SavedRegisters, SpillArea};
 pub use jumps::{PATCH_SIZE, jump_between};
 pub use masm::Masm;
 use operand::{Mem, Reg, Rm, Size, Xmm};
+pub use prologue::trampoline;
+pub use screen::screen;
 
 pub const PAGE: usize = 4096;
 /// How many bytes away a patch can lead, in either direction.

@@ -37,7 +37,7 @@ pub enum Terminator {
     Enter(Vec<(Val, Place)>),
     /// Pops the frame.
     Return(Val),
-    /// Drops every native frame, and hands the VM what `rb_vm_throw` made.
+    /// Throws what is on top of the stack of the current frame, which is complete. The fixnum is the kind of throw.
     Throw(Val),
 }
 

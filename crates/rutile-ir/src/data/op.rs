@@ -14,8 +14,6 @@ pub enum Op {
     /// A parameter of one of a region's basic blocks.
     Phi,
     Const(Constant),
-    /// Gives a constant a place.
-    Copy(Val),
     Load(Address, Width),
     Store(Address, Width, Val),
     AddressOf(Address),
@@ -71,6 +69,14 @@ pub enum Op {
     /// Takes what starting a call in the VM returned. If that is `undef`, runs the frame that the VM pushed below
     /// the one at this depth.
     FinishCall(Val, u8),
+    /// Takes what starting a loop returned, which was called from the frame at `depth`. While that is `undef`, runs the
+    /// block's frame that has been pushed, and takes what the function at `step` makes of the context and the result.
+    FinishLoop {
+        started: Val,
+        depth: u8,
+        entry: EdgeId,
+        step: usize,
+    },
 }
 
 /// Where an operation goes when it cannot go on.
@@ -106,16 +112,14 @@ impl Op {
     pub fn effect(&self) -> Effect {
         use Op::*;
         match self {
-            Param(_) | Phi | Const(_) | Copy(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => {
-                Effect::None
-            }
+            Param(_) | Phi | Const(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => Effect::None,
             Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) => Effect::None,
             Float(..) | SquareRoot(_) | WordToDouble(_) | DoubleToWord(_) => Effect::None,
             UnboxFlonum(_) | BoxFlonum(..) | BoxFloat(..) => Effect::None,
             Fixnum(..) | Guard(..) | Checkpoint(_) | LoopEntry(..) | Pin(_) | PrefetchNextSlots(..) => Effect::Checks,
             Store(..) | Reshape(..) | WriteBarrier(..) | EnvBarrier(_) | ShowFrame(_) => Effect::Writes,
             Call(callee, _) => callee.effect,
-            CallRuby { .. } | FinishCall(..) => Effect::RunsRuby,
+            CallRuby { .. } | FinishCall(..) | FinishLoop { .. } => Effect::RunsRuby,
         }
     }
 
@@ -162,9 +166,10 @@ impl Op {
             Int(_, a, b) | Fixnum(_, a, b, _) | Float(_, a, b) | WriteBarrier(a, b, _) => {
                 [a, b].into_iter().for_each(rename);
             }
-            Copy(a) | Tag(a) | SquareRoot(a) | WordToDouble(a) | DoubleToWord(a) => rename(a),
+            Tag(a) | SquareRoot(a) | WordToDouble(a) | DoubleToWord(a) => rename(a),
             UnboxFlonum(a) | BoxFlonum(a, _) | BoxFloat(a, _) | ArrayLength(a) | ArrayItems(a) => rename(a),
             Reshape(a, ..) | EnvBarrier(a) | Pin(a) | PrefetchNextSlots(a, _) | FinishCall(a, _) => rename(a),
+            FinishLoop { started, .. } => rename(started),
             Select(test, a, b) => {
                 test.rename(rename);
                 [a, b].into_iter().for_each(rename);
@@ -186,7 +191,7 @@ impl Op {
             Self::Guard(_, exit) | Self::BoxFlonum(_, exit) | Self::Checkpoint(exit) | Self::LoopEntry(exit, _) => {
                 Some(exit)
             }
-            Self::CallRuby { entry, .. } => Some(Exit::Edge(entry)),
+            Self::CallRuby { entry, .. } | Self::FinishLoop { entry, .. } => Some(Exit::Edge(entry)),
             _ => None,
         }
     }

@@ -70,7 +70,10 @@ impl Objects {
 
     /// Follows one instruction. `None` if it has nothing to do with the objects.
     fn follow(&mut self, code: &Function, block: BlockId, value: Val, op: &Op) -> Option<Outcome> {
-        if let Op::New(blank, _) = *op {
+        // A Hash has a word that is no value, which a snapshot could not hold.
+        if let Op::New(blank, _) = *op
+            && blank.builtin_type() != vm::BuiltinType::HASH
+        {
             self.objects.insert(value, Object { blank, home: block, fields: Vec::new() });
             self.pointers.insert(value, (value, 0));
             return Some(Outcome::Gone);

@@ -206,7 +206,6 @@ impl Function {
             Op::AddressOf(address) => format!("address {}", self.address(address, Width::Word)),
             Op::Int(op, ..) => format!("{} {operands}", lower_case(op)),
             Op::Phi => "phi".into(),
-            Op::Copy(_) => format!("copy {operands}"),
             Op::Tag(_) => format!("tag {operands}"),
             Op::Fixnum(op, .., None) => format!("fixnum_{} {operands}", lower_case(op)),
             Op::Fixnum(op, .., Some(exit)) => format!("fixnum_{} {operands} else {}", lower_case(op), self.exit(exit)),
@@ -235,6 +234,7 @@ impl Function {
             Op::ShowFrame(depth) => format!("show_frame {depth}"),
             Op::Call(callee, _) => format!("call {}({operands}) {}", callee.name, spelling(&EFFECTS, callee.effect)),
             Op::CallRuby { entry, .. } => format!("call_ruby {}", self.edge(entry)),
+            Op::FinishLoop { entry, .. } => format!("finish_loop {operands} {}", self.edge(entry)),
             Op::FinishCall(..) => format!("finish_call {operands}"),
         }
     }

@@ -41,6 +41,7 @@ pub enum Core {
     Proc,
     Range,
     Regexp,
+    Set,
     String,
     Struct,
     Symbol,

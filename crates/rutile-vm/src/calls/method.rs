@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
+use super::Resolved;
 use crate::abi::*;
-use crate::collector::Memo;
 use crate::handles::{CallInfo, Class, Id, Iseq, Method, Record, Value};
 use crate::sys;
 
@@ -51,6 +51,18 @@ pub struct CFunction {
     pub invoker: usize,
 }
 
+impl CFunction {
+    /// Whether it is in a loaded file whose path ends with these components.
+    pub fn lies_in(self, file: &str) -> bool {
+        let mut found = std::mem::MaybeUninit::<libc::Dl_info>::uninit();
+        // SAFETY: on success, the linker has filled the record, whose path is a C string.
+        unsafe {
+            libc::dladdr(self.address as *const _, found.as_mut_ptr()) != 0
+                && std::path::Path::new(&sys::c_text(found.assume_init().dli_fname)).ends_with(file)
+        }
+    }
+}
+
 impl Value {
     pub fn as_method(self) -> Option<Method> {
         // SAFETY: it is a method entry.
@@ -58,13 +70,8 @@ impl Value {
     }
 }
 
-/// How many times a lookup has changed its answer.
-static CHANGES: AtomicUsize = AtomicUsize::new(0);
-
-/// Ends what `Method::recall` knows. Call it whenever the VM reports that a lookup has changed its answer.
-pub fn forget_methods() {
-    CHANGES.fetch_add(1, Relaxed);
-}
+/// The VM's empty call cache, once a lookup has met a refinement. Until then no site needs it.
+pub(super) static EMPTY_CACHE: AtomicUsize = AtomicUsize::new(0);
 
 impl Method {
     /// Looks through the VM's caches, which is what makes it report a change to the answer.
@@ -72,18 +79,10 @@ impl Method {
         sys::rb_callable_method_entry_or_negative(class, name)
     }
 
-    /// This is `find` with a memo, for a lookup that is made at run time, again and again.
+    /// This is `find` through the table of targets, for a lookup that is made at run time, again and again.
     #[inline]
     pub fn recall(class: Class, name: Id) -> Self {
-        static FOUND: Memo<(Method, u32)> = Memo::empty();
-        let (question, changes) = ([class.address(), name.bits() as usize], CHANGES.load(Relaxed) as u32);
-        let known = FOUND.get(question).filter(|&(method, then)| then == changes && !method.is_invalidated());
-        known.map(|(method, _)| method).unwrap_or_else(|| {
-            let method = Self::find(class, name);
-            // SAFETY: a thread that has these handles holds the VM's lock, and the objects are listed.
-            unsafe { FOUND.put(question, (method, changes), &[class.value(), method.value()]) };
-            method
-        })
+        Resolved::recall(class, name).and_then(|callee| callee.found()).unwrap_or_else(|| Self::find(class, name))
     }
 
     /// Whether `respond_to?` says yes without asking `respond_to_missing?`. `None` if that takes more than this entry.
@@ -95,6 +94,7 @@ impl Method {
         }
     }
 
+    #[inline]
     pub fn value(self) -> Value {
         // SAFETY: a method entry is a heap object.
         unsafe { Value::from_bits(self.address() as u64) }
@@ -123,6 +123,7 @@ impl Method {
     }
 
     /// Whether the VM defined it while booting.
+    #[inline]
     pub fn is_basic(self) -> bool {
         self.get(METHOD_FLAGS) & METHOD_BASIC != 0
     }
@@ -131,6 +132,7 @@ impl Method {
         self.get(METHOD_FLAGS) & METHOD_INVALIDATED != 0
     }
 
+    #[inline]
     pub fn visibility(self) -> Visibility {
         match (self.get(METHOD_FLAGS) >> METHOD_VISIBILITY_SHIFT) & METHOD_VISIBILITY_MASK {
             VISIBILITY_PRIVATE => Visibility::Private,
@@ -178,7 +180,10 @@ impl Method {
                     OPTIMIZED_STRUCT_WRITER => MethodBody::StructWriter(sys::rb_get_cme_def_body_optimized_index(self)),
                     _ => MethodBody::Indirect,
                 },
-                METHOD_REFINED => MethodBody::Refined,
+                METHOD_REFINED => {
+                    EMPTY_CACHE.store(sys::rb_vm_empty_cc(), Relaxed);
+                    MethodBody::Refined
+                }
                 _ => MethodBody::Indirect,
             }
         }

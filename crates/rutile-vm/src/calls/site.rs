@@ -1,43 +1,69 @@
 //! Call sites, and the VM's own way of making a call.
 
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::MethodBody;
+use super::method::EMPTY_CACHE;
 use crate::abi::*;
 use crate::collector::{Heap, Memo};
 use crate::handles::{BlockHandler, CallCache, CallData, CallInfo, Class, ControlFrame, Ec, Id, Method, Record, Value};
 use crate::sys;
 
+/// What a call info says, read once.
+#[derive(Clone, Copy)]
+pub struct Passing {
+    pub flags: u32,
+    pub argc: usize,
+    /// The list of the keywords that it names, or zero.
+    pub keywords: usize,
+}
+
+impl Passing {
+    #[inline(always)]
+    pub fn has(self, flag: CallFlags) -> bool {
+        self.flags & flag.0 != 0
+    }
+
+    /// What the VM notes before it calls `method_missing` in place of this.
+    #[inline]
+    pub fn missing_reason(self) -> u8 {
+        let reasons = [(CallFlags::FUNCTION, MISSING_FUNCTION), (CallFlags::VARIABLE_LIKE, MISSING_VARIABLE_LIKE)];
+        reasons.into_iter().filter(|&(flag, _)| self.has(flag)).map(|(_, bit)| bit).sum()
+    }
+}
+
 impl CallInfo {
-    /// A call that `send` makes, with positional arguments. `None` if it cannot be packed.
-    pub fn sent(name: Id, argc: usize, has_block: bool) -> Option<Self> {
-        let flags = CallFlags::FUNCTION.0 | CallFlags::SENT.0 | if has_block { 0 } else { CallFlags::SIMPLE.0 };
-        let (name, count) = (u32::try_from(name.bits()).ok()?, u16::try_from(argc << 1 | 1).ok()?);
-        // SAFETY: a packed one is never dereferenced.
-        unsafe {
-            Self::at(
-                (name as usize) << PACKED_CALL_NAME_SHIFT
-                    | (flags as usize) << PACKED_CALL_FLAGS_SHIFT
-                    | usize::from(count),
-            )
+    #[inline(always)]
+    pub fn passing(self) -> Passing {
+        match self.packed() {
+            Some(bits) => Passing { flags: bits >> PACKED_CALL_FLAGS_SHIFT, argc: self.argc(), keywords: 0 },
+            None => Passing { flags: sys::rb_vm_ci_flag(self), argc: self.argc(), keywords: sys::rb_vm_ci_kwarg(self) },
         }
     }
 
-    /// As `CallData::dispatch`, for a call that has no site.
-    ///
-    /// # Safety
-    /// The contract is that of `CallData::dispatch`.
-    pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
-        const { assert!(CALL_DATA_INFO.offset == 0 && CALL_DATA_CACHE.offset == WORD) };
-        let mut site = [self.address(), sys::rb_vm_empty_cc()];
-        // SAFETY: the caller's promise. A site is those two words, and the VM is done with it once the call has
-        // started.
-        unsafe { CallData::at(&raw mut site as usize).unwrap_unchecked().dispatch(ec, frame, block) }
+    /// A call with only positional arguments. `None` if it cannot be packed.
+    pub fn simple(name: Id, argc: usize) -> Option<Self> {
+        let (name, count) = (u32::try_from(name.bits()).ok()?, u16::try_from(argc << 1 | 1).ok()?);
+        let flags = (CallFlags::SIMPLE.0 as usize) << PACKED_CALL_FLAGS_SHIFT;
+        // SAFETY: a packed one is never dereferenced.
+        unsafe { Self::at((name as usize) << PACKED_CALL_NAME_SHIFT | flags | usize::from(count)) }
     }
 
+    /// The name of the method, if this is packed into its pointer. One that names keywords is not.
+    #[inline(always)]
+    pub fn packed_name(self) -> Option<Id> {
+        // SAFETY: those bits are a name, or zero.
+        self.packed().and_then(|_| unsafe { Id::from_bits((self.address() >> PACKED_CALL_NAME_SHIFT) as u64) })
+    }
+
+    #[inline(always)]
     pub fn has(self, flag: CallFlags) -> bool {
         self.packed().map_or_else(|| sys::rb_vm_ci_flag(self), |bits| bits >> PACKED_CALL_FLAGS_SHIFT) & flag.0 != 0
     }
 
     /// How many stack slots the arguments take, the block aside.
+    #[inline(always)]
     pub fn argc(self) -> usize {
         self.packed().map_or_else(|| sys::rb_vm_ci_argc(self), |bits| (bits % (1 << PACKED_CALL_FLAGS_SHIFT)) >> 1)
             as usize
@@ -49,6 +75,7 @@ impl CallInfo {
     }
 
     /// The low half of a packed one.
+    #[inline(always)]
     fn packed(self) -> Option<u32> {
         (self.address() & 1 != 0).then_some(self.address() as u32)
     }
@@ -88,6 +115,9 @@ impl Value {
     }
 }
 
+/// How many calls of sites the table of targets has served. Only the checking build counts.
+pub static TARGET_CALLS: AtomicU64 = AtomicU64::new(0);
+
 /// Call caches, by the receiver's class and the call info.
 static CACHES: Memo<CallCache> = Memo::empty();
 
@@ -104,6 +134,7 @@ impl CallCache {
 }
 
 impl CallData {
+    #[inline(always)]
     pub fn info(self) -> CallInfo {
         self.get(CALL_DATA_INFO)
     }
@@ -130,6 +161,19 @@ impl CallData {
         type Handler = extern "C" fn(Ec, ControlFrame, *mut Calling) -> Value;
         // SAFETY: a call cache holds a handler of this type.
         unsafe { std::mem::transmute::<usize, Handler>(cache.get(CALL_CACHE_HANDLER))(ec, frame, &raw mut calling) }
+    }
+
+    /// For a call that is made without the site's cache. What a refined method does depends on whether that still holds
+    /// it, and the interpreter would have put this call's method there.
+    #[inline(always)]
+    pub(crate) fn bypass(self) {
+        if cfg!(debug_assertions) {
+            TARGET_CALLS.fetch_add(1, Relaxed);
+        }
+        // SAFETY: the VM's empty cache is no object, and is always there.
+        if let Some(empty) = unsafe { CallCache::at(EMPTY_CACHE.load(Relaxed)) } {
+            self.set(CALL_DATA_CACHE, empty);
+        }
     }
 
     /// Leaves the VM's cache as a call on `receiver` would, without running any bytecode.

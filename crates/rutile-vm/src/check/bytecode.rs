@@ -63,6 +63,7 @@ pub fn check_bodies() -> CheckResult {
 
 pub fn check(witnesses: Witnesses) -> CheckResult {
     parameters(witnesses)?;
+    spare_word(witnesses)?;
     catch_tables(witnesses)?;
     operands(witnesses)?;
     caches(witnesses)?;
@@ -76,6 +77,7 @@ fn body(iseq: usize) -> usize {
 fn parameters(witnesses: Witnesses) -> CheckResult {
     let flags = |name| read(body(witnesses.method(name)), BODY_PARAM_FLAGS);
     claim!(PARAM_ANONYMOUS_REST).is(flags("anonymous") ^ flags("named"))?;
+    claim!(PARAM_ANONYMOUS_KEYWORD_REST).is(flags("anonymous_keywords") ^ flags("named_keywords"))?;
     claim!(PARAM_RUBY2_KEYWORDS).is(flags("marked") ^ flags("named"))?;
     claim!(PARAM_USES_BLOCK).is(flags("yields") ^ flags("mixed"))?;
 
@@ -87,6 +89,21 @@ fn parameters(witnesses: Witnesses) -> CheckResult {
     claim!(KEYWORD_NAMES).leads(table, |names| read(names, 0) == Id::named("required").word())?;
     let defaults = claim!(KEYWORD_DEFAULTS).leads(table, |defaults| read(defaults, 0) == fixnum(2))?;
     claim!(QUNDEF).is(read(defaults, WORD))
+}
+
+/// The word is the last of the object, and its upper half is zero in the ISEQs that were compiled and that were loaded.
+fn spare_word(witnesses: Witnesses) -> CheckResult {
+    let tap = entry_in(witnesses.get("sample"), "tap");
+    // SAFETY: an ISEQ is an object. `Kernel#tap` is asked for its ISEQ only if it has one.
+    unsafe {
+        let kind = |entry| ask!(rb_get_cme_def_type(entry)) as u32;
+        let loaded = (kind(tap) == kind(witnesses.entry("yields"))).then(|| witnesses.method("tap"));
+        let mut iseqs = [witnesses.method("breaks"), witnesses.block("proc")].into_iter().chain(loaded);
+        iseqs.try_for_each(|iseq| {
+            claim!(ISEQ_SPARE).is(ask!(rb_gc_obj_slot_size(iseq)) - WORD.word())?;
+            claim!(ISEQ_SPARE).leads(iseq, |word| word >> 32 == 0).map(drop)
+        })
+    }
 }
 
 fn catch_tables(witnesses: Witnesses) -> CheckResult {
@@ -167,6 +184,8 @@ fn caches(witnesses: Witnesses) -> CheckResult {
 
     // The caller has just looked up the receiver of this call, from the body of a singleton class.
     let frame = crate::Ec::current().frame();
+    let running = sys::rb_vm_frame_method_entry_unchecked(frame.caller()).map_or(0, |method| method.address());
+    claim!(DEFINITION_SCOPE).holds(read(running, METHOD_DEFINITION), sys::rb_vm_cref().address())?;
     let pick = |it, _| if let Instruction::GetConstantPath(cache) = it { Some(cache.address()) } else { None };
     let Some(cache) = instructions(frame.caller().iseq().address(), pick).next() else { return Ok(()) };
     claim!(CONSTANT_CACHE_PATH).leads(cache, |path| read(path, 0) == Id::named("Native").word())?;

@@ -100,6 +100,11 @@ pub fn check_sites(witnesses: Witnesses) -> CheckResult {
     claim!(CallFlags::OWN_KEYWORD_SPLAT).is(at("own_keyword_splat")? ^ keywords)?;
     claim!(CallFlags::FORWARDING)
         .marks(&[flags_at(witnesses.method("forwards"), "forwarding")?], &[at("own_splat")?])?;
+    let super_flags = |name| {
+        let pick = |it, _| if let Instruction::Super(site, _) = it { Some(site.info()) } else { None };
+        instructions(witnesses.method(name), pick).next().map_or(0, |info| sys::rb_vm_ci_flag(info).word())
+    };
+    claim!(CallFlags::BARE_SUPER).is(super_flags("bare_super") ^ super_flags("empty_super"))?;
     claim!(IMEMO_CALL_INFO).is(internal_kind(read(site(iseq, "keywords")?, CALL_DATA_INFO)).unwrap_or(0))?;
     // SAFETY: a packed call info is never dereferenced.
     unsafe {
@@ -109,6 +114,8 @@ pub fn check_sites(witnesses: Witnesses) -> CheckResult {
         })?;
         claim!(PACKED_CALL_NAME_SHIFT).passes(|shift| ask!(rb_vm_ci_mid(packed(shift))) == 1)?;
     }
+    claim!(HASH_IS_KEYWORDS).marks(&[flags(witnesses.get("marked_hash"))], &[flags(witnesses.get("hash"))])?;
+    claim!(SYMBOL_NAME_SHIFT).passes(|shift| symbol("+").checked_shr(shift as u32) == Some(Id::named("+").word()))?;
     let stage = Stage::new();
     handlers(witnesses, iseq, &stage)?;
     missing_methods(witnesses, iseq, &stage)

@@ -1,7 +1,7 @@
 //! Execution contexts, frames, environments, blocks and scopes.
 
 use super::*;
-use crate::handles::Ec;
+use crate::handles::{BlockHandler, Ec};
 
 /// A copy of the current execution context, with a stack of its own that has only a dummy frame. What the VM does to it
 /// is seen by no one.
@@ -93,6 +93,7 @@ fn contexts(stage: &Stage) -> CheckResult {
     let is_ractor =
         |it| data(read(it, 0)) == it && read(read(it, 0), OBJECT_CLASS) == read(oracles::rb_cRactor.address(), 0);
     let ractor = claim!(THREAD_RACTOR).leads(data(thread), is_ractor)?;
+    claim!(RACTOR_RUNNING_CONTEXT).holds(ractor, ec)?;
     together([claim!(EC_RACTOR_ID), claim!(RACTOR_ID)], |[own, ractors]| {
         own.read(ec).is_some_and(|id| id != 0 && Some(id) == ractors.read(ractor))
     })?;
@@ -192,9 +193,23 @@ fn errors(witnesses: Witnesses, stage: &Stage) -> CheckResult {
         claim!(THROW_WORDS).is(ask!(rb_gc_obj_slot_size(throw)) / 8)?;
         claim!(THROW_VALUE_WORD).passes(|word| read(throw, word * 8) == Value::TRUE.word())?;
         claim!(THROW_FRAME_WORD).passes(|word| read(throw, word * 8) == frame)?;
+        claim!(THROW_STATE_WORD).passes(|word| read(throw, word * 8) as u32 == RETRY)?;
+        // It is the first flag that such an object has to itself.
+        claim!(THROW_CONSUMED).is((IMEMO_TYPE_MASK + 1) << IMEMO_TYPE_SHIFT)?;
+        let kinds = [
+            (claim!(THROW_EXCEPTION), witnesses.object()),
+            (claim!(THROW_TO_CATCH), symbol("+")),
+            (claim!(THROW_FATAL), fixnum(0)),
+        ];
+        for (kind, thrown) in kinds {
+            ask!(rb_vm_throw(ec.address(), frame, 0, thrown));
+            kind.is((0..Forgery::WORDS).map(|word| read(decoy.address(), word * 8)).max().unwrap_or(0))?;
+        }
         together([claim!(EC_ERROR)], |[field]| ask!(rb_ec_get_errinfo(stage.ec.put(field, fixnum(7)))) == fixnum(7))?;
         ask!(rb_ec_set_raised(blank.address()));
         claim!(EC_RAISED).leads(blank.address(), |bits| bits != 0)?;
+        // It has no accessor, but is the only word between those two.
+        claim!(EC_PASSED_BLOCK).passes(|at| [at.wrapping_sub(8), at + 8] == [EC_ERROR.word(), EC_RAISED.word()])?;
 
         let table = ask!(rb_st_init_numtable());
         let hooks = ask!(rb_iseq_local_hooks(witnesses.block("proc"), Forgery::filled(table).address(), true));
@@ -227,7 +242,9 @@ fn blocks(witnesses: Witnesses) -> CheckResult {
     })?;
     together([claim!(PROC_FLAGS), claim!(PROC_IS_LAMBDA)], |[field, flag]| {
         field.read(lambda).zip(field.read(plain)).is_some_and(|(lambda, plain)| lambda & !plain & 0xff == flag.value)
-    })
+    })?;
+    let flags = |data| read(data, PROC_FLAGS) & 0xff;
+    claim!(PROC_IS_FROM_METHOD).is(flags(data(witnesses.get("from_method"))) & !flags(lambda))
 }
 
 fn kinds_of_frame(witnesses: Witnesses, stage: &Stage) -> CheckResult {
@@ -253,6 +270,7 @@ fn kinds_of_frame(witnesses: Witnesses, stage: &Stage) -> CheckResult {
         (claim!(FRAME_CLASS), class),
         (claim!(FRAME_CFUNC), own),
         (claim!(FRAME_IFUNC), c_block),
+        (claim!(FRAME_CLAUSE), read(witnesses.env("in_clause"), ENV_FLAGS)),
         (claim!(FRAME_DUMMY), dummy),
     ];
     kinds.into_iter().try_for_each(|(kind, flags)| kind.is(flags & FRAME_KIND.word()))?;
@@ -278,6 +296,26 @@ fn kinds_of_frame(witnesses: Witnesses, stage: &Stage) -> CheckResult {
         unsafe { ask!(rb_vm_env_write(env, -ENV_WORDS, Value::NIL)) };
         read(env, ENV_FLAGS) == 0
     })
+}
+
+/// Checks that `call` hands a block that is written in C these arguments and this block of its own, and gives its result.
+pub fn calls_c_block(call: impl FnOnce(Ec, BlockHandler, &[Value], BlockHandler) -> Value) -> CheckResult {
+    unsafe extern "C" fn block(_: Value, _: usize, count: i32, arguments: *const Value, own: Value) -> Value {
+        // SAFETY: there are that many.
+        Value::boolean(count == 2 && unsafe { arguments.add(1).read() } == Value::fixnum(7) && own.as_proc().is_some())
+    }
+    let stage = Stage::new();
+    let (ec, frame) = stage.set(&[]);
+    stage.ec.put(claim!(EC_INTERRUPT_FLAG), 0);
+    let captured = Forgery::copying(frame + CFP_SELF.word(), 2);
+    // SAFETY: the dummy frame starts a captured block, with an `ifunc` for its code. The frame is pushed on the stage.
+    let (ec, own) = unsafe {
+        captured.put(claim!(CAPTURED_CODE), ask!(rb_vm_ifunc_new(block as *const (), 0, 0, -1)));
+        (Ec::at(ec).unwrap_unchecked(), BlockHandler(ask!(rb_sym_to_proc(symbol("+"))) as u64))
+    };
+    let handler = BlockHandler(captured.address() as u64 | POINTER_TAG_MASK);
+    let result = call(ec, handler, &[Value::NIL, Value::fixnum(7)], own);
+    (result == Value::TRUE).then_some(()).ok_or("way of calling a block".into())
 }
 
 fn scopes(witnesses: Witnesses) -> CheckResult {

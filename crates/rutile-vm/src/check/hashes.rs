@@ -1,7 +1,11 @@
-//! Hashes, which are searched without the VM.
+//! Hashes and Sets, which are searched and written without the VM.
+
+use std::ffi::c_int;
+use std::mem::offset_of;
 
 use super::*;
 use crate::handles::RHash;
+use crate::objects::{Eql, Lookup, hashing};
 
 /// A Hash from each of so many fixnums to its negation, with some deleted again.
 fn hash(size: i64, deleted: &[i64]) -> Value {
@@ -29,11 +33,19 @@ pub fn check(witnesses: Witnesses) -> CheckResult {
     together([claim!(HASH_PAIR_COUNT_SHIFT), claim!(HASH_PAIR_COUNT_MASK)], |[shift, mask]| {
         mask.value == 8 | 7 && [full, holed].map(|it| flags(it) >> shift.value & mask.value) == [8, 7]
     })?;
+    claim!(HASH_SIZE_SHIFT).passes(|shift| [full, holed].map(|it| flags(it) >> shift & 0xf) == [8, 6])?;
+    claim!(HASH_DELETED_HINT).is(read(holed, HASH_HINTS) >> 8 & 0xff)?;
+    iterations(all[0])?;
     tables(binned, wide)?;
+    let salt = codes()?;
+    // SAFETY: it takes nothing.
+    let kinds = [binned, unsafe { ask!(rb_ident_hash_new()) }].map(|it| read(it + HASH_TABLE, offset_of!(Table, kind)));
+    hashing::adopt(salt, kinds);
+    keys()?;
+    sets()?;
 
     // SAFETY: the keys are fixnums.
-    let agrees =
-        |hash: Value, key| RHash(hash).look_up_plainly(key, None).found() == unsafe { RHash(hash).lookup(key) };
+    let agrees = |hash: Value, key| RHash(hash).look_up(key, Eql::Basic).found() == unsafe { RHash(hash).lookup(key) };
     if !all.into_iter().all(|hash| (0..131).step_by(5).chain([1]).all(|key| agrees(hash, Value::fixnum(key)))) {
         return Err("way of searching a Hash".into());
     }
@@ -42,6 +54,102 @@ pub fn check(witnesses: Witnesses) -> CheckResult {
     unsafe { ask!(rb_hash_set_ifnone(full, Value::TRUE)) };
     claim!(HASH_DEFAULT).holds(full, Value::TRUE)?;
     claim!(HASH_DEFAULT_IS_PROC).marks(&[flags(witnesses.get("defaulting"))], &[flags(full)])
+}
+
+/// The count of iterations is at the top of the flags.
+fn iterations(hash: Value) -> CheckResult {
+    unsafe extern "C" fn look(_: Value, _: Value, both: usize) -> c_int {
+        // SAFETY: it is the pair below.
+        let [hash, seen] = unsafe { &mut *(both as *mut [usize; 2]) };
+        *seen = flags(*hash);
+        0
+    }
+    let mut both = [hash.word(), 0];
+    // SAFETY: it is a Hash, and the callback leaves it alone.
+    unsafe { sys::rb_hash_foreach(hash, look, &raw mut both as usize) };
+    claim!(HASH_ITERATIONS).is((1_usize << u32::BITS).wrapping_sub(both[1] ^ flags(both[0])))
+}
+
+/// Gives the process's salt.
+fn codes() -> CheckResult<u64> {
+    // SAFETY: it takes a number. Symbols and Strings are hashed by reading them, so a forgery will do.
+    let (salt, hash) = unsafe { (ask!(rb_hash_start(0)), |key| sys::rb_any_hash(Value(key as u64)) as u32) };
+    claim!(SYMBOL_HASH_SHIFT)
+        .passes(|shift| (symbol("size") >> shift).wrapping_add(salt) as u32 == hash(symbol("size")))?;
+    together([claim!(WORD_HASH_ADDEND), claim!(WORD_HASH_FACTOR)], |[addend, factor]| {
+        let word = fixnum(7).wrapping_add(salt).wrapping_add(addend.value);
+        hashing::folded_product(word as u64, factor.value as u64) as u32 == hash(fixnum(7))
+    })?;
+    let forged = Forgery::ruler();
+    forged.set(0, BuiltinType::SYMBOL);
+    claim!(SYMBOL_HASH).is(hash(forged.address()) << 1)?;
+    claim!(STRING_HASHED).passes(|flag| {
+        forged.set(0, BuiltinType::STRING.word() | flag);
+        forged.put(Claim::of("", STRING_LENGTH), 7);
+        hash(forged.address()).word() == (STRING_BYTES.offset + WORD).word()
+    })?;
+    Ok(salt as u64)
+}
+
+/// Each kind of key gets the VM's own code, whichever way its top bits fall.
+fn keys() -> CheckResult {
+    let forged = [0, 1 << 62, 1 << 63, usize::MAX].map(|hash| {
+        let symbol = Forgery::filled(hash);
+        symbol.set(0, BuiltinType::SYMBOL);
+        symbol
+    });
+    let words = (0..16).map(fixnum).chain(forged.iter().map(Forgery::address)).chain([symbol("size")]);
+    let mut keys = words.map(|word| Value(word as u64)).chain([Value::NIL, Value::TRUE, Value::FALSE]);
+    // SAFETY: these keys are hashed and compared without calling Ruby.
+    let agree = unsafe {
+        let by_identity = RHash(Value(ask!(rb_ident_hash_new()) as u64));
+        sys::rb_hash_aset(by_identity.0, by_identity.0, Value::NIL);
+        matches!(by_identity.look_up(by_identity.0, Eql::Unknown), Lookup::Found(_))
+            && keys.all(|key| key.word_code().map(|code| code.0) == Some(sys::rb_any_hash(key)))
+    };
+    if agree { Ok(()) } else { Err("way of hashing a key".into()) }
+}
+
+/// A Set of so many fixnums, less the first.
+fn set(size: i64) -> usize {
+    // SAFETY: a new Set takes fixnums without calling Ruby.
+    unsafe {
+        let set = ask!(rb_set_new());
+        (0..size).for_each(|key| _ = ask!(rb_set_add(set, fixnum(key))));
+        ask!(rb_set_delete(set, fixnum(0)));
+        set
+    }
+}
+
+fn sets() -> CheckResult {
+    let all = [set(16), set(18)];
+    let [scanned, table] = all.map(|set| set + DATA_POINTER.word());
+    claim!(SetTable.entry_power).holds(table, 5)?;
+    claim!(SetTable.bin_power).holds(table, 6)?;
+    claim!(SetTable.bin_width).is(offset_of!(Table, bin_width))?;
+    claim!(SetTable.count).holds(table, 17)?;
+    claim!(SetTable.start).holds(table, 1)?;
+    claim!(SetTable.bound).holds(table, 18)?;
+    let hasher = sys::symbol::rb_any_hash.address();
+    claim!(SetTable.kind).leads(table, |kind| read(kind, offset_of!(TableKind, hash)) == hasher)?;
+    let second = |entries: usize| entries.wrapping_add(size_of::<SetEntry>());
+    let entries = claim!(SetTable.entries).leads(table, |entries| read(second(entries), 0) == hash_of(1).word())?;
+    claim!(SetEntry.hash).holds(second(entries), hash_of(1))?;
+    claim!(SetEntry.key).holds(second(entries), fixnum(1))?;
+    let sizes = [scanned, table].map(|table| {
+        // SAFETY: it is a Set's table.
+        unsafe { ask!(rb_set_memsize(table)) - size_of::<SetTable>() }
+    });
+    claim!(SET_SCANNED_POWER).passes(|power| sizes[0] == size_of::<SetEntry>() << power && sizes[1] > 2 * sizes[0])?;
+    hashing::adopt_sets(read(table, offset_of!(SetTable, kind)));
+    let agrees = |set: usize, key| {
+        // SAFETY: it is a Set, and the key is a fixnum.
+        unsafe {
+            Value(set as u64).set_includes(Value::fixnum(key)) == Some(ask!(rb_set_lookup(set, fixnum(key))) as u8 != 0)
+        }
+    };
+    let all_agree = all.into_iter().all(|set| (0..20).all(|key| agrees(set, key)));
+    if all_agree { Ok(()) } else { Err("way of searching a Set".into()) }
 }
 
 fn tables(binned: usize, wide: usize) -> CheckResult {
@@ -77,6 +185,9 @@ fn probing(table: &Table) -> CheckResult {
     let claims = [claim!(TABLE_FIRST_BIN), claim!(TABLE_PROBE_FACTOR), claim!(TABLE_PROBE_SHIFT)];
     together(claims, |[first, factor, shift]| {
         let mut entries = (first.value..).zip(table.entries()).filter(|(_, entry)| entry.hash != HASH_DELETED_ENTRY);
-        entries.all(|(bin, entry)| table.probe(entry.hash, factor.value, shift.value).take(1000).any(|it| it == bin))
+        entries.all(|(bin, entry)| {
+            let indices = table.bins().into_iter().flat_map(|bins| bins.walk(entry.hash, factor.value, shift.value));
+            indices.map(|(_, it)| it).take(1000).take_while(|&it| it != 0).any(|it| it == bin)
+        })
     })
 }

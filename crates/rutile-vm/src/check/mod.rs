@@ -9,11 +9,16 @@ mod claim;
 mod collector;
 mod frames;
 mod hashes;
+pub mod interning;
 mod objects;
 mod oracles;
+pub mod regexps;
 #[cfg(debug_assertions)]
 pub mod rest;
+pub mod sweep;
+mod tags;
 
+pub use frames::calls_c_block;
 pub use oracles::SYMBOLS;
 
 use claim::{CheckResult, Claim, Forgery, Word, claim, peek, read, together};
@@ -116,6 +121,12 @@ impl Drop for Stillness {
     }
 }
 
+/// Runs the check of a replacement, with other Ractors stopped and no collection.
+pub fn in_stillness(check: impl FnOnce() -> CheckResult) -> CheckResult {
+    let _still = Stillness::new();
+    check()
+}
+
 /// Makes every check that attaching can, without running Ruby code.
 ///
 /// # Safety
@@ -132,5 +143,6 @@ pub unsafe fn layout(witnesses: Witnesses) -> CheckResult {
     calls::check_sites(witnesses)?;
     // Without the collector's layout, code calls it to allocate and for write barriers.
     collector::check().into_iter().for_each(crate::Heap::adopt);
+    tags::check().into_iter().for_each(crate::TagLayout::adopt);
     Ok(())
 }

@@ -57,6 +57,7 @@ fn headers(witnesses: Witnesses) -> CheckResult {
             (claim!(BuiltinType::REGEXP), witnesses.get("fixed_regexp")),
             (claim!(BuiltinType::ARRAY), array(0)),
             (claim!(BuiltinType::HASH), witnesses.0.word()),
+            (claim!(BuiltinType::STRUCT), ask!(rb_range_new(fixnum(0), fixnum(1), 0))),
             (claim!(BuiltinType::BIGNUM), sys::rb_dbl2big(1e30).word()),
             (claim!(BuiltinType::DATA), witnesses.get("proc")),
             (claim!(BuiltinType::RATIONAL), ask!(rb_rational_raw(fixnum(1), fixnum(2)))),
@@ -113,6 +114,8 @@ fn plain_objects(witnesses: Witnesses) -> CheckResult {
         claim!(CLASS_FIELD_COUNT).holds(class, names.len())?;
         claim!(CLASS_DEPTH).holds(class, 2)?;
         claim!(CLASS_DEPTH).holds(Core::Integer.class().address(), 3)?;
+        let kernel = sys::rb_const_lookup(Core::Object.class(), Id::named("Kernel"));
+        claim!(word CONSTANT_RECORD_VALUE).holds(kernel, Core::Kernel.class().address())?;
         let array = Core::Array.class().address();
         claim!(CLASS_ALLOCATOR).holds(array, ask!(rb_get_alloc_func(array)))?;
         claim!(NO_ALLOCATOR).is(read(Core::Integer.class().address(), CLASS_ALLOCATOR))?;
@@ -132,6 +135,7 @@ fn arrays() -> CheckResult {
     // SAFETY: it is an Array.
     let (before, part) = (flags(outside), unsafe { ask!(rb_ary_subseq(outside, 1, 150)) });
     claim!(ARRAY_SHARED).marks(&[flags(part)], &[before, flags(short)])?;
+    claim!(ARRAY_HEAP_CAPACITY).holds(sys::rb_ary_new_capa(300).word(), 300)?;
     claim!(ARRAY_HEAP_LENGTH).holds(part, 150)?;
     claim!(ARRAY_HEAP_ITEMS).leads(part, |items| read(items, 0) == fixnum(2)).map(drop)
 }
@@ -158,6 +162,10 @@ fn strings() -> CheckResult {
             ask!(rb_ec_str_resurrect(Ec::current().address(), inside, true)),
             ask!(rb_sym_to_s(symbol("+"))),
         ];
+        let [frozen, shared, fixed, literal, name] = unwritable.map(flags);
+        claim!(STRING_SHARED).marks(&[shared], &[frozen, fixed, literal, name])?;
+        claim!(STRING_CHILLED_LITERAL).marks(&[literal], &[frozen, shared, fixed, name])?;
+        claim!(STRING_CHILLED_SYMBOL).marks(&[name], &[frozen, shared, fixed, literal])?;
         claim!(STRING_NOT_WRITABLE).passes(|mask| {
             let reasons = unwritable.map(|string| flags(string) & mask);
             let all = reasons.iter().fold(0, |all, reason| all | reason);
@@ -175,7 +183,9 @@ fn strings() -> CheckResult {
         claim!(STRING_CODE_RANGE).passes(|mask| ranges.iter().all(|&(it, range)| flags(it) & mask == range.word()))?;
 
         let indices = [ask!(rb_ascii8bit_encindex()), ask!(rb_utf8_encindex()), ask!(rb_usascii_encindex())];
+        claim!(ENCODING_BINARY).is(indices[0] as u32)?;
         claim!(ENCODING_UTF_8).is(indices[1] as u32)?;
+        claim!(ENCODING_US_ASCII).is(indices[2] as u32)?;
         claim!(ASCII_COMPATIBLE_ENCODINGS).passes(|count| indices.iter().map(|&it| (it as u32).word()).eq(0..count))?;
         let forgery = Forgery::filled(0);
         let encoding = |flags: usize| ask!(rb_enc_get_index(forgery.set(0, flags | BuiltinType::STRING.word()))) as u32;
@@ -189,6 +199,8 @@ fn strings() -> CheckResult {
 
 fn regexps_and_structs(witnesses: Witnesses) -> CheckResult {
     let regexp = witnesses.get("fixed_regexp");
+    claim!(DATA_TYPE)
+        .leads(witnesses.get("proc"), |it| peek(read(it, 0), 4) == Some(u32::from_le_bytes(*b"proc").word()))?;
     // SAFETY: the Regexp suits the String. Whichever word of the forged Struct is taken for its items leads somewhere.
     unsafe {
         claim!(REGEXP_PROGRAM).holds(regexp, ask!(rb_reg_prepare_re(regexp, string(b"a"))))?;

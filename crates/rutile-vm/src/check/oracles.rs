@@ -35,6 +35,11 @@ oracles! {
     rb_vm_defined rb_vm_env_write rb_vm_frame_block_handler rb_vm_frame_method_entry rb_vm_ifunc_new rb_vm_proc_local_ep
     rb_vm_send rb_vm_throw rb_vm_yield_with_cfunc rb_yjit_constcache_shareable rb_yjit_get_stats
     rb_postponed_job_preregister
+    rb_hash_start rb_ident_hash_new rb_set_add rb_set_delete rb_set_lookup rb_set_memsize rb_set_new
+    rb_concurrent_set_delete_by_identity rb_concurrent_set_find rb_concurrent_set_find_or_insert rb_concurrent_set_new
+    OnigDefaultSyntax onig_free_body onig_new_without_alloc onig_region_free onig_region_resize
+    onigenc_ascii_is_code_ctype onigenc_ascii_mbc_case_fold rb_enc_from_index rb_enc_reg_new rb_match_busy
+    rb_reg_nth_match rb_reg_onig_match
     rb_yjit_set_exception_return rb_zjit_vm_search_method ruby_stack_length ruby_xfree
 }
 

@@ -15,11 +15,22 @@ fn run(laboratory: Value, name: &str, arguments: &[usize]) -> usize {
 /// `version` is the VM's own, and `parameters` is the address of the collector's.
 ///
 /// # Safety
-/// `laboratory` must be the test's module, and Rutile must have attached.
-pub unsafe fn check(laboratory: Value, version: [i32; 3], parameters: usize) -> CheckResult {
+/// `laboratory` must be the test's module, `sweep_page` the collector's own, and Rutile must have attached.
+pub unsafe fn check(
+    laboratory: Value,
+    version: [i32; 3],
+    parameters: usize,
+    sweep_page: sweep::SweepPage,
+) -> CheckResult {
     claim!(RUBY_VERSION[0]).is(version[0])?;
     collector(laboratory, parameters)?;
+    // SAFETY: the caller's promise.
+    in_stillness(|| unsafe { sweep::check(sweep_page) })?;
+    sweep::rest(|name| run(laboratory, name, &[]))?;
+    tags::check()?;
+    in_stillness(regexps::check)?;
     events(laboratory)?;
+    in_stillness(interning::check)?;
     threads(laboratory)?;
     frames(laboratory)?;
     language(laboratory)?;
@@ -115,12 +126,8 @@ fn language(laboratory: Value) -> CheckResult {
     claim!(KEYWORD_BITS).passes(|bits| {
         last_local("most_keywords") == fixnum((1 << bits) - 1) && last_local("one_keyword_more") & 1 == 0
     })?;
-    // SAFETY: they are a method entry and two call infos.
-    unsafe {
-        claim!(METHOD_REFINED).is(ask!(rb_get_cme_def_type(witnesses.entry("refined"))) as u32)?;
-        let [sent, called] = ["sent", "called"].map(|name| (ask!(rb_vm_ci_flag(last_local(name))) as u32).word());
-        claim!(CallFlags::SENT).marks(&[sent], &[called])
-    }
+    // SAFETY: it is a method entry.
+    claim!(METHOD_REFINED).is(unsafe { ask!(rb_get_cme_def_type(witnesses.entry("refined"))) } as u32)
 }
 
 fn operators(laboratory: Value) -> CheckResult {

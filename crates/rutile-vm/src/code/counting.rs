@@ -50,7 +50,8 @@ impl Iseq {
     /// Leaves its frames to the interpreter.
     pub fn clear_entries(self) {
         // SAFETY: both are zero.
-        unsafe { self.set_entries([0; 2]) }
+        unsafe { self.set_entries([0; 2]) };
+        self.forget_start();
     }
 
     /// Whether its count has been started.

@@ -5,7 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 use rustc_hash::FxHashMap;
 
 use crate::abi::*;
-use crate::handles::{Builtin, CallData, ConstantCache, Ec, Id, Iseq, Pc, Record, Value};
+use crate::handles::{Builtin, CallData, ConstantCache, Ec, Id, Iseq, Method, Pc, Record, Value};
 use crate::sys;
 use crate::sys::c_text;
 
@@ -120,6 +120,12 @@ impl ConstantCache {
             entry.get(CONSTANT_ENTRY_SCOPE) == 0
                 && (!multi_ractor || entry.get(CONSTANT_ENTRY_FLAGS) & CONSTANT_SHAREABLE != 0)
         })
+    }
+
+    /// Whether the value holds in the lexical scope of this method, which must be written in Ruby.
+    pub fn holds_in(self, method: Method) -> bool {
+        let scope = method.get(METHOD_DEFINITION).get(DEFINITION_SCOPE);
+        self.get(CONSTANT_CACHE_ENTRY).is_some_and(|entry| entry.get(CONSTANT_ENTRY_SCOPE) == scope)
     }
 
     /// The names in `A::B::C`.

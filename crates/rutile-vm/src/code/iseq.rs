@@ -52,6 +52,15 @@ pub struct Keywords {
     pub defaults: Vec<Value>,
 }
 
+/// A `rescue` or an `ensure`.
+#[derive(Clone, Copy)]
+pub struct Clause {
+    pub(crate) iseq: Iseq,
+    /// The address of the instruction that follows it, and how many stack slots it keeps.
+    pub(crate) resume: usize,
+    pub(crate) depth: usize,
+}
+
 /// # Safety
 /// There must be `count` items at `start`.
 unsafe fn copied<T: Copy>(start: *const T, count: u32) -> Vec<T> {
@@ -73,6 +82,7 @@ fn may_throw(instruction: Instruction, state: u32) -> bool {
 }
 
 impl Iseq {
+    #[inline]
     pub(crate) fn body(self) -> IseqBody {
         self.get(ISEQ_BODY)
     }
@@ -103,6 +113,7 @@ impl Iseq {
         self.body().get(BODY_SIZE).try_into().ok().map(Pc)
     }
 
+    #[inline]
     pub fn address_of(self, pc: Pc) -> usize {
         self.body().get(BODY_CODE) + usize::from(pc.0) * WORD as usize
     }
@@ -172,6 +183,7 @@ impl Iseq {
         }
     }
 
+    #[inline]
     fn handlers(self) -> impl Iterator<Item = CatchEntry> {
         let table = self.body().get(BODY_CATCH_TABLE);
         // SAFETY: a table is a count, and then that many entries without padding before them.
@@ -179,6 +191,39 @@ impl Iseq {
         let entries = table.wrapping_byte_add(CATCH_TABLE_ENTRIES).cast::<CatchEntry>();
         // SAFETY: likewise.
         (0..count as usize).map(move |index| unsafe { entries.add(index).read_unaligned() })
+    }
+
+    /// The entries that cover the instruction that ends at this address, from the innermost.
+    #[inline]
+    fn handlers_at(self, address: usize) -> impl Iterator<Item = CatchEntry> {
+        let covers = move |entry: &CatchEntry| {
+            let pc = address.wrapping_sub(self.address_of(Pc::START)) / WORD as usize;
+            (entry.start as usize) < pc && pc <= entry.end as usize
+        };
+        self.handlers().filter(covers)
+    }
+
+    /// The innermost `ensure` around the instruction that ends at this address, or with `rescues` the innermost clause.
+    #[inline]
+    pub(crate) fn clause_at(self, address: usize, rescues: bool) -> Option<Clause> {
+        let is_wanted = |entry: &CatchEntry| entry.kind == CATCH_ENSURE || (rescues && entry.kind == CATCH_RESCUE);
+        let entry = self.handlers_at(address).find(is_wanted)?;
+        let resume = self.address_of(Pc::START) + entry.resume as usize * WORD as usize;
+        // SAFETY: such an entry has the ISEQ of its clause.
+        Some(Clause { iseq: unsafe { Self::at(entry.iseq) }?, resume, depth: entry.depth as usize })
+    }
+
+    /// Whether the instruction that ends at this address is the call that a `break` from `block` ends.
+    #[inline]
+    pub(crate) fn awaits_break(self, block: Iseq, address: usize) -> bool {
+        let entry = self.handlers_at(address).find(|entry| entry.kind == CATCH_BREAK && entry.iseq == block.address());
+        entry.is_some_and(|entry| self.address_of(Pc::START) + entry.resume as usize * WORD as usize == address)
+    }
+
+    /// The flag that tells a throw to pass its frames by, if it may.
+    pub fn frame_flags(self) -> u64 {
+        let has_clause = self.handlers().any(|entry| matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE));
+        if has_clause { 0 } else { FRAME_LACKS_CLAUSES }
     }
 
     pub fn has_ensure(self) -> bool {
@@ -232,16 +277,9 @@ impl Iseq {
         self.body().get(BODY_PARAM_FLAGS) & PARAM_USES_BLOCK != 0
     }
 
-    /// Whether it may keep the Array of a caller's splat, and so see later changes to it: it takes `*` or `...`.
+    /// Whether it may keep what a caller splats, and so see later changes to it: it takes `*`, `**` or `...`.
     pub fn may_keep_splat(self) -> bool {
-        self.body().get(BODY_PARAM_FLAGS) & (PARAM_ANONYMOUS_REST | PARAM_FORWARDS) != 0
-    }
-
-    /// Whether it has a place for each of `count` positional arguments.
-    pub fn has_room_for(self, count: usize) -> bool {
-        let body = self.body();
-        let places = body.get(BODY_LEAD) + body.get(BODY_OPTIONAL) + body.get(BODY_POST);
-        body.get(BODY_PARAM_FLAGS) & PARAM_REST != 0 || count <= places as usize
+        self.body().get(BODY_PARAM_FLAGS) & (PARAM_ANONYMOUS_REST | PARAM_ANONYMOUS_KEYWORD_REST | PARAM_FORWARDS) != 0
     }
 
     /// How many arguments a block takes as they are, if it has only leading parameters, and whether it would spread a
@@ -294,6 +332,7 @@ impl Iseq {
             unsafe { sys::rb_iseq_reset_jit_func(self.address()) };
             self.body().set(BODY_PAYLOAD, 0);
             self.body().set(BODY_ASKED, 0);
+            self.forget_start();
         }
     }
 

@@ -5,9 +5,11 @@ mod decode;
 mod iseq;
 mod name;
 mod payload;
+mod start;
 
 pub use counting::traced_branches;
 pub use decode::{Decoded, learn_opcodes, private_call};
-pub use iseq::{IseqKind, Keywords, Params};
+pub use iseq::{Clause, IseqKind, Keywords, Params};
 pub use name::{Name, Text};
 pub use payload::{Mark, PAYLOAD_ADDRESS};
+pub use start::{PlainBlock, Start};

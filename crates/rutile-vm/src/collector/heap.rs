@@ -1,8 +1,8 @@
 //! What code needs to take a free slot, or to skip a write barrier, without calling the collector.
 
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicBool;
+use std::ptr::NonNull;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize};
 
 use super::close_memos;
 use crate::abi::*;
@@ -20,7 +20,10 @@ pub struct Heap {
     pub free_lists: usize,
 }
 
-static FOUND: OnceLock<Heap> = OnceLock::new();
+/// What the flags are taken to be while the collector is unknown: every short path is closed.
+static CLOSED: u32 = COLLECTOR_STRESSED | COLLECTOR_HOOKED | COLLECTOR_MARKING;
+static FLAGS: AtomicPtr<u32> = AtomicPtr::new((&raw const CLOSED).cast_mut());
+static FREE_LISTS: AtomicUsize = AtomicUsize::new(0);
 static IS_BUILT_IN: AtomicBool = AtomicBool::new(false);
 
 impl Heap {
@@ -28,7 +31,8 @@ impl Heap {
     pub(crate) fn adopt(self) {
         IS_BUILT_IN.store(true, Relaxed);
         if !is_multi_ractor() {
-            FOUND.get_or_init(|| self);
+            FREE_LISTS.store(self.free_lists, Relaxed);
+            FLAGS.store(self.flags as *mut u32, Relaxed);
         }
     }
 
@@ -38,17 +42,59 @@ impl Heap {
             close_memos();
             return None;
         }
-        FOUND.get().copied()
+        let free_lists = FREE_LISTS.load(Relaxed);
+        (free_lists != 0).then(|| Self { flags: FLAGS.load(Relaxed) as usize, free_lists })
     }
 
-    fn state() -> Option<u32> {
-        // SAFETY: attaching has checked that the collector is there.
-        FOUND.get().map(|heap| unsafe { (heap.flags as *const u32).read() })
+    #[inline(always)]
+    pub(crate) fn state() -> u32 {
+        // SAFETY: it is `CLOSED`, or attaching has checked that the collector is there.
+        unsafe { FLAGS.load(Relaxed).read() }
+    }
+
+    /// A new object with this header, in a slot of at least `size` bytes, unless the collector has more to do than to
+    /// take one from a free list.
+    ///
+    /// # Safety
+    /// The VM's lock must be held, and the object filled before the collector next runs.
+    #[inline(always)]
+    pub unsafe fn take_slot(class: Value, flags: u32, shape: u32, size: usize) -> Option<Value> {
+        // These start out older than other objects.
+        let is_module =
+            matches!(BuiltinType(flags & TYPE_MASK), BuiltinType::CLASS | BuiltinType::MODULE | BuiltinType::INCLUDED);
+        let size_class = usize::BITS - (size.saturating_sub(1) / SLOT_SIZE).leading_zeros();
+        if Self::state() & CLOSED != 0 || is_multi_ractor() || is_module || size_class >= SIZE_CLASSES.into() {
+            return None;
+        }
+        let list = FREE_LISTS.load(Relaxed) + size_class as usize * FREE_LIST_SIZE;
+        // SAFETY: the list is the only Ractor's, and a free slot has room for a header.
+        unsafe {
+            let slot = NonNull::new((list as *const *mut u64).read())?;
+            let next = slot.byte_offset(FREE_SLOT_NEXT as isize).read();
+            (list as *mut u64).write(next);
+            branches::prefetch_write_data::<u64, 0>(next as *const u64);
+            let ahead = slot.as_ptr().wrapping_byte_offset(Self::lookahead(size_class as u8) as isize);
+            branches::prefetch_write_data::<u64, 0>(ahead);
+            *((list + FREE_LIST_COUNT as usize) as *mut usize) += 1;
+            slot.cast().write([u64::from(shape) << 32 | u64::from(flags), class.bits()]);
+            Some(std::mem::transmute::<NonNull<u64>, Value>(slot))
+        }
+    }
+
+    /// How far from a slot that is taken the one to fetch into the cache is. A free list runs downwards.
+    pub const fn lookahead(size_class: u8) -> i32 {
+        -6 * (SLOT_SIZE << size_class) as i32
+    }
+
+    /// Whether the write barrier has work to do when one heap object comes to refer to another.
+    #[inline(always)]
+    pub fn must_hear_of(parent: Value, child: Value) -> bool {
+        Self::state() & COLLECTOR_MARKING != 0 || (parent.is_old() && !child.is_old())
     }
 
     /// Whether the collector, which must be marking, is sure to free no old object, and to move none.
     pub fn is_in_minor_collection() -> bool {
-        Self::state().is_some_and(|state| state & COLLECTOR_MINOR != 0)
+        Self::state() & COLLECTOR_MINOR != 0
     }
 
     pub fn has_known_marks() -> bool {
@@ -69,7 +115,7 @@ impl Heap {
 
     /// Whether a reference to `object` can be stored without a write barrier.
     pub fn needs_no_barrier(object: Value) -> bool {
-        object.is_old() && Self::state().is_some_and(|state| state & COLLECTOR_MARKING == 0)
+        object.is_old() && Self::state() & COLLECTOR_MARKING == 0
     }
 
     pub fn free_list(self, size_class: u8) -> usize {

@@ -24,6 +24,10 @@ pub fn limit_memos(all_bytes: usize) {
     BYTE_LIMIT.store(all_bytes / 64, Relaxed);
 }
 
+pub fn memo_byte_limit() -> usize {
+    BYTE_LIMIT.load(Relaxed)
+}
+
 /// Ends the answers that this collection may spoil. Call it whenever the collector marks or moves objects.
 pub fn forget_memos() {
     let ended = if Heap::is_in_minor_collection() { &CURRENT[..1] } else { &CURRENT[..] };

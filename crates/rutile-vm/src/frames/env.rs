@@ -18,6 +18,19 @@ impl Env {
         self.set(ENV_FLAGS, self.get(ENV_FLAGS) & !flag);
     }
 
+    /// The kind of frame that it was made for.
+    #[inline]
+    pub(crate) fn kind(self) -> u64 {
+        self.get(ENV_FLAGS) & FRAME_KIND
+    }
+
+    /// It, and then those around it.
+    #[inline]
+    pub(crate) fn and_outer(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |env| env.parent())
+    }
+
+    #[inline]
     pub fn parent(self) -> Option<Self> {
         // SAFETY: an environment that is not a method's holds its parent here.
         (!self.has(ENV_LOCAL)).then(|| unsafe { Self::at((self.get(ENV_SPECIAL) & !POINTER_TAG_MASK) as usize) })?
@@ -29,8 +42,9 @@ impl Env {
     }
 
     /// The environment of the enclosing method.
+    #[inline]
     pub fn outermost(self) -> Self {
-        self.parent().map_or(self, Self::outermost)
+        self.and_outer().last().unwrap_or(self)
     }
 
     /// # Safety
@@ -41,9 +55,10 @@ impl Env {
     }
 
     /// The block given to the method that this environment belongs to. A class body or a script is given none.
+    #[inline]
     pub fn block_handler(self) -> BlockHandler {
         let home = self.outermost();
-        match home.get(ENV_FLAGS) & FRAME_KIND {
+        match home.kind() {
             FRAME_METHOD | FRAME_CFUNC => BlockHandler(home.get(ENV_SPECIAL)),
             _ => BlockHandler::NONE,
         }
@@ -60,6 +75,11 @@ impl Env {
     /// The running method, unless `$~` or a lexical scope has taken its place.
     pub fn method(self) -> Option<Method> {
         self.get(ENV_METHOD).as_method()
+    }
+
+    /// Whether it is that of a block with no method or lexical scope of its own.
+    pub fn is_of_plain_block(self) -> bool {
+        self.get(ENV_METHOD) == Value::FALSE
     }
 
     /// Has the collector look at an escaped environment again, so that plain stores to it are safe.
@@ -89,12 +109,29 @@ impl BlockHandler {
         self.0 & POINTER_TAG != 0
     }
 
+    #[inline]
     pub fn as_literal(self) -> Option<Captured> {
         // SAFETY: the tag says what it points to.
         (self.0 & POINTER_TAG_MASK == POINTER_TAG).then(|| unsafe { Captured::at((self.0 - POINTER_TAG) as usize) })?
     }
 
+    /// A block that is written in C, and has no Proc.
+    #[inline]
+    pub fn as_c_block(self) -> Option<Captured> {
+        let is_tagged = self.0 & POINTER_TAG_MASK == POINTER_TAG_MASK;
+        // SAFETY: the other tag of a captured block says that.
+        is_tagged.then(|| unsafe { Captured::at((self.0 - POINTER_TAG_MASK) as usize) })?
+    }
+
+    #[inline]
+    pub fn as_proc(self) -> Option<Proc> {
+        let object = self.as_object().filter(|object| object.is_heap() && !object.is(BuiltinType::SYMBOL))?;
+        // SAFETY: an object that is no Symbol is a Proc, whose data pointer leads to its data.
+        unsafe { Proc::at(object.get(DATA_POINTER)) }
+    }
+
     /// The Symbol or Proc.
+    #[inline]
     pub fn as_object(self) -> Option<Value> {
         // SAFETY: an untagged handler is a value.
         (self != Self::NONE && !self.is_captured()).then_some(unsafe { Value::from_bits(self.0) })
@@ -110,6 +147,7 @@ impl Captured {
         self.get(CAPTURED_CODE)
     }
 
+    #[inline]
     pub fn new_frame(self) -> FrameStart {
         let special = self.get(CAPTURED_EP).address() as u64 | POINTER_TAG;
         FrameStart {
@@ -131,9 +169,16 @@ impl Value {
 
 impl Proc {
     /// Its block, if that is written in Ruby.
+    #[inline]
     pub fn literal(self) -> Option<Captured> {
         // SAFETY: such a Proc starts with its captured block.
         (self.get(PROC_BLOCK_TYPE) == BLOCK_TYPE_ISEQ).then(|| unsafe { Captured::at(self.address()) })?
+    }
+
+    /// Whether it is made from a method, or is the body of one. It is then called as a lambda, whatever its own flag says.
+    #[inline]
+    pub fn is_from_method(self) -> bool {
+        self.get(PROC_FLAGS) & PROC_IS_FROM_METHOD != 0
     }
 
     pub fn is_lambda(self) -> bool {

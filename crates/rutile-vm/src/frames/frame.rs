@@ -34,12 +34,14 @@ impl Ec {
         self.get(EC_INTERRUPT_FLAG) & !self.get(EC_INTERRUPT_MASK) != 0
     }
 
+    #[inline]
     pub fn machine_stack(self) -> std::ops::Range<usize> {
         let start = self.get(EC_MACHINE_STACK_START);
         start.wrapping_sub(self.get(EC_MACHINE_STACK_SIZE))..start
     }
 
     /// Whether this code is running in the half of the machine stack that native code may use.
+    #[inline]
     pub fn has_machine_stack_to_spare(self) -> bool {
         let (stack, here) = (self.machine_stack(), 0);
         &raw const here as usize > stack.start.midpoint(stack.end)
@@ -49,6 +51,7 @@ impl Ec {
     ///
     /// # Safety
     /// The stack must have room, and hold values up to `locals`. A frame with an ISEQ needs its pc set.
+    #[inline]
     pub unsafe fn push_bare_frame(
         self,
         iseq: Option<Iseq>,
@@ -61,6 +64,7 @@ impl Ec {
     }
 
     /// Makes a frame that is whole the current one. A signal handler may look at any moment.
+    #[inline]
     pub(crate) fn show(self, frame: ControlFrame) -> ControlFrame {
         std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
         self.set(EC_CFP, frame);
@@ -68,6 +72,7 @@ impl Ec {
     }
 
     /// `push_bare_frame`, but for making it current.
+    #[inline]
     pub(crate) unsafe fn write_bare_frame(
         self,
         iseq: Option<Iseq>,
@@ -111,12 +116,21 @@ impl Ec {
     ///
     /// # Safety
     /// The current frame must be a C method's. A hook may raise.
+    #[inline]
     pub unsafe fn return_from_c(self, result: Option<Value>) {
+        if self.listens_for(EVENT_C_CALL_OR_RETURN) {
+            // SAFETY: the caller's promise.
+            unsafe { self.return_from_c_with_event(result) }
+        } else {
+            self.set(EC_CFP, self.frame().below());
+        }
+    }
+
+    #[cold]
+    unsafe fn return_from_c_with_event(self, result: Option<Value>) {
         static PLAIN_FLAGS: u64 = FRAME_CFUNC | FRAME_C | ENV_LOCAL;
         let (frame, caller) = (self.frame(), self.frame().below());
-        if !self.listens_for(EVENT_C_CALL_OR_RETURN) {
-            return self.set(EC_CFP, caller);
-        }
+        frame.set(CFP_PC, 0);
         // SAFETY: the caller's promise. The VM pushes the result, which is taken back; the flags are only read.
         unsafe {
             if let Some(result) = result {
@@ -163,19 +177,22 @@ impl Ec {
 }
 
 impl ControlFrame {
-    fn callee(self) -> Self {
+    #[inline]
+    pub(crate) fn callee(self) -> Self {
         // SAFETY: the VM keeps room for one more frame.
         unsafe { Self::at(self.address() - CFP_SIZE as usize).unwrap_unchecked() }
     }
 
     /// The next frame down. This panics for the dummy frame that a thread or a fiber starts with.
+    #[inline]
     pub fn caller(self) -> Self {
         assert!(!self.is_dummy());
         self.below()
     }
 
+    #[inline]
     pub(super) fn is_dummy(self) -> bool {
-        self.env().get(ENV_FLAGS) & FRAME_KIND == FRAME_DUMMY
+        self.env().kind() == FRAME_DUMMY
     }
 
     /// The place of its caller, which is past the end of the stack for the first frame.
@@ -199,6 +216,7 @@ impl ControlFrame {
     ///
     /// # Safety
     /// That frame must exist.
+    #[inline]
     pub unsafe fn inner(self, depth: u8) -> Self {
         (0..depth).fold(self, |frame, _| frame.callee())
     }
@@ -226,6 +244,24 @@ impl ControlFrame {
         self.set(CFP_PC, code);
     }
 
+    /// Whether it is a C frame that has been given this code.
+    #[inline]
+    pub fn has_private_pc(self, code: usize) -> bool {
+        self.get(CFP_PC) == code
+    }
+
+    /// `set_private_pc`, for a frame that native code has pushed for a plain call of a C method.
+    ///
+    /// # Safety
+    /// As for that.
+    #[inline]
+    pub unsafe fn start_private_code(self, code: usize) {
+        // A profiler reads this word of a C frame that has a pc.
+        self.mark_started();
+        std::sync::atomic::compiler_fence(std::sync::atomic::Ordering::SeqCst);
+        self.set(CFP_PC, code);
+    }
+
     /// # Safety
     /// The frame's code must expect such a receiver.
     pub unsafe fn set_receiver(self, receiver: Value) {
@@ -233,6 +269,7 @@ impl ControlFrame {
     }
 
     /// The frame's code. This panics for a C frame, which has no ISEQ.
+    #[inline]
     pub fn iseq(self) -> Iseq {
         assert!(!self.is_c());
         self.get(CFP_ISEQ)
@@ -276,8 +313,13 @@ impl ControlFrame {
     }
 
     /// The first slot of the operand stack.
+    #[inline]
     pub fn base(self) -> *mut Value {
-        sys::rb_vm_base_ptr(self) as *mut Value
+        let env = self.env();
+        if env.has(ENV_ESCAPED | FRAME_C) {
+            return sys::rb_vm_base_ptr(self) as *mut Value;
+        }
+        (env.address() + WORD as usize) as *mut Value
     }
 
     /// # Safety
@@ -305,6 +347,19 @@ impl ControlFrame {
     /// Whether native code has pushed it, or has handed it to the interpreter.
     pub fn is_started(self) -> bool {
         self.get(CFP_JIT_RETURN) != 0
+    }
+
+    /// The machine's stack pointer before the native call of this frame. It is `None` if there was no such call, or if a
+    /// profiler's list has taken the word.
+    #[inline]
+    pub fn callers_stack_pointer(self) -> Option<usize> {
+        let word = self.get(CFP_JIT_RETURN);
+        (word != 0 && word.is_multiple_of(WORD as usize) && !self.is_c()).then_some(word)
+    }
+
+    #[inline]
+    pub fn set_callers_stack_pointer(self, address: usize) {
+        self.set(CFP_JIT_RETURN, address);
     }
 
     /// Marks the place of the next frame, so that `has_canary` can tell whether one has been pushed.

@@ -11,6 +11,7 @@ use crate::sys;
 
 impl Ec {
     /// The frames from `frame` outwards, to the end of the stack.
+    #[inline]
     pub(super) fn frames_from(self, frame: Option<ControlFrame>) -> impl Iterator<Item = ControlFrame> {
         let end = self.get(EC_VM_STACK) + self.get(EC_VM_STACK_WORDS) * WORD as usize;
         std::iter::successors(frame, |frame| Some(frame.below())).take_while(move |frame| frame.address() < end)

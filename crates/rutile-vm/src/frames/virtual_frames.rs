@@ -1,5 +1,5 @@
 //! What we keep in a frame's `jit_return`, which the VM only clears: three flags, and the frames that a region has
-//! inlined above it without pushing them. Native code may also put an aligned address there, to mean `STARTED`.
+//! inlined above it without pushing them. A native call puts the machine's stack pointer there, which also means `STARTED`.
 
 use super::Sighting;
 use crate::abi::*;

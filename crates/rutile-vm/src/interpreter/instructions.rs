@@ -2,6 +2,7 @@
 
 use crate::abi::*;
 use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, RArray, RHash, Value};
+use crate::objects::Eql;
 use crate::sys::{self, symbol};
 
 pub unsafe extern "C" fn check_interrupts(ec: Ec) {
@@ -17,8 +18,12 @@ pub unsafe extern "C" fn allocate_unless_overridden(frame: ControlFrame, site: C
     // SAFETY: the instruction has those two slots under its arguments.
     unsafe {
         let class = frame.peek(argc);
-        let basic =
-            sys::rb_vm_method_cfunc_is(frame.iseq(), site, class, symbol::rb_class_new_instance_pass_kw.address()) != 0;
+        let class_new = symbol::rb_class_new_instance_pass_kw.address();
+        let new = class.class().zip(site.info().name()).and_then(|(class, name)| crate::Resolved::recall(class, name));
+        let basic = match new.filter(|new| new.is_settled()) {
+            Some(new) => new.function() == Some(class_new),
+            None => sys::rb_vm_method_cfunc_is(frame.iseq(), site, class, class_new) != 0,
+        };
         if basic {
             frame.sp().sub(argc + 2).cast::<[Value; 2]>().write([sys::rb_obj_alloc(class); 2]);
         }
@@ -72,6 +77,17 @@ pub unsafe extern "C" fn case_offset(table: RHash, key: Value, unmatched: Value)
     if by_value { unsafe { table.lookup(key) }.unwrap_or(unmatched) } else { Value::NIL }
 }
 
+/// `case_offset`, for a String and a table in which `look_up_case` has been seen to find each one.
+pub extern "C" fn string_case_offset(table: RHash, string: Value, unmatched: Value) -> Value {
+    table.look_up_case(string).unwrap_or(unmatched)
+}
+
+/// A Hash of that many keys and values from the VM's stack, or `undef` if making it could call Ruby.
+pub unsafe extern "C" fn hash_of_plain_keys(count: usize, items: *const Value) -> Value {
+    // SAFETY: the collector sees the stack.
+    unsafe { RHash::of_plain_keys(std::ptr::slice_from_raw_parts(items, count)) }.map_or(Value::UNDEF, RHash::value)
+}
+
 /// Replaces the top of the stack with `count` of its items, the first to be assigned on top.
 pub unsafe extern "C" fn expand_array(frame: ControlFrame, count: usize, flags: u32) {
     let (with_rest, from_end) = (flags & EXPAND_WITH_REST != 0, flags & EXPAND_FROM_END != 0);
@@ -107,7 +123,7 @@ pub extern "C" fn keyword_given(omitted: Value, keyword: usize) -> Value {
     Value::boolean(match omitted.as_fixnum() {
         Some(bits) => keyword >= KEYWORD_BITS || bits & 1 << keyword == 0,
         None => {
-            omitted.as_hash().and_then(|it| it.look_up_plainly(Value::fixnum(keyword as i64), None).found()).is_none()
+            omitted.as_hash().and_then(|it| it.look_up(Value::fixnum(keyword as i64), Eql::Basic).found()).is_none()
         }
     })
 }
@@ -124,11 +140,32 @@ pub unsafe extern "C" fn to_keywords(value: Value) -> Value {
 }
 
 /// # Safety
+/// It must be a String.
+pub unsafe extern "C" fn copy_string(literal: Value, is_chilled: bool) -> Value {
+    // SAFETY: the caller's promise.
+    literal
+        .copy_of_literal(is_chilled)
+        .unwrap_or_else(|| unsafe { sys::rb_ec_str_resurrect(Ec::current(), literal, is_chilled) })
+}
+
+/// # Safety
+/// It must be a String. This may raise.
+pub unsafe extern "C" fn intern(string: Value) -> Value {
+    // SAFETY: the caller's promise.
+    string.as_text().map_or_else(|| unsafe { sys::rb_str_intern(string) }, |text| text.symbol())
+}
+
+/// # Safety
 /// There must be that many Strings at `parts`. It may raise.
 pub unsafe extern "C" fn interpolate(count: usize, parts: *const Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
-        Value::join(std::slice::from_raw_parts(parts, count))
+        Value::interpolation(std::slice::from_raw_parts(parts, count))
             .unwrap_or_else(|| sys::rb_str_concat_literals(count, parts))
     }
+}
+
+/// `$~`, without marking it as seen by the program.
+pub extern "C" fn last_match() -> Value {
+    crate::frames::LastMatch::find().get()
 }

@@ -6,11 +6,15 @@
 //! Each `unsafe` function needs what its instruction does: the current frame, synced, and the instruction's operands.
 #![allow(clippy::missing_safety_doc)]
 
+mod arguments;
 pub mod definitions;
 pub mod dispatch;
 pub mod instructions;
+mod invoke;
+mod keywords;
 mod send;
 pub mod slow_paths;
 mod yielder;
 
+pub use invoke::{CallArguments, FRAME_MARGIN, STARTED_CODE_SHIFT, find_code_with};
 pub use yielder::Yielder;

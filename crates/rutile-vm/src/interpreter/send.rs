@@ -1,19 +1,23 @@
-//! `send`, at a site that meets too many names or classes to have code for each.
+//! A call at a site that has no code for it: its method is looked up in the table of targets.
 //!
-//! The VM looks the name up anew each time, and sets the call up in its most general way. Here the operands are
-//! rewritten into those of a plain call, which has a cache like any other.
+//! A splat, `send` and a missing method each change what is passed. The operands are rewritten into those of a plain
+//! call, but only once its target has accepted that.
 
-use crate::abi::{BuiltinType, CallFlags};
-use crate::calls::{MethodBody, Visibility};
+use super::arguments::copy_values;
+use super::keywords::PassedKeywords;
+use crate::abi::*;
+use crate::calls::{Action, METHOD_HOOKS, Passing, Resolved, Trait};
 use crate::collector::Memo;
-use crate::handles::{BlockHandler, CallData, CallInfo, ControlFrame, Ec, Id, Method, Value};
+use crate::handles::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Id, RArray, Record, Value};
 use crate::sys;
 
-/// Every native frame has this many slots to spare.
-const SPLAT_LIMIT: usize = 8;
+/// The VM keeps a longer splat off its stack.
+const SPLAT_LIMIT: usize = 100;
+const SPLATS: CallFlags = CallFlags(CallFlags::SPLAT.0 | CallFlags::KEYWORD_SPLAT.0);
 
 /// The name that a Symbol or a String spells. There is none if no method can have it, or for a String that is long
 /// or not ASCII.
+#[inline]
 fn name_of(value: Value) -> Option<Id> {
     static NAMES: Memo<Id> = Memo::empty();
     let Some(text) = value.as_text() else { return value.as_id() };
@@ -30,50 +34,138 @@ fn name_of(value: Value) -> Option<Id> {
         .or_else(|| unsafe { sys::rb_check_id(&mut { value }).inspect(|&name| NAMES.put(question, name, &[])) })
 }
 
-/// Rewrites the operands, and describes the call that they then make. With `None`, nothing has changed.
-unsafe fn rewrite(frame: ControlFrame, info: CallInfo, has_block: bool) -> Option<CallInfo> {
-    let (argc, splats) = (info.argc(), usize::from(info.has(CallFlags::SPLAT)));
-    // SAFETY: the caller's promise. The lowering has checked that the name is an argument of its own.
-    let (class, name, last) = unsafe { (frame.peek(argc).class()?, name_of(frame.peek(argc - 1))?, frame.peek(0)) };
-    let (send, target) = (Method::recall(class, info.name()?), Method::recall(class, name));
-    (matches!(send.body(), MethodBody::Send) && send.visibility() == Visibility::Public).then_some(())?;
-    let (kept, splat) = (argc - 1 - splats, if splats == 1 { Some(last.as_array()?) } else { None });
-    // SAFETY: only an alias's body allocates, and that ends the rewriting before any item is read.
-    let items = splat.as_ref().map_or(&[][..], |splat| unsafe { splat.as_slice() });
-    let count = kept + items.len();
-    // Given too many arguments, the VM counts those of a splat in a way of its own, which shows in the error.
-    let takes_items = match target.body() {
-        MethodBody::Ruby(iseq) => splats == 0 || (!iseq.may_keep_splat() && iseq.has_room_for(count)),
-        MethodBody::Reader(_) => splats == 0 || count == 0,
-        _ => false,
-    };
-    (takes_items && !target.is_basic()).then_some(())?;
-    // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
-    // SAFETY: the name, at least, is under the splat.
-    let ends_in_hash =
-        splats == 1 && items.last().copied().unwrap_or_else(|| unsafe { frame.peek(1) }).is(BuiltinType::HASH);
-    (items.len() <= SPLAT_LIMIT && !ends_in_hash).then_some(())?;
-    let sent = CallInfo::sent(name, count, has_block)?;
-    // SAFETY: the operands are on top of the stack, which has room for the items.
-    unsafe {
-        let first = frame.sp().sub(argc);
-        first.copy_from(first.add(1), kept);
-        frame.set_sp(first.add(kept));
-        items.iter().for_each(|&item| frame.push(item));
-    }
-    Some(sent)
+/// A call whose receiver and arguments are on top of the stack.
+#[derive(Clone, Copy)]
+pub struct DynamicCall {
+    pub name: Id,
+    /// Where the lookup starts, if not at the receiver's class.
+    pub superclass: Option<Class>,
+    pub passing: Passing,
+    /// What a method that takes `...` can be given, to describe the arguments.
+    pub description: Option<CallInfo>,
+    pub block: BlockHandler,
 }
 
-/// As `CallData::dispatch`, for a site that passes a name and no keywords.
-///
-/// # Safety
-/// The contract is that of `CallData::dispatch`.
-pub unsafe fn dispatch(site: CallData, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
-    // SAFETY: the caller's promise.
-    unsafe {
-        match rewrite(frame, site.info(), block != BlockHandler::NONE) {
-            Some(sent) => sent.dispatch(ec, frame, block),
-            None => site.dispatch(ec, frame, block),
+/// The arguments of a call.
+struct Operands {
+    first: *mut Value,
+    /// How many positional ones are on the stack.
+    count: usize,
+    /// An Array, and how many of its items follow those.
+    splat: Option<(RArray, usize)>,
+    keywords: Option<PassedKeywords>,
+}
+
+impl Operands {
+    /// `None` where the VM would convert an argument, or has ways of its own.
+    #[inline(always)]
+    unsafe fn read(first: *mut Value, passing: Passing) -> Option<Self> {
+        let mut read = Self { first, count: passing.argc, splat: None, keywords: None };
+        // SAFETY: the caller's promise is that the arguments start at `first`, after the receiver.
+        unsafe {
+            if passing.keywords != 0 {
+                read.count -= sys::rb_get_cikw_keyword_len(passing.keywords) as usize;
+                read.keywords = Some(PassedKeywords::Named(passing.keywords, first.add(read.count)));
+                return (!passing.has(SPLATS)).then_some(read);
+            }
+            if passing.has(CallFlags::KEYWORD_SPLAT) {
+                read.count -= 1;
+                read.splat_keywords(first.add(read.count).read(), passing.has(CallFlags::OWN_KEYWORD_SPLAT))?;
+            }
+            if passing.has(CallFlags::SPLAT) {
+                read.count -= 1;
+                let splat = first.add(read.count).read().as_array().filter(|splat| splat.length() <= SPLAT_LIMIT)?;
+                let item = splat.get(splat.length().wrapping_sub(1));
+                let last = item.unwrap_or_else(|| first.add(read.count).sub(1).read());
+                if last.is_marked_as_keywords() {
+                    // What becomes of one that is empty, or that comes before an empty splat, depends on the callee.
+                    item.filter(|_| !passing.has(CallFlags::KEYWORD_SPLAT) && !last.is_no_keywords())?;
+                    read.splat_keywords(last, false)?;
+                }
+                read.splat = Some((splat, splat.length() - usize::from(last.is_marked_as_keywords())));
+            }
+        }
+        Some(read)
+    }
+
+    #[inline(always)]
+    fn splat_keywords(&mut self, hash: Value, is_own: bool) -> Option<()> {
+        if !hash.is_no_keywords() {
+            hash.as_hash().filter(|hash| hash.size() > 0)?;
+            self.keywords = Some(PassedKeywords::Splatted(hash, is_own));
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn positional(&self) -> usize {
+        self.count + self.splat.map_or(0, |(_, items)| items)
+    }
+
+    /// Puts the positional ones on top of the stack, from `to` on. That is at most one slot from where they start.
+    #[inline(always)]
+    unsafe fn settle(&self, frame: ControlFrame, to: *mut Value) {
+        // SAFETY: the caller's promise. A target that accepts them has found room for them.
+        unsafe {
+            if to < self.first {
+                copy_values(to, self.first, self.count);
+            } else if to > self.first {
+                to.copy_from(self.first, self.count);
+            }
+            self.splat.inspect(|(splat, items)| copy_values(to.add(self.count), splat.as_slice().as_ptr(), *items));
+            frame.set_sp(to.add(self.positional()));
+        }
+    }
+}
+
+impl DynamicCall {
+    /// As `CallData::dispatch`. With `None`, nothing has changed.
+    ///
+    /// # Safety
+    /// The contract is that of `CallData::dispatch`, and the frame must be running natively.
+    #[inline(never)]
+    pub unsafe fn start(&self, ec: Ec, frame: ControlFrame, site: CallData) -> Option<Value> {
+        let Self { mut name, superclass, mut passing, description, block } = *self;
+        // SAFETY: the caller's promise.
+        unsafe {
+            let operands = frame.sp().sub(passing.argc + 1);
+            let class = superclass.or_else(|| operands.read().class())?;
+            let mut callee = Resolved::recall(class, name)?;
+            let may_call = passing.has(CallFlags::FUNCTION) || !callee.has(Trait::NotPublic) || callee.is_missing();
+            (may_call && !callee.has(Trait::HasShortcut)).then_some(())?;
+            if callee.has(Trait::Forwards) {
+                return callee.start_forwarding(ec, description?, block).inspect(|_| site.bypass());
+            }
+            let (mut given, has_splat) = (Operands::read(operands.add(1), passing)?, passing.has(SPLATS));
+            if let (Action::Send, 1.., None) = (callee.action(), given.count, superclass) {
+                name = name_of(given.first.read())?;
+                (callee, passing.flags) = (Resolved::recall(class, name)?, passing.flags | CallFlags::FUNCTION.0);
+                (given.first, given.count) = (given.first.add(1), given.count - 1);
+            }
+            // The VM's reason for a missing method says more of a `super`, or of what `...` stands for.
+            let is_written = superclass.is_none() && !passing.has(CallFlags::FORWARDING);
+            let missing = (callee.is_missing() && is_written).then(|| name.symbol());
+            if missing.is_some() {
+                callee = Resolved::recall(class, METHOD_HOOKS.method_missing)
+                    .filter(|it| matches!(it.action(), Action::Ruby(..)))?;
+            }
+            (!has_splat || !callee.may_keep_splat()).then_some(())?;
+
+            let (first, count) = (operands.add(1), given.positional() + usize::from(missing.is_some()));
+            let settle = || {
+                site.bypass();
+                given.settle(frame, first.add(missing.is_some().into()));
+                if let Some(symbol) = missing {
+                    first.write(symbol);
+                    ec.set(EC_MISSING_REASON, passing.missing_reason());
+                }
+            };
+            if let Some(keywords) = given.keywords {
+                let filled = callee.fill_with_keywords(ec, operands, (count, keywords, block), &settle)?;
+                return Some(callee.enter(ec, operands, (first, filled), block));
+            }
+            callee.accepts(ec, operands, count, block).then(settle)?;
+            Some(callee.start(ec, operands, count, block))
         }
     }
 }

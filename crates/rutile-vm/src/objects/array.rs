@@ -1,6 +1,8 @@
 //! Arrays. Their items move whenever Ruby code or the collector runs, so the safe methods look for them anew each time.
 
+use super::Blank;
 use crate::abi::*;
+use crate::collector::Heap;
 use crate::handles::{RArray, Record, Value};
 use crate::sys;
 
@@ -18,6 +20,99 @@ impl Value {
 }
 
 impl RArray {
+    /// A new Array that has room for `capacity` items in its slot, and starts with those of `parts`. `None` if there is no
+    /// such slot to be had without the collector, which then also has no need to hear of the items.
+    ///
+    /// # Safety
+    /// The VM's lock must be held, and there must be no more items than that.
+    #[inline(always)]
+    pub unsafe fn in_free_slot<const N: usize>(capacity: usize, parts: [&[Value]; N]) -> Option<Value> {
+        let length = parts.iter().map(|part| part.len()).sum();
+        let Blank { class, size_class, .. } = Blank::array(capacity.min(SLOT_SIZE << SIZE_CLASSES))?;
+        let flags = Blank::array_flags(length);
+        // SAFETY: the caller's promise. Most have few items, and volatile stores keep the loop plain.
+        unsafe {
+            let array = Heap::take_slot(class.open().value(), flags, 0, SLOT_SIZE << size_class)?;
+            let mut to = (array.start() + ARRAY_EMBEDDED_ITEMS.offset as usize) as *mut Value;
+            for part in parts {
+                for &item in part {
+                    to.write_volatile(item);
+                    to = to.add(1);
+                }
+            }
+            Some(array)
+        }
+    }
+
+    /// Does nothing, and returns false, if the Array is frozen, shares its items, or has no room for another.
+    #[inline(always)]
+    pub fn push_in_place(self, item: Value) -> bool {
+        const fn room(slot_size: usize) -> usize {
+            (slot_size - ARRAY_EMBEDDED_ITEMS.offset as usize) / WORD as usize
+        }
+        let (Self(array), flags, length) = (self, self.0.flags(), self.length());
+        if flags & (FROZEN | ARRAY_SHARED) != 0 {
+            return false;
+        }
+        let items = if flags & ARRAY_EMBEDDED != 0 {
+            // SAFETY: it is a heap object.
+            if length >= room(SLOT_SIZE) && length >= room(unsafe { sys::rb_gc_obj_slot_size(array) }) {
+                return false;
+            }
+            array.set(OBJECT_FLAGS, flags + (1 << ARRAY_EMBEDDED_LENGTH_SHIFT));
+            array.start() + ARRAY_EMBEDDED_ITEMS.offset as usize
+        } else {
+            if length >= array.get(ARRAY_HEAP_CAPACITY) {
+                return false;
+            }
+            array.set(ARRAY_HEAP_LENGTH, length as i64 + 1);
+            array.get(ARRAY_HEAP_ITEMS)
+        };
+        // SAFETY: it has room there.
+        unsafe { (items as *mut Value).add(length).write(item) };
+        array.note_reference(item);
+        true
+    }
+
+    /// # Safety
+    /// It raises if the Array is frozen, or if memory runs out.
+    #[inline(always)]
+    pub unsafe fn push(self, item: Value) {
+        if !self.push_in_place(item) {
+            // SAFETY: the caller's promise.
+            unsafe { sys::rb_ary_push(self.0, item) };
+        }
+    }
+
+    /// Does nothing, and returns false, unless the Array may be written to and has or can push an item at that index.
+    #[inline(always)]
+    pub fn store_in_place(self, index: usize, item: Value) -> bool {
+        // SAFETY: the slice is done with at once.
+        let items = unsafe { self.as_slice() };
+        if index >= items.len() || self.0.flags() & (FROZEN | ARRAY_SHARED) != 0 {
+            return index == items.len() && self.push_in_place(item);
+        }
+        let start = if self.0.flags() & ARRAY_EMBEDDED != 0 {
+            self.0.start() + ARRAY_EMBEDDED_ITEMS.offset as usize
+        } else {
+            self.0.get(ARRAY_HEAP_ITEMS)
+        };
+        // SAFETY: the item is the Array's own.
+        unsafe { (start as *mut Value).add(index).write(item) };
+        self.0.note_reference(item);
+        true
+    }
+
+    /// Whether it has neither instance variables nor an id.
+    #[inline]
+    pub fn is_bare(self) -> bool {
+        self.0.get(OBJECT_SHAPE) & !SHAPE_FROZEN == 0
+    }
+
+    pub fn value(self) -> Value {
+        self.0
+    }
+
     /// # Safety
     /// The slice must not be used once the Array has changed or the collector has run.
     #[inline]

@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
-use super::Opaque;
+use super::{Coding, Opaque};
 use crate::abi::*;
+use crate::collector::Heap;
 use crate::handles::{Class, Ec, Record, Shape, Value};
 use crate::sys;
 
@@ -17,6 +18,7 @@ pub struct Blank {
     pub size_class: u8,
 }
 
+#[inline]
 fn size_class(words: usize) -> Option<u8> {
     (0..SIZE_CLASSES).find(|class| OBJECT_FIELDS.offset as usize + words * WORD as usize <= SLOT_SIZE << class)
 }
@@ -30,9 +32,15 @@ impl Blank {
     }
 
     /// An Array of this length, or `None` if the items do not fit in a slot.
+    #[inline]
     pub fn array(length: usize) -> Option<Self> {
-        let flags = BuiltinType::ARRAY.0 | ARRAY_EMBEDDED | (length as u32) << ARRAY_EMBEDDED_LENGTH_SHIFT;
+        let flags = Self::array_flags(length);
         Some(Self { class: Core::Array.class().into(), flags, shape: 0, size_class: size_class(length)? })
+    }
+
+    #[inline]
+    pub(super) fn array_flags(length: usize) -> u32 {
+        BuiltinType::ARRAY.0 | ARRAY_EMBEDDED | (length as u32) << ARRAY_EMBEDDED_LENGTH_SHIFT
     }
 
     /// A Range. Its words are the two ends, and whether the second is left out.
@@ -49,9 +57,9 @@ impl Blank {
         })
     }
 
-    /// A String of one ASCII character in UTF-8. Its words are its length and its byte.
-    pub fn character() -> Self {
-        let flags = BuiltinType::STRING.0 | STRING_ASCII | ENCODING_UTF_8 << STRING_ENCODING_SHIFT;
+    /// A String of one byte. Its words are its length and that byte.
+    pub fn character(coding: Coding) -> Self {
+        let flags = BuiltinType::STRING.0 | coding.bits();
         Self { class: Core::String.class().into(), flags, shape: 0, size_class: 0 }
     }
 
@@ -110,10 +118,15 @@ impl Blank {
 
     /// # Safety
     /// The words that the header speaks of must be filled before the collector next runs.
+    #[inline]
     pub unsafe fn allocate(self) -> Value {
-        let size = SLOT_SIZE << self.size_class;
+        let (class, size) = (self.class.open(), SLOT_SIZE << self.size_class);
         // SAFETY: the header is one that the VM itself gives such an object.
-        unsafe { sys::rb_wb_protected_newobj_of(Ec::current(), self.class.open(), self.flags.into(), self.shape, size) }
+        unsafe {
+            Heap::take_slot(class.value(), self.flags, self.shape, size).unwrap_or_else(|| {
+                sys::rb_wb_protected_newobj_of(Ec::current(), class, self.flags.into(), self.shape, size)
+            })
+        }
     }
 }
 

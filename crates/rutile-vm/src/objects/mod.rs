@@ -3,17 +3,25 @@
 mod array;
 mod blank;
 mod class;
+mod fields;
 mod hash;
 mod id;
+mod interning;
+mod matches;
 mod opaque;
 mod reclass;
+mod regex;
 mod shape;
 mod string;
 mod sum;
 mod value;
 
 pub use blank::Blank;
-pub use hash::Lookup;
+pub use fields::FieldSpot;
+pub use hash::{Eql, HashCode, Lookup, SmallHash, hashing};
+pub use interning::Interned;
+pub use matches::{MatchData, SpareRegisters};
 pub use opaque::Opaque;
-pub use string::Bytes;
+pub use regex::{Charset, SearchHints};
+pub use string::{Bytes, Characters, Coding, Draft, LONGEST_EMBEDDED, Writable, copy_bytes};
 pub use sum::Sum;

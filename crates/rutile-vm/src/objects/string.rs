@@ -1,10 +1,25 @@
 //! The bytes of Strings, for the encodings in which they can be compared and joined as they are.
 
+mod buffer;
+mod characters;
+mod coding;
+mod draft;
+mod join;
+mod short;
+
+pub use buffer::Writable;
+pub use characters::Characters;
+pub use coding::Coding;
+pub use draft::{Draft, LONGEST_EMBEDDED};
+pub use short::copy as copy_bytes;
+
 use crate::abi::*;
+use crate::collector::Memo;
 use crate::handles::{Record, Value};
 use crate::sys;
 
 const UTF_8: u32 = ENCODING_UTF_8 << STRING_ENCODING_SHIFT;
+const SHORT_SEARCH: usize = 128;
 
 /// A String in binary, UTF-8 or US-ASCII, where any byte below 0x80 is a character. Nothing is known of the others.
 #[derive(Clone, Copy)]
@@ -15,13 +30,14 @@ pub struct Bytes(Value);
 pub struct ValidText(Bytes);
 
 impl Value {
-    #[inline]
+    #[inline(always)]
     pub fn as_bytes(self) -> Option<Bytes> {
         let is_built_in = self.flags() & STRING_ENCODING < ASCII_COMPATIBLE_ENCODINGS << STRING_ENCODING_SHIFT;
         (self.is(BuiltinType::STRING) && is_built_in).then_some(Bytes(self))
     }
 
     /// Whether two Strings have one encoding. The answer is no for one whose number is too large for the flags.
+    #[inline(always)]
     pub fn has_encoding_of(self, other: Self) -> bool {
         let encoding = self.flags() & STRING_ENCODING;
         encoding == other.flags() & STRING_ENCODING && encoding != STRING_ENCODING
@@ -39,88 +55,82 @@ impl Value {
     /// This may scan the whole String, so call it only where the VM would scan too.
     #[inline]
     pub fn as_text(self) -> Option<ValidText> {
-        self.as_bytes()?;
-        let range = match self.flags() & STRING_CODE_RANGE {
-            // SAFETY: it is a String, and its encoding needs no loading.
-            0 => unsafe { sys::rb_enc_str_coderange(self) },
-            known => known,
-        };
-        (range == STRING_ASCII || (range == STRING_VALID && self.is_utf_8())).then_some(ValidText(Bytes(self)))
+        let bytes = self.as_bytes()?;
+        let coding = bytes.scanned();
+        (coding.is_ascii() || (coding.is_wider() && self.is_utf_8())).then_some(ValidText(bytes))
     }
 
+    #[inline(always)]
     fn is_utf_8(self) -> bool {
         self.flags() & STRING_ENCODING == UTF_8
     }
 
-    /// Whether it is a String to which any `ValidText` can be appended without an error or a warning.
-    pub fn takes_text(self) -> bool {
-        self.is(BuiltinType::STRING) && self.flags() & STRING_NOT_WRITABLE == 0 && self.is_utf_8()
+    /// Where an embedded String has its bytes.
+    #[inline(always)]
+    fn inside(self) -> *mut u8 {
+        (self.start() + STRING_BYTES.offset as usize) as *mut u8
     }
 
-    fn first_byte(self) -> *mut u8 {
-        let inside = self.start() + STRING_BYTES.offset as usize;
-        (if self.flags() & STRING_ON_HEAP == 0 { inside } else { self.get(STRING_BYTES) }) as *mut u8
-    }
-
-    /// # Safety
-    /// The String must pass `takes_text`, and have room for this and a terminator.
-    #[inline]
-    unsafe fn append_in_place(self, text: ValidText) {
-        let (length, added) = (self.get(STRING_LENGTH) as usize, text.bytes().length());
-        // SAFETY: the caller's promise. Even a String's own bytes end where the new ones start.
-        unsafe {
-            self.first_byte().add(length).copy_from_nonoverlapping(text.0.0.first_byte(), added);
-            self.first_byte().add(length + added).write(0);
-        }
-        self.set(STRING_LENGTH, (length + added) as i64);
-    }
-
-    /// # Safety
-    /// The String must pass `takes_text`. This may allocate.
-    pub unsafe fn append(self, text: ValidText) {
-        let has_room = || self.get(STRING_LENGTH) + text.bytes().length() as i64 <= self.get(STRING_CAPACITY);
-        let keeps_range = text.is_ascii() && self.flags() & STRING_CODE_RANGE != STRING_BROKEN;
-        // SAFETY: the caller's promise.
-        unsafe {
-            if keeps_range && self.flags() & STRING_ON_HEAP != 0 && has_room() {
-                self.append_in_place(text);
-            } else {
-                sys::rb_str_buf_append(self, text.0.0);
-            }
-        }
-    }
-
-    /// A new String of these, in one buffer of the right size. `None` unless all are text, and the first is in UTF-8.
-    pub fn join(parts: &[Value]) -> Option<Value> {
-        parts.first().filter(|first| first.is_utf_8())?;
-        let measure = |(length, is_ascii), part: &Value| {
-            part.as_text().map(|text| (length + text.bytes().length(), is_ascii && text.is_ascii()))
-        };
-        let (length, is_ascii) = parts.iter().try_fold((0, true), measure)?;
-        let string = sys::rb_str_buf_new(length + 1);
-        let flags = string.flags() & !(STRING_ENCODING | STRING_CODE_RANGE);
-        string.set(OBJECT_FLAGS, flags | UTF_8 | if is_ascii { STRING_ASCII } else { STRING_VALID });
-        // SAFETY: it is new, and was made large enough. No Ruby code has run since the parts were measured.
-        parts.iter().for_each(|&part| unsafe { string.append_in_place(ValidText(Bytes(part))) });
-        Some(string)
-    }
-
-    /// The source and the options of a Regexp that adapts to the encoding of what it is matched with.
-    pub fn regexp_source(self) -> Option<(String, i32)> {
-        (self.is(BuiltinType::REGEXP) && self.get(REGEXP_PROGRAM) != 0).then_some(())?;
-        let source = self.get(REGEXP_SOURCE).text()?;
-        // SAFETY: it raises only for one that has not been initialized.
-        let options = unsafe { sys::rb_reg_options(self) };
-        (options & REGEXP_FIXED_ENCODING == 0).then_some((source, options))
+    #[inline(always)]
+    pub(crate) fn first_byte(self) -> *mut u8 {
+        if self.flags() & STRING_ON_HEAP == 0 { self.inside() } else { self.get(STRING_BYTES) as *mut u8 }
     }
 
     /// Whether the value's class is String itself.
+    #[inline(always)]
     pub fn is_plain_string(self) -> bool {
         self.is(BuiltinType::STRING) && self.get(OBJECT_CLASS) == Some(Core::String.class())
     }
 }
 
 impl Bytes {
+    #[inline(always)]
+    pub fn value(self) -> Value {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn coding(self) -> Coding {
+        Coding::in_flags(self.0.get(OBJECT_FLAGS))
+    }
+
+    #[inline(always)]
+    fn set_coding(self, coding: Coding) {
+        self.0.set(OBJECT_FLAGS, self.0.get(OBJECT_FLAGS) & !(STRING_ENCODING | STRING_CODE_RANGE) | coding.bits());
+    }
+
+    /// Its coding, with the code range. This may scan the whole String, so call it only where the VM would scan too.
+    #[inline(always)]
+    pub fn scanned(self) -> Coding {
+        #[inline(never)]
+        fn scan(string: Bytes) -> Coding {
+            // SAFETY: the scan does not call the VM.
+            let coding = string.coding().scan(unsafe { string.as_slice() });
+            string.set_coding(coding);
+            coding
+        }
+        if self.coding().range() == 0 { scan(self) } else { self.coding() }
+    }
+
+    /// Whether the two are compatible, in this one's encoding. It scans the other only if their encodings differ.
+    #[inline(always)]
+    pub fn decides_encoding_with(self, other: Self) -> bool {
+        self.0.has_encoding_of(other.0) || other.scanned().is_ascii()
+    }
+
+    /// Whether it has neither instance variables nor an id.
+    #[inline(always)]
+    pub fn is_bare(self) -> bool {
+        self.0.get(OBJECT_SHAPE) & !SHAPE_FROZEN == 0
+    }
+
+    /// Whether any byte is one of these, each with the bits that do not matter. Zero must be none.
+    #[inline(always)]
+    pub fn has_any<const N: usize>(self, wanted: [(u8, u8); N]) -> bool {
+        // SAFETY: the search does not call the VM.
+        short::any(unsafe { self.as_slice() }, wanted)
+    }
+
     /// # Safety
     /// The slice must not be used once the String has changed or the collector has run.
     #[inline]
@@ -146,34 +156,45 @@ impl Bytes {
         !self.0.is_utf_8() || self.get(index).is_none_or(|byte| byte & 0xc0 != 0x80)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn starts_with(self, part: Self) -> bool {
         // SAFETY: the comparison does not call the VM.
-        unsafe { self.as_slice().starts_with(part.as_slice()) }
+        unsafe { self.as_slice().get(..part.length()).is_some_and(|start| short::same(start, part.as_slice())) }
     }
 
     #[inline]
     pub fn ends_with(self, part: Self) -> bool {
         // SAFETY: the comparison does not call the VM.
-        unsafe { self.as_slice().ends_with(part.as_slice()) }
+        let is_at = |offset| unsafe { short::same(&self.as_slice()[offset..], part.as_slice()) };
+        self.length().checked_sub(part.length()).is_some_and(is_at)
     }
 
     /// The index at which `part` first occurs.
     #[inline]
     pub fn find(self, part: Self) -> Option<usize> {
+        self.find_from(0, part)
+    }
+
+    /// The same, at `start` or later.
+    #[inline]
+    pub fn find_from(self, start: usize, part: Self) -> Option<usize> {
         // SAFETY: the search does not call the VM.
-        let (whole, wanted) = unsafe { (self.as_slice(), part.as_slice()) };
-        match *wanted {
+        let (whole, wanted) = unsafe { (self.as_slice().get(start..)?, part.as_slice()) };
+        let found = match *wanted {
             _ if wanted.len() > whole.len() => None,
             [byte] => memchr::memchr(byte, whole),
+            // Setting up a search costs more than trying each place of the first byte.
+            [first, ..] if whole.len() <= SHORT_SEARCH => memchr::memchr_iter(first, whole)
+                .find(|&offset| whole[offset..].get(..wanted.len()).is_some_and(|it| short::same(it, wanted))),
             _ => memchr::memmem::find(whole, wanted),
-        }
+        };
+        Some(start + found?)
     }
 
     #[inline]
     pub fn equals(self, other: &[u8]) -> bool {
         // SAFETY: the comparison does not call the VM.
-        unsafe { self.as_slice() == other }
+        short::same(unsafe { self.as_slice() }, other)
     }
 
     pub fn copied(self) -> Box<[u8]> {
@@ -183,11 +204,30 @@ impl Bytes {
 }
 
 impl ValidText {
+    #[inline(always)]
     pub fn bytes(self) -> Bytes {
         self.0
     }
 
+    #[inline(always)]
     pub fn is_ascii(self) -> bool {
-        self.0.0.flags() & STRING_CODE_RANGE == STRING_ASCII
+        self.0.coding().is_ascii()
+    }
+
+    /// What `to_sym` gives. A memo spares the names that recur the VM's hash function, and its table.
+    pub fn symbol(self) -> Value {
+        static SYMBOLS: Memo<(Value, Bytes)> = Memo::empty();
+        let Self(text) = self;
+        // SAFETY: the slice is done with at once.
+        let [head, tail] = short::ends(unsafe { text.as_slice() });
+        let question = [head as usize, tail as usize ^ text.length().rotate_right(8)];
+        let known = SYMBOLS.get(question).filter(|&(_, name)| name.length() == text.length() && text.starts_with(name));
+        // SAFETY: the VM raises for no valid text. This thread holds its lock, and the objects are listed.
+        known.map(|(symbol, _)| symbol).unwrap_or_else(|| unsafe {
+            let symbol = sys::rb_str_intern(text.0);
+            let name = sys::rb_sym2str(symbol);
+            SYMBOLS.put(question, (symbol, Bytes(name)), &[symbol, name]);
+            symbol
+        })
     }
 }

@@ -98,6 +98,7 @@ impl Value {
     }
 
     /// Where method lookup starts, a singleton class included. The VM's internal objects have none.
+    #[inline]
     pub fn class(self) -> Option<Class> {
         let core = match self {
             _ if self.is(BuiltinType::INTERNAL) => return None,
@@ -124,9 +125,16 @@ impl Value {
     }
 
     /// The address of the C structure that an object wraps.
+    #[inline]
     pub fn data(self) -> usize {
         assert!(self.is(BuiltinType::DATA));
         self.get(DATA_POINTER)
+    }
+
+    /// What tells apart the kinds of C structure that objects wrap.
+    #[inline]
+    pub fn data_type(self) -> Option<usize> {
+        self.is(BuiltinType::DATA).then(|| self.get(DATA_TYPE))
     }
 
     pub fn is_refinement(self) -> bool {
@@ -134,9 +142,35 @@ impl Value {
     }
 
     /// The name that a symbol stands for, if any method or variable can have it.
+    #[inline]
     pub fn as_id(self) -> Option<Id> {
         // SAFETY: it is a symbol.
-        (self.is_static_symbol() || self.is(BuiltinType::SYMBOL)).then(|| unsafe { sys::rb_get_symbol_id(self) })?
+        unsafe {
+            if self.is_static_symbol() {
+                return Id::from_bits(self.0 >> SYMBOL_NAME_SHIFT);
+            }
+            self.is(BuiltinType::SYMBOL).then(|| sys::rb_get_symbol_id(self))?
+        }
+    }
+
+    /// Whether it is a small Hash whose copy could not be told from a new one with the same pairs.
+    #[inline]
+    pub fn is_plain_small_hash(self) -> bool {
+        self.as_hash().is_some_and(|hash| hash.is_bare())
+            && self.flags() & (HASH_HAS_TABLE | HASH_DEFAULT_IS_PROC) == 0
+            && self.get(HASH_DEFAULT) == Self::NIL
+    }
+
+    /// Whether `**` passes nothing of it.
+    #[inline]
+    pub fn is_no_keywords(self) -> bool {
+        self == Self::NIL || (self.is_plain_small_hash() && self.as_hash().is_some_and(|hash| hash.size() == 0))
+    }
+
+    /// Whether it is a Hash that `ruby2_keywords` has marked, which a splat passes as keywords.
+    #[inline]
+    pub fn is_marked_as_keywords(self) -> bool {
+        self.is(BuiltinType::HASH) && self.flags() & HASH_IS_KEYWORDS != 0
     }
 
     /// The shape of a plain object that keeps its instance variables in slots.
@@ -152,10 +186,8 @@ impl Value {
     /// This is `field`, for an object that is known to have `shape`.
     pub(crate) fn slot(self, shape: Shape, name: Id) -> Option<Value> {
         let index = shape.index_of(name)?;
-        let inline = self.start() + OBJECT_FIELDS.offset as usize;
-        let fields = if self.flags() & FIELDS_ON_HEAP != 0 { self.get(OBJECT_FIELDS) } else { inline };
         // SAFETY: the object's shape says that this slot is filled.
-        Some(unsafe { (fields as *const Value).add(index.into()).read() })
+        Some(unsafe { self.slot_at(index) })
     }
 
     pub fn byte_count(self) -> Option<usize> {
@@ -173,8 +205,9 @@ impl Value {
     }
 
     /// Tells the collector that `self` now refers to `child`.
+    #[inline]
     pub fn note_reference(self, child: Value) {
-        if self.is_heap() && child.is_heap() {
+        if self.is_heap() && child.is_heap() && crate::collector::Heap::must_hear_of(self, child) {
             // SAFETY: both are heap objects.
             unsafe { sys::rb_gc_writebarrier(self, child) }
         }

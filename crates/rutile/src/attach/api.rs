@@ -3,7 +3,7 @@
 use std::ffi::{c_char, c_int, c_void};
 
 use super::options::Options;
-use super::reach;
+use super::{reach, replacements};
 use crate::observe::stats;
 use vm::Value;
 use vm::check::Witnesses;
@@ -32,6 +32,7 @@ pub unsafe extern "C" fn Init_rutile_native() {
         (c"help", help as *const c_void, 0),
         (c"stats", stats as *const c_void, 0),
         (c"report", report as *const c_void, 0),
+        (c"replacements", describe_replacements as *const c_void, 0),
         (c"paths", paths as *const c_void, 0),
         (c"reachable", reachable as *const c_void, 0),
         (c"reached", reached as *const c_void, 0),
@@ -84,10 +85,14 @@ extern "C" fn attach(_: Value, words: Value, witnesses: Value) -> Value {
 extern "C" fn check_rest(_: Value, laboratory: Value) -> Value {
     let parameters = super::Image::read(std::iter::empty()).and_then(|image| image.find(vm::pools::SYMBOL));
     // SAFETY: the test passes its laboratory.
-    outcome(
-        parameters
-            .and_then(|found| unsafe { vm::check::rest::check(laboratory, super::ruby_api_version, found.address) }),
-    )
+    outcome(parameters.and_then(|found| unsafe {
+        vm::check::rest::check(
+            laboratory,
+            super::ruby_api_version,
+            found.address,
+            crate::runtime::replacements::sweep_page(),
+        )
+    }))
 }
 
 extern "C" fn help(_: Value) -> Value {
@@ -104,7 +109,12 @@ extern "C" fn report(_: Value) -> Value {
 }
 
 extern "C" fn paths(_: Value) -> Value {
-    counters(stats::paths())
+    let by_table = ("target_call".into(), vm::TARGET_CALLS.load(std::sync::atomic::Ordering::Relaxed));
+    counters(stats::paths().into_iter().chain(replacements::taken()).chain([by_table]).collect())
+}
+
+extern "C" fn describe_replacements(_: Value) -> Value {
+    string(&replacements::describe())
 }
 
 /// One name on each line.

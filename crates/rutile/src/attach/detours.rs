@@ -5,7 +5,7 @@
 use std::ops::Range;
 
 use super::classes;
-use super::image::Image;
+use super::image::{Found, Image};
 use crate::engine::code::CodeSpace;
 use crate::engine::referents;
 use crate::entry;
@@ -26,11 +26,15 @@ const TRACE_PROLOGUE: usize = 32;
 const CALL_HELPERS: &[&str] =
     &["rb_vm_send", "rb_vm_sendforward", "rb_vm_invokesuper", "rb_vm_invokesuperforward", "rb_vm_invokeblock"];
 const PROFILERS: &[&str] = &["rb_profile_frames", "rb_profile_thread_frames"];
+const TRANSLATORS: &[&str] = &["rb_str_tr", "rb_str_tr_bang", "rb_str_tr_s", "rb_str_tr_s_bang"];
 const ALL: &[Detour] = &[
     (&["r_object_for"], &detoured::rb_class_inherited_p, classes::marshal_inherits as _),
     (CALL_HELPERS, &detoured::rb_vm_exec, slow_paths::leave_pushed as _),
     (PROFILERS, &detoured::thread_profile_frames, profilers::profile_frames as _),
     (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
+    (&["vm_expandarray"], &detoured::rb_ary_new_from_values, slow_paths::new_splat as _),
+    (&["vm_expandarray"], &detoured::rb_ary_new, slow_paths::new_empty_splat as _),
+    (TRANSLATORS, &detoured::tr_trans, slow_paths::translate as _),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -39,7 +43,7 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 }
 
 pub fn prepare(image: &Image, space: &mut CodeSpace) -> Vec<CodeEdit> {
-    let body = |name: &&str| image.find(name).ok().map(|found| found.address..found.address + found.size);
+    let body = |name: &&str| image.find(name).ok().map(Found::extent);
     let branches = vm::traced_branches().map(|start| start..start + TRACE_PROLOGUE);
     let loops = lead(image, space, &detoured::vm_trace, &branches, traced_branch as _);
     let edits = |&(callers, original, ours): &Detour| {
@@ -58,14 +62,18 @@ fn lead(
 ) -> Option<Vec<CodeEdit>> {
     let (original, island) =
         (image.find(symbol.name).ok()?.address, space.islands([ours as usize].into_iter()).ok()?[0]);
-    let edit = |caller: &Range<usize>| {
-        let code = image.bytes(caller.start, caller.len())?;
-        let mut calls = calls_in(code, caller.start).filter(|&call| leads_to(image, call, original));
-        let call = calls.next().filter(|_| calls.next().is_none())?;
-        Some((call.address, call.aimed_at(ours as usize).or_else(|| call.aimed_at(island))?))
-    };
+    let edit =
+        |call: ForeignCall| Some((call.address, call.aimed_at(ours as usize).or_else(|| call.aimed_at(island))?));
+    let calls = |caller: &Range<usize>| calls_of(image, original, caller.clone());
+    callers.iter().all(|caller| calls(caller).next().is_some()).then_some(())?;
     // SAFETY: the image has it under that name.
-    callers.iter().map(edit).collect::<Option<_>>().inspect(|_| unsafe { symbol.bind(original) })
+    callers.iter().flat_map(calls).map(edit).collect::<Option<_>>().inspect(|_| unsafe { symbol.bind(original) })
+}
+
+/// The calls of `function` within `caller`.
+pub fn calls_of(image: &Image, function: usize, caller: Range<usize>) -> impl Iterator<Item = ForeignCall> {
+    let code = image.bytes(caller.start, caller.len()).unwrap_or_default();
+    calls_in(code, caller.start).filter(move |&call| leads_to(image, call, function))
 }
 
 fn leads_to(image: &Image, call: ForeignCall, function: usize) -> bool {

@@ -76,7 +76,7 @@ extern "C" fn entry_point(iseq: Iseq, ec: Ec, resuming: bool) -> usize {
 }
 
 extern "C" fn method_changed(method: Method) {
-    vm::forget_methods();
+    vm::forget_method(method);
     notify(Event::Ended(Dependency::Method(method)));
 }
 
@@ -98,22 +98,29 @@ extern "C" fn operator_redefined() {
 
 extern "C" fn ractor_spawned() {
     vm::close_memos();
+    vm::close_targets();
     notify(Event::RactorsInUse);
 }
 
 extern "C" fn tracing_enabled() {
+    vm::forget_all_targets();
     notify(Event::TracingEnabled);
 }
 
 extern "C" fn objects_moved() {
     vm::forget_memos();
+    vm::forget_targets();
 }
 
 extern "C" fn mark_roots() {
     vm::pools::Pools::adjust();
     vm::forget_memos();
+    vm::forget_targets();
     // SAFETY: the collector calls this hook as it marks its roots.
-    let marker = &unsafe { Marker::in_hook() };
+    let marker = &unsafe {
+        vm::buffers::release_unwanted();
+        Marker::in_hook()
+    };
     held::mark(marker);
     tier2::mark_job(marker);
     referents::mark(marker);

@@ -5,12 +5,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use object::Endianness;
-use object::elf::{FileHeader64, SHT_PROGBITS, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
-use object::read::elf::{FileHeader, SectionHeader, Sym};
+use object::elf::{FileHeader64, PT_GNU_RELRO, Rela64, SHT_DYNSYM, SHT_PROGBITS, SHT_SYMTAB, STT_FUNC, STT_OBJECT};
+use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unfamiliar;
 use crate::attach::api::rb_define_module;
+use crate::host::pages::{ImportSlot, PAGE};
 use vm::pools;
 
 /// A function that is sure to be in the VM's image, and exported.
@@ -20,10 +21,22 @@ const ANCHOR: &str = "rb_define_module";
 pub struct Found {
     pub address: usize,
     pub size: usize,
+    /// Static functions of different source files can share a name.
+    pub is_unique: bool,
+}
+
+impl Found {
+    pub fn extent(self) -> std::ops::Range<usize> {
+        self.address..self.address + self.size
+    }
 }
 
 pub struct Image {
     symbols: FxHashMap<&'static [u8], Option<Found>>,
+    /// What a C compiler has made of those functions, under their names with a suffix.
+    clones: Vec<(&'static [u8], Found)>,
+    /// The words through which it calls those that another library defines.
+    imports: Vec<(&'static [u8], ImportSlot)>,
     /// The functions that start where one of the JITs' does.
     folded: Vec<(usize, String)>,
     /// Where its code and data were loaded.
@@ -51,9 +64,40 @@ fn loaded_file(address: usize) -> Option<(PathBuf, usize)> {
     Some((if path.is_empty() { std::env::current_exe().ok()? } else { OsStr::from_bytes(path).into() }, bias))
 }
 
-/// The first bytes of a name, which rule out most symbols without a search for where their names end.
+/// The first bytes of a name, which rule out most symbols without a search for where their names end. A shorter
+/// name is found only among the imports.
 fn prefix(name: &[u8]) -> Option<u64> {
     name.first_chunk().map(|&[a, b, c, d, e, f]| u64::from_le_bytes([a, b, c, d, e, f, 0, 0]))
+}
+
+/// The slots of the global offset table for each imported name that `wanted` knows.
+fn imports(
+    file: &[u8],
+    sections: &SectionTable<FileHeader64<Endianness>>,
+    bias: usize,
+    wanted: impl Fn(&[u8]) -> Option<&'static [u8]>,
+) -> object::Result<Vec<(&'static [u8], ImportSlot)>> {
+    let header = FileHeader64::<Endianness>::parse(file)?;
+    let endian = header.endian()?;
+    let symbols = sections.symbols(endian, file, SHT_DYNSYM)?;
+    let tables = [&b".got"[..], b".got.plt"].map(|name| {
+        sections
+            .section_by_name(endian, name)
+            .map(|(_, it)| it.sh_addr(endian)..it.sh_addr(endian) + it.sh_size(endian))
+    });
+    let relro = header.program_headers(endian, file)?.iter().find(|it| it.p_type(endian) == PT_GNU_RELRO);
+    // The dynamic linker protects only the pages that end within that segment.
+    let read_only =
+        relro.map_or(0..0, |it| it.p_vaddr(endian)..(it.p_vaddr(endian) + it.p_memsz(endian)) & !(PAGE as u64 - 1));
+    let relocations = sections.iter().filter_map(|it| it.rela(endian, file).ok()?).flat_map(|(all, _)| all);
+    let slot = |relocation: &Rela64<Endianness>| {
+        let offset =
+            Some(relocation.r_offset(endian)).filter(|it| tables.iter().flatten().any(|table| table.contains(it)))?;
+        let symbol = symbols.symbol(relocation.symbol(endian, false)?).ok().filter(|it| it.is_undefined(endian))?;
+        let name = wanted(symbols.symbol_name(endian, symbol).ok()?)?;
+        Some((name, ImportSlot { address: bias + offset as usize, is_read_only: read_only.contains(&offset) }))
+    };
+    Ok(relocations.filter_map(slot).collect())
 }
 
 impl Image {
@@ -62,7 +106,14 @@ impl Image {
         let anchor = rb_define_module as *const () as usize;
         let (path, bias) = loaded_file(anchor).ok_or_else(|| unfamiliar("no file holds the VM"))?;
         let symbols = names.chain([ANCHOR, pools::SYMBOL]).map(|name| (name.as_bytes(), None)).collect();
-        let mut image = Self { symbols, folded: Vec::new(), sections: Vec::new(), yjit_flags: None };
+        let mut image = Self {
+            symbols,
+            clones: Vec::new(),
+            imports: Vec::new(),
+            folded: Vec::new(),
+            sections: Vec::new(),
+            yjit_flags: None,
+        };
         image
             .scan(&path, bias)
             .map_err(|error| format!("cannot read {} ({error}); make it readable", path.display()))?;
@@ -92,26 +143,31 @@ impl Image {
             return Ok(());
         }
         let names = sections.section(table.string_section())?.data(endian, &*file)?;
-        debug_assert!(self.symbols.keys().all(|name| prefix(name).is_some()), "a name is too short to be found");
-        let wanted: FxHashSet<_> = self.symbols.keys().map(|name| prefix(name)).collect();
+        let wanted: FxHashSet<_> = self.symbols.keys().filter_map(|name| prefix(name)).collect();
 
         let mut replaceable = Vec::new();
         for symbol in table.iter().filter(|symbol| !symbol.is_undefined(endian)) {
             let start = names.get(symbol.st_name(endian) as usize..).unwrap_or_default();
-            let place = || Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize });
-            if wanted.contains(&prefix(start)) {
+            let place =
+                |is_unique| Some(Found { address: address(symbol), size: symbol.st_size(endian) as usize, is_unique });
+            if prefix(start).is_some_and(|prefix| wanted.contains(&prefix)) {
                 let name = table.symbol_name(endian, symbol)?;
+                if let Some(dot) = memchr::memchr(b'.', name).filter(|_| !name.ends_with(b".cold")) {
+                    self.clones
+                        .extend(self.symbols.get_key_value(&name[..dot]).map(|(&name, _)| name).zip(place(true)));
+                }
                 let Some(found) = self.symbols.get_mut(name) else { continue };
-                *found = place();
+                *found = place(found.is_none_or(|it| it.is_unique && it.address == address(symbol)));
                 replaceable
                     .extend(name.get(4..).is_some_and(|rest| rest.starts_with(b"jit_")).then(|| address(symbol)));
             } else if symbol.st_type() == STT_OBJECT
                 && symbol.st_size(endian) as usize == size_of::<vm::abi::YjitRecord>()
             {
                 let is_it = memchr::memmem::find(table.symbol_name(endian, symbol)?, vm::yjit::RECORD_SYMBOL).is_some();
-                self.yjit_flags = place().filter(|_| is_it).or(self.yjit_flags);
+                self.yjit_flags = place(true).filter(|_| is_it).or(self.yjit_flags);
             }
         }
+        self.imports = imports(&file, &sections, bias, |name| self.symbols.get_key_value(name).map(|it| *it.0))?;
         let replaceable = FxHashSet::from_iter(replaceable);
         for symbol in table.iter().filter(|it| it.st_type() == STT_FUNC && replaceable.contains(&address(it))) {
             self.folded
@@ -122,6 +178,16 @@ impl Image {
 
     pub fn find(&self, name: &str) -> Result<Found, String> {
         self.symbols.get(name.as_bytes()).copied().flatten().ok_or_else(|| unfamiliar(&format!("it lacks {name}")))
+    }
+
+    /// The function of this name, and each of its clones.
+    pub fn versions(&self, name: &str) -> impl Iterator<Item = Found> {
+        let clones = self.clones.iter().filter(move |it| it.0 == name.as_bytes()).map(|it| it.1);
+        self.find(name).ok().into_iter().chain(clones)
+    }
+
+    pub fn import_slots(&self, name: &str) -> impl Iterator<Item = ImportSlot> {
+        self.imports.iter().filter(move |it| it.0 == name.as_bytes()).map(|it| it.1)
     }
 
     /// What was loaded at `address`, which may be any number.

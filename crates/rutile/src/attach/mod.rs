@@ -7,6 +7,7 @@ mod hooks;
 mod image;
 mod options;
 mod reach;
+mod replacements;
 mod yjit;
 
 use std::sync::OnceLock;
@@ -47,10 +48,10 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
             std::process::abort();
         }
     }));
-    let Prepared { options: Options { settings, reports, .. }, engine, patch, pools } =
+    let Prepared { options: Options { settings, reports, .. }, engine, patch, replacements, pools } =
         std::panic::catch_unwind(|| prepare(words, witnesses)).unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
     vm::limit_memos(settings.memory_limit());
-    crate::runtime::automata::follow_call_threshold(settings.call_threshold);
+    crate::regexp::configure(settings.call_threshold, settings.memory_limit());
 
     let lock = VmLock::take();
     // SAFETY: other Ractors are stopped. Once YJIT's code is invalid and its data forgotten, nothing leads to it.
@@ -60,6 +61,9 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
         entry::install(engine, settings);
         pools.into_iter().for_each(Pools::watch);
         patch.install().map_err(denied)?;
+        replacements.into_iter().for_each(|replacement| replacement.start());
+        // Whoever says when to compile does not want to wait for the rest.
+        engine::settings().call_threshold.inspect(|_| _ = vm::buffers::open());
         vm::yjit::occupy(&lock);
         yjit::start();
         observe::start(reports, routines);
@@ -75,6 +79,7 @@ struct Prepared {
     options: Options,
     engine: Engine,
     patch: ForeignPatch,
+    replacements: Vec<replacements::Ready>,
     pools: Option<Pools>,
 }
 
@@ -85,7 +90,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     }
     let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS).chain(check::SYMBOLS), hooks::all());
     let names = symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name));
-    let image = Image::read(names.chain(detours::names()))?;
+    let image = Image::read(names.chain(detours::names()).chain(replacements::names()))?;
     if image.find(symbol::rb_yjit_enabled_p.name).is_err() {
         return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
     }
@@ -110,20 +115,21 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
         let is_shared = image
             .aliases(original)
             .any(|name| hooks.iter().all(|other| other.name != name || other.function != hook.function));
-        match Patch::over_function(original.address..original.address + original.size, island) {
+        match Patch::over_function(original.extent(), island) {
             Ok(jump) if !is_shared => jumps.push((original.address, jump.0.into())),
             Err(Unpatchable::OutOfReach) if !is_shared => return Err(unfamiliar("its code is out of reach")),
             _ if hook.is_optional => {}
             _ => return Err(unfamiliar(&format!("{} cannot be replaced", hook.name))),
         }
     }
+    let replacements = replacements::prepare(&image, &options.switches, &mut jumps).map_err(denied)?;
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
     let parameters = image.find(pools::SYMBOL).ok().filter(|_| !options.settings.no_gc_tuning);
     // SAFETY: the symbol is that long, and is a variable.
     let pools = parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) });
-    Ok(Prepared { options, engine, patch, pools })
+    Ok(Prepared { options, engine, patch, replacements, pools })
 }
 
 fn unfamiliar(detail: &str) -> String {

@@ -2,10 +2,11 @@
 
 use clap::{CommandFactory, Parser};
 
+use super::replacements::Switches;
 use crate::engine::{CALL_THRESHOLD, Settings};
 use crate::observe::Reports;
 
-#[derive(Clone, Copy, Debug, Parser, PartialEq, Eq)]
+#[derive(Clone, Debug, Parser, PartialEq, Eq)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
 pub struct Options {
     #[command(flatten)]
@@ -13,6 +14,9 @@ pub struct Options {
 
     #[command(flatten)]
     pub reports: Reports,
+
+    #[command(flatten)]
+    pub switches: Switches,
 
     /// Do not start, and leave YJIT as it is
     // `lib/rutile.rb` obeys it, so that it works whatever else is wrong.

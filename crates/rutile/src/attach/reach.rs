@@ -5,21 +5,30 @@ use std::collections::BTreeSet;
 use crate::intrinsics;
 use crate::lower::intrinsic::OwnedRow;
 use crate::observe::stats::{self, Intrinsic, Path};
+use crate::runtime::replacements::{self, Replacement};
 use ir::Reason;
 
-/// The names of all paths, intrinsics, and kinds of exit from either tier.
+/// The names of all paths, intrinsics, replacements, and kinds of exit from either tier.
 pub fn reachable() -> Vec<String> {
     let exits = Reason::ALL
         .iter()
         .flat_map(|&reason| kinds_of_exit(reason).iter().map(move |kind| format!("{kind}_{}", reason.name())));
     let intrinsics = intrinsics::rows().flat_map(OwnedRow::counters).collect::<BTreeSet<_>>().into_iter().map(name);
-    Path::all().map(|(path, _)| path).chain(intrinsics).chain(exits).collect()
+    // Only the checking build counts their calls, and the throws that keep their frames.
+    let replacements = replacements::ALL.iter().filter(|_| cfg!(debug_assertions)).map(title);
+    let is_counted = |path: &String| cfg!(debug_assertions) || path != "kept_frames";
+    Path::all().map(|(path, _)| path).filter(is_counted).chain(intrinsics).chain(replacements).chain(exits).collect()
 }
 
 /// The names of all those that this program has reached, and of the other counters that have left zero.
 pub fn reached() -> Vec<String> {
     let counted = Path::all().chain(stats::snapshot()).filter(|&(_, count)| count > 0).map(|(name, _)| name);
-    counted.chain(stats::intrinsics().into_keys().map(name)).collect()
+    let replacements = replacements::ALL.iter().filter(|it| it.links.iter().any(|link| link.taken() > 0)).map(title);
+    counted.chain(stats::intrinsics().into_keys().map(name)).chain(replacements).collect()
+}
+
+fn title(replacement: &&Replacement) -> String {
+    format!("{} (replacement)", replacement.name)
 }
 
 /// Where a region deoptimizes, tier 1 as a rule compiles another attempt at the instruction.
@@ -52,11 +61,11 @@ fn kinds_of_exit(reason: Reason) -> &'static [&'static str] {
 fn name(intrinsic: Intrinsic) -> String {
     match intrinsic {
         Intrinsic::Inline { owner, name, arguments, takes_more } => {
-            format!("{owner:?}#{name}/{arguments}{}", if takes_more { "+" } else { "" })
+            format!("{owner}#{name}/{arguments}{}", if takes_more { "+" } else { "" })
         }
-        Intrinsic::Framed { owner, name } => format!("{owner:?}#{name} (framed)"),
+        Intrinsic::Framed { owner, name } => format!("{owner}#{name} (framed)"),
         Intrinsic::Loop { owner, name, arguments, source, is_inlined } => {
-            format!("{owner:?}#{name}/{arguments} ({}loop over {source})", if is_inlined { "inlined " } else { "" })
+            format!("{owner}#{name}/{arguments} ({}loop over {source})", if is_inlined { "inlined " } else { "" })
         }
     }
 }

@@ -58,7 +58,7 @@ impl Budget {
 
 impl Engine {
     fn used(&self) -> usize {
-        self.code.space.size() + allocator::alloc_size()
+        self.code.space.size() + Counter::RegexpCodeSize.get() as usize + allocator::alloc_size()
     }
 
     fn is_exhausted(&self) -> bool {

@@ -47,6 +47,7 @@ impl Engine {
         self.counters.start_over();
         self.assumptions.start_over();
         referents::start_over();
+        vm::forget_code_of_targets();
 
         let freed = before - self.code.space.size();
         Counter::CodeCollections.add(1);

@@ -114,6 +114,7 @@ impl Engine {
     fn invalidate_unit(&mut self, iseq: Iseq) {
         self.end([Dependency::Code(iseq)]);
         if self.units.get(iseq).is_some() {
+            iseq.forget_start();
             let blocks = self.prepare_unit(iseq).clear();
             self.code.invalidate(blocks);
         }

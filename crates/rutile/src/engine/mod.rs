@@ -106,6 +106,7 @@ impl Engine {
         if unit.epoch != epoch {
             unit.epoch = epoch;
             unit.clear();
+            iseq.forget_start();
         }
         unit
     }

@@ -3,23 +3,27 @@
 
 mod frames;
 mod stubs;
+mod throws;
 
 use std::io;
 
 use crate::engine::allowance::Expense;
 use crate::engine::{self, Engine, Settings};
 use crate::expand::Callbacks;
-use crate::runtime::slow_paths;
+use crate::runtime::{iterators, slow_paths};
 use crate::tier1::heat::{admit, is_barred};
 use crate::tier2::{self, profilers};
 use vm::sys::symbol;
-use vm::{Ec, Iseq};
+use vm::{Ec, Iseq, TagLayout};
 
 /// An engine whose shared routines lead here. Making it changes nothing in the VM.
 pub fn new_engine(settings: &Settings) -> io::Result<Engine> {
     let callbacks = Callbacks {
         locate: frames::locate as *const () as usize,
         stub_hit: stubs::stub_hit as *const () as usize,
+        throw: throws::throw as *const () as usize,
+        land: throws::land as *const () as usize,
+        finish_loop: iterators::resume as *const () as usize,
         deopt: stubs::deoptimize as *const () as usize,
         allocate: slow_paths::allocate as *const () as usize,
         interpret: slow_paths::interpret as *const () as usize,
@@ -32,7 +36,13 @@ pub fn new_engine(settings: &Settings) -> io::Result<Engine> {
 
 pub fn install(engine: Engine, settings: Settings) {
     profilers::await_profilers();
+    vm::interpreter::find_code_with(frames::existing_code);
     engine.install(settings, frames::resume as *const () as usize, tier2::abandon_job);
+    let routines = engine::routines();
+    if let Some(layout) = TagLayout::find() {
+        // SAFETY: the routines were made for that layout.
+        unsafe { layout.occupy(routines.address(routines.landing), routines.address(routines.run)) };
+    }
 }
 
 /// The VM's request for what to call to run frames of `iseq`: from their start, or after a raise or a throw.

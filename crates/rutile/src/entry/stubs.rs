@@ -2,7 +2,7 @@
 
 use super::frames::{TwoWords, code_for, run_frame, take_exit, to_interpreter};
 use crate::engine::code::{Code, Destination, Landing, Stub, VersionId};
-use crate::engine::{Engine, read, routines, write};
+use crate::engine::{Engine, read, write};
 use crate::tier1::{LiveFrame, Origin, Tier1, heat};
 use crate::tier2::{Tier2, deopt};
 use backend::{Branch, CodeOffset, SavedRegisters, SpillArea};
@@ -125,12 +125,9 @@ pub unsafe extern "C" fn deoptimize(
             ec.fire_owed_return();
         }
         for _ in 0..inlined {
-            let TwoWords(value, thrown) = run_frame(ec);
-            if value == Value::UNDEF || thrown != 0 {
-                return TwoWords(
-                    value,
-                    routines().address(if thrown != 0 { routines().throw } else { routines().unwind }),
-                );
+            let value = run_frame(ec);
+            if value == Value::UNDEF {
+                return TwoWords(value, to_interpreter(true));
             }
             ec.frame().push(value);
         }

@@ -8,12 +8,13 @@
 #![forbid(unsafe_code)]
 
 mod calls;
+mod entries;
 mod numbers;
 mod objects;
 mod routines;
 mod types;
 
-pub use routines::{Callbacks, Routines, UNIT_START_CODE, UNIT_START_PC};
+pub use routines::{Callbacks, Routines};
 
 use backend::masm::Register::T0;
 use backend::masm::{Condition, MacroAssembler, Masm};
@@ -51,6 +52,9 @@ impl Expander for Expansion<'_> {
             Op::CallRuby { depth, base, entry } => calls::call_ruby(emitter, emitter.own(result), depth, base, entry),
             Op::FinishCall(started, depth) => {
                 calls::finish_call(emitter, routines, emitter.own(result), started, depth)
+            }
+            Op::FinishLoop { started, depth, entry, step } => {
+                calls::finish_loop(emitter, emitter.own(result), started, depth, entry, step)
             }
             _ => unreachable!("the back end emits {op:?} itself"),
         }

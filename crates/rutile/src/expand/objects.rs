@@ -46,8 +46,7 @@ pub fn new_object(
         emitter.masm.load(Word, T1, to.at(FREE_SLOT_NEXT));
         emitter.masm.store(Word, T0.at(0), T1);
         emitter.masm.compute_immediate(Add, Word, T0.at(FREE_LIST_COUNT), 1);
-        // The free list runs downwards, so the slots after the next are below it.
-        emitter.masm.prefetch(T1.at(-2 * Masm::CACHE_LINE));
+        emitter.masm.prefetch(to.at(Heap::lookahead(blank.size_class)));
         emitter.slow_path(slow, ask_collector);
     } else {
         ask_collector(&mut emitter.masm);

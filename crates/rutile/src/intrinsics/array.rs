@@ -124,6 +124,32 @@ fn shift(b: &mut Builder, array: Val) -> Try<Val> {
     b.bet_unwatched().map(|()| b.call(helper::rb_ary_shift, [array]))
 }
 
+/// `Kernel#dup`, for an instance of Array itself.
+pub fn duplicate(b: &mut Builder, array: Val) -> Try<Val> {
+    let initializer = b.find_method(Core::Array.class(), Id::named("initialize_dup"))?;
+    require(is_core(initializer, Core::Kernel, "initialize_dup"))?;
+    b.find_c_method(Core::Array, "initialize_copy")?;
+    b.bet_unwatched()?;
+    b.try_leaf(DUPLICATE, [array])
+}
+
+const DUPLICATE: Helper<1> = helper!(array_duplicate / 1, Allocates, ANY);
+
+/// # Safety
+/// The frames must be ready for a collection and a NoMemoryError.
+unsafe extern "C" fn array_duplicate(array: RArray) -> Value {
+    /// A longer one shares its items with the copy.
+    const COPIED_LIMIT: usize = 18;
+    // SAFETY: the caller's promise.
+    unsafe {
+        match array.is_bare() {
+            false => Value::UNDEF,
+            true if array.length() <= COPIED_LIMIT => sys::rb_ary_dup(array.value()),
+            true => helper::rb_ary_resurrect.invoke([array.value()]),
+        }
+    }
+}
+
 fn includes(b: &mut Builder, array: Val, item: Val) -> Try<Val> {
     let ty = b.exact_type(item)?;
     if ty.is(Type::STRING) {

@@ -209,12 +209,21 @@ fn bit(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
 fn to_string(b: &mut Builder, x: Val) -> Try<Val> {
     b.insist(x, Type::FIXNUM)?;
     b.bet_unwatched()?;
-    let base = b.word(10);
-    Ok(b.call(helper::rb_fix2str, [x, base]))
+    Ok(b.call(helper!(fixnum_to_string / 1, Allocates, STRING = String), [x]))
+}
+
+extern "C" fn fixnum_to_string(x: Value) -> Value {
+    Value::decimal(x.as_fixnum().unwrap_or(0))
 }
 
 fn interpolate(b: &mut Builder, x: Val) -> Try<Val> {
     require(b.exact_type(x)? == Type::FIXNUM)?;
     require(is_core(b.find_method(Core::Integer.class(), Id::named("to_s"))?, Core::Integer, "to_s"))?;
-    Ok(b.call(helper::rb_fix_to_s, [x]))
+    Ok(b.call(helper!(fixnum_to_part / 1, Allocates, STRING = String), [x]))
+}
+
+/// The VM keeps a String for each digit.
+extern "C" fn fixnum_to_part(x: Value) -> Value {
+    // SAFETY: it is a fixnum.
+    if let Some(0..10) = x.as_fixnum() { unsafe { vm::sys::rb_fix_to_s(x) } } else { fixnum_to_string(x) }
 }

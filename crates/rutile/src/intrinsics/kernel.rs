@@ -4,16 +4,17 @@
 use std::sync::LazyLock;
 
 use super::basic_object::same;
-use super::regexp::fails;
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, OrGeneral, Try, ivar, need, require};
 use crate::runtime::helper::{self, Helper, helper};
+use crate::runtime::replacements::regexps;
 use ir::{Reason, Type, Val};
-use vm::{BuiltinType, Core, Ec, Id, Method, MethodBody, Value, Variadic, Visibility, sys};
+use vm::{BuiltinType, Core, Id, METHOD_HOOKS, Method, Resolved, Value};
 
 pub const ROWS: &[Row] = &[
     inline("nil?", 0, |b, _, _| Ok(b.constant(Value::FALSE))),
     inline("freeze", 0, |b, x, _| freeze(b, x)),
+    inline("dup", 0, |b, x, _| duplicate(b, x)),
     inline("itself", 0, |_, x, _| Ok(x)),
     inline("eql?", 1, |b, x, y| same(b, x, y[0])),
     inline("===", 1, |b, x, y| case_equal(b, x, y[0])),
@@ -27,7 +28,6 @@ pub const ROWS: &[Row] = &[
     inline("block_given?", 0, |b, _, _| b.block_given().map(|test| b.boolean(test))),
     megamorphic("respond_to?", 1, |b, x, name| ask_anything(b, x, name[0], None)),
     megamorphic("respond_to?", 2, |b, x, arguments| ask_anything(b, x, arguments[0], Some(arguments[1]))),
-    framed("public_send", 1, Framed::Variadic(public_send)).or_more(),
     framed("!~", 1, Framed::Unary(mismatch)).given(Blocks::Any),
 ];
 
@@ -117,46 +117,33 @@ const RESPONDS_TO: Helper<3> = helper!(responds_to_any / 3, Allocates, ANY);
 
 /// Answers `respond_to?`, or gives `undef` unless the receiver's method of that name is Kernel's.
 pub extern "C" fn responds_to_any(object: Value, symbol: Value, even_privately: Value) -> Value {
-    static NAMES: LazyLock<[Id; 2]> = LazyLock::new(|| ["respond_to?", "respond_to_missing?"].map(Id::named));
-    let is_kernels = |method: Method, name: Id| {
-        matches!(method.body(), MethodBody::C(_))
-            && method.is_basic()
-            && method.owner() == Some(Core::Kernel.class())
-            && method.original_name() == name
-    };
     let answer = || {
-        let (class, [asking, missing]) = (object.class()?, *NAMES);
-        let asked = Method::recall(class, asking);
-        (is_kernels(asked, asking) && asked.visibility() == Visibility::Public).then_some(())?;
-        let responds = Method::recall(class, symbol.as_id()?).answers(even_privately.is_truthy())?;
-        (responds || is_kernels(Method::recall(class, missing), missing)).then_some(responds)
+        let (class, name) = (object.class()?, symbol.as_id()?);
+        let method = Resolved::recall(class, name)?;
+        let responds = method.answers(even_privately.is_truthy())?;
+        if method.is_absent(class, name) {
+            return Some(false);
+        }
+        let hooks = &*METHOD_HOOKS;
+        Resolved::recall(class, hooks.respond_to).filter(|asked| asked.is_kernels() && asked.is_public())?;
+        (responds || Resolved::recall(class, hooks.respond_to_missing)?.is_kernels()).then_some(responds)
     };
     answer().map_or(Value::UNDEF, Value::boolean)
-}
-
-/// `public_send` without a block or keywords, under its own frame. The VM's table of recent lookups is small.
-unsafe extern "C" fn public_send(count: i32, arguments: *const Value, receiver: Value, original: Variadic) -> Value {
-    // SAFETY: the caller's promise; the first argument is the name.
-    unsafe {
-        let (ec, name) = (Ec::current(), arguments.read().as_id());
-        match name.zip(receiver.class()).map(|(name, class)| (name, Method::recall(class, name))) {
-            // Near the end of the machine stack, the VM's way raises as it should.
-            Some((name, method))
-                if matches!(method.body(), MethodBody::Ruby(_) | MethodBody::Reader(_))
-                    && method.visibility() == Visibility::Public
-                    && !method.is_basic()
-                    && ec.has_machine_stack_to_spare() =>
-            {
-                sys::rb_vm_call0(ec, receiver, name, count - 1, arguments.add(1), method, 0)
-            }
-            _ => original(count, arguments, receiver),
-        }
-    }
 }
 
 /// `!~`, which calls `=~`.
 unsafe extern "C" fn mismatch(string: Value, regexp: Value, original: Unary) -> Value {
     static MATCH: LazyLock<Id> = LazyLock::new(|| Id::named("=~"));
     let is_basic = || string.is_plain_string() && Method::recall(Core::String.class(), *MATCH).is_basic();
-    if is_basic() && fails(regexp, string) { Value::TRUE } else { original(string, regexp) }
+    // SAFETY: this helper may collect and raise.
+    let matches = is_basic().then(|| unsafe { regexps::match_and_publish(regexp, string) }).flatten();
+    matches.map_or_else(|| original(string, regexp), |matches| Value::boolean(!matches))
+}
+
+fn duplicate(b: &mut Builder, object: Val) -> Try<Val> {
+    if b.class_of(object)? == Core::Array.class() {
+        super::array::duplicate(b, object)
+    } else {
+        super::hash::duplicate(b, object)
+    }
 }

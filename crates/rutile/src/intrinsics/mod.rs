@@ -9,6 +9,7 @@ mod boolean;
 mod enumerable;
 mod float;
 mod hash;
+mod html;
 mod integer;
 mod kernel;
 mod math;
@@ -18,9 +19,14 @@ mod numeric;
 mod procs;
 mod range;
 mod regexp;
+mod scanner;
+mod set;
 mod string;
 mod structs;
+mod substitutions;
+mod substrings;
 mod symbol;
+mod text;
 mod thread;
 
 use std::sync::LazyLock;
@@ -32,6 +38,7 @@ use vm::Core;
 
 const CLASSES: &[(MethodOwner, &[Row])] = &[
     (MethodOwner::Module(Core::Array), array::ROWS),
+    (MethodOwner::Module(Core::Array), text::ARRAY_ROWS),
     (MethodOwner::Module(Core::BasicObject), basic_object::ROWS),
     (MethodOwner::Module(Core::Enumerable), enumerable::ROWS),
     (MethodOwner::Module(Core::False), boolean::ROWS),
@@ -45,13 +52,21 @@ const CLASSES: &[(MethodOwner, &[Row])] = &[
     (MethodOwner::Module(Core::Numeric), numeric::ROWS),
     (MethodOwner::Module(Core::Range), range::ROWS),
     (MethodOwner::Module(Core::Regexp), regexp::ROWS),
+    (MethodOwner::Module(Core::Set), set::ROWS),
     (MethodOwner::Module(Core::String), string::ROWS),
+    (MethodOwner::Module(Core::String), substitutions::ROWS),
+    (MethodOwner::Module(Core::String), substrings::ROWS),
+    (MethodOwner::Module(Core::String), text::STRING_ROWS),
     (MethodOwner::Module(Core::Struct), structs::ROWS),
     (MethodOwner::Module(Core::Symbol), symbol::ROWS),
+    (MethodOwner::Module(Core::Thread), thread::ROWS),
     (MethodOwner::Module(Core::True), boolean::ROWS),
     (MethodOwner::SingletonOf(Core::Array), array::SINGLETON_ROWS),
     (MethodOwner::SingletonOf(Core::Math), math::ROWS),
     (MethodOwner::SingletonOf(Core::Thread), thread::SINGLETON_ROWS),
+    (MethodOwner::Extension(&html::CGI), html::CGI_ROWS),
+    (MethodOwner::Extension(&html::ERB), html::ERB_ROWS),
+    (MethodOwner::Extension(&scanner::STRSCAN), scanner::ROWS),
 ];
 
 pub fn rows() -> impl Iterator<Item = OwnedRow> {

@@ -1,49 +1,43 @@
-//! String. `"text".freeze`, and a literal that is only compared, are matters of instructions, in `lower::instructions::literal`.
+//! String, but for the methods in `text` and `substrings`.
+//! `"text".freeze`, and a literal that is only compared, are matters of instructions, in `lower::instructions::literal`.
 
-use std::sync::LazyLock;
-
-use super::kernel;
-use super::regexp::{self, fails, match_regexp};
+use super::regexp::{self, match_regexp};
+use super::substrings;
 use crate::lower::intrinsic::*;
+use crate::lower::profile::Answer;
 use crate::lower::{Builder, OrGeneral, Try, literal, need, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Address, Area, Callee, Comparison, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use vm::abi::*;
-use vm::{BasicOp, Blank, BuiltinType, Bytes, Core, Id, Method, MethodBody, Value, Variadic, sys};
+use vm::{BasicOp, Blank, Bytes, Coding, Core, Id, MethodBody, Value, Writable, sys};
 
 pub const ROWS: &[Row] = &[
     inline("==", 1, |b, string, other| equals(b, string, other[0])),
     inline("===", 1, |b, string, other| equals(b, string, other[0])),
-    // The interpreter performs the operator without a frame, so there a hook has no frame to miss.
-    operator("+", 1, |b, string, other| itself(b, other[0]).and_then(|_| concatenate(b, string, other[0]))),
-    inline("+", 1, |b, string, other| b.bet_unwatched().and_then(|()| concatenate(b, string, other[0]))),
-    inline("length", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
-    inline("size", 0, |b, string, _| Ok(b.call(helper::rb_str_length, [string]))),
+    inline("eql?", 1, |b, string, other| b.insist(other[0], Type::STRING).and_then(|()| equals(b, string, other[0]))),
+    inline("length", 0, |b, string, _| Ok(b.call(LENGTH, [string]))),
+    inline("size", 0, |b, string, _| Ok(b.call(LENGTH, [string]))),
     inline("bytesize", 0, |b, string, _| Ok(byte_size(b, string))),
     inline("empty?", 0, |b, string, _| Ok(is_empty(b, string))),
-    inline("[]", 1, |b, string, index| character(b, string, index[0])),
+    inline("[]", 1, |b, string, index| element(b, string, index[0])).or_named(&["slice"]),
     inline("getbyte", 1, |b, string, index| byte(b, string, index[0])),
     inline("setbyte", 2, |b, string, arguments| set_byte(b, string, arguments[0], arguments[1])),
-    inline("<<", 1, |b, string, other| append(b, string, other[0])),
-    inline("start_with?", 1, |b, string, part| has_part(b, STARTS_WITH, string, part[0])),
-    inline("end_with?", 1, |b, string, part| has_part(b, ENDS_WITH, string, part[0])),
+    inline("<<", 1, |b, string, other| append(b, string, other[0])).or_named(&["concat"]),
+    inline("start_with?", 1, |b, string, part| has_at(b, Side::Start, string, part[0])),
+    inline("end_with?", 1, |b, string, part| has_at(b, Side::End, string, part[0])),
     inline("include?", 1, |b, string, part| has_part(b, INCLUDES, string, part[0])),
     inline("match?", 1, |b, string, regexp| regexp::matches(b, regexp[0], string)),
-    inline("ord", 0, |b, string, _| b.try_leaf(ORD, [string])),
-    inline("+@", 0, |b, string, _| make_string(b, "+@", string)),
+    inline("ord", 0, |b, string, _| first_code(b, string)),
+    inline("freeze", 0, |b, string, _| frozen_already(b, string)),
     inline("-@", 0, |b, string, _| deduplicate(b, string)),
-    inline("b", 0, |b, string, _| make_string(b, "b", string)),
-    inline("to_s", 0, |b, string, _| itself(b, string)),
-    inline("to_str", 0, |b, string, _| itself(b, string)),
+    inline("to_s", 0, |b, string, _| plain(b, string)),
+    inline("to_str", 0, |b, string, _| plain(b, string)),
     shortcut("<<", BasicOp::Append, OperandKind::Of(Type::STRING), helper::rb_str_buf_append),
     shortcut("<<", BasicOp::Append, OperandKind::Any, helper::rb_str_concat),
     shortcut("=~", BasicOp::Match, OperandKind::Exactly(Type::OTHER_HEAP, Core::Regexp), MATCH),
     shortcut("+", BasicOp::Plus, OperandKind::LikeString, helper::rb_str_opt_plus),
     shortcut("succ", BasicOp::Successor, OperandKind::Any, helper::rb_str_succ),
-    framed("gsub", 1, Framed::Variadic(substitute)).given(Blocks::Literal),
-    framed("gsub", 2, Framed::Variadic(substitute)).given(Blocks::Any),
-    framed("gsub!", 1, Framed::Variadic(substitute_in_place)).given(Blocks::Literal),
-    framed("gsub!", 2, Framed::Variadic(substitute_in_place)).given(Blocks::Any),
+    framed("match?", 1, Framed::Variadic(regexp::is_matched)),
 ];
 
 fn byte_length(b: &mut Builder, string: Val) -> Val {
@@ -60,9 +54,20 @@ fn is_empty(b: &mut Builder, string: Val) -> Val {
     super::is_none(b, length)
 }
 
-/// Declines for anything but a String, because the VM asks that whether it has `to_str`.
+const LENGTH: Helper<1> = helper!(string_length / 1, None, FIXNUM);
+
+extern "C" fn string_length(string: Value) -> Value {
+    match string.as_bytes().and_then(Bytes::characters) {
+        Some(text) => Value::fixnum(text.count_before(text.bytes().length()) as i64),
+        // SAFETY: it counts the characters of any String without calling Ruby.
+        None => unsafe { sys::rb_str_length(string) },
+    }
+}
+
 fn equals(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
-    require(b.type_of(other).is(Type::STRING) || b.exact_type(other)?.is(Type::STRING))?;
+    if !b.type_of(other).is(Type::STRING) && !b.exact_type(other)?.is(Type::STRING) {
+        return differs(b, other);
+    }
     let only_byte =
         b.as_constant(other).and_then(Value::text).and_then(|text| <[u8; 1]>::try_from(text.as_bytes()).ok());
     let is_fixed = b
@@ -70,7 +75,24 @@ fn equals(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
         .is_some_and(|other| other.flags() & FROZEN != 0 && encoding(other) < ASCII_COMPATIBLE_ENCODINGS);
     need(only_byte.filter(|_| is_fixed))
         .and_then(|[byte]| is_character(b, string, byte))
-        .or_general(|| Ok(b.call(helper::rb_str_equal, [string, other])))
+        .or_general(|| Ok(b.call(EQUALS, [string, other])))
+}
+
+/// The VM asks anything but a String whether it has `to_str`.
+fn differs(b: &mut Builder, other: Val) -> Try<Val> {
+    let class = b.class_of(other)?;
+    require(!b.type_of(other).may_be(Type::STRING))?;
+    require(matches!(b.find_method(class, Id::named("to_str"))?.body(), MethodBody::Undefined))?;
+    for name in ["respond_to?", "respond_to_missing?"] {
+        require(is_core(b.find_method(class, Id::named(name))?, Core::Kernel, name))?;
+    }
+    Ok(b.constant(Value::FALSE))
+}
+
+const EQUALS: Helper<2> = helper!(string_equals / 2, None, BOOLEAN);
+
+extern "C" fn string_equals(string: Value, other: Value) -> Value {
+    Value::boolean(string == other || string.equals_string(other) == Some(true))
 }
 
 fn encoding(string: Value) -> u32 {
@@ -84,12 +106,42 @@ fn flags(b: &mut Builder, string: Val, mask: u32) -> Val {
     b.int_with(IntOp::And, flags, mask.into(), Type::WORD)
 }
 
-/// Even an empty string has a first byte to read.
-fn is_character(b: &mut Builder, string: Val, ascii: u8) -> Try<Val> {
+/// Bets that each byte of the String that is below 0x80 is a character.
+fn bet_on_bytes(b: &mut Builder, string: Val) -> Try {
     let encoding = flags(b, string, STRING_ENCODING);
     let is_compatible =
         b.compare_with(encoding, Comparison::Below, (ASCII_COMPATIBLE_ENCODINGS << STRING_ENCODING_SHIFT).into());
-    b.bet(is_compatible, Reason::Range)?;
+    b.bet(is_compatible, Reason::Range)
+}
+
+/// Bets that the String has exactly these flags, among those of the mask.
+fn bet_on_flags(b: &mut Builder, string: Val, mask: u32, wanted: u32, reason: Reason) -> Try {
+    let flags = flags(b, string, mask);
+    let are_wanted = b.compare_with(flags, Comparison::Equal, wanted.into());
+    b.bet(are_wanted, reason)
+}
+
+/// `ord`, of a character that is one byte.
+fn first_code(b: &mut Builder, string: Val) -> Try<Val> {
+    bet_on_bytes(b, string)?;
+    let (length, start) = (byte_length(b, string), bytes(b, string));
+    let has_any = b.compare_with(length, Comparison::Greater, 0);
+    b.bet(has_any, Reason::Range)?;
+    let first = b.emit(Op::Load(start, Width::Byte), Type::WORD);
+    let is_ascii = b.compare_with(first, Comparison::Below, 0x80);
+    b.bet(is_ascii, Reason::Range).map(|()| b.tag(first))
+}
+
+fn frozen_already(b: &mut Builder, string: Val) -> Try<Val> {
+    let flags = string.at(OBJECT_FLAGS.offset).within(Area::Flags);
+    b.bet(Test::that(Predicate::AnyBitAt(flags, FROZEN)), Reason::ReadOnly)?;
+    let is_chilled = Predicate::AnyBitAt(flags, STRING_CHILLED_LITERAL | STRING_CHILLED_SYMBOL);
+    b.bet(!Test::that(is_chilled), Reason::ReadOnly).map(|()| string)
+}
+
+/// Even an empty string has a first byte to read.
+fn is_character(b: &mut Builder, string: Val, ascii: u8) -> Try<Val> {
+    bet_on_bytes(b, string)?;
     let (length, start) = (byte_length(b, string), bytes(b, string));
     let (first, length) =
         (b.emit(Op::Load(start, Width::Byte), Type::WORD), b.int_with(IntOp::ShiftLeft, length, 8, Type::WORD));
@@ -98,26 +150,34 @@ fn is_character(b: &mut Builder, string: Val, ascii: u8) -> Try<Val> {
     Ok(b.boolean(same))
 }
 
-/// `string[index]`, for a string that is known to be all ASCII, so that its characters are its bytes.
-fn character(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
-    let (blank, known) = (Blank::character(), STRING_ENCODING | STRING_CODE_RANGE);
-    b.insist(index, Type::FIXNUM)?;
-    let flags = flags(b, string, known);
-    let is_ascii = b.compare_with(flags, Comparison::Equal, (blank.flags & known).into());
-    b.bet(is_ascii, Reason::Range)?;
+/// `string[index]`. A character needs no helper where only those that are bytes have been seen, counted from the start.
+fn element(b: &mut Builder, string: Val, index: Val) -> Try<Val> {
+    let by_itself = |b: &mut Builder| {
+        b.insist(index, Type::FIXNUM)?;
+        let coding = b.sample(string).ok().and_then(Value::as_bytes).map(Bytes::coding);
+        let seen = b.as_constant(index).or_else(|| b.sample(index).ok());
+        let is_odd = coding.is_some_and(|it| it.unscanned() == Coding::UTF_8 && it.is_wider());
+        require(!b.has_seen(index, Answer::NegativeIndex, seen.is_some_and(|seen| seen.as_fixnum() < Some(0))))?;
+        require(!b.has_seen(string, Answer::WideText, is_odd))?;
+        if b.has_seen(string, Answer::Binary, coding.map(Coding::unscanned) == Some(Coding::BINARY)) {
+            character(b, string, index, STRING_ENCODING, Coding::BINARY)
+        } else {
+            character(b, string, index, STRING_ENCODING | STRING_CODE_RANGE, Coding::UTF_8.all_ascii())
+        }
+    };
+    by_itself(b).or_general(|| substrings::index(b, string, index))
+}
+
+/// Bets that the `known` flags are those of a coding in which characters are bytes.
+fn character(b: &mut Builder, string: Val, index: Val, known: u32, coding: Coding) -> Try<Val> {
+    bet_on_flags(b, string, known, coding.bits(), Reason::Range)?;
     let address = byte_address(b, string, index)?;
     b.bet_unwatched()?;
     let (byte, one) = (b.emit(Op::Load(address, Width::Byte), Type::WORD), b.word(1));
-    let character = literal::blank(b, blank, Type::STRING);
+    let character = literal::blank(b, Blank::character(coding), Type::STRING);
     literal::fill(b, character.at(STRING_LENGTH.offset).within(Area::Length), &[one]);
     literal::fill(b, character.at(STRING_BYTES.offset).within(Area::Bytes), &[byte]);
     Ok(character)
-}
-
-/// The VM's quick way gives up on strings of different encodings.
-fn concatenate(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
-    require(b.exact_type(other)?.is(Type::STRING))?;
-    b.try_leaf(helper::rb_str_opt_plus, [string, other])
 }
 
 /// Bets that the string has a byte at this index, counted from the start.
@@ -160,11 +220,57 @@ fn set_byte(b: &mut Builder, string: Val, index: Val, byte: Val) -> Try<Val> {
     Ok(byte)
 }
 
+/// Bets that the String is in UTF-8 and can be changed, and that the other is in UTF-8 or known to be ASCII.
 fn append(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
     b.insist(other, Type::STRING)?;
-    b.try_leaf(CAN_APPEND, [string, other])?;
+    let flags_of_string = string.at(OBJECT_FLAGS.offset).within(Area::Flags);
+    b.bet(!Test::that(Predicate::AnyBitAt(flags_of_string, Writable::FORBIDDEN)), Reason::ReadOnly)?;
+    bet_on_flags(b, string, STRING_ENCODING, Coding::UTF_8.bits(), Reason::Range)?;
+    let is_fixed_text = b.as_constant(other).is_some_and(|it| it.flags() & FROZEN != 0 && it.as_text().is_some());
+    if !is_fixed_text {
+        let (range, encoding) = (flags(b, other, STRING_CODE_RANGE), flags(b, other, STRING_ENCODING));
+        let (is_ascii, utf_8) =
+            (b.compare_with(range, Comparison::Equal, STRING_ASCII.into()), b.word(Coding::UTF_8.bits()));
+        let encoding = b.select(is_ascii, utf_8, encoding);
+        b.bet(Test::compare(encoding, Comparison::Equal, utf_8), Reason::Range)?;
+    }
     b.call(APPEND_TEXT, [string, other]);
     Ok(string)
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Side {
+    Start,
+    End,
+}
+
+/// A constant of one or two ASCII characters is compared inline.
+fn has_at(b: &mut Builder, side: Side, string: Val, part: Val) -> Try<Val> {
+    let fixed = b.as_constant(part).filter(|part| part.flags() & FROZEN != 0).and_then(Value::as_text);
+    let short = fixed.filter(|text| text.is_ascii() && matches!(text.bytes().length(), 1 | 2));
+    let inline = need(short).and_then(|text| has_bytes_at(b, side, string, &text.bytes().copied()));
+    inline.or_general(|| has_part(b, if side == Side::Start { STARTS_WITH } else { ENDS_WITH }, string, part))
+}
+
+/// A String that is too short is read at its start, where even an empty one has a byte.
+fn has_bytes_at(b: &mut Builder, side: Side, string: Val, wanted: &[u8]) -> Try<Val> {
+    bet_on_bytes(b, string)?;
+    let (length, start, zero) = (byte_length(b, string), bytes(b, string), b.word(0));
+    let is_long_enough = b.compare_with(length, Comparison::Greater, wanted.len() as i64 - 1);
+    let mut difference = None;
+    for (&byte, index) in wanted.iter().zip(0..) {
+        let offset = match side {
+            Side::Start => b.word(index as usize),
+            Side::End => b.int_with(IntOp::Sub, length, wanted.len() as i64 - index, Type::WORD),
+        };
+        let offset = if offset == zero { zero } else { b.select(is_long_enough, offset, zero) };
+        let found = b.emit(Op::Load(start.indexed(offset, 1), Width::Byte), Type::WORD);
+        let own = b.int_with(IntOp::Xor, found, byte.into(), Type::WORD);
+        difference = Some(difference.map_or(own, |others| b.int(IntOp::Or, others, own, Type::WORD)));
+    }
+    let one = b.word(1);
+    let difference = b.select(is_long_enough, need(difference)?, one);
+    Ok(super::is_none(b, difference))
 }
 
 fn has_part(b: &mut Builder, search: Helper<2>, string: Val, part: Val) -> Try<Val> {
@@ -189,6 +295,15 @@ fn make_string(b: &mut Builder, name: &'static str, string: Val) -> Try<Val> {
     Ok(b.call_function(Callee { name, address: function.address, effect: Effect::Allocates }, &[string], Type::STRING))
 }
 
+/// An instance of a subclass gives a copy that is a plain String.
+fn plain(b: &mut Builder, string: Val) -> Try<Val> {
+    itself(b, string).or_general(|| {
+        require(b.class_of(string)?.attached().is_none())?;
+        b.bet_unwatched()?;
+        Ok(b.call(helper::rb_str_resurrect, [string]))
+    })
+}
+
 /// Declines for an instance of a subclass, which the VM converts to a String.
 fn itself(b: &mut Builder, string: Val) -> Try<Val> {
     require(b.class_of(string)? == Core::String.class()).map(|()| string)
@@ -200,7 +315,7 @@ fn itself(b: &mut Builder, string: Val) -> Try<Val> {
 fn search(string: Value, part: Value, find: impl FnOnce(Bytes, Bytes) -> Option<usize>) -> Value {
     let answer = || {
         let (whole, wanted) = (string.as_bytes()?, part.as_bytes()?);
-        if !string.has_encoding_of(part) && wanted.length() != 0 {
+        if !whole.decides_encoding_with(wanted) {
             string.as_text().and(part.as_text())?;
         }
         find(whole, wanted).map_or(Some(false), |index| whole.is_boundary(index).then_some(true))
@@ -227,27 +342,15 @@ extern "C" fn string_includes(string: Value, part: Value) -> Value {
     if part.as_text().is_some() { search(string, part, Bytes::find) } else { Value::UNDEF }
 }
 
-const ORD: Helper<1> = helper!(string_ord / 1, None, ANY);
-
-extern "C" fn string_ord(string: Value) -> Value {
-    let first = string.as_bytes().and_then(|bytes| bytes.get(0)).filter(u8::is_ascii);
-    first.map_or(Value::UNDEF, |byte| Value::fixnum(byte.into()))
-}
-
-const CAN_APPEND: Helper<2> = helper!(string_can_append / 2, None, ANY);
-
-/// Gives `true` if appending is sure to succeed, and otherwise `undef`.
-extern "C" fn string_can_append(string: Value, other: Value) -> Value {
-    if string.takes_text() && other.as_text().is_some() { Value::TRUE } else { Value::UNDEF }
-}
-
 const APPEND_TEXT: Helper<2> = helper!(append_text / 2, Grows, NOTHING);
 
 /// # Safety
-/// `string_can_append` must have allowed it.
+/// The two must be as `append` bets.
 unsafe extern "C" fn append_text(string: Value, other: Value) {
-    // SAFETY: the caller's promise.
-    other.as_text().into_iter().for_each(|text| unsafe { string.append(text) });
+    if string.as_buffer().and_then(|buffer| buffer.try_append(other.as_bytes()?)).is_none() {
+        // SAFETY: it raises for no such Strings.
+        unsafe { sys::rb_str_buf_append(string, other) };
+    }
 }
 
 const MATCH: Helper<2> = helper!(match_string / 2, RunsRuby, ANY);
@@ -257,48 +360,4 @@ const MATCH: Helper<2> = helper!(match_string / 2, RunsRuby, ANY);
 unsafe extern "C" fn match_string(string: Value, regexp: Value) -> Value {
     // SAFETY: the caller's promise.
     unsafe { match_regexp(regexp, string) }
-}
-
-/// Whether `gsub` takes this replacement without running Ruby code. `gsub` asks even a String for `to_hash`
-/// before it searches.
-fn is_plain_replacement(with: Value) -> bool {
-    static NAMES: LazyLock<[Id; 2]> = LazyLock::new(|| ["to_hash", "method_missing"].map(Id::named));
-    let [to_hash, missing] = *NAMES;
-    with.is(BuiltinType::HASH)
-        || (with.is(BuiltinType::STRING)
-            && kernel::responds_to_any(with, to_hash.symbol(), Value::TRUE) == Value::FALSE
-            && with.class().is_some_and(|class| Method::recall(class, missing).is_basic()))
-}
-
-unsafe fn has_nothing_to_replace(count: i32, arguments: *const Value, string: Value) -> bool {
-    // SAFETY: the caller's promise.
-    let arguments = unsafe { std::slice::from_raw_parts(arguments, count as usize) };
-    arguments[1..].iter().all(|&with| is_plain_replacement(with)) && fails(arguments[0], string)
-}
-
-unsafe extern "C" fn substitute(count: i32, arguments: *const Value, string: Value, original: Variadic) -> Value {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if has_nothing_to_replace(count, arguments, string) {
-            sys::rb_str_resurrect(string)
-        } else {
-            original(count, arguments, string)
-        }
-    }
-}
-
-unsafe extern "C" fn substitute_in_place(
-    count: i32,
-    arguments: *const Value,
-    string: Value,
-    original: Variadic,
-) -> Value {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if string.takes_text() && has_nothing_to_replace(count, arguments, string) {
-            Value::NIL
-        } else {
-            original(count, arguments, string)
-        }
-    }
 }

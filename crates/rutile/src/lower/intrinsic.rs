@@ -1,15 +1,16 @@
 //! What an intrinsic is: a row that gives a core method a fast path. The rows themselves are in `crate::intrinsics`,
 //! and reach lowering through the `Oracle`.
 //!
-//! A row applies only to the method that the VM defined at boot, and only to the calls that it describes. Of the rows
-//! of one kind that apply, the first is taken. If that declines, the method is called like any other.
+//! A row applies only to the method that the VM defined at boot, or that an extension's own file did, and only to the calls
+//! that it describes. Of the rows of one kind that apply, the first is taken. If that declines, the method is called like
+//! any other.
 
 use rustc_hash::FxHashMap;
 
 use super::builder::Builder;
 use super::call::Block;
 use super::{Try, need, require};
-use crate::observe::stats::{self, Intrinsic};
+use crate::observe::stats::{self, Definer, Intrinsic};
 use crate::runtime::helper::Helper;
 use crate::runtime::shortcut::{Shortcut, Shortcuts};
 use ir::{Type, Val};
@@ -144,26 +145,51 @@ impl Row {
 
 /// Who defines a row's method. Rows are found by name, and only then is the owner asked whether the method is its
 /// own, so an owner need not exist when the table is built.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub enum MethodOwner {
     /// A class or a module of the core.
     Module(Core),
     /// The singleton class of one.
     SingletonOf(Core),
+    Extension(&'static Extension),
+}
+
+/// A C extension, which may be loaded at any time. A method is its own if the C function lies in its file. Nothing else
+/// can name those functions, and a definition keeps its first name wherever it is copied, so that name says which it is.
+pub struct Extension {
+    /// What its rows are counted under.
+    pub title: &'static str,
+    /// The last components of its file's path.
+    pub file: &'static str,
+    /// Whether the rows suit this version of the extension, given one of its methods. It must run no Ruby code.
+    pub suits: fn(Method) -> bool,
+}
+
+impl Extension {
+    fn defines(&self, method: Method) -> bool {
+        matches!(method.body(), MethodBody::C(function) if function.lies_in(self.file)) && (self.suits)(method)
+    }
 }
 
 impl MethodOwner {
     fn defines(self, method: Method) -> bool {
-        let owner = method.owner().filter(|_| method.is_basic() && !matches!(method.body(), MethodBody::Refined));
-        owner.is_some_and(|owner| match self {
-            Self::Module(core) => owner == core.class(),
-            Self::SingletonOf(core) => owner.attached() == Some(core.class().value()),
-        })
+        let owner = || method.owner().filter(|_| method.is_basic() && !matches!(method.body(), MethodBody::Refined));
+        match self {
+            Self::Module(core) => owner() == Some(core.class()),
+            Self::SingletonOf(core) => owner().and_then(Class::attached) == Some(core.class().value()),
+            Self::Extension(extension) => extension.defines(method),
+        }
     }
 
-    fn core(self) -> Core {
-        let (Self::Module(core) | Self::SingletonOf(core)) = self;
-        core
+    fn module(self) -> Option<Core> {
+        if let Self::Module(core) = self { Some(core) } else { None }
+    }
+
+    fn definer(self) -> Definer {
+        match self {
+            Self::Module(core) | Self::SingletonOf(core) => Definer::Core(core),
+            Self::Extension(extension) => Definer::Extension(extension.title),
+        }
     }
 }
 
@@ -182,7 +208,7 @@ impl OwnedRow {
     /// What a use of the row counts as. A loop has a second count, for where it is inlined. A row that is found
     /// without its method has none.
     fn counter(self, is_inlined: bool) -> Option<Intrinsic> {
-        let (owner, &Row { name, arguments, takes_more, .. }) = (self.owner.core(), self.row);
+        let (owner, &Row { name, arguments, takes_more, .. }) = (self.owner.definer(), self.row);
         match self.row.strategy {
             Strategy::Inline(Inline::Shortcut(_) | Inline::Megamorphic(_) | Inline::Interpolation(_)) => None,
             Strategy::Inline(_) => Some(Intrinsic::Inline { owner, name, arguments, takes_more }),
@@ -210,6 +236,8 @@ impl OwnedRow {
 /// All rows, by the name of their method.
 pub struct IntrinsicTable {
     by_name: FxHashMap<Id, Namesakes>,
+    /// The rows of extensions, whose names would show among the program's symbols if they were interned.
+    by_text: FxHashMap<&'static str, Vec<OwnedRow>>,
 }
 
 #[derive(Default)]
@@ -221,27 +249,36 @@ struct Namesakes {
 impl IntrinsicTable {
     pub fn new(rows: impl Iterator<Item = OwnedRow>) -> Self {
         let mut by_name = FxHashMap::<Id, Namesakes>::default();
+        let mut by_text = FxHashMap::<_, Vec<_>>::default();
         for OwnedRow { owner, row } in rows {
-            for name in [row.name].iter().chain(row.aliases) {
-                let namesakes = by_name.entry(Id::named(name)).or_default();
-                match row.strategy {
-                    Strategy::Inline(Inline::Shortcut(shortcut)) => namesakes.shortcuts.add(owner.core(), shortcut),
-                    _ => namesakes.rows.push(OwnedRow { owner, row }),
+            for &name in [row.name].iter().chain(row.aliases) {
+                match (owner, row.strategy) {
+                    (MethodOwner::Extension(_), _) => by_text.entry(name).or_default().push(OwnedRow { owner, row }),
+                    (MethodOwner::Module(core), Strategy::Inline(Inline::Shortcut(shortcut))) => {
+                        by_name.entry(Id::named(name)).or_default().shortcuts.add(core, shortcut);
+                    }
+                    _ => by_name.entry(Id::named(name)).or_default().rows.push(OwnedRow { owner, row }),
                 }
             }
         }
-        Self { by_name }
+        Self { by_name, by_text }
     }
 
-    /// The rows of that name, whoever owns them.
+    /// The core's rows of that name, whoever owns them.
     pub fn named(&self, name: Id) -> impl Iterator<Item = OwnedRow> {
         self.by_name.get(&name).into_iter().flat_map(|namesakes| namesakes.rows.iter().copied())
     }
 
     /// The rows for a call of `method` with that many arguments, and that block.
     pub fn find(&self, b: &Builder, method: Method, arguments: usize, block: Block) -> impl Iterator<Item = OwnedRow> {
-        // Only a method that the VM defined can have a row.
-        let rows = method.is_basic().then(|| self.named(method.original_name())).into_iter().flatten();
+        let rows = if method.is_basic() {
+            self.by_name.get(&method.original_name()).map(|namesakes| &namesakes.rows)
+        } else if matches!(method.unless_alias(), Some(MethodBody::C(_))) {
+            self.by_text.get(method.original_name().to_string().as_str())
+        } else {
+            None
+        };
+        let rows = rows.into_iter().flatten().copied();
         rows.filter(move |found| found.row.takes(b, arguments, block) && found.owner.defines(method))
     }
 
@@ -288,9 +325,8 @@ pub(super) fn lower_method(
 /// Lowers an operator that is known to be intact in `class`. The first operand is the receiver.
 pub(super) fn lower_operator(b: &mut Builder, class: Core, name: Id, operands: &[Val]) -> Try<Val> {
     let (receiver, arguments) = (operands[0], &operands[1..]);
-    let applies = |found: &OwnedRow| {
-        found.owner == MethodOwner::Module(class) && found.row.takes(b, arguments.len(), Block::None)
-    };
+    let applies =
+        |found: &OwnedRow| found.owner.module() == Some(class) && found.row.takes(b, arguments.len(), Block::None);
     let found = b.oracle.intrinsics().named(name).filter(applies).find_map(|found| match found.row.strategy {
         Strategy::Inline(Inline::Operator(lowering) | Inline::Method(lowering)) => Some((found, lowering)),
         _ => None,
@@ -301,7 +337,9 @@ pub(super) fn lower_operator(b: &mut Builder, class: Core, name: Id, operands: &
 /// Converts `value`, which is of `class`, to the String that it is interpolated as.
 pub(super) fn lower_interpolation(b: &mut Builder, class: Class, value: Val) -> Try<Val> {
     let lowering = b.oracle.intrinsics().named(Id::named("to_s")).find_map(|found| match found.row.strategy {
-        Strategy::Inline(Inline::Interpolation(lowering)) if found.owner.core().class() == class => Some(lowering),
+        Strategy::Inline(Inline::Interpolation(lowering)) if found.owner.module().map(Core::class) == Some(class) => {
+            Some(lowering)
+        }
         _ => None,
     });
     need(lowering)?(b, value, &[])

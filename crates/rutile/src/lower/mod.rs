@@ -22,7 +22,7 @@ mod region;
 mod version;
 
 pub use builder::Builder;
-pub use instructions::{ivar, literal};
+pub use instructions::{hash, ivar, literal};
 pub use oracle::{Dependency, Oracle, Samples};
 pub use region::{RegionRequest, lower_region};
 pub use version::{adapt, lower_block};

@@ -45,9 +45,15 @@ pub enum Answer {
     /// The class of an object that gained a variable.
     Grown(Class),
     NegativeIndex,
+    /// A String was in binary.
+    Binary,
+    /// A String had characters of several bytes.
+    WideText,
     /// A key that a Hash compares by calling Ruby.
     ComplexKey,
-    /// A splat ended with a Hash.
+    /// A splat ended with an ordinary Hash.
+    LastHash,
+    /// A splat passed keywords.
     Keywords,
     /// There were more answers than are recorded.
     Many,

@@ -49,6 +49,10 @@ pub fn compiled(code: Compiled<'_>) {
     reports.perf.then(|| perf::compiled(code));
 }
 
+pub fn compiled_regexp(address: usize, size: usize) {
+    reports().perf.then(|| perf::add(address, size, "[rutile] regexp"));
+}
+
 /// The current frame is complete, and about to be handed to the interpreter.
 pub fn exited(frame: ControlFrame, reason: Reason) {
     exits::note();

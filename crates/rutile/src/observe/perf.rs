@@ -18,12 +18,15 @@ pub fn start(routines: Range<usize>) {
 }
 
 pub fn compiled(Compiled { iseq, pc, piece, address, bytes, .. }: Compiled<'_>) {
+    let tier = if matches!(piece, Piece::Region(_)) { 2 } else { 1 };
+    add(address, bytes.len(), &format!("[tier {tier}] {}", iseq.describe(pc)));
+}
+
+pub fn add(address: usize, size: usize, name: &str) {
     if let Ok(Some((file, length))) = MAP.try_lock().as_deref_mut()
-        && !bytes.is_empty()
+        && size != 0
     {
-        let tier = if matches!(piece, Piece::Region(_)) { 2 } else { 1 };
-        let line = line(address, bytes.len(), &format!("[tier {tier}] {}", iseq.describe(pc)));
-        *length += file.write(line.as_bytes()).unwrap_or(0);
+        *length += file.write(line(address, size, name).as_bytes()).unwrap_or(0);
     }
 }
 

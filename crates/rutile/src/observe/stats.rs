@@ -78,6 +78,7 @@ counters! {
         RegionTime "region_time_ns",
         RegionCodeSize "region_code_size",
         CodeRegionSize "code_region_size",
+        RegexpCodeSize "regexp_code_size",
         CodeCollections "code_gc_count",
         FreedCodeSize "freed_code_size",
         FreedIseqs "freed_iseq_count",
@@ -113,13 +114,16 @@ counters! {
         RubyCall "ruby_call",
         CCall "c_call",
         Iterator "iterator",
+        NativeTurns "native_turns",
         BlockCall "block_call",
         DefinedMethod "defined_method",
         InlinedMethod "inlined_method",
         DynamicCall "dynamic_call",
         AnyReceiver "any_receiver",
-        Automaton "automaton",
-        RestedAutomaton "rested_automaton",
+        CompiledRegexp "compiled_regexp",
+        DeclinedRegexp "declined_regexp",
+        AbandonedMatch "abandoned_match",
+        DroppedRegexps "dropped_regexps",
         CopiedRegexp "copied_regexp",
         AnyName "any_name",
         StandIn "stand_in",
@@ -136,6 +140,8 @@ counters! {
         IvarWrite "ivar_write",
         IvarAdd "ivar_add",
         ConstantFolded "constant_folded",
+        ScopedConstantFolded "scoped_constant_folded",
+        HashLiteral "hash_literal",
         Switch "switch",
         InlineAllocation "inline_allocation",
         UncopiedLiteral "uncopied_literal",
@@ -145,6 +151,7 @@ counters! {
         Template "template",
         PolymorphicSite "polymorphic_site",
         DirectBreak "direct_break",
+        KeptFrames "kept_frames",
         UnboxedLoopValue "unboxed_loop_value",
         Hoisted "hoisted",
         ForwardedLoad "forwarded_load",
@@ -167,12 +174,28 @@ impl From<Remark> for Path {
     }
 }
 
+/// Whose method an intrinsic stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Definer {
+    Core(Core),
+    Extension(&'static str),
+}
+
+impl std::fmt::Display for Definer {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Core(core) => write!(f, "{core:?}"),
+            Self::Extension(title) => f.write_str(title),
+        }
+    }
+}
+
 /// Our own version of a core method.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Intrinsic {
-    Inline { owner: Core, name: &'static str, arguments: usize, takes_more: bool },
-    Framed { owner: Core, name: &'static str },
-    Loop { owner: Core, name: &'static str, arguments: usize, source: &'static str, is_inlined: bool },
+    Inline { owner: Definer, name: &'static str, arguments: usize, takes_more: bool },
+    Framed { owner: Definer, name: &'static str },
+    Loop { owner: Definer, name: &'static str, arguments: usize, source: &'static str, is_inlined: bool },
 }
 
 static EXITS: [AtomicU64; Reason::ALL.len()] = [const { AtomicU64::new(0) }; Reason::ALL.len()];
@@ -222,7 +245,7 @@ pub fn paths() -> Vec<(String, u64)> {
     let mut methods = BTreeMap::<_, u64>::new();
     for (intrinsic, count) in intrinsics() {
         if let Intrinsic::Inline { owner, name, .. } = intrinsic {
-            *methods.entry(format!("{owner:?}#{name}")).or_default() += count;
+            *methods.entry(format!("{owner}#{name}")).or_default() += count;
         }
     }
     Path::all().chain(methods).collect()

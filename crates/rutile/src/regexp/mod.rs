@@ -1,17 +1,23 @@
-//! Whether a regexp matches an ASCII string, by a finite automaton.
+//! A compiler from Onigmo's programs to native code that backtracks.
 //!
-//! Most matches that programs try fail, or are asked only for a yes or a no, and most regexps are regular. For those,
-//! backtracking and an automaton agree, and the automaton needs no allocation and no set-up. It never finds where a
-//! match is: that stays the VM's job, as does any regexp with a construct that `parse` does not know.
-#![forbid(unsafe_code)]
+//! ```text
+//! regex_t ─ decode ─▶ program ─ analysis ─ emit ─▶ native code, which `search` runs where a match can start
+//! ```
+//!
+//! The source is not parsed again, so syntax and case folding hold by construction. Whatever is in doubt goes to the VM:
+//! a program that `decode` declines, and a match that runs out of fuel or meets one of Onigmo's oddities.
 
-mod automaton;
-mod parse;
+mod analysis;
+mod cache;
+mod decode;
+mod emit;
+mod inquiry;
+mod plain;
+mod program;
+mod scratch;
+mod search;
+mod sets;
 
-pub use automaton::{Automaton, Verdict};
-pub use parse::Flags;
-
-/// Whether `parse` knows all of it. The VM compiles such a regexp without a warning.
-pub fn is_plain(source: &str, flags: Flags) -> bool {
-    parse::parse(source, flags).is_some()
-}
+pub use cache::{Matchers, configure, patience};
+pub use plain::is_plain;
+pub use search::{Captures, Haystack, Reach, Verdict};

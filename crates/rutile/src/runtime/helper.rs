@@ -208,19 +208,13 @@ vm_helpers! {
     rb_hash_new/0 Allocates HASH = Hash;
     rb_hash_new_with_size/1 Allocates HASH = Hash;
     rb_hash_resurrect/1 Allocates HASH = Hash;
-    rb_hash_size_num/1 None WORD;
 
-    rb_ec_str_resurrect/3 Allocates STRING = String;
-    rb_fix_to_s/1 Allocates STRING = String;
-    rb_fix2str/2 Allocates STRING = String;
+    rb_obj_encoding/1 None OTHER_HEAP;
     rb_obj_as_string_result/2 Allocates STRING;
     rb_str_buf_append/2 RunsRuby STRING;
     rb_str_concat/2 RunsRuby STRING;
-    rb_str_equal/2 None BOOLEAN;
-    rb_str_intern/1 RunsRuby ANY;
-    rb_str_length/1 None FIXNUM;
+    rb_str_resurrect/1 Allocates STRING = String;
     rb_str_succ/1 RunsRuby STRING;
-    rb_sym_to_s/1 Allocates STRING = String;
     rb_sym2str/1 None STRING;
     rb_str_opt_plus/2 Allocates ANY;
 
@@ -234,7 +228,6 @@ vm_helpers! {
     rb_int_plus/2 Allocates ANY;
     rb_int_succ/1 Allocates ANY;
 
-    rb_backref_get/0 Allocates ANY;
     rb_reg_last_match/1 Allocates ANY;
     rb_reg_match_last/1 Allocates ANY;
     rb_reg_match_post/1 Allocates ANY;
@@ -252,6 +245,7 @@ vm_helpers! {
     rb_vm_setinstancevariable/5 RunsRuby NOTHING;
 
     rb_thread_current/0 None OTHER_HEAP;
+    rb_thread_local_aref/2 None ANY;
     rb_gvar_get/1 RunsRuby ANY;
     rb_gvar_set/2 RunsRuby NOTHING;
     rb_vm_check_match/4 RunsRuby ANY;
@@ -262,18 +256,19 @@ vm_helpers! {
     rb_vm_getclassvariable/4 RunsRuby ANY;
     rb_vm_ic_hit_p/2 None WORD;
     rb_vm_opt_getconstant_path/3 RunsRuby ANY;
-    rb_vm_throw/4 RunsRuby ANY;
 
-    rb_vm_invokesuper/4 RunsRuby ANY;
-    rb_vm_invokesuperforward/4 RunsRuby ANY;
     rb_vm_send/4 RunsRuby ANY;
-    rb_vm_sendforward/4 RunsRuby ANY;
 }
 
 own_helpers! {
     dispatch::note_slow_call/3 Writes NOTHING;
-    dispatch::start_named/4 RunsRuby ANY;
+    dispatch::is_marked_as_keywords/1 None BOOLEAN;
+    dispatch::is_no_keywords/1 None BOOLEAN;
+    dispatch::start_forward/4 RunsRuby ANY;
+    dispatch::start_super/4 RunsRuby ANY;
+    dispatch::start_super_forward/4 RunsRuby ANY;
     dispatch::start_send/4 RunsRuby ANY;
+    dispatch::start_simple/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;
     dispatch::start_yield/3 RunsRuby ANY;
 
@@ -282,12 +277,16 @@ own_helpers! {
     instructions::call_builtin/4 RunsRuby ANY;
     instructions::case_offset/3 Allocates ANY;
     instructions::check_interrupts/1 RunsRuby NOTHING;
+    instructions::copy_string/2 Allocates STRING = String;
     instructions::expand_array/3 RunsRuby NOTHING;
     instructions::get_special/2 None ANY;
+    instructions::hash_of_plain_keys/2 Allocates ANY;
+    instructions::intern/1 RunsRuby ANY;
     instructions::interpolate/2 RunsRuby STRING = String;
     instructions::keyword_given/2 None BOOLEAN;
     instructions::push_keywords/2 Grows ARRAY;
     instructions::set_special/3 Allocates NOTHING;
+    instructions::string_case_offset/3 None ANY;
     instructions::to_keywords/1 RunsRuby ANY;
 
     definitions::define_method/4 RunsRuby NOTHING;
@@ -300,6 +299,7 @@ own_helpers! {
     shortcut::start_operator/4 RunsRuby ANY;
     shortcut::start_test/4 RunsRuby ANY;
 
+    instructions::last_match/0 Allocates ANY;
     regexp_literals::make_regexp/3 RunsRuby ANY;
 
     claims::after_leaf/2 Writes NOTHING;

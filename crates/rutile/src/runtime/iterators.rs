@@ -1,4 +1,4 @@
-//! Runs loop intrinsics: from the start for tier 1, or from where a region left off. Each runs under the C method's own
+//! Runs loop intrinsics: from the start, or from where a region or native turns left off. Each runs under the C method's own
 //! frame, and does what that method does.
 
 use std::convert::Infallible;
@@ -12,23 +12,67 @@ use vm::interpreter::Yielder;
 use vm::{ControlFrame, Ec, Method, RArray, Sum, Value, reentry, sys};
 
 /// A loop in progress. Its objects are on the machine stack, where the collector finds them.
-struct RunningLoop {
-    recipe: Recipe,
-    receiver: Value,
-    position: i64,
-    limit: i64,
-    step: i64,
-    total: Value,
-    sum: Sum,
-    best: Value,
+pub(super) struct RunningLoop {
+    pub recipe: Recipe,
+    pub receiver: Value,
+    pub position: i64,
+    pub limit: i64,
+    pub step: i64,
+    pub total: Value,
+    pub sum: Sum,
+    pub best: Value,
 }
 
 impl RunningLoop {
+    /// Makes the first total if that is a new collection, and pushes the frame of the inner method if there is one.
+    ///
+    /// # Safety
+    /// As for `iterate`.
+    #[inline(always)]
+    pub unsafe fn start(ec: Ec, recipe: Recipe, bounds: [Value; 3], mut total: Value, inner: Option<Method>) -> Self {
+        let (frame, [position, limit, step]) = (ec.frame(), numbers(bounds));
+        let mut receiver = frame.receiver();
+        // Generated code has worked out every other seed, and no collection depends on an argument's presence.
+        match recipe.seed(false) {
+            Seed::NewHash => total = sys::rb_hash_new(),
+            Seed::NewArray(capacity) => {
+                total = sys::rb_ary_new_capa(match capacity {
+                    Capacity::Zero => 0,
+                    Capacity::OfReceiver => receiver.as_array().map_or(0, RArray::length),
+                    Capacity::Requested => (limit + 1) as usize,
+                })
+            }
+            Seed::Constant(_) | Seed::Argument | Seed::FirstItem | Seed::Addend => {}
+        }
+        if let Some(inner) = inner.filter(|_| recipe.is_wrapped()) {
+            receiver = if recipe.delegate == Delegate::Initialize { total } else { receiver };
+            // SAFETY: the caller's promise. Every native frame has room for two C frames.
+            unsafe {
+                let env = [inner.value().bits(), frame.env().own_block_handler().bits(), recipe.inner_flags()];
+                ec.push_bare_frame(None, receiver, env, frame.sp());
+            }
+        }
+        Self { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best: Value::NIL }
+    }
+
+    /// The method's result, once the items have run out.
+    #[inline(always)]
+    pub fn ending(&self) -> Value {
+        match self.recipe.sink.ending() {
+            Ending::Receiver => self.receiver,
+            Ending::Total => self.total,
+            Ending::Sum => self.sum.value(),
+            Ending::Constant(constant) => constant,
+        }
+    }
+
+    #[inline(always)]
     fn length(&self) -> i64 {
         self.receiver.as_array().map_or(0, RArray::length) as i64
     }
 
-    fn item(&self) -> Option<Value> {
+    #[inline(always)]
+    pub fn item(&self) -> Option<Value> {
         let at_position = || self.receiver.as_array()?.get(usize::try_from(self.position).ok()?);
         match self.recipe.walk {
             Walk::Items | Walk::Backwards => at_position(),
@@ -42,7 +86,7 @@ impl RunningLoop {
 
     /// Takes the block's result, and moves on. Returns the method's result if that ends the search.
     #[inline(always)]
-    unsafe fn take(&mut self, item: Value, result: Value) -> Option<Value> {
+    pub unsafe fn take(&mut self, item: Value, result: Value) -> Option<Value> {
         let Ok(found) = self.recipe.sink.take(&mut LiveTurn { state: self, item, result });
         if found.is_some() {
             return found;
@@ -110,13 +154,7 @@ impl RunningLoop {
                 turn = Some((item, result));
             }
         }
-        let result = match self.recipe.sink.ending() {
-            Ending::Receiver => self.receiver,
-            Ending::Total => self.total,
-            Ending::Sum => self.sum.value(),
-            Ending::Constant(constant) => constant,
-        };
-        (result, Some(self.receiver))
+        (self.ending(), Some(self.receiver))
     }
 }
 
@@ -202,7 +240,7 @@ impl Turn for LiveTurn<'_> {
                 if state.recipe.delegate == Delegate::Initialize && state.length() != state.position {
                     sys::rb_ary_resize(state.total, state.position);
                 }
-                sys::rb_ary_push(state.total, value);
+                state.total.as_array().unwrap_unchecked().push(value);
             },
             Then::Return(found) => return Some(found),
         }
@@ -215,7 +253,8 @@ impl Turn for LiveTurn<'_> {
     }
 }
 
-fn numbers(fixnums: [Value; 3]) -> [i64; 3] {
+#[inline(always)]
+pub(super) fn numbers(fixnums: [Value; 3]) -> [i64; 3] {
     fixnums.map(|fixnum| fixnum.bits() as i64 >> 1)
 }
 
@@ -228,36 +267,15 @@ pub unsafe extern "C" fn iterate(
     position: Value,
     limit: Value,
     step: Value,
-    mut total: Value,
+    total: Value,
     inner: Option<Method>,
 ) -> Value {
+    let ec = Ec::of_sole_ractor().unwrap_or_else(Ec::current);
     // SAFETY: the caller's promise.
-    let recipe = unsafe { Recipe::from_bits(recipe).unwrap_unchecked() };
-    let (ec, [position, limit, step]) = (Ec::current(), numbers([position, limit, step]));
-    let frame = ec.frame();
-    let mut receiver = frame.receiver();
-    // Generated code has worked out every other seed, and no collection depends on an argument's presence.
-    match recipe.seed(false) {
-        Seed::NewHash => total = sys::rb_hash_new(),
-        Seed::NewArray(capacity) => {
-            total = sys::rb_ary_new_capa(match capacity {
-                Capacity::Zero => 0,
-                Capacity::OfReceiver => receiver.as_array().map_or(0, RArray::length),
-                Capacity::Requested => (limit + 1) as usize,
-            })
-        }
-        Seed::Constant(_) | Seed::Argument | Seed::FirstItem | Seed::Addend => {}
-    }
-    // SAFETY: the caller's promise. Every native frame has room for two C frames.
     unsafe {
-        if let Some(inner) = inner {
-            receiver = if recipe.delegate == Delegate::Initialize { total } else { receiver };
-            let env = [inner.value().bits(), frame.env().block_handler().bits(), recipe.inner_flags()];
-            ec.push_bare_frame(None, receiver, env, frame.sp());
-        }
-        let (result, of_inner) =
-            RunningLoop { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best: Value::NIL }
-                .finish(ec, None, None);
+        let recipe = Recipe::from_bits(recipe).unwrap_unchecked();
+        let running = RunningLoop::start(ec, recipe, [position, limit, step], total, inner);
+        let (result, of_inner) = running.finish(ec, None, None);
         if inner.is_some() {
             ec.return_from_c(of_inner);
         }
@@ -265,13 +283,14 @@ pub unsafe extern "C" fn iterate(
     }
 }
 
-/// The pc of a template's C frame. If the interpreter returns to one, this calls `resume`.
+/// The pc of a C frame that has a loop's state on its stack. If the interpreter returns to one, this calls `resume`.
+#[inline]
 pub fn continuation() -> usize {
     static CODE: OnceLock<usize> = OnceLock::new();
     *CODE.get_or_init(|| vm::private_call(resume))
 }
 
-/// Finishes the method whose template a region was running, and pops its frame.
+/// Finishes the method whose template or native turns were running, and pops its frame.
 ///
 /// # Safety
 /// That frame must be current, with its state on its operand stack. It may raise.

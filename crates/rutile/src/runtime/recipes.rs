@@ -16,6 +16,7 @@ macro_rules! numbered {
         }
 
         impl $name {
+            #[inline]
             pub fn from_number(number: u8) -> Option<Self> {
                 [$(Self::$variant,)*].get(usize::from(number)).copied()
             }
@@ -74,11 +75,12 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn bits(self) -> u32 {
+    pub const fn bits(self) -> u32 {
         u32::from_le_bytes([self.walk as u8, self.delegate as u8, self.sink as u8, 0])
     }
 
     /// Gives `None` unless the number came from `bits`.
+    #[inline]
     pub fn from_bits(bits: u32) -> Option<Self> {
         let [walk, delegate, sink, _] = bits.to_le_bytes();
         Some(Self {

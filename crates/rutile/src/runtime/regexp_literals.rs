@@ -1,7 +1,7 @@
 //! Regexp literals with interpolation. Each evaluation makes a new Regexp, but most make the same few again and again,
 //! and copying one costs a fraction of compiling it.
 //!
-//! Compiling can warn, so only a Regexp that `pattern` knows is copied: that refuses whatever makes the VM warn.
+//! Compiling can warn, so only a Regexp that `regexp::is_plain` vouches for is copied.
 
 use std::hash::{Hash, Hasher};
 use std::sync::Mutex;
@@ -10,8 +10,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHasher};
 
-use super::automata::{self, AutomatonId};
+use super::replacements::regexps;
 use crate::observe::stats::{self, Path};
+use crate::regexp::{is_plain, patience};
 use vm::abi::{REGEXP_PLAIN_OPTIONS, STRING_ENCODING};
 use vm::{Marker, Value, sys};
 
@@ -20,7 +21,7 @@ const LIMIT: usize = 256;
 const LENGTH_LIMIT: usize = 4096;
 /// Keeping one costs about as much as compiling it once more, so it must have been made this often.
 const MAKINGS_AWAITED: u16 = 16;
-/// How many copies are made before they are given an automaton.
+/// How many copies are made before the original is given native code, which later copies inherit.
 const COPIES_AWAITED: u16 = 200;
 
 /// Each part's escapes are checked on their own, in its own encoding.
@@ -46,7 +47,6 @@ struct Original {
     /// The program is never given it, since a match compiles a Regexp again for the encoding of the text.
     regexp: Value,
     copies: u16,
-    automaton: Option<AutomatonId>,
 }
 
 /// By `digest`, with `None` for what must be compiled each time. It is never held while the VM makes an object, and not
@@ -72,16 +72,17 @@ fn digest(parts: &[Value], options: i32) -> Option<u64> {
     Some(hasher.finish())
 }
 
-fn find(digest: u64, parts: &[Value], options: i32) -> Option<(Value, Option<AutomatonId>)> {
+fn find(digest: u64, parts: &[Value], options: i32) -> Option<Value> {
     let mut originals = ORIGINALS.lock().ok()?;
     let original =
         originals.get_mut(&digest)?.as_mut().filter(|it| it.options == options && it.parts.len() == parts.len())?;
     original.parts.iter().zip(parts).all(|(kept, &part)| kept.is(part)).then_some(())?;
-    original.copies = original.copies.saturating_add(1);
-    if original.copies == automata::patience(COPIES_AWAITED) {
-        original.automaton = automata::automaton_for(original.regexp);
+    original.copies += 1;
+    if original.copies >= patience(COPIES_AWAITED) {
+        original.copies = 0;
+        regexps::compile_now(original.regexp);
     }
-    Some((original.regexp, original.automaton))
+    Some(original.regexp)
 }
 
 /// # Safety
@@ -97,7 +98,7 @@ fn is_due(digest: u64) -> bool {
     let (slot, tag) = (&MADE[digest as usize % MADE.len()], (digest >> 48) as u32);
     let before = slot.load(Relaxed);
     let made = if before >> 16 == tag { before as u16 } else { 0 };
-    let is_due = made >= automata::patience(MAKINGS_AWAITED);
+    let is_due = made >= patience(MAKINGS_AWAITED);
     slot.store(tag << 16 | if is_due { 0 } else { u32::from(made) + 1 }, Relaxed);
     is_due
 }
@@ -108,13 +109,14 @@ fn is_due(digest: u64) -> bool {
 /// As for `copy_of`.
 unsafe fn consider(digest: u64, parts: &[Value], options: i32, regexp: Value) -> Option<()> {
     (is_due(digest) && !ORIGINALS.lock().ok()?.contains_key(&digest)).then_some(())?;
-    let original = automata::is_plain(regexp).then_some(()).and_then(|()| {
-        // SAFETY: the caller's promise; nothing is owned yet.
-        let regexp = unsafe { copy_of(regexp) };
-        let parts = parts.iter().copied().map(Part::of).collect::<Option<_>>()?;
-        stats::count_path(Path::CopiedRegexp);
-        Some(Original { parts, options, regexp, copies: 0, automaton: None })
-    });
+    let original =
+        regexp.regexp_source().filter(|(source, options)| is_plain(source, *options)).map(drop).and_then(|()| {
+            // SAFETY: the caller's promise; nothing is owned yet.
+            let regexp = unsafe { copy_of(regexp) };
+            let parts = parts.iter().copied().map(Part::of).collect::<Option<_>>()?;
+            stats::count_path(Path::CopiedRegexp);
+            Some(Original { parts, options, regexp, copies: 0 })
+        });
     let mut originals = ORIGINALS.lock().ok()?;
     if originals.len() == LIMIT {
         originals.clear();
@@ -130,10 +132,8 @@ pub unsafe extern "C" fn make_regexp(count: usize, first: *const Value, options:
     unsafe {
         let parts = std::slice::from_raw_parts(first, count);
         let before = digest(parts, options);
-        if let Some((original, automaton)) = before.and_then(|digest| find(digest, parts, options)) {
-            let copy = copy_of(original);
-            automaton.into_iter().for_each(|automaton| automata::note(copy, automaton));
-            return copy;
+        if let Some(original) = before.and_then(|digest| find(digest, parts, options)) {
+            return copy_of(original);
         }
         let list = sys::rb_ary_tmp_new_from_values(Value::FALSE, count, first);
         let regexp = sys::rb_reg_new_ary(list, options);

@@ -6,7 +6,7 @@ use super::dispatch;
 use super::helper::{AnyHelper, Helper};
 use ir::Type;
 use vm::sys::{self, symbol};
-use vm::{BasicOp, CallData, ControlFrame, Core, Ec, Method, MethodBody, Value};
+use vm::{BasicOp, CallData, ControlFrame, Core, Ec, Method, MethodBody, Resolved, Value};
 
 /// What the first argument must be. An operator that has none takes its receiver for one.
 #[derive(Clone, Copy)]
@@ -114,13 +114,17 @@ pub enum Question {
 
 impl Question {
     pub fn is_answered_without(self, method: Method) -> bool {
+        matches!(method.body(), MethodBody::C(function) if function.address == self.function())
+    }
+
+    fn function(self) -> usize {
         let basic = match self {
             Self::Equal => &symbol::rb_obj_equal,
             Self::NotEqual => &symbol::rb_obj_not_equal,
             Self::Not => &symbol::rb_obj_not,
             Self::IsNil => &symbol::rb_false,
         };
-        matches!(method.body(), MethodBody::C(function) if function.address == basic.address())
+        basic.bound_address()
     }
 }
 
@@ -132,8 +136,13 @@ pub unsafe extern "C" fn start_test(ec: Ec, frame: ControlFrame, site: CallData,
     // SAFETY: the caller's promise. `rb_equal_opt` takes any values, and gives `undef` rather than call a method.
     unsafe {
         let (receiver, argument) = (frame.peek(site.info().argc()), frame.peek(0));
-        let method = receiver.class().zip(site.info().name()).map(|(class, name)| Method::recall(class, name));
-        let answer = method.filter(|&method| question.is_answered_without(method)).and_then(|_| match question {
+        let info = site.info();
+        let is_basic = |(class, name)| match Resolved::recall(class, name) {
+            Some(method) => method.function() == Some(question.function()),
+            None => question.is_answered_without(Method::find(class, name)),
+        };
+        let lookup = receiver.class().zip(info.packed_name().or_else(|| info.name()));
+        let answer = lookup.filter(|&it| is_basic(it)).and_then(|_| match question {
             Question::Equal => Some(receiver == argument),
             Question::NotEqual => {
                 Some(sys::rb_equal_opt(receiver, argument)).filter(|&it| it != Value::UNDEF).map(|it| !it.is_truthy())

@@ -107,6 +107,7 @@ pub trait Turn {
 
 impl Recipe {
     /// The first total, for a call with or without an argument.
+    #[inline]
     pub fn seed(self, has_argument: bool) -> Seed {
         match self.sink {
             Sink::Map if self.delegate == Delegate::Initialize => Seed::NewArray(Capacity::Requested),

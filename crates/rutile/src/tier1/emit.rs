@@ -11,13 +11,13 @@ use backend::{Assembled, Branch, CodeOffset, Patchable, patch};
 use ir::{FrameState, Place};
 
 /// New code, in the making.
-pub struct Draft {
+pub struct DraftBlock {
     pub start: CodeOffset,
     pub bytes: Vec<u8>,
     pub branches: Vec<(CodeOffset, Branch)>,
 }
 
-impl Draft {
+impl DraftBlock {
     pub fn at(start: CodeOffset) -> Self {
         Self { start, bytes: Vec::new(), branches: Vec::new() }
     }
@@ -33,7 +33,7 @@ pub fn block(
     to: Destination,
     state: &FrameState<Place>,
     is_shared: bool,
-    draft: &mut Draft,
+    draft: &mut DraftBlock,
 ) -> io::Result<CodeOffset> {
     let (iseq, start) = (compilation.iseq, draft.end());
     if is_shared
@@ -52,7 +52,12 @@ pub fn block(
     Ok(start)
 }
 
-pub fn assemble(compilation: &mut Compilation, piece: Piece<'_>, to: Destination, draft: &mut Draft) -> io::Result<()> {
+pub fn assemble(
+    compilation: &mut Compilation,
+    piece: Piece<'_>,
+    to: Destination,
+    draft: &mut DraftBlock,
+) -> io::Result<()> {
     let (Piece::Glue(function) | Piece::Block(function)) = piece else { unreachable!("tier 2 makes regions") };
     if cfg!(debug_assertions) {
         ir::verify(function)

@@ -19,7 +19,7 @@ use crate::lower;
 use crate::observe::Piece;
 use crate::observe::stats::Counter;
 use backend::{Branch, CodeOffset, Fixed, JumpShape, Patchable, patch};
-use emit::Draft;
+use emit::DraftBlock;
 use ir::Reason;
 
 /// After this many invalidations at one place, its code assumes nothing that a hook could end.
@@ -56,7 +56,7 @@ impl Tier1<'_> {
         self.engine.collect_if_due();
         let to = Destination { pc: at.pc, copy: at.copy, context: self.engine.code.contexts.intern(context) };
         let (iseq, code) = (live.frame.iseq(), self.provide(live, to, Origin::Entry)?);
-        self.engine.prepare_unit(iseq).add_entry(iseq, at, code);
+        self.engine.prepare_unit(iseq).add_entry(at, code);
         Ok(code)
     }
 
@@ -114,7 +114,7 @@ impl Tier1<'_> {
             && needs_no_glue(version, &state)
         {
             let code = self.engine.code.block(*id).start;
-            let nothing = Draft::at(self.engine.code.space.end);
+            let nothing = DraftBlock::at(self.engine.code.space.end);
             return self.commit(origin, waiting, code, nothing).map(|()| code);
         }
 
@@ -164,17 +164,17 @@ impl Tier1<'_> {
 
     /// If the waiting branch is the last code so far, new code starts by shortening it, and is reached by falling
     /// through. Its block must stay long enough to be invalidated.
-    fn start_draft(&self, waiting: Option<Waiting>) -> (Option<Waiting>, Draft) {
+    fn start_draft(&self, waiting: Option<Waiting>) -> (Option<Waiting>, DraftBlock) {
         let is_last =
             |waiting: &Waiting| waiting.at + waiting.branch.encode(waiting.at).len() == self.engine.code.space.end;
         let shortened = waiting
             .filter(is_last)
             .and_then(|waiting| Some(Waiting { branch: waiting.branch.falling_to(waiting.stub)?, ..waiting }));
         let (Some(Waiting { at, branch, .. }), Some(last)) = (shortened, self.engine.code.last_block()) else {
-            return (waiting, Draft::at(self.engine.code.space.end));
+            return (waiting, DraftBlock::at(self.engine.code.space.end));
         };
         let start = at + branch.encode(at).len();
-        (shortened, Draft { bytes: patch::padding(last.start..start), ..Draft::at(start) })
+        (shortened, DraftBlock { bytes: patch::padding(last.start..start), ..DraftBlock::at(start) })
     }
 
     /// Writes the new code, and leads the origin to `code`.
@@ -183,7 +183,7 @@ impl Tier1<'_> {
         origin: Origin,
         waiting: Option<Waiting>,
         code: CodeOffset,
-        mut draft: Draft,
+        mut draft: DraftBlock,
     ) -> io::Result<()> {
         fault::stage("tier1_link");
         let redirect = match (origin, waiting) {

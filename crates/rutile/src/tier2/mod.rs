@@ -26,7 +26,7 @@ use vm::Iseq;
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
 /// The passes and the register allocator take less than this for each IR instruction.
-const MEMORY_PER_INSTRUCTION: usize = 3 << 10;
+const MEMORY_PER_INSTRUCTION: usize = 1 << 10;
 
 pub struct Tier2<'a> {
     engine: &'a mut Engine,

@@ -19,6 +19,13 @@ $crowd = crowd"],
         "show($crowd.map { |e| e.public_send(`:value :value :p :k0 \"value\"`) rescue $!.class })",
         "show($crowd.map { |e| e.`send __send__`(`:value :value :p \"value\" \"k0\"`, *`[] [] [i] [h]`) rescue $!.class })",
         "show([`o me`.public_send(:value, `any`), tick, (`o x`.public_send(`:value :p :itself`) rescue $!.class)])",
+        "show($crowd.map { |e| e.`value p k0 size frozen? equal?`(`*[] *[i] *v **h &:size`) rescue $!.class })",
+        "show([$crowd.index(member), $crowd.eql?($crowd.rotate), [member, Ghost.new].flatten.size, member.dup.class])",
+        "show([Base.method(:new).call.class, (member.method(:respond_to?).call(`symbol`)), defined?(size), defined?(puts)])",
+        "show([([member, `1 x`].inject(`:value :k0 :equal?`) rescue $!.class), (case x when *$crowd then 1 end)])",
+        "show([Class.new(Hash).new.values_at(1), (Marshal.dump(Base.new).size rescue $!.class)])",
+        "show([($crowd.each_slice(2).to_h { [it.first, 1] }.keys.lazy.map(&`:value :p :k0`).first(2) rescue $!.class)])",
+        "show([(`:value :p`.to_proc.call(member) rescue $!.class), Kernel.instance_method(:itself).bind_call(i)])",
         "show(Ghost.new.then { |e| [e.`a k1 size`(`any`), tick, e.public_send(`symbol`), e.respond_to?(:a)] })",
     ],
     changes: &[
@@ -81,6 +88,11 @@ end
 class Sub
   def climb(z) = [z].map { |e| $climb = proc { `super super(e)` }; tick; 1.then { `super super(e) $climb.call` } }
 end
+class Relay
+  define_method(:takes) { |*all, **rest| super(*all, **rest) }
+  ruby2_keywords def gathers(*all) = super(*all)
+  def passes(...) = super
+end
 class Settings
   @first = `tame`
   class << self
@@ -93,6 +105,7 @@ end
 $options = `{} {} nil`"],
     statements: &[
         "show([`takes gathers passes`(`any`, **$options), tick, `takes gathers`(*[x], **$options)])",
+        "show([Relay.new.takes(`x *v *a`, `k0:i **$options **h`), tick, Relay.new.`gathers passes`(`x *v`, `k1:i **$options`)])",
         "show([v.first(**$options), tick, yields(`v x a`, $options) { |`e e,f *e e,k0:1`| e }])",
         "show([`Sub Leaf`.new.climb(`any`), `o me`.climb(`factor`) { }])",
         "show([Sub.new.climb(i), (`o me x`.instance_exec(&$climb) rescue $!)])",

@@ -1,11 +1,13 @@
 //! Makes a Ruby program from a seed. It is of one of two kinds: [`rounds`] or [`kernels`].
 
+mod blocks;
 mod calls;
 mod collector;
 mod control;
 mod data;
 mod exits;
 mod grammar;
+mod hashes;
 mod intrinsics;
 mod iterators;
 mod kernels;
@@ -13,6 +15,7 @@ mod lookups;
 mod objects;
 mod rounds;
 mod runtime;
+mod strings;
 mod text;
 mod tools;
 mod values;

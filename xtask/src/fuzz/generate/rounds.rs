@@ -16,7 +16,8 @@
 
 use super::grammar::{self, Generator, Theme};
 use super::{
-    calls, collector, control, data, exits, intrinsics, iterators, lookups, objects, runtime, text, tools, values,
+    calls, collector, control, data, exits, hashes, intrinsics, iterators, lookups, objects, runtime, strings, text,
+    tools, values,
 };
 
 /// Enough to pass the default call threshold and go on for a while.
@@ -33,6 +34,9 @@ const THEMES: &[&Theme] = &[
     &iterators::ITERATORS,
     &text::REGEXPS,
     &text::BUFFERS,
+    &strings::STRINGS,
+    &hashes::WRITES,
+    &hashes::NAMES,
     &lookups::CROWDS,
     &lookups::TABLES,
     &lookups::LIGHT_CALLS,
@@ -44,6 +48,8 @@ const THEMES: &[&Theme] = &[
     &control::BRANCHES,
     &control::LOOPS,
     &control::EXCEPTIONS,
+    &super::blocks::CROSSINGS,
+    &super::blocks::SMALL_ARRAYS,
     &runtime::BINDINGS,
     &runtime::FIBERS,
     &tools::TRACING,

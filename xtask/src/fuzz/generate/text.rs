@@ -10,7 +10,7 @@ pub const RULES: &[Rule] = &[
             r"`a b c z 1 . \d \w \s \W [a-c] [^a] [[:upper:]]`",
             r"`a b . \d \w \S [bc] [^\n]``* + ? +? {2} {1,2}`",
             r"`^ $ \A \z \Z \b \B`",
-            r"`a b ab k0 \n é (?=a) (?<!b)`",
+            r"`a b ab k0 \n é (?=a) (?<!b) (?~b) (a)\1 (?>a*)`",
         ],
         &["`piece``piece`", "`( (?: (?i: (?m:``piece`|`piece`)", "(?:`piece``a b .`)`* + ? {1,2}`"],
     ),
@@ -37,8 +37,13 @@ pub const RULES: &[Rule] = &[
 pub const REGEXPS: Theme = Theme {
     definitions: &[
         "class Text < String\nend\n$text = +\"abc\"\n$regexp = /`piece``piece`/",
-        // An automaton that keeps doing more than the VM would is given a rest.
-        "def tire(text) = 1500.times { /b\\z/.match?(text) }\ntire(\"a\" * 200 + \"b\") if `true false`",
+        "require \"strscan\"
+def scanned(e) = [e[0], e[1], e.matched, e.pos, e.eos?, e.beginning_of_line?, e.peek_byte, e.scan_byte, e.pos = 0, e.string.size]
+def tried(e, z) = [e.check(z), e.match?(z), e.scan(z), e.skip(z), e.scan_until(z), e.skip_until(z), e.pos]
+def edited(e, z, with) = [e.gsub(z, with), $~, e.sub(z, with), e.dup.gsub!(z, with), e.dup.sub!(z, with), e !~ z, $~]",
+        // A match that runs out of fuel goes to the VM, and code that is not in use is dropped.
+        "def tire(text) = 400.times { /\\A(?:a|aa)+\\z/.match?(text) }\ntire(\"a\" * 40 + \"b\") if `true false`",
+        "1500.times { Regexp.new(\"a#{it}[bc]+d\").match?(\"a\") } if `true false false false`",
     ],
     statements: &[
         "show([`regexp`.match?(`text`), tick, `text`.match?(`regexp`), $~])",
@@ -47,8 +52,12 @@ pub const REGEXPS: Theme = Theme {
         "case `text`\nwhen `regexp` then show($~)\nwhen `regexp`, `regexp`\n  `body`\nelse show([tick, $~])\nend",
         "show([`text`.gsub(`regexp`, `\"-\" '<\\0>' $text h`).then { |e| [e.size, e[0, 20], e.encoding, e.class] }, $~, tick])",
         "show([`text`.dup.`gsub gsub!`(`regexp`) { |e| tick; e.size }, $~])",
+        "show([`text`.dup.`sub sub! gsub!`(`regexp`, `\"-\" '\\1\\\\' $text`), $~, tick, `text`.scan(`regexp`), $~])",
+        "show([`text`.split(`regexp`).first(9), $~, tick, `text`.split(`regexp`, `2 3 -1`).first(9), $~])",
+        "show([tried(StringScanner.new(`text`), `regexp`), tick, edited(`text`[0, 40], `regexp`, `\"-\" '<\\0>'`)])",
+        "show(StringScanner.new(`text`).then { |e| [e.`scan skip check match? scan_until skip_until`(`regexp`), tick, scanned(e)] })",
         "show([`text`.gsub!(/`z q \\d{3}`/, \"\"), $~, tick])",
-        "show(Array.new(3) { /#{$text[0, 2].tr(\"^a-z\", \"x\")}`piece`/`i m x` }.map { |e| [e, `text` !~ e, tick, $~, `text` =~ e] })",
+        "show(Array.new(3) { /#{$text[0, 2].delete(\"^a-z\")}`piece`/`i m x` }.map { |e| [e, `text` !~ e, tick, $~, `text` =~ e] })",
         "show([s, $text, \"a1\", \"b\\n\"].count { |e| tick; `regexp`.match?(e) })",
         "show(Regexp.new(\"[a-#{(97 + i % 5).chr}]\\\\z\").then { |e| [s, $text, \"b\", \"d\"].map { e.match?(it) } })",
     ],

@@ -28,8 +28,7 @@ const SAFEPOINT: Safepoint = Safepoint { pc: Pc(0), stored: 0 };
 
 type UnaryOp = fn(Val) -> Op;
 
-const UNARY_OPS: [(UnaryOp, &str); 13] = [
-    (Op::Copy, "copy"),
+const UNARY_OPS: [(UnaryOp, &str); 12] = [
     (Op::Tag, "tag"),
     (Op::SquareRoot, "square_root"),
     (Op::WordToDouble, "word_to_double"),
@@ -171,6 +170,7 @@ impl RegionParser {
             "show_frame" => Op::ShowFrame(line.number()?),
             "call" => self.call(line)?,
             "call_ruby" => Op::CallRuby { depth: 0, base: 0, entry: self.edge(line)? },
+            "finish_loop" => Op::FinishLoop { started: self.value(line)?, depth: 0, entry: self.edge(line)?, step: 0 },
             _ => return start.expected("an operation"),
         })
     }

@@ -13,6 +13,8 @@ pub const METHOD_BASIC: u32 = 1 << 18;
 pub const METHOD_INVALIDATED: u32 = 1 << 21;
 /// The arity of a C method that takes `(argc, argv, self)`.
 pub const VARIADIC_ARITY: i32 = -1;
+/// The lexical scope of a method that is written in Ruby.
+pub const DEFINITION_SCOPE: Field<MethodDefinition, usize> = Field::at(16);
 pub const DEFINITION_INVOKER: Field<MethodDefinition, usize> = Field::at(16);
 
 // The types of definition, and of those that the VM carries out by itself.
@@ -52,13 +54,19 @@ impl CallFlags {
     pub const SIMPLE: Self = Self(1 << 4);
     pub const KEYWORD_SPLAT: Self = Self(1 << 6);
     pub const TAIL_CALL: Self = Self(1 << 7);
-    pub const SENT: Self = Self(1 << 10);
+    /// `super` without arguments, which passes the method's own.
+    pub const BARE_SUPER: Self = Self(1 << 9);
     /// The splatted Hash, or Array, was made for this call. So the VM changes it, or hands it to the callee.
     pub const OWN_KEYWORD_SPLAT: Self = Self(1 << 11);
     pub const OWN_SPLAT: Self = Self(1 << 12);
     /// `...`, which passes the caller's call info where a block argument would be.
     pub const FORWARDING: Self = Self(1 << 13);
 }
+
+/// The flag of a Hash that `ruby2_keywords` has marked.
+pub const HASH_IS_KEYWORDS: u32 = 1 << 13;
+/// A static symbol is its name, this far above its tag.
+pub const SYMBOL_NAME_SHIFT: u32 = 8;
 
 /// A small call info is packed into its pointer: a tag bit, then its count of arguments, its flags and its name.
 pub const PACKED_CALL_FLAGS_SHIFT: u32 = 16;

@@ -3,6 +3,8 @@
 use super::*;
 
 pub const ISEQ_BODY: Field<Iseq, IseqBody> = Field::at(16);
+/// The last word of the object. Its upper half is padding, and the VM needs the lower only until the ISEQ is loaded.
+pub const ISEQ_SPARE: Field<Iseq, u64> = Field::at(32);
 pub const BODY_TYPE: Field<IseqBody, u32> = Field::at(0);
 pub const BODY_SIZE: Field<IseqBody, u32> = Field::at(4);
 pub const BODY_CODE: Field<IseqBody, usize> = Field::at(8);
@@ -42,6 +44,7 @@ pub const PARAM_AMBIGUOUS_FIRST: u32 = 1 << 7;
 pub const PARAM_REFUSES_KEYWORDS: u32 = 1 << 8;
 pub const PARAM_RUBY2_KEYWORDS: u32 = 1 << 9;
 pub const PARAM_ANONYMOUS_REST: u32 = 1 << 10;
+pub const PARAM_ANONYMOUS_KEYWORD_REST: u32 = 1 << 11;
 pub const PARAM_USES_BLOCK: u32 = 1 << 12;
 pub const PARAM_FORWARDS: u32 = 1 << 13;
 
@@ -80,10 +83,16 @@ pub const CATCH_ENSURE: u32 = 5;
 pub const CATCH_BREAK: u32 = 9;
 pub const THROW_RETURN: u32 = 1;
 pub const THROW_BREAK: u32 = 2;
-/// The data of a throw: how many words it has, and which hold its value and the frame that catches it.
+pub const THROW_EXCEPTION: u32 = 6;
+pub const THROW_TO_CATCH: u32 = 7;
+pub const THROW_FATAL: u32 = 8;
+/// The data of a throw: how many words it has, and which hold its value, the frame that catches it and its kind.
 pub const THROW_WORDS: usize = 5;
 pub const THROW_VALUE_WORD: usize = 2;
 pub const THROW_FRAME_WORD: usize = 3;
+pub const THROW_STATE_WORD: usize = 4;
+/// A `break` has left a method or a block.
+pub const THROW_CONSUMED: u32 = 1 << 16;
 
 pub const CONSTANT_CACHE_ENTRY: Field<ConstantCache, Option<ConstantEntry>> = Field::at(0);
 pub const CONSTANT_CACHE_PATH: Field<ConstantCache, *const Id> = Field::at(8);

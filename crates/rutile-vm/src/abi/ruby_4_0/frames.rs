@@ -15,6 +15,8 @@ pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
 pub const EC_TRACE: Field<Ec, Option<Trace>> = Field::at(120);
 /// The exception or throw that is on its way, or nil.
 pub const EC_ERROR: Field<Ec, Value> = Field::at(128);
+/// The block that C code has set aside for the next method that it calls.
+pub const EC_PASSED_BLOCK: Field<Ec, BlockHandler> = Field::at(136);
 /// This has a bit while a NoMemoryError is on its way. A second one would then end the process.
 pub const EC_RAISED: Field<Ec, u8> = Field::at(144);
 /// Why `method_missing` is being called, for the message of the error that `super` raises there.
@@ -40,6 +42,7 @@ pub const INSPECTOR_EC: Field<Inspector, Ec> = Field::at(0);
 pub const INSPECTOR_FRAME: Field<Inspector, ControlFrame> = Field::at(8);
 
 pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
+pub const RACTOR_RUNNING_CONTEXT: Field<Ractor, Option<Ec>> = Field::at(0x138);
 pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);
 /// The kinds of event that its hooks listen for.
 pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
@@ -86,6 +89,8 @@ pub const FRAME_BLOCK: u64 = 0x2222_0001;
 pub const FRAME_CLASS: u64 = 0x3333_0001;
 pub const FRAME_CFUNC: u64 = 0x5555_0001;
 pub const FRAME_IFUNC: u64 = 0x6666_0001;
+/// A `rescue` or an `ensure`.
+pub const FRAME_CLAUSE: u64 = 0x7888_0001;
 pub const FRAME_DUMMY: u64 = 0x7999_0001;
 pub const FRAME_KIND: u64 = 0x7fff_0001;
 pub const FRAME_FINISH: u64 = 0x0020;
@@ -96,6 +101,8 @@ pub const FRAME_MODIFIED_BLOCK_PARAM: u64 = 0x0200;
 pub const FRAME_C_KEYWORDS: u64 = 0x0400;
 /// Ours, in a bit that the VM leaves free. See `inspector`.
 pub const FRAME_LACKS_C_BLOCK: u64 = 0x8000;
+/// Ours, in another. The frame's ISEQ has no `rescue` or `ensure`, so a throw need not read its table. It may be left unset.
+pub const FRAME_LACKS_CLAUSES: u64 = 0x4000;
 pub const ENV_LOCAL: u64 = 0x0002;
 pub const ENV_ESCAPED: u64 = 0x0004;
 pub const ENV_NEEDS_BARRIER: u64 = 0x0008;
@@ -106,6 +113,7 @@ pub const CAPTURED_EP: Field<Captured, Env> = Field::at(8);
 pub const CAPTURED_CODE: Field<Captured, Iseq> = Field::at(16);
 pub const PROC_BLOCK_TYPE: Field<Proc, u32> = Field::at(24);
 pub const PROC_FLAGS: Field<Proc, u32> = Field::at(32);
+pub const PROC_IS_FROM_METHOD: u32 = 1 << 0;
 pub const PROC_IS_LAMBDA: u32 = 1 << 1;
 pub const BLOCK_TYPE_ISEQ: u32 = 0;
 

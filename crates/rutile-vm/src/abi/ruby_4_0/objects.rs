@@ -25,6 +25,7 @@ impl BuiltinType {
     pub const REGEXP: Self = Self(0x06);
     pub const ARRAY: Self = Self(0x07);
     pub const HASH: Self = Self(0x08);
+    pub const STRUCT: Self = Self(0x09);
     pub const BIGNUM: Self = Self(0x0a);
     pub const DATA: Self = Self(0x0c);
     pub const RATIONAL: Self = Self(0x0f);
@@ -64,8 +65,12 @@ pub const CLASS_ALLOCATOR: Field<Class, usize> = Field::at(136);
 /// The allocator of a class that can have no instances.
 pub const NO_ALLOCATOR: usize = usize::MAX;
 pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
+/// Where the value is, in a class's record of a constant.
+pub const CONSTANT_RECORD_VALUE: usize = 8;
 
 pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
+/// The description of a wrapped structure, which starts with its name. In an older kind of object, it is a function.
+pub const DATA_TYPE: Field<Value, usize> = Field::at(24);
 pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
 /// The fields of the object that holds a frame's `$_`, its `$~`, and an Array of its flip-flops' states.
 pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];
@@ -79,10 +84,16 @@ pub const ARRAY_EMBEDDED_LENGTH_SHIFT: u32 = 15;
 pub const ARRAY_EMBEDDED_LENGTH_MASK: u32 = 0x7f;
 pub const ARRAY_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
 pub const ARRAY_HEAP_LENGTH: Field<Value, i64> = Field::at(16);
+/// In an Array that is shared, this word has another use.
+pub const ARRAY_HEAP_CAPACITY: Field<Value, usize> = Field::at(24);
 pub const ARRAY_HEAP_ITEMS: Field<Value, usize> = Field::at(32);
 
 pub const STRING_ON_HEAP: u32 = 1 << 13;
 pub const STRING_LOCKED: u32 = 1 << 19;
+pub const STRING_SHARED: u32 = 1 << 12;
+/// Changing a *chilled* String may warn.
+pub const STRING_CHILLED_LITERAL: u32 = 1 << 14;
+pub const STRING_CHILLED_SYMBOL: u32 = 1 << 15;
 /// Frozen, chilled, locked, or with bytes that are not its own.
 pub const STRING_NOT_WRITABLE: u32 = FROZEN | 1 << 12 | 3 << 14 | STRING_LOCKED | 1 << 30;
 /// What is known of a String's characters. Zero is nothing.
@@ -93,7 +104,9 @@ pub const STRING_BROKEN: u32 = 3 << 20;
 pub const STRING_ENCODING_SHIFT: u32 = 22;
 pub const STRING_ENCODING: u32 = 0x7f << STRING_ENCODING_SHIFT;
 /// The encodings before the last of these are binary, UTF-8 and US-ASCII.
+pub const ENCODING_BINARY: u32 = 0;
 pub const ENCODING_UTF_8: u32 = 1;
+pub const ENCODING_US_ASCII: u32 = 2;
 pub const ASCII_COMPATIBLE_ENCODINGS: u32 = 3;
 pub const STRING_LENGTH: Field<Value, i64> = Field::at(16);
 /// The bytes, or a pointer to them if the string has `STRING_ON_HEAP`.
@@ -111,50 +124,3 @@ pub const REGEXP_PLAIN_OPTIONS: i32 = 7;
 pub const STRUCT_EMBEDDED: u32 = 0x7f << 13;
 pub const STRUCT_EMBEDDED_ITEMS: Field<Value, Value> = Field::at(16);
 pub const STRUCT_HEAP_ITEMS: Field<Value, usize> = Field::at(24);
-
-pub const HASH_DEFAULT: Field<Value, Value> = Field::at(16);
-pub const HASH_DEFAULT_IS_PROC: u32 = 1 << 14;
-/// A small Hash has pairs, and a larger one a table, in its own slot.
-pub const HASH_HAS_TABLE: u32 = 1 << 15;
-pub const HASH_TABLE: usize = 24;
-/// The low byte of each pair's hash.
-pub const HASH_HINTS: Field<Value, [u8; 8]> = Field::at(24);
-pub const HASH_PAIRS: usize = 32;
-pub const HASH_PAIR_COUNT_SHIFT: u32 = 20;
-pub const HASH_PAIR_COUNT_MASK: u32 = 0xf;
-pub const HASH_DELETED_ENTRY: u64 = u64::MAX;
-/// A bin holds the index of an entry plus this. The lesser values mean empty and deleted.
-pub const TABLE_FIRST_BIN: usize = 2;
-/// After a miss, the index of the bin is multiplied by the first of these, and the hash is shifted by the second and
-/// added.
-pub const TABLE_PROBE_FACTOR: usize = 5;
-pub const TABLE_PROBE_SHIFT: usize = 11;
-
-/// The VM's `st_table`.
-#[repr(C)]
-pub struct Table {
-    pub entry_power: u8,
-    pub bin_power: u8,
-    /// A bin has `1 << bin_width` bytes.
-    pub bin_width: u8,
-    pub kind: *const TableKind,
-    pub count: usize,
-    /// Null in a table that is small enough to be scanned.
-    pub bins: *const u8,
-    pub start: usize,
-    pub bound: usize,
-    pub entries: *const TableEntry,
-}
-
-#[repr(C)]
-pub struct TableKind {
-    _compare: usize,
-    pub hash: usize,
-}
-
-#[repr(C)]
-pub struct TableEntry {
-    pub hash: u64,
-    pub key: Value,
-    pub value: Value,
-}

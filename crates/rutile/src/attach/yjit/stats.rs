@@ -62,7 +62,7 @@ pub extern "C" fn runtime_stats(_: Ec, _: Value, key: Value) -> Value {
     if key == Value::NIL {
         all
     } else {
-        all.as_hash().and_then(|all| all.look_up_plainly(key, None).found()).unwrap_or(Value::NIL)
+        all.as_hash().and_then(|all| all.look_up(key, vm::Eql::Basic).found()).unwrap_or(Value::NIL)
     }
 }
 

@@ -7,14 +7,12 @@ mod table;
 pub use table::Units;
 
 use std::cell::{Cell, RefCell};
-use std::mem::offset_of;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Anchor;
 use super::code::{Generation, VersionId};
 use super::referents::{self, Era};
-use crate::expand::{UNIT_START_CODE, UNIT_START_PC};
 use crate::host::insert;
 use crate::lower::profile::Profile;
 use flow::Flow;
@@ -91,10 +89,8 @@ struct Tables {
     dynamic_sites: Vec<Pc>,
 }
 
-#[repr(C)]
 pub struct Unit {
-    /// The address of the first instruction once there is code for it, and the address of that code.
-    start_pc: usize,
+    /// The address of the code for the first instruction, or zero.
     start_code: usize,
     tables: Tables,
     pub flow: Flow,
@@ -115,10 +111,6 @@ pub struct Unit {
     pub is_declined: bool,
 }
 
-const _: () = assert!(
-    offset_of!(Unit, start_pc) == UNIT_START_PC as usize && offset_of!(Unit, start_code) == UNIT_START_CODE as usize
-);
-
 impl Unit {
     /// Whether only the ISEQ's own code, and blocks that it is passing, can reach its locals. False for one without a unit.
     pub fn has_private_locals(iseq: Iseq) -> bool {
@@ -128,7 +120,6 @@ impl Unit {
     fn new(iseq: Iseq, epoch: VersionId) -> Self {
         let flow = limits::analyze(iseq);
         Self {
-            start_pc: 0,
             start_code: 0,
             tables: Tables::default(),
             is_declined: flow.is_none(),
@@ -148,7 +139,7 @@ impl Unit {
         self.forget_dead_objects();
         let Tables { belongings, dynamic_sites, .. } = std::mem::take(&mut self.tables);
         self.tables = Tables { belongings: belongings.retire(generation, may_run), dynamic_sites, ..Tables::default() };
-        (self.start_pc, self.epoch) = (0, VersionId::FIRST);
+        (self.start_code, self.epoch) = (0, VersionId::FIRST);
         self.profile.take();
         self.tables.belongings.older.is_some() || !self.tables.dynamic_sites.is_empty()
     }
@@ -217,20 +208,20 @@ impl Unit {
 
     /// Forgets every block, and returns them.
     pub fn clear(&mut self) -> Vec<VersionId> {
-        (self.start_pc, self.tables.entries) = (0, Vec::new());
+        (self.start_code, self.tables.entries) = (0, Vec::new());
         std::mem::take(&mut self.tables.versions).into_iter().map(|version| version.block).collect()
     }
 
     pub fn entry(&self, at: EntryPoint) -> Option<usize> {
         if at == EntryPoint::START {
-            return (self.start_pc != 0).then_some(self.start_code);
+            return (self.start_code != 0).then_some(self.start_code);
         }
         self.tables.entries.iter().find(|entry| entry.0 == at).map(|entry| entry.1)
     }
 
-    pub fn add_entry(&mut self, iseq: Iseq, at: EntryPoint, code: usize) {
+    pub fn add_entry(&mut self, at: EntryPoint, code: usize) {
         if at == EntryPoint::START {
-            (self.start_pc, self.start_code) = (iseq.address_of(at.pc), code);
+            self.start_code = code;
         } else {
             insert(&mut self.tables.entries, 0, (at, code));
         }

@@ -46,6 +46,7 @@ impl Units {
         generation: Generation,
         may_run: impl Fn(Generation) -> bool,
     ) {
+        iseq.forget_start();
         let Some(unit) = self.get_mut(iseq) else { return };
         if unit.retire(generation, may_run) {
             unit.weight = 0;

@@ -8,9 +8,9 @@ use std::sync::atomic::AtomicI32;
 
 use libc::{PROT_EXEC, PROT_NONE, PROT_READ, PROT_WRITE};
 
-use super::{map, protect, swap_in};
+use super::{map, map_near, protect, swap_in};
 use backend::CodeOffset;
-use backend::patch::{self, PAGE};
+use backend::patch::PAGE;
 
 /// How many counters there is room for, just before the code. Being together, they dirty few pages after a fork.
 const COUNTERS: usize = 1 << 19;
@@ -32,15 +32,8 @@ pub struct CodePages {
 impl CodePages {
     /// Reserves `size` bytes from which a short call reaches `neighbour`.
     pub fn reserve_near(neighbour: usize, size: usize) -> io::Result<Self> {
-        const STEP: usize = 16 << 20;
-        const REACH: usize = patch::REACH - 4 * STEP;
         let size = size + PREFIX;
-        let home = neighbour & !(PAGE - 1);
-        // Below first: above an executable is where its heap grows.
-        let below = (size..REACH).step_by(STEP).filter_map(|distance| home.checked_sub(distance));
-        let above = (size..REACH).step_by(STEP).rev().map(|distance| home + distance - size);
-        let start = below.chain(above).filter(|&start| start != 0).find_map(|start| map(start, size, PROT_NONE).ok());
-        let start = start.ok_or_else(io::Error::last_os_error)?;
+        let start = map_near(neighbour, size, PROT_NONE)?;
         // SAFETY: the pages have just been mapped.
         unsafe {
             libc::madvise(start as *mut _, size, libc::MADV_NOHUGEPAGE);

@@ -1,7 +1,8 @@
-//! Changes to the VM's own machine code.
+//! Changes to the VM's own machine code, and to the table through which it calls other libraries.
 
 use std::collections::BTreeMap;
 use std::io;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
 
@@ -37,5 +38,26 @@ impl ForeignPatch {
     pub fn install(self) -> io::Result<()> {
         // SAFETY: a copy differs from its page only by the edits, which `prepare`'s caller vouched for.
         self.copies.into_iter().try_for_each(|(page, copy)| unsafe { swap_in(copy, PAGE, page) })
+    }
+}
+
+/// A word through which the VM calls a function of another library.
+#[derive(Clone, Copy)]
+pub struct ImportSlot {
+    pub address: usize,
+    pub is_read_only: bool,
+}
+
+impl ImportSlot {
+    /// # Safety
+    /// The function must be fit to replace the imported one, in any thread.
+    pub unsafe fn lead_to(self, function: usize) -> io::Result<()> {
+        // SAFETY: the page holds data, and stays readable.
+        let allow =
+            |protection| self.is_read_only.then(|| unsafe { protect(self.address & !(PAGE - 1), PAGE, protection) });
+        allow(PROT_READ | PROT_WRITE).transpose()?;
+        // SAFETY: the word is aligned, and now writable.
+        unsafe { AtomicUsize::from_ptr(self.address as *mut usize) }.store(function, Ordering::Release);
+        allow(PROT_READ).transpose().map(drop)
     }
 }

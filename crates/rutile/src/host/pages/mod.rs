@@ -1,11 +1,13 @@
 //! Executable memory. A page is writable or executable, never both.
 
 mod code;
+mod fixed;
 mod foreign;
 
 pub use backend::patch::PAGE;
 pub use code::CodePages;
-pub use foreign::ForeignPatch;
+pub use fixed::FixedPage;
+pub use foreign::{ForeignPatch, ImportSlot};
 
 use std::io;
 
@@ -32,6 +34,18 @@ fn map(address: usize, size: usize, protection: i32) -> io::Result<usize> {
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placement;
     // SAFETY: it replaces no mapping.
     system("mmap", || unsafe { libc::mmap(address as *mut _, size, protection, flags, -1, 0) as isize })
+}
+
+/// Maps fresh memory from all of which a patch reaches `neighbour`.
+fn map_near(neighbour: usize, size: usize, protection: i32) -> io::Result<usize> {
+    const STEP: usize = 16 << 20;
+    const REACH: usize = backend::patch::REACH - 4 * STEP;
+    let home = neighbour & !(PAGE - 1);
+    // Below first: above an executable is where its heap grows.
+    let below = (size..REACH).step_by(STEP).filter_map(|distance| home.checked_sub(distance));
+    let above = (size..REACH).step_by(STEP).rev().map(|distance| home + distance - size);
+    let start = below.chain(above).filter(|&start| start != 0).find_map(|start| map(start, size, protection).ok());
+    start.ok_or_else(io::Error::last_os_error)
 }
 
 /// Whether the process may have several more mappings. It finds out by making them.

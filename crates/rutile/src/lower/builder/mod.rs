@@ -189,7 +189,7 @@ impl<'a> Builder<'a> {
         let effect = op.effect();
         match effect {
             // Whatever started the call that this finishes has already left the frame as the callee needs it.
-            _ if matches!(op, Op::FinishCall(..)) => {}
+            _ if matches!(op, Op::FinishCall(..) | Op::FinishLoop { .. }) => {}
             Effect::RunsRuby => self.show_everything(),
             Effect::Grows | Effect::Allocates => {
                 if effect == Effect::Allocates {

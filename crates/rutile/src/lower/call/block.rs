@@ -1,6 +1,6 @@
 //! `yield`, `Proc#call` and methods made by `define_method`.
 
-use super::frame::{Link, NewFrame};
+use super::frame::{FrameLink, NewFrame};
 use super::plan::{self, Arity};
 use super::site::{Block, CallSite};
 use super::{ruby, template};
@@ -102,14 +102,14 @@ impl Callable {
             )
         };
         let (receiver, link) = match self.closure {
-            Closure::Frame(depth) => (b.read_variable(Variable::Receiver(depth)), Link::Parent(depth)),
+            Closure::Frame(depth) => (b.read_variable(Variable::Receiver(depth)), FrameLink::Parent(depth)),
             Closure::Given => {
                 let (receiver, parent) = b.parts_of_given_block();
-                (receiver, Link::Given(b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD)))
+                (receiver, FrameLink::Given(b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD)))
             }
             Closure::Captured(address, owner) => {
                 let (receiver, parent) = captured(b, address);
-                (receiver, Link::Environment(parent, owner))
+                (receiver, FrameLink::Environment(parent, owner))
             }
         };
         let flags = FRAME_BLOCK | if self.is_lambda { FRAME_LAMBDA } else { 0 };
@@ -185,7 +185,7 @@ pub fn call_as_method(b: &mut Builder, site: CallSite, method: Method, body: Val
             iseq: Some(iseq),
             receiver: site.receiver(),
             method: method.value(),
-            link: Link::Environment(b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD), None),
+            link: FrameLink::Environment(b.int_with(IntOp::Or, parent, POINTER_TAG as i64, Type::WORD), None),
             flags: FRAME_BLOCK | FRAME_BMETHOD | FRAME_LAMBDA,
         }
     });

@@ -1,7 +1,8 @@
 //! Calls to methods that are written in C, under a frame of their own.
 
-use super::frame::{Link, NewFrame};
+use super::frame::{FrameLink, NewFrame};
 use super::site::{Block, CallSite};
+use super::turns::NativeTurns;
 use super::{iterator, template};
 use crate::lower::builder::Builder;
 use crate::lower::intrinsic::Strategy;
@@ -24,6 +25,10 @@ pub fn call(b: &mut Builder, mut site: CallSite, method: Method, function: CFunc
         return Ok(());
     }
     b.count(Path::CCall);
+    if let Some((iteration, turns)) = iteration.as_ref().and_then(|it| Some((it, NativeTurns::of(b, &site, it)?))) {
+        turns.call(b, site, method, iteration);
+        return Ok(());
+    }
 
     if has_keywords {
         let hash = site.keyword_hash(b, 0..site.keywords.len());
@@ -43,7 +48,7 @@ pub fn call(b: &mut Builder, mut site: CallSite, method: Method, function: CFunc
     };
 
     let flags = FRAME_CFUNC | FRAME_C | ENV_LOCAL | if has_keywords { FRAME_C_KEYWORDS } else { 0 };
-    NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags }
+    NewFrame { iseq: None, receiver, method: method.value(), link: FrameLink::Block(site.block), flags }
         .write(b, first + argc);
     b.discard(site.operands);
     b.show_everything();

@@ -12,13 +12,13 @@ pub struct NewFrame {
     pub receiver: Val,
     /// The method entry, or `false` for a block.
     pub method: Value,
-    pub link: Link,
+    pub link: FrameLink,
     pub flags: u64,
 }
 
 /// A method's block, or a block's parent environment.
 #[derive(Clone, Copy)]
-pub enum Link {
+pub enum FrameLink {
     Block(Block),
     /// That of a region's frame at this depth.
     Parent(u8),
@@ -33,7 +33,7 @@ fn set(b: &mut Builder, address: Address, value: Val) {
     b.append(Op::Store(address, Width::Word, value), Type::NOTHING);
 }
 
-impl Link {
+impl FrameLink {
     fn word(self, b: &mut Builder) -> Val {
         match self {
             Self::Block(Block::None) => b.constant(Value::FALSE),
@@ -64,7 +64,7 @@ impl NewFrame {
     /// `c_pc`.
     ///
     /// Ruby code sets its own `pc` and `sp` before it calls or allocates. A sampling profiler can look sooner, but
-    /// `rb_profile_frames` checks the `pc` of the innermost frame. A nonzero `jit_return` marks the frame as started.
+    /// `rb_profile_frames` checks the `pc` of the innermost frame. A native call sets `jit_return` itself.
     pub fn write_at(self, b: &mut Builder, depth: u8, base: usize, c_pc: usize) {
         let env = Base::Stack.at((base as i32 - 1) * WORD);
         let words = [b.constant(self.method), self.link.word(b), b.word(self.flags)];
@@ -81,8 +81,6 @@ impl NewFrame {
         if c_pc != 0 {
             let inlined = b.word(INLINED);
             field(b, CFP_JIT_RETURN.offset, inlined);
-        } else if self.iseq.is_some() {
-            field(b, CFP_JIT_RETURN.offset, ep);
         }
         if self.iseq.is_none() {
             let sp = b.int_with(IntOp::Add, ep, WORD.into(), Type::WORD);

@@ -19,14 +19,14 @@ pub struct Source {
     /// The name tells the rows of one method apart, in what `Rutile::Native.reachable` lists.
     pub name: &'static str,
     walk: Walk,
-    start: Start,
+    start: Opening,
     /// The method that does the looping and its class, if the called method leaves that to another.
     delegate: Option<(Delegate, Core)>,
 }
 
 /// Emits the IR that leads from the receiver and the arguments to the bounds. It declines, or bets, wherever the C
 /// method would do anything but count.
-type Start = fn(&mut Builder, Val, &[Val]) -> Try<Bounds>;
+type Opening = fn(&mut Builder, Val, &[Val]) -> Try<Bounds>;
 
 /// Three fixnums. The limit is the last position, and a walk over an Array ignores it.
 #[derive(Clone, Copy)]
@@ -45,7 +45,7 @@ impl Bounds {
 }
 
 impl Source {
-    pub const fn new(name: &'static str, walk: Walk, start: Start) -> Self {
+    pub const fn new(name: &'static str, walk: Walk, start: Opening) -> Self {
         Self { name, walk, start, delegate: None }
     }
 
@@ -166,9 +166,15 @@ fn note_items(b: &mut Builder, array: Val) {
 impl Iteration {
     /// The function to call in place of the method's own, under its frame, and its arguments.
     pub fn as_call(&self, b: &mut Builder) -> (Callee, Vec<Val>) {
+        let recipe = b.word(self.recipe.bits());
+        (helper::iterate.callee(), self.arguments(b, recipe))
+    }
+
+    /// What a function that starts the loop takes. `plan` tells it what kind of loop that is.
+    pub(super) fn arguments(&self, b: &mut Builder, plan: Val) -> Vec<Val> {
         self.row.count();
         let Bounds { position, limit, step } = self.bounds;
         let inner = b.constant(self.inner.map_or(Value::FALSE, Method::value));
-        (helper::iterate.callee(), vec![b.word(self.recipe.bits()), position, limit, step, self.total, inner])
+        vec![plan, position, limit, step, b.boxed(self.total), inner]
     }
 }

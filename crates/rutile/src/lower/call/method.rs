@@ -8,7 +8,7 @@ use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Base, Op, Slot, Type, Val, Width};
 use vm::abi::*;
-use vm::{CallData, CallFlags, Class, Id, Method, MethodBody, Visibility};
+use vm::{CallData, Class, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: CallSite, class: Class, name: Id) -> Try {
@@ -33,10 +33,8 @@ pub fn call_named(b: &mut Builder, site: CallSite, class: Class, name: Id) -> Tr
 fn call_missing(b: &mut Builder, mut site: CallSite, data: CallData, class: Class, name: Id) -> Try {
     let method = b.find_method(class, Id::named("method_missing"))?;
     let MethodBody::Ruby(iseq) = method.body() else { return Err(Stop::Decline) };
-    let reasons = [(CallFlags::FUNCTION, MISSING_FUNCTION), (CallFlags::VARIABLE_LIKE, MISSING_VARIABLE_LIKE)];
-    let reason: u8 = reasons.into_iter().filter(|(flag, _)| data.info().has(*flag)).map(|(_, bit)| bit).sum();
     // The VM sets this again if the call goes to it after all, so the instruction can still start over.
-    let reason = b.word(reason);
+    let reason = b.word(data.info().passing().missing_reason());
     b.append(Op::Store(Base::Ec.at(EC_MISSING_REASON.offset), Width::Byte, reason), Type::NOTHING);
     site.arguments.insert(0, b.constant(name.symbol()));
     site.written = None;

@@ -13,9 +13,10 @@ mod plan;
 mod ruby;
 mod site;
 pub mod template;
+mod turns;
 
 pub use block::{has_code, yield_to_block};
-pub use frame::{Link, NewFrame};
+pub use frame::{FrameLink, NewFrame};
 pub use site::Block;
 
 use super::builder::Builder;
@@ -74,7 +75,7 @@ pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     };
     specialise(b).or_general(|| {
         note_slow(b, SlowCall::Forwarding);
-        through_vm(b, helper::rb_vm_sendforward, data, block);
+        through_vm(b, helper::start_forward, data, block);
         Ok(())
     })
 }
@@ -87,18 +88,20 @@ fn note_slow(b: &mut Builder, why: SlowCall) {
     }
 }
 
-/// The VM finds the method and sets up its arguments. If that pushes a frame, the frame still runs natively.
+/// The method is found, and its arguments are set up, as the call runs. A frame that it pushes still runs natively.
 pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
     if !b.oracle.is_single_ractor() {
         return through_vm(b, helper::rb_vm_send, data, block);
     }
-    let start = if passes_name(data.info()) {
+    let info = data.info();
+    if passes_name(info) {
         b.count(Path::AnyName);
-        helper::start_named
-    } else {
-        helper::start_send
-    };
-    through_vm(b, start, data, block);
+    }
+    if info.has(CallFlags::SIMPLE) && block.is_none() && info.packed_name().is_some() {
+        let arguments = [b.ec(), b.control_frame(), b.pointer(data.address(), "site"), b.constant(info.value())];
+        return start_in_vm(b, helper::start_simple, arguments, info.operands());
+    }
+    through_vm(b, helper::start_send, data, block);
 }
 
 /// Whether the call is `send(name, ...)` without keywords.
@@ -137,7 +140,7 @@ fn site_arguments(b: &mut Builder, data: CallData, block: Option<Iseq>) -> [Val;
 pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     specialise_super(b, data, block).or_general(|| {
         note_slow(b, SlowCall::Super);
-        through_vm(b, helper::rb_vm_invokesuper, data, block);
+        through_vm(b, helper::start_super, data, block);
         Ok(())
     })
 }

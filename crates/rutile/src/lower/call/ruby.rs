@@ -1,6 +1,6 @@
 //! Native calls to methods and blocks that are written in Ruby.
 
-use super::frame::{Link, NewFrame};
+use super::frame::{FrameLink, NewFrame};
 use super::plan::{self, Arity, ParameterSource, Plan};
 use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
@@ -41,7 +41,7 @@ pub fn call_method(b: &mut Builder, site: CallSite, method: Method, iseq: Iseq) 
         iseq: Some(iseq),
         receiver: site.receiver(),
         method: method.value(),
-        link: Link::Block(site.block),
+        link: FrameLink::Block(site.block),
         flags: FRAME_METHOD | ENV_LOCAL,
     });
     Ok(())
@@ -77,6 +77,10 @@ pub fn enter(
     plan: Plan,
     describe: impl FnOnce(&mut Builder, &CallSite) -> NewFrame,
 ) {
+    let describe = |b: &mut Builder, site: &CallSite| {
+        let frame = describe(b, site);
+        NewFrame { flags: frame.flags | iseq.frame_flags(), ..frame }
+    };
     let copy = match site.block {
         Block::Literal(_, block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
         _ => 0,

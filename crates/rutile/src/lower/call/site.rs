@@ -2,6 +2,7 @@
 
 use super::plan::Splat;
 use crate::lower::builder::Builder;
+use crate::lower::instructions::hash;
 use crate::lower::intrinsic::is_core;
 use crate::lower::profile::{Answer, HandlerKind};
 use crate::lower::{Try, items, need, require};
@@ -153,10 +154,10 @@ impl CallSite {
         let hash = need(self.arguments.pop())?;
         if b.insist(hash, Type::NIL).is_err() {
             b.insist(hash, Type::HASH)?;
-            let is_full = b.sample(hash).is_ok_and(|seen| seen.as_hash().is_some_and(|seen| !seen.pairs().is_empty()));
+            let is_full = b.sample(hash).is_ok_and(|seen| !seen.is_no_keywords());
             require(!b.has_seen(hash, Answer::Keywords, is_full))?;
-            let count = b.call(helper::rb_hash_size_num, [hash]);
-            let is_empty = b.compare_with(count, Comparison::Equal, 0);
+            let answer = b.call(helper::is_no_keywords, [hash]);
+            let is_empty = b.truthy(answer);
             b.bet(is_empty, Reason::Length)?;
         }
         (self.written, self.may_spread) = (None, false);
@@ -173,10 +174,16 @@ impl CallSite {
         self.splat = Some((array, splat));
         // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
         if let Some(&last) = self.arguments.last() {
-            let plain = !b.is_test(last, Type::HASH);
-            let is_hash = b.sample(last).is_ok_and(|seen| Type::kind_of(seen) == Type::HASH);
-            require(!b.has_seen(last, Answer::Keywords, is_hash))?;
-            b.bet(plain, Reason::Class)?;
+            let seen = b.sample(last).ok();
+            require(!b.has_seen(last, Answer::Keywords, seen.is_some_and(Value::is_marked_as_keywords)))?;
+            let is_keywords =
+                if b.has_seen(last, Answer::LastHash, seen.is_some_and(|it| Type::kind_of(it) == Type::HASH)) {
+                    let answer = b.call(helper::is_marked_as_keywords, [last]);
+                    b.truthy(answer)
+                } else {
+                    b.is_test(last, Type::HASH)
+                };
+            b.bet(!is_keywords, Reason::Class)?;
         }
         b.count(Path::Splat);
         Ok(())
@@ -208,15 +215,21 @@ impl CallSite {
         Ok(())
     }
 
-    /// Rewrites the call's operands as the receiver and then the arguments, all stored. Returns the index of the first
-    /// argument's slot. After this the call cannot decline.
-    pub fn commit(&mut self, b: &mut Builder) -> usize {
+    /// Stores all of the frame but the call's operands, and boxes those. Returns the index of their first slot. After this
+    /// the call cannot decline.
+    pub fn store_what_is_below(&mut self, b: &mut Builder) -> usize {
         b.store_locals();
         b.store_stack_up_to(b.depth() - self.operands);
         for value in self.receiver.iter_mut().chain(&mut self.arguments) {
             *value = b.boxed(*value);
         }
-        let bottom = b.depth() - self.operands;
+        b.depth() - self.operands
+    }
+
+    /// Rewrites the call's operands as the receiver and then the arguments, all stored. Returns the index of the first
+    /// argument's slot. After this the call cannot decline.
+    pub fn commit(&mut self, b: &mut Builder) -> usize {
+        let bottom = self.store_what_is_below(b);
         let values = || self.receiver.iter().chain(&self.arguments).copied();
         let in_place = values().zip(bottom..).take_while(|&(value, index)| b.has_stored(index, value)).count();
         b.discard(self.operands - in_place);
@@ -228,13 +241,16 @@ impl CallSite {
 
     /// A new Hash of the keywords at these indices.
     pub fn keyword_hash(&self, b: &mut Builder, indices: impl ExactSizeIterator<Item = usize>) -> Val {
-        let size = b.word(indices.len());
-        let hash = b.call(helper::rb_hash_new_with_size, [size]);
-        for index in indices {
-            let arguments = [hash, b.constant(self.keywords[index]), self.arguments[self.positional() + index]];
-            b.call(helper::rb_hash_aset.that_cannot_raise(), arguments);
-        }
-        hash
+        let pair = |index: usize| [b.constant(self.keywords[index]), self.arguments[self.positional() + index]];
+        let pairs: Vec<[Val; 2]> = indices.map(pair).collect();
+        hash::with_constant_keys(b, &pairs).unwrap_or_else(|_| {
+            let size = b.word(pairs.len());
+            let hash = b.call(helper::rb_hash_new_with_size, [size]);
+            for [key, value] in pairs {
+                b.call(helper::rb_hash_aset.that_cannot_raise(), [hash, key, value]);
+            }
+            hash
+        })
     }
 }
 

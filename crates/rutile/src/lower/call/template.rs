@@ -3,7 +3,7 @@
 //! A template's frame is the C method's, with the loop's state on its operand stack. If it is ever left to tier 1 or
 //! to the interpreter, `runtime::iterators` finishes the loop from that state.
 
-use super::frame::{Link, NewFrame};
+use super::frame::{FrameLink, NewFrame};
 use super::iterator::{Bounds, Iteration};
 use super::method;
 use super::plan::{self, Arity, ParameterSource};
@@ -64,7 +64,7 @@ pub fn enter(b: &mut Builder, site: &CallSite, method: Method, iteration: &Itera
         [(method, site.receiver(), FRAME_CFUNC | FRAME_C | ENV_LOCAL)].into_iter().chain(inner)
     {
         b.inline(
-            NewFrame { iseq: None, receiver, method: method.value(), link: Link::Block(site.block), flags },
+            NewFrame { iseq: None, receiver, method: method.value(), link: FrameLink::Block(site.block), flags },
             0,
             FETCH,
             &[],
@@ -162,7 +162,13 @@ fn call_block(b: &mut Builder, recipe: Recipe) -> Try {
     let params: Vec<Val> = plan.params.iter().map(parameter).collect();
     let receiver = b.read_variable(Variable::Receiver(owner));
     b.inline(
-        NewFrame { iseq: Some(block), receiver, method: Value::FALSE, link: Link::Parent(owner), flags: FRAME_BLOCK },
+        NewFrame {
+            iseq: Some(block),
+            receiver,
+            method: Value::FALSE,
+            link: FrameLink::Parent(owner),
+            flags: FRAME_BLOCK | block.frame_flags(),
+        },
         0,
         Pc::START,
         &params,

@@ -19,7 +19,9 @@ pub enum TakenIf {
 pub fn exit_if_tracing(b: &mut Builder) {
     let thread = b.load(Base::Ec.at(EC_THREAD.offset).within(Area::Fixed), Type::WORD);
     let ractor = b.load(thread.at(THREAD_RACTOR.offset).within(Area::Fixed), Type::WORD);
-    for (hooks, mask) in [(RACTOR_EVENTS.offset, b.iseq.events_at(b.pc)), (RACTOR_TARGETED_HOOKS.offset, u32::MAX)] {
+    // A failure to enable one leaves the VM's count of targeted hooks too low. Any other event then lets them run.
+    let events = if b.iseq.has_own_hooks() { u32::MAX } else { b.iseq.events_at(b.pc) };
+    for (hooks, mask) in [(RACTOR_EVENTS.offset, events), (RACTOR_TARGETED_HOOKS.offset, u32::MAX)] {
         b.exit_unless(!Test::that(Predicate::AnyBitAt(ractor.at(hooks).within(Area::Hooks), mask)), Reason::Tracing);
     }
 }
@@ -72,7 +74,8 @@ pub fn fork(b: &mut Builder, test: Test, to: Pc) {
 pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
     const KEY_CLASSES: [Core; 7] =
         [Core::Integer, Core::Float, Core::String, Core::Symbol, Core::Nil, Core::True, Core::False];
-    let pairs = table.as_hash().expect("the operand is a Hash").pairs();
+    let hash = table.as_hash().expect("the operand is a Hash");
+    let pairs = hash.pairs();
     if !KEY_CLASSES.into_iter().all(|class| b.is_intact(BasicOp::CaseEqual, class)) {
         b.discard(1);
         return Ok(());
@@ -89,8 +92,11 @@ pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
         let unmatched = Value::fixnum(i64::from(otherwise.0) - i64::from(next.0));
         let arguments = [b.constant(table), key, b.constant(unmatched)];
         let offsets = pairs.iter().map(|pair| pair.1).chain([unmatched]);
+        let is_found =
+            |&(key, offset): &(Value, Value)| key.byte_count().is_none() || hash.look_up_case(key) == Some(offset);
+        let is_by_string = b.type_of(key).is(Type::STRING) && pairs.iter().all(is_found);
         Ok((
-            b.call(helper::case_offset, arguments),
+            b.call(if is_by_string { helper::string_case_offset } else { helper::case_offset }, arguments),
             offsets.map(|offset| (offset.bits() as i64, target(offset))).collect(),
             next,
         ))
@@ -154,9 +160,7 @@ pub fn throw(b: &mut Builder, state: u32) {
     if b.throw_directly(state).is_ok() {
         return;
     }
-    b.store_locals();
-    let thrown = b.pop();
-    let arguments = [b.ec(), b.control_frame(), b.word(state), thrown];
-    let data = b.call(helper::rb_vm_throw, arguments);
-    b.terminate(Terminator::Throw(data));
+    b.show_everything();
+    let state = b.constant(Value::fixnum(state.into()));
+    b.terminate(Terminator::Throw(state));
 }

@@ -36,8 +36,8 @@ pub fn string_literal(b: &mut Builder, literal: Value, chilled: bool) -> Try {
 }
 
 fn string(b: &mut Builder, string: Value, chilled: bool) {
-    let arguments = [b.ec(), b.constant(string), b.word(chilled)];
-    let copy = b.call(helper::rb_ec_str_resurrect, arguments);
+    let arguments = [b.constant(string), b.word(chilled)];
+    let copy = b.call(helper::copy_string, arguments);
     b.push(copy);
 }
 
@@ -155,19 +155,6 @@ pub fn splat(b: &mut Builder, copy: Value) -> Try {
         b.replace(1, array);
         Ok(())
     })
-}
-
-pub fn hash(b: &mut Builder, count: usize) {
-    let hash = if count == 0 {
-        b.call(helper::rb_hash_new, [])
-    } else {
-        let pairs = b.word(count / 2);
-        let hash = b.call(helper::rb_hash_new_with_size, [pairs]);
-        let arguments = [b.word(count), b.top_address(count), hash];
-        b.call(helper::rb_hash_bulk_insert, arguments);
-        hash
-    };
-    b.replace(count, hash);
 }
 
 /// Converts `**value`, which lies under a block argument.

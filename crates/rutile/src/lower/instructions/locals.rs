@@ -136,7 +136,7 @@ pub fn get_special(b: &mut Builder, key: u32, kind: u32) {
         let arguments = [b.ec(), b.word(key)];
         b.call(helper::get_special, arguments)
     } else {
-        let last_match = b.call(helper::rb_backref_get, []);
+        let last_match = b.call(helper::last_match, []);
         match kind {
             MATCH_WHOLE => b.call(helper::rb_reg_last_match, [last_match]),
             MATCH_BEFORE => b.call(helper::rb_reg_match_pre, [last_match]),

@@ -3,6 +3,7 @@
 mod constant;
 pub mod control;
 mod definition;
+pub mod hash;
 pub mod ivar;
 pub mod literal;
 pub mod locals;
@@ -75,7 +76,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         ObjectToString(site) => literal::to_string(b, site)?,
         AnyToString => literal::any_to_string(b),
         ToRegexp(options, count) => literal::regexp(b, options, count as usize),
-        Intern => b.apply(helper::rb_str_intern),
+        Intern => b.apply(helper::intern),
         NewArray(count) => literal::array(b, count as usize),
         DupArray(array) => literal::copy_array(b, array),
         ConcatArray => b.apply(helper::rb_vm_concat_array),
@@ -83,7 +84,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         PushToArray(count) => literal::push_to_array(b, count as usize),
         PushKeywordsToArray => b.apply(helper::push_keywords),
         SplatArray(copy) => literal::splat(b, copy)?,
-        NewHash(count) => literal::hash(b, count as usize),
+        NewHash(count) => hash::literal(b, count as usize)?,
         DupHash(hash) => literal::copy(b, helper::rb_hash_resurrect, hash),
         SplatKeywords => literal::splat_keywords(b),
         NewRange(exclusive) => literal::range(b, exclusive)?,
@@ -109,7 +110,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         Super(site, block) => call::send_super(b, site, block)?,
         Yield(site) => call::yield_to_block(b, site)?,
         SendForward(site, block) => call::forward(b, site, block)?,
-        SuperForward(site, block) => call::through_vm(b, helper::rb_vm_invokesuperforward, site, block),
+        SuperForward(site, block) => call::through_vm(b, helper::start_super_forward, site, block),
         New(site, otherwise) => call::allocate(b, site, otherwise)?,
         InvokeBuiltin(builtin) => call::builtin::invoke(b, builtin),
         DelegateToBuiltin(builtin, first) => call::builtin::delegate(b, builtin, first),

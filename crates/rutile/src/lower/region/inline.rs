@@ -9,7 +9,7 @@ use super::{Inlining, RegionBuild};
 use crate::lower::builder::Builder;
 use crate::lower::builder::frames::{AbstractFrame, LocalCells, VariableCell};
 use crate::lower::builder::scope::EnvAccess;
-use crate::lower::call::{Block, Link, NewFrame};
+use crate::lower::call::{Block, FrameLink, NewFrame};
 use crate::lower::{Dependency, Stop, Try, control, require};
 use crate::observe::stats::Path;
 use ir::Site;
@@ -29,8 +29,8 @@ const CALL_COST: usize = 16;
 const CALL_BUDGET: usize = 40;
 /// Nothing is inlined into a region of more IR instructions.
 const SIZE_LIMIT: usize = 8000;
-/// Past this size, a region takes no more methods that call unless it has so many instructions for each call. Allocating
-/// registers needs a kilobyte for each instruction, and a region that is mostly calls gains little by growing.
+/// Past this size, a region takes no more methods that call unless it has so many instructions for each call. A region
+/// that is mostly calls gains little by growing.
 const MODEST_SIZE: usize = 1000;
 const SIZE_PER_CALL: usize = 100;
 const DEPTH_LIMIT: u8 = 12;
@@ -101,13 +101,15 @@ impl Inliner for RegionMode {
 
     fn inline(&self, b: &mut Builder, new: NewFrame, copy: u16, entry: Pc, params: &[Val]) {
         let (special, word, owner) = match new.link {
-            Link::Block(Block::None) => (Special::NoBlock, None, None),
-            Link::Block(Block::Literal(owner, iseq)) => (Special::Literal(owner, iseq.into()), None, None),
-            Link::Block(block) if let Some(symbol) = block.as_symbol(b) => (Special::Symbol(symbol.into()), None, None),
-            Link::Block(Block::Handler(handler)) => (Special::Unknown, Some(handler), None),
-            Link::Parent(parent) => (Special::Parent(parent), None, None),
-            Link::Given(parent) => (Special::Given, Some(parent), None),
-            Link::Environment(parent, owner) => (Special::Unknown, Some(parent), owner),
+            FrameLink::Block(Block::None) => (Special::NoBlock, None, None),
+            FrameLink::Block(Block::Literal(owner, iseq)) => (Special::Literal(owner, iseq.into()), None, None),
+            FrameLink::Block(block) if let Some(symbol) = block.as_symbol(b) => {
+                (Special::Symbol(symbol.into()), None, None)
+            }
+            FrameLink::Block(Block::Handler(handler)) => (Special::Unknown, Some(handler), None),
+            FrameLink::Parent(parent) => (Special::Parent(parent), None, None),
+            FrameLink::Given(parent) => (Special::Given, Some(parent), None),
+            FrameLink::Environment(parent, owner) => (Special::Unknown, Some(parent), owner),
         };
         let mut activation = Activation {
             iseq: new.iseq.map(Into::into),

@@ -4,7 +4,7 @@ use super::RegionMode;
 use crate::lower::builder::Builder;
 use crate::lower::builder::frames::VariableCell;
 use crate::lower::builder::mode::FrameSync;
-use crate::lower::call::{Block, Link, NewFrame};
+use crate::lower::call::{Block, FrameLink, NewFrame};
 use crate::runtime::iterators;
 use ir::{
     Base, Exit, Kept, Op, Point, Reason, Rebuilt, Safepoint, Scope, Snapshot, SnapshotId, Special, Type, Val, Variable,
@@ -88,11 +88,11 @@ fn write_frame(b: &mut Builder, depth: u8) {
         b.store_variable(Variable::Local(Scope::Frame(depth), index as u8));
     }
     let link = match activation.special {
-        Special::Symbol(symbol) => Link::Block(Block::Handler(b.constant(symbol.open()))),
-        Special::NoBlock => Link::Block(Block::None),
-        Special::Literal(owner, iseq) => Link::Block(Block::Literal(owner, iseq.open())),
-        Special::Parent(parent) => Link::Parent(parent),
-        Special::Given | Special::Unknown => Link::Environment(b.read_variable(Variable::Special(depth)), None),
+        Special::Symbol(symbol) => FrameLink::Block(Block::Handler(b.constant(symbol.open()))),
+        Special::NoBlock => FrameLink::Block(Block::None),
+        Special::Literal(owner, iseq) => FrameLink::Block(Block::Literal(owner, iseq.open())),
+        Special::Parent(parent) => FrameLink::Parent(parent),
+        Special::Given | Special::Unknown => FrameLink::Environment(b.read_variable(Variable::Special(depth)), None),
     };
     let frame = NewFrame {
         iseq: activation.code(),

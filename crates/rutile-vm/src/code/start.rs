@@ -1,0 +1,95 @@
+//! The spare word of an ISEQ's object, which leads straight to the code for a new frame.
+//!
+//! An ISEQ's body and its unit are each a miss of the cache further away. So the word also has what a caller needs of the body.
+
+use crate::abi::*;
+use crate::handles::{Field, Iseq, Pc, Record};
+
+/// How the arguments of a block become its locals, if it has only leading parameters.
+#[derive(Clone, Copy)]
+pub struct PlainBlock {
+    pub local_count: u8,
+    pub arity: u8,
+    /// These are bits of `Start::kind`.
+    pub traits: u8,
+}
+
+impl PlainBlock {
+    /// Whether a lone Array is spread over the parameters.
+    #[inline(always)]
+    pub fn spreads(self) -> bool {
+        self.traits & Start::SPREADS != 0
+    }
+
+    /// What `Iseq::frame_flags` gives.
+    #[inline(always)]
+    pub(crate) fn frame_flags(self) -> u64 {
+        u64::from(self.traits & Start::LACKS_CLAUSES) << 8
+    }
+}
+
+/// What the word holds. The VM's loader may have left a number in the lower half, so nothing counts unless `code` is set.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+pub struct Start {
+    pub stack_max: u8,
+    pub kind: u8,
+    /// For `PLAIN`, the number of locals and of parameters. For `OPTIONAL`, the pc that the code is for.
+    pub detail: [u8; 2],
+    /// The code's offset in the code space.
+    pub code: u32,
+}
+
+impl Start {
+    const PLAIN: u8 = 1;
+    const SPREADS: u8 = 2;
+    /// A frame starts at one of several pcs, by the number of its arguments.
+    pub const OPTIONAL: u8 = 4;
+    const LACKS_CLAUSES: u8 = (FRAME_LACKS_CLAUSES >> 8) as u8;
+    const FIELD: Field<Iseq, Self> = Field::at(ISEQ_SPARE.offset);
+
+    #[inline(always)]
+    pub fn as_plain_block(self) -> Option<PlainBlock> {
+        let [local_count, arity] = self.detail;
+        (self.kind & Self::PLAIN != 0).then_some(PlainBlock { local_count, arity, traits: self.kind })
+    }
+}
+
+impl Iseq {
+    #[inline(always)]
+    pub fn start(self) -> Option<Start> {
+        Some(self.get(Start::FIELD)).filter(|start| start.code != 0)
+    }
+
+    /// Does nothing if the ISEQ's stack is too deep for the word to tell.
+    ///
+    /// # Safety
+    /// The code must run any new frame that is at `pc`, until `forget_start`.
+    pub unsafe fn set_start(self, pc: Pc, code: u32) {
+        let Ok(stack_max) = self.stack_max().try_into() else { return };
+        let (kind, detail) = match self.as_plain_block() {
+            Some(PlainBlock { local_count, arity, traits }) => (Start::PLAIN | traits, [local_count, arity]),
+            None if self.body().get(BODY_PARAM_FLAGS) & PARAM_OPTIONAL != 0 => (Start::OPTIONAL, pc.0.to_le_bytes()),
+            None => (0, [0; 2]),
+        };
+        let start = Start { stack_max, kind, detail, code };
+        // SAFETY: both are a word of plain bytes. Another Ractor sees all of such a store or none.
+        unsafe {
+            ((self.address() + ISEQ_SPARE.offset as usize) as *mut u64)
+                .write_volatile(std::mem::transmute::<Start, u64>(start))
+        };
+    }
+
+    /// An ISEQ that has none is left alone, so that a fork goes on sharing its page.
+    pub fn forget_start(self) {
+        if self.start().is_some() {
+            self.set(ISEQ_SPARE, 0);
+        }
+    }
+
+    pub fn as_plain_block(self) -> Option<PlainBlock> {
+        let (arity, spreads) = self.plain_arity()?;
+        let traits = if spreads { Start::SPREADS } else { 0 } | (self.frame_flags() >> 8) as u8;
+        Some(PlainBlock { local_count: self.local_count().try_into().ok()?, arity: arity.try_into().ok()?, traits })
+    }
+}

@@ -1,0 +1,158 @@
+//! Puts the replacements in place. One that cannot be is left out, and the program is only slower.
+
+use std::ffi::CString;
+use std::io;
+
+use clap::Args;
+
+use super::detours::{CodeEdit, calls_of};
+use super::image::{Found, Image};
+use crate::host::fault;
+use crate::host::pages::{FixedPage, ImportSlot};
+use crate::runtime::replacements::{ALL, Link, Replacement, Role};
+use backend::CodeOffset;
+use backend::patch::{self, Patch};
+use vm::sys::symbol;
+
+/// The name that stands for every replacement.
+const EVERY: &str = "all";
+
+#[derive(Clone, Debug, Args, PartialEq, Eq)]
+pub struct Switches {
+    /// Keep the VM's own functions in place of these replacements, or of all
+    #[arg(long, value_name = "NAME,...", num_args = 0.., require_equals = true, value_delimiter = ',')]
+    #[arg(default_missing_value = EVERY, value_parser = known_name)]
+    no_replace: Vec<&'static str>,
+}
+
+fn known_name(typed: &str) -> Result<&'static str, String> {
+    let names = || ALL.iter().map(|it| it.name).chain([EVERY]);
+    let known = names().find(|name| name.eq_ignore_ascii_case(&typed.replace('_', "-")));
+    known.ok_or_else(|| format!("the replacements are {}", names().collect::<Vec<_>>().join(", ")))
+}
+
+pub fn names() -> impl Iterator<Item = &'static str> {
+    ALL.iter().flat_map(|replacement| replacement.links).flat_map(|link| {
+        let callers = if let Role::Detoured(_, callers) = link.role { callers } else { &[] };
+        callers.iter().copied().chain([link.symbol.name])
+    })
+}
+
+/// A replacement that has passed its check, and the imports that it takes over.
+pub struct Ready {
+    replacement: &'static Replacement,
+    imports: Vec<(ImportSlot, usize)>,
+}
+
+impl Ready {
+    /// # Safety
+    /// Its edits must be in place.
+    pub unsafe fn start(self) {
+        // SAFETY: each function has the signature of the one that it replaces.
+        let written = self.imports.into_iter().try_for_each(|(slot, ours)| unsafe { slot.lead_to(ours) });
+        // SAFETY: all of it is now in place.
+        let started = written.map(|()| unsafe { (self.replacement.start)() });
+        _ = self.replacement.outcome.set(started.map_err(|error| format!("the system refused a change ({error})")));
+    }
+}
+
+/// Checks each replacement, and adds the edits of those that pass.
+pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) -> io::Result<Vec<Ready>> {
+    let mut page = FixedPage::near(symbol::rb_vm_exec.address())?;
+    let mut prepare = |replacement: &'static Replacement| {
+        if switches.no_replace.iter().any(|&name| name == replacement.name || name == EVERY) {
+            return Err("it is turned off by --no-replace".into());
+        }
+        let originals: Vec<_> =
+            replacement.links.iter().map(|link| bind(image, replacement, link)).collect::<Result<_, _>>()?;
+        // SAFETY: its links are bound, and the VM is as it was.
+        let checked = vm::check::in_stillness(|| unsafe { (replacement.check)() });
+        checked.map_err(|what| format!("this process's {what} is not as it needs"))?;
+        let (mut own, mut imports) = (Vec::new(), Vec::new());
+        for (link, original) in replacement.links.iter().zip(originals) {
+            match link.role {
+                Role::Replaced(ours) if original.size == 0 => {
+                    imports.extend(image.import_slots(link.symbol.name).map(|slot| (slot, ours())))
+                }
+                _ => own.extend(
+                    lead(image, link, original, &mut page)
+                        .ok_or(format!("this Ruby's {} cannot be patched", link.symbol.name))?,
+                ),
+            }
+        }
+        edits.extend(own);
+        Ok(Ready { replacement, imports })
+    };
+    let ready = ALL.iter().filter_map(|it| prepare(it).map_err(|why| it.outcome.set(Err(why))).ok()).collect();
+    page.seal().map(|()| ready)
+}
+
+/// Finds what a link names. A function of another library has no size.
+fn bind(image: &Image, replacement: &Replacement, link: &Link) -> Result<Found, String> {
+    let name = link.symbol.name;
+    let sole_clone =
+        || image.versions(name).next().filter(|_| replacement.takes_clones && image.versions(name).count() == 1);
+    let imported = || {
+        let text = image.import_slots(name).next().and(CString::new(name).ok())?;
+        // SAFETY: the name is a C string.
+        let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, text.as_ptr()) } as usize;
+        // An executable's stub can stand for the function, and would lead back to ours.
+        (address != 0 && image.bytes(address, 1).is_none()).then_some(Found { address, size: 0, is_unique: true })
+    };
+    let found = image.find(name).ok().or_else(sole_clone).or_else(imported);
+    let found = found
+        .filter(|it| it.is_unique && !fault::is_planted(name, "missing"))
+        .ok_or_else(|| format!("this Ruby has no single {name}"))?;
+    // SAFETY: the image has it under that name.
+    unsafe { link.symbol.bind(found.address) };
+    Ok(found)
+}
+
+/// The edits that lead the calls of `original` to ours.
+fn lead(image: &Image, link: &Link, original: Found, page: &mut FixedPage) -> Option<Vec<CodeEdit>> {
+    let mut reachable = |ours: usize| {
+        let is_near = ours.abs_diff(symbol::rb_vm_exec.address()) < patch::REACH / 2;
+        if is_near { Some(ours) } else { page.add(|_| Some(patch::island(CodeOffset(0), ours))) }
+    };
+    let jump_to = |code| Some(vec![(original.address, Patch::over_function(original.extent(), code).ok()?.0.into())]);
+    match link.role {
+        Role::Used => Some(Vec::new()),
+        Role::Replaced(ours) => {
+            let ours = reachable(ours())?;
+            move_start(image, link, original, page).and_then(|_| jump_to(ours))
+        }
+        Role::Screened(ours) => {
+            let trampoline = move_start(image, link, original, page)?;
+            jump_to(page.add(|at| patch::screen(at, ours(), trampoline))?)
+        }
+        Role::Detoured(ours, callers) => {
+            let (ours, callers) = (reachable(ours())?, callers.iter().flat_map(|name| image.versions(name)));
+            let calls = callers.flat_map(|caller| calls_of(image, original.address, caller.extent()));
+            calls.map(|call| Some((call.address, call.aimed_at(ours)?))).collect()
+        }
+    }
+}
+
+/// Makes the trampoline through which the link calls `original` from now on.
+fn move_start(image: &Image, link: &Link, original: Found, page: &mut FixedPage) -> Option<usize> {
+    let body = image.bytes(original.address, original.size)?;
+    let trampoline = page.add(|at| patch::trampoline(body, original.address, at))?;
+    // SAFETY: the trampoline does what the function does.
+    unsafe { link.symbol.bind(trampoline) };
+    Some(trampoline)
+}
+
+/// A line for each: its name, and after a colon why it is left out, if it is.
+pub fn describe() -> String {
+    let line = |replacement: &&Replacement| match replacement.outcome.get() {
+        Some(Err(why)) => format!("{}: {why}\n", replacement.name),
+        _ => format!("{}\n", replacement.name),
+    };
+    ALL.iter().map(line).collect()
+}
+
+/// How many calls each function of ours has finished by itself.
+pub fn taken() -> impl Iterator<Item = (String, u64)> {
+    let links = ALL.iter().flat_map(|replacement| replacement.links).filter(|link| !matches!(link.role, Role::Used));
+    links.map(|link| (link.symbol.name.into(), link.taken()))
+}

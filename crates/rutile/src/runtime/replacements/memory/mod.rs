@@ -1,0 +1,11 @@
+//! Taking memory for objects and their buffers, and giving it back.
+
+mod buffers;
+mod objects;
+mod sweeping;
+
+pub use buffers::BUFFERS;
+pub use objects::OBJECTS;
+pub use sweeping::SWEEPING;
+#[cfg(debug_assertions)]
+pub use sweeping::sweep_page;
