@@ -16,7 +16,7 @@ Gem::Specification.new do |spec|
     %w[
       lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs LICENSE README.md
       docs/{diagnosing,installing,limits,options,rails,runtime,yjit}.md
-      ext/rutile/*.rb .cargo/config.toml Cargo.{toml,lock} crates/*/{Cargo.toml,src/**/*.*}
+      ext/rutile/*.rb .cargo/config.toml Cargo.{toml,lock} crates/*/{*.{toml,rs,ld},src/**/*.*}
     ],
     base: __dir__
   ).grep_v(%r{/tests/})

@@ -6,7 +6,7 @@ use super::replacements::Switches;
 use crate::engine::{CALL_THRESHOLD, Settings};
 use crate::observe::Reports;
 
-#[derive(Clone, Debug, Parser, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Parser, PartialEq, Eq)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
 pub struct Options {
     #[command(flatten)]
@@ -27,7 +27,9 @@ pub struct Options {
 impl Options {
     /// The error is one line, which names the culprit and the valid options.
     pub fn parse_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
-        let parsed = Self::try_parse_from(words);
+        let mut words = words.into_iter().peekable();
+        // Most processes have no options, and so never load the parser's code.
+        let parsed = if words.peek().is_none() { Ok(Self::default()) } else { Self::try_parse_from(words) };
         parsed.map(Self::with_implications).map_err(|error| {
             let error = error.to_string();
             let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
@@ -55,4 +57,9 @@ impl Options {
     pub fn help() -> String {
         Self::command().render_help().to_string()
     }
+}
+
+#[test]
+fn the_defaults_are_those_of_the_parser() {
+    assert_eq!(Options::default(), Options::parse_from([""; 0]));
 }

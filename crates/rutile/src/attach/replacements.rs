@@ -17,7 +17,7 @@ use vm::sys::symbol;
 /// The name that stands for every replacement.
 const EVERY: &str = "all";
 
-#[derive(Clone, Debug, Args, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, Args, PartialEq, Eq)]
 pub struct Switches {
     /// Keep the VM's own functions in place of these replacements, or of all
     #[arg(long, value_name = "NAME,...", num_args = 0.., require_equals = true, value_delimiter = ',')]

@@ -25,7 +25,7 @@ struct Rules {
 }
 
 /// Options are copied freely, so their rules are kept for as long as the process lasts. Most processes have none.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Selection(Option<&'static Rules>);
 
 impl Selection {

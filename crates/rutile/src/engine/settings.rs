@@ -20,11 +20,11 @@ pub struct Settings {
     pub call_threshold: Option<u32>,
 
     /// Keep at most N versions of a basic block
-    #[arg(long, value_name = "N", default_value_t = 4, value_parser = value_parser!(u8).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().max_versions, value_parser = value_parser!(u8).range(1..))]
     pub max_versions: u8,
 
     /// Use no tier above N
-    #[arg(long, value_name = "N", default_value_t = 2, value_parser = value_parser!(u8).range(1..=2))]
+    #[arg(long, value_name = "N", default_value_t = Self::default().max_tier, value_parser = value_parser!(u8).range(1..=2))]
     pub max_tier: u8,
 
     /// Optimize a method or loop after N calls or iterations in tier 1 [default: 2000 within a tenth of a second]
@@ -44,7 +44,8 @@ pub struct Settings {
     pub fail_guards: Option<u16>,
 
     /// Collect dead code, or stop compiling, once code and metadata take this much
-    #[arg(long, value_name = "MiB", default_value_t = 128, value_parser = value_parser!(u16).range(1..=MOST_MEMORY.into()))]
+    #[arg(long, value_name = "MiB", default_value_t = Self::default().mem_size)]
+    #[arg(value_parser = value_parser!(u16).range(1..=MOST_MEMORY.into()))]
     pub mem_size: u16,
 
     /// At the limit, collect code that is not running, even if it is still valid
@@ -57,6 +58,24 @@ pub struct Settings {
 
     #[command(flatten)]
     pub selection: Selection,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            call_threshold: None,
+            max_versions: 4,
+            max_tier: 2,
+            opt_threshold: None,
+            sync: false,
+            max_regions: None,
+            fail_guards: None,
+            mem_size: 128,
+            code_gc: false,
+            no_gc_tuning: false,
+            selection: Selection::default(),
+        }
+    }
 }
 
 impl Settings {
