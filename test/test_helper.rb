@@ -20,6 +20,8 @@ class RutileTest < Minitest::Test
 
   Run = Struct.new(:out, :err, :status)
 
+  parallelize_me!
+
   private
 
   # Asserts that `program` prints the same with Rutile as without, and returns what Rutile counted while it ran.
