@@ -10,8 +10,9 @@ const PAST_THRESHOLD: usize = 35;
 /// Once more than `MANY_ISEQS` are live, YJIT waits for 120 calls.
 const PAST_RAISED_THRESHOLD: usize = 125;
 const MANY_ISEQS: u64 = 40_000;
-/// An iteration is short if the fastest engine takes at most this many seconds over it.
-const SHORT_ITERATION: f64 = 0.25;
+/// An iteration is short if the fastest engine takes at most this many seconds over it. Its first ones take several times
+/// as long as the rest.
+const SHORT_ITERATION: f64 = 0.5;
 
 /// The sum of this many first iterations shows what warming up costs.
 pub const EARLY_TURNS: usize = 5;
