@@ -63,3 +63,58 @@ fn run(region: &Allocated, block: BlockId, contents: &mut Contents) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::panic::{AssertUnwindSafe, catch_unwind};
+
+    use super::super::allocate;
+    use super::super::walk::{Holder, Transfer};
+    use super::*;
+    use crate::machine::REGISTERS;
+
+    /// A loop that passes this many values on to each other, and runs `middle` in each turn.
+    fn rotation(count: usize, middle: &str) -> Allocated {
+        let list = |item: &dyn Fn(usize) -> String, glue| (0..count).map(item).collect::<Vec<_>>().join(glue);
+        let loads = list(&|n| format!("  v{n}:word = load [stack+{}]", 8 * n), "\n");
+        let (loaded, params) = (list(&|n| format!("v{n}"), ", "), list(&|n| format!("v{}:word", count + n), ", "));
+        let stores = list(&|n| format!("  store [stack+{}], v{}", 8 * n, count + n), "\n");
+        let rotated = list(&|n| format!("v{}", count + (n + 1) % count), ", ");
+        let text =
+            format!("b0()\n{loads}\n  goto b1({loaded})\nb1({params})\n{middle}{stores}\n  goto b1({rotated})\n");
+        allocate(text.parse().unwrap()).unwrap()
+    }
+
+    fn is_refused(region: &Allocated) -> bool {
+        catch_unwind(AssertUnwindSafe(|| check(region))).is_err()
+    }
+
+    #[test]
+    fn values_are_spilled_only_when_registers_run_out_or_a_call_takes_them() {
+        assert_eq!(rotation(3, "").spill_slots(), 0);
+        assert!(rotation(REGISTERS + 3, "").spill_slots() >= 3);
+        assert!(rotation(REGISTERS - 1, "  call work() runs_ruby\n").spill_slots() > 0);
+    }
+
+    #[test]
+    fn the_check_finds_any_missing_move() {
+        let mut region = rotation(REGISTERS + 3, "  call work() runs_ruby\n");
+        assert!(!is_refused(&region));
+        let is_move = |transfer| matches!(transfer, Transfer::Move(Holder::Register(_), _));
+        let moves: Vec<_> =
+            (0..).zip(&region.decisions.transfers).filter(|it| is_move(it.1.1)).map(|it| it.0).collect();
+        assert!(moves.len() > REGISTERS);
+        for index in moves {
+            let missing = region.decisions.transfers.remove(index);
+            assert!(is_refused(&region), "move {index} can go");
+            region.decisions.transfers.insert(index, missing);
+        }
+    }
+
+    #[test]
+    fn the_check_finds_values_that_share_a_slot() {
+        let mut region = rotation(REGISTERS + 3, "");
+        region.slots.fill(0);
+        assert!(is_refused(&region));
+    }
+}

@@ -57,8 +57,10 @@ impl RegisterWalk<'_> {
 
     /// The values that are live as a block starts, those that are read soonest first.
     fn by_urgency(&self, block: BlockId) -> Vec<(Distance, Val)> {
-        let live = self.liveness.at_start(block).iter().map(|&(value, distance)| (distance, value));
-        live.collect::<std::collections::BinaryHeap<_>>().into_sorted_vec()
+        let mut live: Vec<_> =
+            self.liveness.at_start(block).iter().map(|&(value, distance)| (distance, value)).collect();
+        live.sort_unstable();
+        live
     }
 
     /// The register that a value of the next block has as `from` ends.
