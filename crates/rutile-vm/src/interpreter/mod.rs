@@ -12,6 +12,7 @@ pub mod dispatch;
 pub mod instructions;
 mod invoke;
 mod keywords;
+pub mod repairs;
 mod send;
 pub mod slow_paths;
 mod yielder;

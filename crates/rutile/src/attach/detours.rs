@@ -12,6 +12,7 @@ use crate::entry;
 use crate::runtime::slow_paths;
 use crate::tier2::profilers;
 use backend::patch::{ForeignCall, calls_in};
+use vm::interpreter::repairs;
 use vm::sys::{Symbol, detoured};
 use vm::{ControlFrame, Ec};
 
@@ -32,9 +33,9 @@ const ALL: &[Detour] = &[
     (CALL_HELPERS, &detoured::rb_vm_exec, slow_paths::leave_pushed as _),
     (PROFILERS, &detoured::thread_profile_frames, profilers::profile_frames as _),
     (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
-    (&["vm_expandarray"], &detoured::rb_ary_new_from_values, slow_paths::new_splat as _),
-    (&["vm_expandarray"], &detoured::rb_ary_new, slow_paths::new_empty_splat as _),
-    (TRANSLATORS, &detoured::tr_trans, slow_paths::translate as _),
+    (&["vm_expandarray"], &detoured::rb_ary_new_from_values, repairs::new_splat as _),
+    (&["vm_expandarray"], &detoured::rb_ary_new, repairs::new_empty_splat as _),
+    (TRANSLATORS, &detoured::tr_trans, repairs::translate as _),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {

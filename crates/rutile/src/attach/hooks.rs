@@ -118,7 +118,7 @@ extern "C" fn mark_roots() {
     vm::forget_targets();
     // SAFETY: the collector calls this hook as it marks its roots.
     let marker = &unsafe {
-        vm::buffers::release_unwanted();
+        vm::buffers::at_collection();
         Marker::in_hook()
     };
     held::mark(marker);

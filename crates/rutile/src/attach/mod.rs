@@ -63,7 +63,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
         patch.install().map_err(denied)?;
         replacements.into_iter().for_each(|replacement| replacement.start());
         // Whoever says when to compile does not want to wait for the rest.
-        engine::settings().call_threshold.inspect(|_| _ = vm::buffers::open());
+        engine::settings().call_threshold.inspect(|_| vm::buffers::open());
         vm::yjit::occupy(&lock);
         yjit::start();
         observe::start(reports, routines);

@@ -14,10 +14,9 @@ pub fn reachable() -> Vec<String> {
         .iter()
         .flat_map(|&reason| kinds_of_exit(reason).iter().map(move |kind| format!("{kind}_{}", reason.name())));
     let intrinsics = intrinsics::rows().flat_map(OwnedRow::counters).collect::<BTreeSet<_>>().into_iter().map(name);
-    // Only the checking build counts their calls, and the throws that keep their frames.
+    // Only the checking build counts their calls.
     let replacements = replacements::ALL.iter().filter(|_| cfg!(debug_assertions)).map(title);
-    let is_counted = |path: &String| cfg!(debug_assertions) || path != "kept_frames";
-    Path::all().map(|(path, _)| path).filter(is_counted).chain(intrinsics).chain(replacements).chain(exits).collect()
+    Path::all().map(|(path, _)| path).chain(intrinsics).chain(replacements).chain(exits).collect()
 }
 
 /// The names of all those that this program has reached, and of the other counters that have left zero.

@@ -5,7 +5,7 @@
 //! lies between them. Whatever is unusual is thrown on to the VM, which drops that entry's native frames.
 
 use super::frames::TwoWords;
-use crate::observe::stats::{Path, count_path};
+use crate::observe::stats::Path;
 use crate::runtime::iterators;
 use backend::masm::{MacroAssembler, Masm};
 use vm::abi::FRAME_FINISH;
@@ -75,9 +75,7 @@ impl Station {
     /// Drops all that is above the frame, and ends the throw.
     #[inline(always)]
     unsafe fn arrive(self, ec: Ec) {
-        if cfg!(debug_assertions) {
-            count_path(Path::KeptFrames);
-        }
+        Path::KeptFrames.set(Path::KeptFrames.get() + 1);
         // SAFETY: the caller's promise.
         unsafe {
             ec.drop_frames_above(self.frame);

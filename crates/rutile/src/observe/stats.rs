@@ -37,7 +37,7 @@ macro_rules! counters {
     };
 }
 
-/// For counters that the compiler itself reads.
+/// For counters that the compiler itself reads, or that are too busy for an atomic addition.
 macro_rules! readable {
     ($($kind:ident)*) => {$(
         impl $kind {
@@ -52,7 +52,7 @@ macro_rules! readable {
     )*};
 }
 
-readable!(Counter Detail);
+readable!(Counter Detail Path);
 
 impl Counter {
     /// For generated code to add to.

@@ -4,11 +4,14 @@
 //! ours, and the VM's own calls of `free` and `realloc` must tell by its address.
 
 mod shelves;
+mod supply;
+
+pub use supply::{allow, at_collection, close, open};
 
 use std::ffi::c_void;
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicIsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicUsize};
 
 use libmimalloc_sys as mimalloc;
 
@@ -22,64 +25,9 @@ use shelves::{GRAIN, Shelves};
 const LARGEST: usize = 8 << 10;
 /// The collector is told of allocations in batches of this many bytes, as it is by each of the VM's own threads.
 const BATCH: isize = 8 << 10;
-/// Address space is reserved this much at a time, so that a program can still set a limit on it.
-const ARENA_KIB: i64 = 32 << 10;
-/// Until this many collections a program is loading, or is a short one. `malloc` then has holes to fill, and a second
-/// heap would only raise the peak.
-const FIRST_COLLECTION: usize = 12;
 
-/// Sizes below this are ours. It is zero while none are handed out.
-static LIMIT: AtomicUsize = AtomicUsize::new(0);
-/// Whether the VM can free such a buffer, and may be given more.
-static IS_ALLOWED: AtomicBool = AtomicBool::new(false);
 /// The bytes taken, less those given back, that the collector has not been told of. A race only loses some.
 static UNTOLD: AtomicIsize = AtomicIsize::new(0);
-
-/// Lets buffers be handed out, once the program has settled.
-///
-/// # Safety
-/// From now on, whatever in the VM frees or resizes memory must ask `Buffer::at`. Other Ractors must be stopped.
-pub unsafe fn allow() {
-    // SAFETY: these only set options, before the first allocation; the rest is the caller's promise.
-    unsafe {
-        mimalloc::mi_option_set(mimalloc::mi_option_arena_reserve, ARENA_KIB);
-        mimalloc::mi_option_set(mimalloc::mi_option_allow_thp, 0);
-        mimalloc::mi_option_set(mimalloc::mi_option_retry_on_oom, 0);
-        Shelves::get().arrange(|size| mimalloc::mi_good_size(size));
-    }
-    IS_ALLOWED.store(true, Relaxed);
-}
-
-/// Hands them out from now on, if that is allowed. Returns whether it is.
-pub fn open() -> bool {
-    IS_ALLOWED.load(Relaxed).then(|| LIMIT.store(LARGEST + 1, Relaxed)).is_some()
-}
-
-/// Hands out no more. Those that exist stay ours.
-pub fn close() {
-    IS_ALLOWED.store(false, Relaxed);
-    LIMIT.store(0, Relaxed);
-}
-
-/// Gives mimalloc the buffers that no object has wanted since they were freed.
-///
-/// Buffers no longer fill the holes that loading has left in `malloc`'s heap, so those go back to the system. That happens
-/// ever more seldom, since a hole that is wanted again must be fetched anew.
-///
-/// # Safety
-/// The collector must be marking.
-pub unsafe fn release_unwanted() {
-    static NEXT_TRIM: AtomicUsize = AtomicUsize::new(FIRST_COLLECTION);
-    // SAFETY: every other Ractor is stopped.
-    unsafe { Shelves::get().clear() }
-    let collections = sys::rb_gc_count();
-    if collections >= NEXT_TRIM.load(Relaxed) && open() {
-        NEXT_TRIM.store(collections + collections / 2, Relaxed);
-        #[cfg(target_env = "gnu")]
-        // SAFETY: it touches only free memory.
-        let _ = unsafe { libc::malloc_trim(0) };
-    }
-}
 
 /// A buffer of at least `size` bytes, from the VM's own allocator if it cannot be ours.
 ///
@@ -163,7 +111,7 @@ impl Buffer {
         let mut usable = 0;
         // SAFETY: it writes only the size.
         let take = || NonNull::new(unsafe { mimalloc::mi_umalloc(size.max(GRAIN), &raw mut usable) }.cast());
-        (size < LIMIT.load(Relaxed)).then(take)?.map(|start| (Self(start), usable))
+        (size <= LARGEST && supply::is_open()).then(take)?.map(|start| (Self(start), usable))
     }
 
     #[inline(always)]

@@ -20,7 +20,7 @@ impl Coding {
 
     /// The flags must name one of the three encodings.
     #[inline(always)]
-    pub(super) fn in_flags(flags: u32) -> Self {
+    pub(crate) fn in_flags(flags: u32) -> Self {
         Self(flags & (STRING_ENCODING | STRING_CODE_RANGE))
     }
 
