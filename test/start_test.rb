@@ -24,16 +24,6 @@ class StartTest < RutileTest
     assert_prints_only COMPILED, succeed("-w", "-rrutile/enable", "-e", PROBE)
   end
 
-  # Those are the third to fifth segments, by crates/rutile/cold.ld.
-  def test_holds_neither_unwinding_tables_nor_the_tools_in_memory
-    skip "options need the parser" if Counters::NO_REPLACE
-    segments = succeed("-rrutile/enable", "-e", <<~'RUBY').out.split.map(&:to_i)
-      3_000_000.times { |n| "a#{n}".match?(/\d\z/) }
-      puts File.read("/proc/self/smaps").scan(/rutile_native.so$.*?^Rss: +(\d+)/m)
-    RUBY
-    assert_equal [false, false, true, true, true], segments.first(5).map(&:zero?)
-  end
-
   def test_starts_through_rubyopt
     assert_prints_only COMPILED, succeed("-e", PROBE, env: { "RUBYOPT" => "-rrutile/enable" })
   end

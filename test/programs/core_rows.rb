@@ -16,7 +16,7 @@ PLAIN = Plain.new
 
 INTEGERS = %w[7 -7 0 1 2 -1 62 64 9007199254740993 4611686018427387903 -4611686018427387904 4611686018427387904]
 FLOATS = %w[2.5 -2.5 0.0 -0.0 7.0 1e300 1e-300 9007199254740992.0 4611686018427387904.0 Float::NAN -Float::INFINITY]
-NUMBERS = INTEGERS + FLOATS + %w[nil 2r receiver]
+NUMBERS = INTEGERS + FLOATS + %w[nil 2r :a Agreeable.new receiver]
 STRINGS = ['"abc"', '""', '"\u00e9t\u00e9"', '"\xff".b', '"ab" * 400', '"abc".freeze', 'Text.new("abc")',
            '"a".encode("US-ASCII")', '"\xe9"', '"ab".encode("UTF-16LE")', 'String.new("\u00e9", capacity: 999)']
 OBJECTS = %w[PLAIN Plain.new Agreeable.new Plain.new.extend(Comparable) nil true false 7 2.5 1e300 :size "abc" [1]]
@@ -31,10 +31,15 @@ MODULES = %w[Plain Integer Float String Array Hash NilClass Comparable Object]
 OPERANDS = {
   "Integer" => [INTEGERS, NUMBERS],
   "Float" => [FLOATS, NUMBERS],
+  "Numeric" => [INTEGERS + %w[2r], NUMBERS],
+  "Comparable" => [%w[7 -7 0 4611686018427387904 2.5 "b"], %w[7 -7 0 9 -4611686018427387905 2.5 nil "c"]],
+  "Range" => [%w[1..7 1...7 7..1 7...7 (1..) (..7) 1.0..7 "a".."c" Class.new(Range).new(1,7) Range.allocate
+                 -4611686018427387904...-4611686018427387904 0..4611686018427387903],
+              NUMBERS + %w[6 8 2..3 "b"]],
   "Math" => [%w[Math], NUMBERS],
   "Array" => [%w[[1,2,3] [] [*1..99] [*1..99][1..] [1,2].freeze List[1,2] [nil,false] [:a,nil,3]
                  ["abc".b,"\u00e9",Text.new("x")] [1.0,"abc"]],
-              %w[0 1 3 -1 -4 1.5 nil 0..1 2**64 :a "abc" "\u00e9" "x"]],
+              %w[0 1 3 -1 -4 1.5 nil 0..1 2**64 :a "abc" "\u00e9" "x" [7]]],
   "Hash" => [%w[{a:1} {} Hash.new(5) (1..20).zip(1..20).to_h {a:1}.freeze Hash.new{7} {a:1,b:2,1=>3}.except(:b)
                 {"abc"=>1} {Text.new("abc")=>1} {"abc"=>1,a:2}.compare_by_identity Table["abc",1]
                 (1..12).zip(1..12).to_h.tap{it.delete(1)} ("aaa".."abz").zip(1..).to_h],

@@ -4,7 +4,7 @@
 use crate::x86_64 as chosen;
 
 // Making code: the implementation of `MacroAssembler`, and what the register allocators may hand out.
-pub use chosen::{FLOAT_REGISTERS, Masm, PRESERVED_REGISTERS, REGISTERS, SPILL_SLOTS};
+pub use chosen::{FLOAT_REGISTERS, Masm, PRESERVED_REGISTERS, REGISTERS, RETURN_ADDRESS_SIZE, SPILL_SLOTS};
 // Reading the values of code that has stopped at a stub or an exit.
 pub use chosen::{SavedRegisters, SpillArea};
 // Placing and patching code, ours and the C compiler's.

@@ -343,6 +343,10 @@ impl Expander for PlainOnly {
         unreachable!()
     }
 
+    fn enter_frameless(&self, _: &mut Masm, _: ir::Frameless, _: Fixed, _: usize) {
+        unreachable!()
+    }
+
     fn deoptimization_routine(&self) -> Fixed {
         unreachable!()
     }

@@ -89,7 +89,7 @@ impl Verifier<'_> {
         let operands = op.operands();
         match *op {
             Op::Param(_) | Op::Const(_) | Op::New(..) | Op::ShowFrame(_) | Op::CallRuby { .. } => Ok(()),
-            Op::Phi | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) => {
+            Op::Phi | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) | Op::Recur(..) | Op::Returned(_) => {
                 Err("only a region has this operation".into())
             }
             Op::Reshape(..) => self.expect_all(operands, Type::HEAP),
@@ -102,7 +102,9 @@ impl Verifier<'_> {
             }
             Op::Tag(_) | Op::WordToDouble(_) | Op::EnvBarrier(_) => self.expect_all(operands, Type::WORD),
             Op::UnboxFlonum(_) => self.expect_all(operands, Type::FLONUM),
-            Op::ArrayLength(_) | Op::ArrayItems(_) => self.expect_all(operands, Type::ARRAY),
+            Op::ArrayLength(_) | Op::ArrayItems(_) | Op::ArrayRoom(_) | Op::Lengthen(..) => {
+                self.expect_all(operands, Type::ARRAY)
+            }
             Op::Select(test, a, b) => self.test(test).and(self.expect_all([a, b], BITS)),
             Op::Guard(test, _) => self.test(test),
             Op::WriteBarrier(parent, child, _) => self.expect(parent, Type::HEAP).and(self.expect(child, Type::ANY)),
@@ -167,6 +169,12 @@ pub fn verify_graph(graph: &Graph) -> Checked {
             }
             if homes[value.index()].replace(id).is_some() || (*op == Op::Phi) != block.params.contains(&value) {
                 return Err(format!("v{} is out of place", value.index()));
+            }
+        }
+        let mut ops = block.insts.iter().map(|&value| &code[value].op);
+        while let Some(op) = ops.find(|op| matches!(op, Op::Recur(..) | Op::Returned(_))) {
+            if !matches!((op, ops.next()), (Op::Recur(..), Some(Op::Returned(_)))) {
+                return Err(format!("b{} parts a recursive call from its result", id.index()));
             }
         }
         block.end.uses(code).into_iter().try_for_each(|operand| available(&homes, operand))?;

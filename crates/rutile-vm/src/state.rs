@@ -71,6 +71,7 @@ impl Core {
             Self::Array => &symbol::rb_cArray,
             Self::BasicObject => &symbol::rb_cBasicObject,
             Self::Class => &symbol::rb_cClass,
+            Self::Comparable => &symbol::rb_mComparable,
             Self::Enumerable => &symbol::rb_mEnumerable,
             Self::False => &symbol::rb_cFalseClass,
             Self::Float => &symbol::rb_cFloat,

@@ -109,7 +109,7 @@ imports! {
         rb_eTypeError rb_eSysStackError rb_eSystemCallError rb_cWarningBuffer rb_cContinuation
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
         first_jit_cont rb_yjit_live_iseq_count rb_yjit_iseq_alloc_count
-        rb_output_fs
+        rb_output_fs rb_mComparable rb_data_s_new rb_data_initialize_m struct_alloc
     }
 
     // The state of the VM.
@@ -326,6 +326,7 @@ imports! {
     unsafe fn rb_vm_objtostring(iseq: Iseq, value: Value, call: CallData) -> Value;
     unsafe fn rb_vm_method_cfunc_is(iseq: Iseq, call: CallData, receiver: Value, function: usize) -> c_int;
     unsafe fn rb_vm_setclassvariable(iseq: Iseq, frame: ControlFrame, name: Id, value: Value, cache: usize);
+    unsafe fn rb_struct_s_members(class: Class) -> Value;
     unsafe fn rb_obj_hide(object: Value) -> Value;
     unsafe fn rb_hash_dup(hash: Value) -> Value;
     unsafe fn rb_hash_bulk_insert(count: i64, items: *const Value, hash: Value);

@@ -1,9 +1,10 @@
 //! The emitter: from IR whose values have places to macro assembler operations. It names no machine.
 //!
 //! This file finds each instruction's operands. `ops` has the plain operations, `branches` the tests and the ways out of a
-//! block version, and `region` what only a region has.
+//! block version, `region` what only a region has, and `frameless` the calls that one makes of itself.
 
 mod branches;
+mod frameless;
 mod ops;
 mod region;
 
@@ -21,7 +22,7 @@ use crate::operand::{Condition, FloatRegister, Pointer, Register};
 use crate::registers::SCRATCH;
 use crate::target::{CodeOffset, Fixed, Label, Patchable, SideExit};
 use ir::Width::Word;
-use ir::{Address, Base, Edge, FrameState, Function, Op, Place, Predicate, Reason, Val};
+use ir::{Address, Base, Edge, FrameState, Frameless, Function, Op, Place, Predicate, Reason, Val};
 
 const SPILL_SLOT_SIZE: usize = size_of::<u64>();
 
@@ -44,6 +45,9 @@ pub trait Expander {
     fn return_value(&self, masm: &mut Masm);
     /// Throws what is on top of the stack, in the way that `T0` says.
     fn throw_value(&self, masm: &mut Masm);
+    /// Calls the body of a frameless region for the current frame, and leaves that with the result. Each call of the body
+    /// takes `call_size` bytes of the machine's stack.
+    fn enter_frameless(&self, masm: &mut Masm, frameless: Frameless, body: Fixed, call_size: usize);
     /// The routine that a region's exits call.
     fn deoptimization_routine(&self) -> Fixed;
 }

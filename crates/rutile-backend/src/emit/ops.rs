@@ -11,7 +11,9 @@ use ir::{Address, IntOp, Op, Place, Type, Val, Width};
 impl Emitter<'_> {
     pub(super) fn op(&mut self, result: Val, op: &Op) {
         match *op {
-            Op::Param(_) | Op::Phi | Op::Const(_) | Op::LoopEntry(..) => unreachable!("{op:?} takes no code"),
+            Op::Phi | Op::Const(_) | Op::LoopEntry(..) => unreachable!("{op:?} takes no code"),
+            Op::Recur(ref arguments, member) => self.recur(arguments, member),
+            Op::Returned(exit) => self.returned(result, exit),
             Op::Checkpoint(exit) => self.checkpoint(exit),
             Op::Load(address, width) => {
                 let from = self.memory(address);
@@ -54,7 +56,7 @@ impl Emitter<'_> {
                 let condition = self.condition(test);
                 self.leave_if(!condition, edge);
             }
-            Op::Pin(_) => {}
+            Op::Param(_) | Op::Pin(_) => {}
             Op::Call(callee, ref arguments) => {
                 self.call_c(callee.address, arguments);
                 match self.function[result].ty {
@@ -72,6 +74,8 @@ impl Emitter<'_> {
             | Op::Reshape(..)
             | Op::ArrayLength(_)
             | Op::ArrayItems(_)
+            | Op::ArrayRoom(_)
+            | Op::Lengthen(..)
             | Op::WriteBarrier(..)
             | Op::PrefetchNextSlots(..)
             | Op::EnvBarrier(_)

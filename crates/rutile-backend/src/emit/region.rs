@@ -1,8 +1,9 @@
 //! The code of a region: its blocks, then its slow paths, and then a call to the deoptimization routine for each exit.
 
+use super::frameless::Body;
 use super::{Assembled, Emitter, Expander, Linker, Places, SPILL_SLOT_SIZE};
 use crate::interface::MacroAssembler;
-use crate::machine::{Masm, PATCH_SIZE, SavedRegisters};
+use crate::machine::{Masm, PATCH_SIZE, RETURN_ADDRESS_SIZE, SavedRegisters};
 use crate::operand::Register::{StackPointer, T0};
 use crate::operand::{Arithmetic, Condition};
 use crate::patch::{self, Patch};
@@ -24,8 +25,11 @@ pub struct RegionExits {
     constants: Vec<u64>,
     /// Where each checkpoint is, and the number of its exit.
     checkpoints: Vec<(CodeOffset, u32)>,
+    /// Where each call that a frameless region makes of itself returns to, in order, and the number of its snapshot.
+    returns: Vec<(CodeOffset, u32)>,
     /// Bytes of machine stack, for spill slots.
-    pub frame_size: usize,
+    frame_size: usize,
+    pub is_frameless: bool,
 }
 
 impl RegionExits {
@@ -36,14 +40,33 @@ impl RegionExits {
             .map(|number| number as u32)
     }
 
-    /// An exit's snapshot, with the bits of each value.
-    pub fn read(&self, number: u32, registers: &SavedRegisters, spill_slots: &[u64]) -> Snapshot<u64> {
-        self.snapshots.get(number as usize).map(|location| match location {
-            Location::Register(index) => registers.word(index),
-            Location::FloatRegister(index) => registers.double(index),
-            Location::Spill(index) => spill_slots[usize::from(index)],
-            Location::Constant(index) => self.constants[usize::from(index)],
-        })
+    /// The snapshot of an exit, with the bits of each value, and after it that of each frameless call which is waiting. Also
+    /// returns the bytes that their native frames take.
+    ///
+    /// `stack` reads the word so many bytes past the saved registers, and `offset_of` finds an address in the code space.
+    pub fn unwind(
+        &self,
+        number: u32,
+        registers: &SavedRegisters,
+        stack: impl Fn(usize) -> u64,
+        offset_of: impl Fn(usize) -> CodeOffset,
+    ) -> (Vec<Snapshot<u64>>, usize) {
+        let (mut snapshots, mut size, mut next) = (Vec::new(), 0, Some(number));
+        while let Some(number) = next.take() {
+            snapshots.push(self.snapshots.get(number as usize).map(|location| match location {
+                Location::Register(index) => registers.word(index),
+                Location::FloatRegister(index) => registers.double(index),
+                Location::Spill(index) => stack(size + usize::from(index) * SPILL_SLOT_SIZE),
+                Location::Constant(index) => self.constants[usize::from(index)],
+            }));
+            size += self.frame_size;
+            if self.is_frameless {
+                let at = offset_of(stack(size) as usize);
+                next = self.returns.binary_search_by_key(&at, |it| it.0).ok().map(|index| self.returns[index].1);
+                size += RETURN_ADDRESS_SIZE;
+            }
+        }
+        (snapshots, size)
     }
 
     /// The patches that turn each checkpoint into a jump to its exit. The checkpoints are then forgotten.
@@ -54,7 +77,8 @@ impl RegionExits {
 
     /// The memory that this takes on the heap.
     pub fn bytes(&self) -> usize {
-        self.snapshots.bytes() + size_of_val(&self.constants[..]) + size_of_val(&self.checkpoints[..])
+        let Self { snapshots, constants, checkpoints, returns, .. } = self;
+        snapshots.bytes() + size_of_val(&constants[..]) + size_of_val(&checkpoints[..]) + size_of_val(&returns[..])
     }
 }
 
@@ -67,6 +91,7 @@ pub(super) struct RegionEmission {
     exits: RegionExits,
     labels: Vec<Label>,
     pub slow_paths: Vec<SlowPath>,
+    pub body: Option<Body>,
 }
 
 pub fn assemble_region(
@@ -76,10 +101,13 @@ pub fn assemble_region(
     linker: &mut dyn Linker,
 ) -> (Assembled, RegionExits) {
     let graph = &region.graph;
-    let frame_size = (region.spill_slots() * SPILL_SLOT_SIZE).next_multiple_of(STACK_ALIGNMENT);
-    let state =
-        RegionEmission { exits: RegionExits { frame_size, ..RegionExits::default() }, ..RegionEmission::default() };
+    // Any other native call has left the stack aligned.
+    let pushed = if graph.frameless.is_some() { RETURN_ADDRESS_SIZE } else { 0 };
+    let frame_size = (region.spill_slots() * SPILL_SLOT_SIZE + pushed).next_multiple_of(STACK_ALIGNMENT) - pushed;
+    let exits = RegionExits { frame_size, is_frameless: graph.frameless.is_some(), ..RegionExits::default() };
+    let state = RegionEmission { exits, ..RegionEmission::default() };
     let mut emitter = Emitter::new(&graph.code, Places::Region(state), masm, expander, linker);
+    graph.frameless.into_iter().for_each(|frameless| emitter.start_body(frameless));
     emitter.move_stack_pointer(Arithmetic::Sub);
 
     // A block that only jumps on needs no code.
@@ -117,8 +145,9 @@ pub fn assemble_region(
         }
     }
 
-    let RegionEmission { mut exits, labels, slow_paths, .. } = std::mem::take(emitter.region());
+    let RegionEmission { mut exits, labels, slow_paths, body, .. } = std::mem::take(emitter.region());
     slow_paths.into_iter().for_each(|path| path(&mut emitter.masm));
+    body.into_iter().for_each(|body| emitter.way_into(body, frame_size));
     exits.start = emitter.masm.position();
     for label in labels {
         emitter.masm.bind(label);
@@ -182,6 +211,12 @@ impl Emitter<'_> {
         self.masm.pad(PATCH_SIZE);
     }
 
+    /// Notes that a call which returns here leaves the frames as the snapshot describes them.
+    pub(super) fn note_waiting(&mut self, snapshot: SnapshotId) {
+        let (number, at) = (self.add_exit(snapshot), self.masm.position());
+        self.region().exits.returns.push((at, number as u32));
+    }
+
     fn end(&mut self, end: &End, label: &dyn Fn(BlockId) -> Label, next: Option<Label>) {
         let go = |emitter: &mut Self, to: BlockId| {
             if Some(label(to)) != next {
@@ -212,6 +247,7 @@ impl Emitter<'_> {
                 terminator.operands().into_iter().for_each(|value| self.copy(T0, value));
                 self.move_stack_pointer(Arithmetic::Add);
                 match terminator {
+                    Terminator::Return(_) if self.is_frameless() => self.masm.ret(),
                     Terminator::Return(_) => self.expander.return_value(&mut self.masm),
                     Terminator::Throw(_) => self.expander.throw_value(&mut self.masm),
                     _ => self.terminator(terminator),

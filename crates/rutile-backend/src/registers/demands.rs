@@ -115,7 +115,7 @@ impl Demands {
         let op = &graph.code[value].op;
         let sharing = match *op {
             Op::Call(..) => Sharing::AfterC,
-            Op::CallRuby { .. } | Op::FinishCall(..) | Op::FinishLoop { .. } => Sharing::AfterRuby,
+            Op::CallRuby { .. } | Op::Recur(..) | Op::FinishCall(..) | Op::FinishLoop { .. } => Sharing::AfterRuby,
             Op::Int(_, a, _) | Op::Float(_, a, _) if graph.code.constant(a).is_none() => Sharing::First,
             Op::Load(..) | Op::AddressOf(_) | Op::Tag(_) | Op::Fixnum(.., None) | Op::SquareRoot(_) => Sharing::Any,
             _ => Sharing::None,

@@ -6,7 +6,7 @@
 use super::demands::{ALL_REGISTERS, Demand, PRESERVED, RegisterSet, Sharing, bank, frequency, members};
 use super::families::Families;
 use super::liveness::{C_CALL, DETOUR, Distance, Liveness, Moment, NEVER, NextUses, distance};
-use ir::{BlockId, Val};
+use ir::{BlockId, Op, Place, Val};
 
 /// Where a value is, before the slots have numbers.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -168,7 +168,10 @@ impl RegisterWalk<'_> {
             Sharing::First => dying & self.file.holding(|value| value == uses[0]),
             _ => dying | clobbers,
         };
-        let born = result.map(|result| (result, self.take(result, !self.file.held | shared, shared, required)));
+        let born = result.map(|result| match self.liveness.graph.code[result].op {
+            Op::Param(Place::Register(register)) => (result, register.into()),
+            _ => (result, self.take(result, !self.file.held | shared, shared, required)),
+        });
         self.decisions.uses.extend(uses.iter().map(|&value| self.file.find(value).map(|register| register as u8)));
         self.file.held &= !(dying | clobbers);
         if let Some((result, register)) = born {

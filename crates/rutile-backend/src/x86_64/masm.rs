@@ -93,14 +93,9 @@ impl Masm {
         self.0.mov(to, Rax);
     }
 
-    /// Reads only one byte if the mask allows.
+    /// Reads only the first byte if the mask allows. A later one would wait long for a recent store of the whole word.
     fn test_memory(&mut self, memory: Mem, mask: u32) {
-        match (0..4).find(|byte| mask & !(0xff << (8 * byte)) == 0) {
-            Some(byte) => {
-                self.0.test_immediate(Byte, Mem { offset: memory.offset + byte, ..memory }, (mask >> (8 * byte)) as i32)
-            }
-            None => self.0.test_immediate(Dword, memory, mask as i32),
-        }
+        self.0.test_immediate(if mask <= 0xff { Byte } else { Dword }, memory, mask as i32);
     }
 }
 

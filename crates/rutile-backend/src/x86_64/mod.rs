@@ -50,6 +50,8 @@ const VALUE_REGISTERS: [Reg; 9] =
 const C_ARGUMENTS: [Reg; 6] = [Reg::Rdi, Reg::Rsi, Reg::Rdx, Reg::Rcx, Reg::R8, Reg::R9];
 
 pub const REGISTERS: usize = VALUE_REGISTERS.len();
+/// What a call pushes.
+pub const RETURN_ADDRESS_SIZE: usize = 8;
 pub const PRESERVED_REGISTERS: usize = 2;
 pub const FLOAT_REGISTERS: usize = 14;
 /// All the block versions under one entry share them, since they keep no value across a native call.

@@ -79,7 +79,7 @@ reasons! {
     Hoisted "hoisted",
     /// An item or a result that an iterator's template does not cover.
     Iterator "iterator",
-    /// A call has set `$~` or a block parameter in an inlined frame.
+    /// A call has set `$~` or a block parameter in an inlined frame, or a frameless region needs its frames.
     Frame "frame",
     Invalidated "invalidated",
     /// `--fail-guards`.

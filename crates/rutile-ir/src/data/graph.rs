@@ -21,6 +21,29 @@ impl BlockId {
     }
 }
 
+/// What the way into a *frameless* region needs to know. Such a region calls itself, and writes none of the VM's frames.
+///
+/// Its root only stands for the frame that is waiting. The method that it runs is at depth 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Frameless {
+    /// The address of the root's first instruction.
+    pub start: usize,
+    /// How many locals the root has, and how many of those are parameters.
+    pub locals: u8,
+    pub params: u8,
+    /// The most of the VM's stack that the frames of one call would take, in slots.
+    pub room: u32,
+    /// Whether it runs several methods, its *members*, and so must be told which.
+    pub has_members: bool,
+}
+
+impl Frameless {
+    /// The most parameters that a member may have.
+    pub const PARAMS: usize = 5;
+    /// The register for the member's number. Those before it have the receiver and the arguments.
+    pub const MEMBER: u8 = 1 + Self::PARAMS as u8;
+}
+
 #[derive(Clone, Debug)]
 pub struct BasicBlock {
     pub params: Vec<Val>,
@@ -66,6 +89,7 @@ impl End {
 pub struct Graph {
     pub code: Function,
     pub activations: Vec<Activation>,
+    pub frameless: Option<Frameless>,
     blocks: Vec<BasicBlock>,
     constants: FxHashMap<Constant, Val>,
 }

@@ -13,7 +13,7 @@ mod types;
 pub use cfg::{Cfg, Loop};
 pub use edge::{Attempt, Edge, EdgeId, EdgeKind, FrameState, Place, Reason, Slot, SlotState};
 pub use function::{Function, Inst, Terminator, Val};
-pub use graph::{BasicBlock, BlockId, End, Graph};
+pub use graph::{BasicBlock, BlockId, End, Frameless, Graph};
 pub use memory::{Address, Area, Areas, Base, Width};
 pub use op::{Arguments, Callee, Constant, Effect, Exit, FixnumOp, FloatOp, IntOp, Op, Safepoint};
 pub use snapshot::{Activation, ActivationId, Kept, Point, Rebuilt, Scope, Snapshot, SnapshotId, Special, Variable};

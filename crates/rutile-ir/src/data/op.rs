@@ -9,7 +9,7 @@ use vm::{Blank, Opaque, Pc, Shape, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
-    /// A value that the previous block left in this place.
+    /// A value that the previous block left in this place, or that a frameless region was called with.
     Param(Place),
     /// A parameter of one of a region's basic blocks.
     Phi,
@@ -40,6 +40,10 @@ pub enum Op {
     ArrayLength(Val),
     /// The address of an array's first item. It lasts until the array changes or the collector runs.
     ArrayItems(Val),
+    /// How many items an array could hold as it is, or fewer. One that shares its items has no room.
+    ArrayRoom(Val),
+    /// Adds this to an array's length. Any new item must have been stored.
+    Lengthen(Val, i8),
     /// The first value if the test passes, else the second.
     Select(Test, Val, Val),
     /// Takes the exit unless the test passes.
@@ -66,6 +70,10 @@ pub enum Op {
         base: i32,
         entry: EdgeId,
     },
+    /// Calls the frameless region that this is in. Its parameters get the arguments, and then the number of a member.
+    Recur(Arguments, u8),
+    /// Follows `Recur`, and takes its result. The exit describes the frames as they wait for that.
+    Returned(Exit),
     /// Takes what starting a call in the VM returned. If that is `undef`, runs the frame that the VM pushed below
     /// the one at this depth.
     FinishCall(Val, u8),
@@ -113,13 +121,14 @@ impl Op {
         use Op::*;
         match self {
             Param(_) | Phi | Const(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => Effect::None,
-            Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) => Effect::None,
+            Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) | ArrayRoom(_) => Effect::None,
             Float(..) | SquareRoot(_) | WordToDouble(_) | DoubleToWord(_) => Effect::None,
             UnboxFlonum(_) | BoxFlonum(..) | BoxFloat(..) => Effect::None,
             Fixnum(..) | Guard(..) | Checkpoint(_) | LoopEntry(..) | Pin(_) | PrefetchNextSlots(..) => Effect::Checks,
-            Store(..) | Reshape(..) | WriteBarrier(..) | EnvBarrier(_) | ShowFrame(_) => Effect::Writes,
+            Store(..) | Reshape(..) | Lengthen(..) | WriteBarrier(..) | EnvBarrier(_) | ShowFrame(_) => Effect::Writes,
             Call(callee, _) => callee.effect,
-            CallRuby { .. } | FinishCall(..) | FinishLoop { .. } => Effect::RunsRuby,
+            Returned(_) => Effect::Checks,
+            CallRuby { .. } | Recur(..) | FinishCall(..) | FinishLoop { .. } => Effect::RunsRuby,
         }
     }
 
@@ -130,7 +139,7 @@ impl Op {
             Const(_) | Int(..) | Tag(_) | Fixnum(..) | Float(..) | SquareRoot(_) => None,
             WordToDouble(_) | DoubleToWord(_) | UnboxFlonum(_) | BoxFlonum(..) => None,
             Load(address, _) => Some(address.area),
-            AddressOf(Address { base: Base::Value(_), .. }) | ArrayItems(_) => Some(Area::Storage),
+            AddressOf(Address { base: Base::Value(_), .. }) | ArrayItems(_) | ArrayRoom(_) => Some(Area::Storage),
             ArrayLength(_) => Some(Area::Length),
             Select(test, ..) | Guard(test, _) => test.reads(),
             // Doubles lead to no memory.
@@ -147,6 +156,7 @@ impl Op {
     pub fn clobbers(&self) -> Areas {
         match (self, self.effect()) {
             (Self::New(..) | Self::BoxFloat(..), _) => Areas::COLLECTION,
+            (Self::Lengthen(..), _) => Areas::NONE.with(Area::Length),
             (_, Effect::Grows | Effect::Allocates) => Areas::CONTAINERS,
             (_, Effect::RunsRuby) => Areas::MUTABLE,
             _ => Areas::NONE,
@@ -157,7 +167,8 @@ impl Op {
     pub fn rename(&mut self, rename: &mut impl FnMut(&mut Val)) {
         use Op::*;
         match self {
-            Param(_) | Phi | Const(_) | New(..) | Checkpoint(_) | LoopEntry(..) | ShowFrame(_) | CallRuby { .. } => {}
+            Param(_) | Phi | Const(_) | New(..) | Checkpoint(_) | LoopEntry(..) | ShowFrame(_) => {}
+            CallRuby { .. } | Returned(_) => {}
             Load(address, _) | AddressOf(address) => address.rename(rename),
             Store(address, _, value) => {
                 address.rename(rename);
@@ -169,13 +180,13 @@ impl Op {
             Tag(a) | SquareRoot(a) | WordToDouble(a) | DoubleToWord(a) => rename(a),
             UnboxFlonum(a) | BoxFlonum(a, _) | BoxFloat(a, _) | ArrayLength(a) | ArrayItems(a) => rename(a),
             Reshape(a, ..) | EnvBarrier(a) | Pin(a) | PrefetchNextSlots(a, _) | FinishCall(a, _) => rename(a),
-            FinishLoop { started, .. } => rename(started),
+            ArrayRoom(a) | Lengthen(a, _) | FinishLoop { started: a, .. } => rename(a),
             Select(test, a, b) => {
                 test.rename(rename);
                 [a, b].into_iter().for_each(rename);
             }
             Guard(test, _) => test.rename(rename),
-            Call(_, arguments) => arguments.iter_mut().for_each(rename),
+            Call(_, arguments) | Recur(arguments, _) => arguments.iter_mut().for_each(rename),
         }
     }
 
@@ -188,9 +199,8 @@ impl Op {
     pub fn exit(&self) -> Option<Exit> {
         match *self {
             Self::Fixnum(.., exit) => exit,
-            Self::Guard(_, exit) | Self::BoxFlonum(_, exit) | Self::Checkpoint(exit) | Self::LoopEntry(exit, _) => {
-                Some(exit)
-            }
+            Self::Guard(_, exit) | Self::BoxFlonum(_, exit) => Some(exit),
+            Self::Checkpoint(exit) | Self::LoopEntry(exit, _) | Self::Returned(exit) => Some(exit),
             Self::CallRuby { entry, .. } | Self::FinishLoop { entry, .. } => Some(Exit::Edge(entry)),
             _ => None,
         }

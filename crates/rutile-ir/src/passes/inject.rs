@@ -1,15 +1,16 @@
 //! For `--fail-guards`: gives each exit a second guard, which fails when a counter runs out.
 
-use crate::data::{Exit, Graph, Op, Predicate, Reason, Test, Type};
+use crate::data::{Exit, Graph, Op, Predicate, Reason, SnapshotId, Test, Type};
 
 /// This runs after the other passes, so the snapshots are those of real code.
 pub fn fail_guards(graph: &mut Graph, counter: usize) {
     for block in graph.reachable() {
         for value in std::mem::take(&mut graph[block].insts) {
-            // The exit to a path that never ran is right only if that path is taken.
-            let Some(snapshot) =
-                graph.code[value].op.snapshot().filter(|&id| graph.code[id].point.reason != Reason::Unreached)
-            else {
+            // The exit to a path that never ran is right only if that path is taken, and a call that has returned waits no more.
+            let is_exit = |&id: &SnapshotId| {
+                graph.code[id].point.reason != Reason::Unreached && !matches!(graph.code[value].op, Op::Returned(_))
+            };
+            let Some(snapshot) = graph.code[value].op.snapshot().filter(is_exit) else {
                 graph[block].insts.push(value);
                 continue;
             };

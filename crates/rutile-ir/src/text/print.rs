@@ -224,6 +224,8 @@ impl Function {
             Op::UnboxFlonum(_) => format!("unbox_flonum {operands}"),
             Op::BoxFloat(..) => format!("box_float {operands}"),
             Op::ArrayLength(_) => format!("array_length {operands}"),
+            Op::ArrayRoom(_) => format!("array_room {operands}"),
+            Op::Lengthen(_, by) => format!("lengthen {operands} by {by}"),
             Op::ArrayItems(_) => format!("array_items {operands}"),
             Op::Select(test, a, b) => format!("if {} then {} else {}", self.test(test), self.val(a), self.val(b)),
             Op::Guard(test, exit) => format!("guard {} else {}", self.test(test), self.exit(exit)),
@@ -234,6 +236,8 @@ impl Function {
             Op::ShowFrame(depth) => format!("show_frame {depth}"),
             Op::Call(callee, _) => format!("call {}({operands}) {}", callee.name, spelling(&EFFECTS, callee.effect)),
             Op::CallRuby { entry, .. } => format!("call_ruby {}", self.edge(entry)),
+            Op::Recur(_, member) => format!("recur {member} ({operands})"),
+            Op::Returned(exit) => format!("returned {}", self.exit(exit)),
             Op::FinishLoop { entry, .. } => format!("finish_loop {operands} {}", self.edge(entry)),
             Op::FinishCall(..) => format!("finish_call {operands}"),
         }

@@ -26,6 +26,7 @@ pub enum Core {
     Array,
     BasicObject,
     Class,
+    Comparable,
     Enumerable,
     False,
     Float,

@@ -13,7 +13,8 @@ use crate::sys;
 /// What a call info says, read once.
 #[derive(Clone, Copy)]
 pub struct Passing {
-    pub flags: u32,
+    /// A whole word, so that a copy need not wait for a narrower store.
+    pub flags: u64,
     pub argc: usize,
     /// The list of the keywords that it names, or zero.
     pub keywords: usize,
@@ -22,7 +23,7 @@ pub struct Passing {
 impl Passing {
     #[inline(always)]
     pub fn has(self, flag: CallFlags) -> bool {
-        self.flags & flag.0 != 0
+        self.flags as u32 & flag.0 != 0
     }
 
     /// What the VM notes before it calls `method_missing` in place of this.
@@ -37,8 +38,12 @@ impl CallInfo {
     #[inline(always)]
     pub fn passing(self) -> Passing {
         match self.packed() {
-            Some(bits) => Passing { flags: bits >> PACKED_CALL_FLAGS_SHIFT, argc: self.argc(), keywords: 0 },
-            None => Passing { flags: sys::rb_vm_ci_flag(self), argc: self.argc(), keywords: sys::rb_vm_ci_kwarg(self) },
+            Some(bits) => Passing { flags: (bits >> PACKED_CALL_FLAGS_SHIFT).into(), argc: self.argc(), keywords: 0 },
+            None => Passing {
+                flags: sys::rb_vm_ci_flag(self).into(),
+                argc: self.argc(),
+                keywords: sys::rb_vm_ci_kwarg(self),
+            },
         }
     }
 

@@ -30,19 +30,22 @@ pub struct Target {
     pub(crate) code: u32,
 }
 
-/// Which `Action` a target has.
-#[derive(Clone, Copy)]
-enum TargetKind {
-    Ruby,
-    Defined,
-    C,
-    Leaf,
-    Reader,
-    Writer,
-    Send,
-    Other,
-    Missing,
-    Unsettled,
+/// Which `Action` a target has. An enum would lend its spare numbers to `Option`, and copies would then stall on the odd
+/// bytes around it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct TargetKind(u8);
+
+impl TargetKind {
+    const RUBY: Self = Self(0);
+    const DEFINED: Self = Self(1);
+    const C: Self = Self(2);
+    const LEAF: Self = Self(3);
+    const READER: Self = Self(4);
+    const WRITER: Self = Self(5);
+    const SEND: Self = Self(6);
+    const OTHER: Self = Self(7);
+    const MISSING: Self = Self(8);
+    const UNSETTLED: Self = Self(9);
 }
 
 const _: () = assert!(size_of::<Target>() == 32);
@@ -104,7 +107,7 @@ impl Target {
 
     /// This may allocate.
     pub(super) fn describe(found: Method, name: u32) -> Self {
-        let (plain_count, kind, pc) = (Self::NEVER_PLAIN, TargetKind::Other, Pc::START);
+        let (plain_count, kind, pc) = (Self::NEVER_PLAIN, TargetKind::OTHER, Pc::START);
         let mut target =
             Self { name, traits: 0, plain_count, slots: 0, method: found, kind, body: 0, count: 0, pc, code: 0 };
         target.note(Trait::NotPublic, found.visibility() != Visibility::Public);
@@ -132,16 +135,16 @@ impl Target {
             _ => Action::Other,
         };
         (target.kind, target.count, target.body) = match action {
-            Action::Ruby(start, iseq) => (TargetKind::Ruby, start.locals, iseq.address()),
-            Action::Defined(start, block) => (TargetKind::Defined, start.locals, block.address()),
+            Action::Ruby(start, iseq) => (TargetKind::RUBY, start.locals, iseq.address()),
+            Action::Defined(start, block) => (TargetKind::DEFINED, start.locals, block.address()),
             Action::C(arity, function) => (TargetKind::C, arity as u8, function),
-            Action::Leaf(function) => (TargetKind::Leaf, 0, function),
-            Action::Reader(variable) => (TargetKind::Reader, 0, variable.bits() as usize),
-            Action::Writer(variable) => (TargetKind::Writer, 0, variable.bits() as usize),
-            Action::Send => (TargetKind::Send, 0, 0),
-            Action::Other => (TargetKind::Other, 0, 0),
-            Action::Missing => (TargetKind::Missing, 0, 0),
-            Action::Unsettled => (TargetKind::Unsettled, 0, 0),
+            Action::Leaf(function) => (TargetKind::LEAF, 0, function),
+            Action::Reader(variable) => (TargetKind::READER, 0, variable.bits() as usize),
+            Action::Writer(variable) => (TargetKind::WRITER, 0, variable.bits() as usize),
+            Action::Send => (TargetKind::SEND, 0, 0),
+            Action::Other => (TargetKind::OTHER, 0, 0),
+            Action::Missing => (TargetKind::MISSING, 0, 0),
+            Action::Unsettled => (TargetKind::UNSETTLED, 0, 0),
         };
         target
     }
@@ -152,16 +155,16 @@ impl Target {
         // SAFETY: `describe` took the body from an action of this kind.
         unsafe {
             match self.kind {
-                TargetKind::Ruby => Action::Ruby(start, Iseq::at(self.body).unwrap_unchecked()),
-                TargetKind::Defined => Action::Defined(start, Captured::at(self.body).unwrap_unchecked()),
+                TargetKind::RUBY => Action::Ruby(start, Iseq::at(self.body).unwrap_unchecked()),
+                TargetKind::DEFINED => Action::Defined(start, Captured::at(self.body).unwrap_unchecked()),
                 TargetKind::C => Action::C(self.count as i8, self.body),
-                TargetKind::Leaf => Action::Leaf(self.body),
-                TargetKind::Reader => Action::Reader(Id::from_bits(self.body as u64).unwrap_unchecked()),
-                TargetKind::Writer => Action::Writer(Id::from_bits(self.body as u64).unwrap_unchecked()),
-                TargetKind::Send => Action::Send,
-                TargetKind::Other => Action::Other,
-                TargetKind::Missing => Action::Missing,
-                TargetKind::Unsettled => Action::Unsettled,
+                TargetKind::LEAF => Action::Leaf(self.body),
+                TargetKind::READER => Action::Reader(Id::from_bits(self.body as u64).unwrap_unchecked()),
+                TargetKind::WRITER => Action::Writer(Id::from_bits(self.body as u64).unwrap_unchecked()),
+                TargetKind::SEND => Action::Send,
+                TargetKind::OTHER => Action::Other,
+                TargetKind::MISSING => Action::Missing,
+                _ => Action::Unsettled,
             }
         }
     }

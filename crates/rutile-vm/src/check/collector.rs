@@ -67,6 +67,7 @@ fn marks(object: usize) -> CheckResult {
         count.read(record).is_some_and(|count| (most - 2..=most).contains(&count))
     })?;
     let (page, bit) = (object - object % HEAP_PAGE_SIZE, object % HEAP_PAGE_SIZE / SLOT_SIZE);
+    Claim::new("HEAP_PAGE_SLOT_SIZE", HEAP_PAGE_SLOT_SIZE, size_of::<u16>()).holds(read(page, 0), SLOT_SIZE)?;
     claim!(HEAP_PAGE_MARKS).passes(|marks| {
         let byte = (read(page, 0) + marks + bit / 8) as *mut u8;
         let turn_over = || {

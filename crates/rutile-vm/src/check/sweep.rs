@@ -18,9 +18,8 @@ pub unsafe fn check(sweep_page: SweepPage) -> CheckResult {
     objects()?;
     regexps::matches()?;
     let float = sys::rb_float_new(f64::MAX).word();
-    let (page, half) = (float - float % HEAP_PAGE_SIZE, |name, offset| Claim::new(name, offset, size_of::<u16>()));
-    let (real, size) = (read(page, 0), half("SWEEP_SLOT_SIZE", SWEEP_SLOT_SIZE));
-    size.holds(real, SLOT_SIZE)?;
+    let page = float - float % HEAP_PAGE_SIZE;
+    let real = read(page, 0);
     claim!(word SWEEP_FIRST_SLOT).leads(real, |first| first > page && first <= page + 2 * SLOT_SIZE)?;
     claim!(word SWEEP_POOL).leads(real, |pool| read(pool, 0) == SLOT_SIZE)?;
     // Only a compaction would show this. It is declared three flags before that one.
@@ -43,7 +42,7 @@ pub unsafe fn check(sweep_page: SweepPage) -> CheckResult {
     slots.into_iter().for_each(|slot| put(slot, 0, BuiltinType::FLOAT.word()));
     (SWEEP_UNPROTECTED..8 * RECORD_WORDS).step_by(8).for_each(|offset| put(record, offset, usize::MAX));
     put(record, HEAP_PAGE_MARKS, 0);
-    put(record, 0, SLOT_SIZE << (8 * SWEEP_SLOT_SIZE) | slots.len() << (8 * HEAP_PAGE_SLOT_COUNT));
+    put(record, 0, SLOT_SIZE << (8 * HEAP_PAGE_SLOT_SIZE) | slots.len() << (8 * HEAP_PAGE_SLOT_COUNT));
     put(record, SWEEP_FIRST_SLOT, slots[0]);
     put(record, SWEEP_POOL, pool);
     put(body, 0, record);

@@ -226,6 +226,10 @@ impl Iseq {
         if has_clause { 0 } else { FRAME_LACKS_CLAUSES }
     }
 
+    pub fn has_rescue(self) -> bool {
+        self.handlers().any(|entry| entry.kind == CATCH_RESCUE)
+    }
+
     pub fn has_ensure(self) -> bool {
         self.handlers().any(|entry| entry.kind == CATCH_ENSURE)
     }

@@ -125,7 +125,7 @@ impl Page {
         // SAFETY: the record has these fields, each unmarked slot holds a dead object or none, and nothing else reads the
         // bitmaps of a page that is being swept.
         unsafe {
-            let size = usize::from(self.field::<u16>(SWEEP_SLOT_SIZE).read());
+            let size = usize::from(self.field::<u16>(HEAP_PAGE_SLOT_SIZE).read());
             let (start, stride) = (self.field::<usize>(SWEEP_FIRST_SLOT).read(), size / SLOT_SIZE);
             let first = start % HEAP_PAGE_SIZE / SLOT_SIZE;
             let end = first + usize::from(self.field::<u16>(HEAP_PAGE_SLOT_COUNT).read()) * stride;

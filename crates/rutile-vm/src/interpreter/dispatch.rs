@@ -92,8 +92,8 @@ unsafe fn forward(ec: Ec, frame: ControlFrame, site: CallData, superclass: Optio
         let under_locals = frame.iseq().local_count() + ENV_WORDS as usize - 1;
         copy_values(top, (env.address() as *const Value).sub(under_locals + passed.argc), passed.argc);
         frame.set_sp(top.add(passed.argc));
-        let flags =
-            passed.flags & !CallFlags::FUNCTION.0 | own.flags & (CallFlags::FUNCTION.0 | CallFlags::FORWARDING.0);
+        let [function, forwarding] = [CallFlags::FUNCTION, CallFlags::FORWARDING].map(|flag| u64::from(flag.0));
+        let flags = passed.flags & !function | own.flags & (function | forwarding);
         let passing = Passing { flags, argc: own.argc + passed.argc, ..passed };
         let (description, block) = ((own.argc == 0).then_some(info), env.own_block_handler());
         DynamicCall { name, superclass, passing, description, block }.start(ec, frame, site).or_else(|| {

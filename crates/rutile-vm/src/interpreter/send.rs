@@ -3,6 +3,8 @@
 //! A splat, `send` and a missing method each change what is passed. The operands are rewritten into those of a plain
 //! call, but only once its target has accepted that.
 
+use std::ops::Range;
+
 use super::arguments::copy_values;
 use super::keywords::PassedKeywords;
 use crate::abi::*;
@@ -51,8 +53,8 @@ struct Operands {
     first: *mut Value,
     /// How many positional ones are on the stack.
     count: usize,
-    /// An Array, and how many of its items follow those.
-    splat: Option<(RArray, usize)>,
+    /// An Array, and which of its items follow those.
+    splat: Option<(RArray, Range<usize>)>,
     keywords: Option<PassedKeywords>,
 }
 
@@ -82,7 +84,7 @@ impl Operands {
                     item.filter(|_| !passing.has(CallFlags::KEYWORD_SPLAT) && !last.is_no_keywords())?;
                     read.splat_keywords(last, false)?;
                 }
-                read.splat = Some((splat, splat.length() - usize::from(last.is_marked_as_keywords())));
+                read.splat = Some((splat, 0..splat.length() - usize::from(last.is_marked_as_keywords())));
             }
         }
         Some(read)
@@ -99,7 +101,20 @@ impl Operands {
 
     #[inline(always)]
     fn positional(&self) -> usize {
-        self.count + self.splat.map_or(0, |(_, items)| items)
+        self.count + self.splat.as_ref().map_or(0, |(_, items)| items.len())
+    }
+
+    /// Takes the first of the positional ones.
+    #[inline(always)]
+    unsafe fn shift(&mut self) -> Option<Value> {
+        if self.count == 0 {
+            return self.splat.as_mut().and_then(|(splat, items)| splat.get(items.next()?));
+        }
+        // SAFETY: the caller's promise is that those on the stack are still there.
+        unsafe {
+            (self.first, self.count) = (self.first.add(1), self.count - 1);
+            Some(self.first.sub(1).read())
+        }
     }
 
     /// Puts the positional ones on top of the stack, from `to` on. That is at most one slot from where they start.
@@ -112,7 +127,9 @@ impl Operands {
             } else if to > self.first {
                 to.copy_from(self.first, self.count);
             }
-            self.splat.inspect(|(splat, items)| copy_values(to.add(self.count), splat.as_slice().as_ptr(), *items));
+            if let Some((splat, items)) = &self.splat {
+                copy_values(to.add(self.count), splat.as_slice().as_ptr().add(items.start), items.len());
+            }
             frame.set_sp(to.add(self.positional()));
         }
     }
@@ -137,10 +154,10 @@ impl DynamicCall {
                 return callee.start_forwarding(ec, description?, block).inspect(|_| site.bypass());
             }
             let (mut given, has_splat) = (Operands::read(operands.add(1), passing)?, passing.has(SPLATS));
-            if let (Action::Send, 1.., None) = (callee.action(), given.count, superclass) {
-                name = name_of(given.first.read())?;
-                (callee, passing.flags) = (Resolved::recall(class, name)?, passing.flags | CallFlags::FUNCTION.0);
-                (given.first, given.count) = (given.first.add(1), given.count - 1);
+            if let (Action::Send, None) = (callee.action(), superclass) {
+                name = name_of(given.shift()?)?;
+                (callee, passing.flags) =
+                    (Resolved::recall(class, name)?, passing.flags | u64::from(CallFlags::FUNCTION.0));
             }
             // The VM's reason for a missing method says more of a `super`, or of what `...` stands for.
             let is_written = superclass.is_none() && !passing.has(CallFlags::FORWARDING);

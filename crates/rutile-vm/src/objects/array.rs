@@ -92,15 +92,38 @@ impl RArray {
         if index >= items.len() || self.0.flags() & (FROZEN | ARRAY_SHARED) != 0 {
             return index == items.len() && self.push_in_place(item);
         }
-        let start = if self.0.flags() & ARRAY_EMBEDDED != 0 {
-            self.0.start() + ARRAY_EMBEDDED_ITEMS.offset as usize
-        } else {
-            self.0.get(ARRAY_HEAP_ITEMS)
-        };
         // SAFETY: the item is the Array's own.
-        unsafe { (start as *mut Value).add(index).write(item) };
+        unsafe { self.first_item().add(index).write(item) };
         self.0.note_reference(item);
         true
+    }
+
+    /// Puts another's items in the place of as many. Does nothing, and returns false, unless the Array may be written to
+    /// and has those.
+    #[inline]
+    pub fn overwrite(self, first: usize, source: Self) -> bool {
+        let count = source.length();
+        if self.0.flags() & (FROZEN | ARRAY_SHARED) != 0 || count == 0 || first + count > self.length() {
+            return false;
+        }
+        // SAFETY: the items are the Array's own, and it has that many.
+        let items = unsafe { std::slice::from_raw_parts_mut(self.first_item().add(first), count) };
+        // With the same length, an Array can only overwrite each of its items with itself.
+        if source.0 != self.0 {
+            // SAFETY: they are another Array's, and the barrier moves nothing.
+            for (place, &item) in items.iter_mut().zip(unsafe { source.as_slice() }) {
+                *place = item;
+                self.0.note_reference(item);
+            }
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn first_item(self) -> *mut Value {
+        let is_embedded = self.0.flags() & ARRAY_EMBEDDED != 0;
+        (if is_embedded { self.0.start() + ARRAY_EMBEDDED_ITEMS.offset as usize } else { self.0.get(ARRAY_HEAP_ITEMS) })
+            as _
     }
 
     /// Whether it has neither instance variables nor an id.

@@ -66,13 +66,20 @@ impl Blank {
     /// An instance of a class made by `Struct.new`, and how many words it has. Its members start out nil, and any word
     /// after them zero. `None` if they do not fit in a slot.
     pub fn record(class: Class) -> Option<(Self, usize)> {
-        let is_plain = class.inherits(Core::Struct.class())
-            && sys::rb_zjit_class_initialized_p(class)
-            && class.attached().is_none();
-        // SAFETY: such a class allocates without raising, if it has an allocator. No one is to meet the sample.
+        Self::like_sample(class.inherits(Core::Struct.class()).then_some(class)?, |_| {})
+    }
+
+    /// The same for a class made by `Data.define`, whose instances are frozen.
+    pub fn data(class: Class) -> Option<(Self, usize)> {
+        Self::like_sample(class, |sample| _ = sys::rb_obj_freeze(sample))
+    }
+
+    fn like_sample(class: Class, prepare: impl FnOnce(Value)) -> Option<(Self, usize)> {
+        class.makes_records().then_some(())?;
+        // SAFETY: such a class allocates without raising. No one is to meet the sample.
         unsafe {
-            (is_plain && sys::rb_get_alloc_func(class.value()) != 0).then_some(())?;
             let sample = sys::rb_obj_alloc(class.value());
+            prepare(sample);
             let (size, flags, shape) = (sys::rb_gc_obj_slot_size(sample), sample.flags(), sample.get(OBJECT_SHAPE));
             sys::rb_obj_hide(sample);
             let blank = Self { class: class.into(), flags, shape, size_class: (size / SLOT_SIZE).ilog2() as u8 };

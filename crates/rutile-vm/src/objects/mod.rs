@@ -10,6 +10,7 @@ mod interning;
 mod matches;
 mod opaque;
 mod reclass;
+mod record;
 mod regex;
 mod shape;
 mod string;

@@ -38,6 +38,9 @@ static BALANCES: [AtomicI64; 2] = [AtomicI64::new(OPENING[0]), AtomicI64::new(OP
 /// The processor time that has been paid for, and when it is next read.
 static PAID_UNTIL: AtomicI64 = AtomicI64::new(0);
 static NEXT_PAYDAY: AtomicI64 = AtomicI64::new(0);
+/// A fork's processor time starts at zero, so `milliseconds` goes on from its parent's last reading.
+static LAST_READING: AtomicI64 = AtomicI64::new(0);
+static BEFORE_FORK: AtomicI64 = AtomicI64::new(0);
 
 /// What there is to compile. The more it costs to refuse, the further into debt tier 1 goes for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -97,6 +100,13 @@ fn processor_time() -> i64 {
     time.tv_sec * 1_000_000_000 + time.tv_nsec
 }
 
+/// The processor time that this process, and those that it was forked from, have used. Waiting adds nothing to it.
+pub fn milliseconds() -> u32 {
+    let now = BEFORE_FORK.load(Relaxed) + processor_time();
+    LAST_READING.store(now, Relaxed);
+    (now / (1000 * MICROSECOND)) as u32
+}
+
 /// For calls or turns of a loop that tier 1's code has counted.
 pub fn pay_for_runs(runs: i32, unit: &Unit) {
     pay_both(i64::from(runs) * (SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * i64::from(unit.weight().min(MOST_BLOCKS))));
@@ -123,6 +133,7 @@ pub fn open_accounts_at_each_fork() {
         BALANCES.iter().zip(OPENING).for_each(|(balance, opening)| balance.store(opening, Relaxed));
         BALANCES[0].fetch_sub(COST_OF_FORKING, Relaxed);
         PAID_UNTIL.store(0, Relaxed);
+        BEFORE_FORK.store(LAST_READING.load(Relaxed), Relaxed);
     }
     // SAFETY: the handler only stores numbers.
     unsafe { libc::pthread_atfork(None, None, Some(open)) };

@@ -1,10 +1,9 @@
 //! Anchors: the places where a region can start, and the counters that tier 1's code winds down there.
 
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Instant;
 
+use super::allowance::milliseconds;
 use super::code::{Destination, RegionId};
 use super::{Engine, Unit, settings};
 use vm::{Iseq, IseqKind, Pc};
@@ -32,12 +31,6 @@ impl Anchor {
     pub fn place(&self) -> (Pc, u16) {
         (self.pc, self.copy)
     }
-}
-
-/// The time since the first anchor was made.
-pub fn milliseconds() -> u32 {
-    static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-    START.elapsed().as_millis() as u32
 }
 
 /// Words that generated code can count in. They are given out in pairs, and the first pair is for `--fail-guards`.

@@ -19,7 +19,7 @@ mod settings;
 mod unit;
 pub mod waits;
 
-pub use anchors::{Anchor, Counters, milliseconds};
+pub use anchors::{Anchor, Counters};
 pub use budget::BLOCK_BYTES;
 pub use collect::collect_code;
 pub use compilation::Compilation;

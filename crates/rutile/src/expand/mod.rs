@@ -9,6 +9,7 @@
 
 mod calls;
 mod entries;
+mod frameless;
 mod numbers;
 mod objects;
 mod routines;
@@ -19,7 +20,7 @@ pub use routines::{Callbacks, Routines};
 use backend::masm::Register::T0;
 use backend::masm::{Condition, MacroAssembler, Masm};
 use backend::{Emitter, Expander, Fixed};
-use ir::{Op, Predicate, Val};
+use ir::{Frameless, Op, Predicate, Val};
 use vm::Heap;
 
 /// What the expansions need to know of this process.
@@ -45,6 +46,8 @@ impl Expander for Expansion<'_> {
             Op::Reshape(object, _, shape) => objects::reshape(emitter, object, shape),
             Op::ArrayLength(array) => objects::array_length(emitter, emitter.own(result), array),
             Op::ArrayItems(array) => objects::array_items(emitter, emitter.own(result), array),
+            Op::ArrayRoom(array) => objects::array_room(emitter, heap, emitter.own(result), array),
+            Op::Lengthen(array, by) => objects::lengthen(emitter, array, by.into()),
             Op::PrefetchNextSlots(object, known) => objects::prefetch_next_slots(emitter, object, known),
             Op::WriteBarrier(parent, child, known) => objects::write_barrier(emitter, routines, parent, child, known),
             Op::EnvBarrier(env) => objects::env_barrier(emitter, routines, env),
@@ -70,6 +73,7 @@ impl Expander for Expansion<'_> {
                 let value = emitter.register(value, T0);
                 types::test_shape(&mut emitter.masm, value, known, shape)
             }
+            Predicate::HasRoom(_) if emitter.is_frameless() => frameless::has_room(&mut emitter.masm),
             Predicate::HasRoom(slots) => calls::has_room(emitter, slots),
             Predicate::Overflows(op, a, b) => {
                 numbers::compute_checked(emitter, op, T0, a, b);
@@ -85,6 +89,10 @@ impl Expander for Expansion<'_> {
 
     fn throw_value(&self, masm: &mut Masm) {
         masm.jump(self.routines.throw);
+    }
+
+    fn enter_frameless(&self, masm: &mut Masm, frameless: Frameless, body: Fixed, call_size: usize) {
+        frameless::enter(masm, frameless, body, call_size);
     }
 
     fn deoptimization_routine(&self) -> Fixed {

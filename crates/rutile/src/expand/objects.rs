@@ -81,6 +81,43 @@ pub fn array_items(emitter: &mut Emitter, to: Register, array: Val) {
     emitter.masm.mov_if(Equal, to, array.at(ARRAY_HEAP_ITEMS.offset));
 }
 
+pub fn array_room(emitter: &mut Emitter, heap: Option<Heap>, to: Register, array: Val) {
+    let ([embedded, done], array) = ([(); 2].map(|()| emitter.masm.near_label()), emitter.register(array, T0));
+    let masm = &mut emitter.masm;
+    masm.test(array.at(OBJECT_FLAGS.offset), ARRAY_EMBEDDED.into());
+    masm.jump_if(NotEqual, embedded);
+    masm.mov_immediate(to, 0);
+    masm.test(array.at(OBJECT_FLAGS.offset), ARRAY_SHARED.into());
+    masm.mov_if(Equal, to, array.at(ARRAY_HEAP_CAPACITY.offset));
+    masm.jump(done);
+
+    masm.bind(embedded);
+    if heap.is_some() {
+        masm.mov(to, array);
+        masm.compute_immediate(And, Word, to, -(HEAP_PAGE_SIZE as i32));
+        masm.load(Word, to, to.at(0));
+        masm.load(Half, to, to.at(HEAP_PAGE_SLOT_SIZE as i32));
+        masm.compute_immediate(And, Half, to, u16::MAX.into());
+    } else {
+        masm.mov_immediate(to, SLOT_SIZE as i64);
+    }
+    masm.address_of(to, to.at(-ARRAY_EMBEDDED_ITEMS.offset));
+    masm.compute_immediate(ShiftRightUnsigned, Word, to, WORD.ilog2() as i32);
+    masm.bind(done);
+}
+
+pub fn lengthen(emitter: &mut Emitter, array: Val, by: i32) {
+    let ([embedded, done], array) = ([(); 2].map(|()| emitter.masm.near_label()), emitter.register(array, T0));
+    let masm = &mut emitter.masm;
+    masm.test(array.at(OBJECT_FLAGS.offset), ARRAY_EMBEDDED.into());
+    masm.jump_if(NotEqual, embedded);
+    masm.compute_immediate(Add, Word, array.at(ARRAY_HEAP_LENGTH.offset), by);
+    masm.jump(done);
+    masm.bind(embedded);
+    masm.compute_immediate(Add, Half, array.at(OBJECT_FLAGS.offset), by << ARRAY_EMBEDDED_LENGTH_SHIFT);
+    masm.bind(done);
+}
+
 pub fn prefetch_next_slots(emitter: &mut Emitter, object: Val, known: Type) {
     let (done, object) = (emitter.masm.near_label(), emitter.register(object, T0));
     skip_unless_heap(&mut emitter.masm, object, known, done);

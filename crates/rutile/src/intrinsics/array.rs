@@ -1,8 +1,9 @@
 //! Array. The methods that it has from Enumerable are in `enumerable`. `[a, b].max` and its like are instructions of
 //! their own, in `lower::instructions::literal`.
 
+use super::range;
 use crate::lower::intrinsic::*;
-use crate::lower::items::{length, place_of, sample_item, size};
+use crate::lower::items::{self, length, place_of, sample_item, size};
 use crate::lower::{Builder, OrGeneral, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Area, Comparison, FixnumOp, Predicate, Reason, Test, Type, Val};
@@ -13,6 +14,7 @@ pub const ROWS: &[Row] = &[
     inline("[]", 1, |b, array, index| get(b, array, index[0])),
     inline("at", 1, |b, array, index| get(b, array, index[0])),
     inline("[]=", 2, |b, array, arguments| set(b, array, arguments[0], arguments[1])),
+    inline("[]=", 3, |b, array, arguments| overwrite(b, array, [arguments[0], arguments[1]], arguments[2])),
     inline("first", 0, |b, array, _| end(b, array, 0)),
     inline("last", 0, |b, array, _| end(b, array, -1)),
     inline("length", 0, |b, array, _| Ok(size(b, array))),
@@ -24,8 +26,10 @@ pub const ROWS: &[Row] = &[
     inline("to_ary", 0, |_, array, _| Ok(array)),
     inline("any?", 0, |b, array, _| Ok(b.call(HAS_TRUTHY, [array]))),
     inline("include?", 1, |b, array, item| includes(b, array, item[0])),
+    inline("max", 0, |b, array, _| extreme(b, array, MAX)),
+    inline("min", 0, |b, array, _| extreme(b, array, MIN)),
     inline("shift", 0, |b, array, _| shift(b, array)),
-    inline("pop", 0, |b, array, _| bet_writable(b, array, FROZEN).map(|()| b.call(helper::rb_ary_pop, [array]))),
+    inline("pop", 0, |b, array, _| bet_writable(b, array, FROZEN).map(|()| items::pop(b, array))),
     shortcut("[]", BasicOp::Index, OperandKind::Any, helper::rb_ary_aref1),
     shortcut("[]=", BasicOp::SetIndex, OperandKind::Of(Type::FIXNUM), STORE_ITEM),
     shortcut("<<", BasicOp::Append, OperandKind::Any, helper::rb_ary_push),
@@ -104,6 +108,9 @@ fn bet_writable(b: &mut Builder, array: Val, obstacles: u32) -> Try {
 }
 
 fn set(b: &mut Builder, array: Val, index: Val, item: Val) -> Try<Val> {
+    if b.exact_type(index)?.class() == Some(Core::Range.class()) {
+        return set_range(b, array, index, item);
+    }
     require(b.exact_type(index)? == Type::FIXNUM)?;
     let item = b.boxed(item);
     bet_writable(b, array, FROZEN | ARRAY_SHARED)?;
@@ -112,9 +119,61 @@ fn set(b: &mut Builder, array: Val, index: Val, item: Val) -> Try<Val> {
     Ok(item)
 }
 
+fn set_range(b: &mut Builder, array: Val, range: Val, source: Val) -> Try<Val> {
+    let range::Ends { first, last, is_exclusive } = range::ends(b, range)?;
+    let (size, [zero, one]) = (size(b, array), [0, 1].map(|number| b.constant(Value::fixnum(number))));
+    let wrap = b.select(Test::compare(last, Comparison::Less, zero), size, zero);
+    let (last, included) = (b.fixnum(FixnumOp::Add, last, wrap)?, b.select(is_exclusive, zero, one));
+    let end = b.fixnum(FixnumOp::Add, last, included)?;
+    let count = b.fixnum(FixnumOp::Sub, end, first)?;
+    overwrite(b, array, [first, count], source)
+}
+
+fn overwrite(b: &mut Builder, array: Val, [first, count]: [Val; 2], source: Val) -> Try<Val> {
+    [first, count].into_iter().try_for_each(|number| b.insist(number, Type::FIXNUM))?;
+    b.insist(source, Type::ARRAY)?;
+    b.try_leaf(OVERWRITE, [array, first, count, source])
+}
+
+const OVERWRITE: Helper<4> = helper!(array_overwrite / 4, Grows, ANY);
+
+/// Gives `undef` unless as many items come as go.
+extern "C" fn array_overwrite(array: RArray, first: Value, count: Value, source: RArray) -> Value {
+    let first = first.as_fixnum().and_then(|first| usize::try_from(first).ok());
+    let is_done = count == Value::fixnum(source.length() as i64) && first.is_some_and(|at| array.overwrite(at, source));
+    if is_done { source.value() } else { Value::UNDEF }
+}
+
+fn extreme(b: &mut Builder, array: Val, helper: Helper<1>) -> Try<Val> {
+    require(b.is_intact(BasicOp::Compare, Core::Integer))?;
+    b.try_leaf(helper, [array])
+}
+
+const MAX: Helper<1> = helper!(array_max / 1, None, ANY);
+const MIN: Helper<1> = helper!(array_min / 1, None, ANY);
+
+extern "C" fn array_max(array: RArray) -> Value {
+    pick_fixnum(array, i64::max)
+}
+
+extern "C" fn array_min(array: RArray) -> Value {
+    pick_fixnum(array, i64::min)
+}
+
+/// Gives `undef` unless the items are a few fixnums.
+#[inline(always)]
+fn pick_fixnum(array: RArray, pick: impl Fn(i64, i64) -> i64) -> Value {
+    // SAFETY: nothing here calls the VM.
+    let items = Some(unsafe { array.as_slice() }).filter(|items| items.len() <= SEARCH_LIMIT);
+    let best = |items: &[Value]| {
+        items.iter().try_fold(items.first()?.as_fixnum()?, |best, it| Some(pick(best, it.as_fixnum()?)))
+    };
+    items.and_then(best).map_or(Value::UNDEF, Value::fixnum)
+}
+
 fn push(b: &mut Builder, array: Val, item: Val) -> Try<Val> {
     bet_writable(b, array, FROZEN)?;
-    b.call(helper::rb_ary_push.that_cannot_raise(), [array, item]);
+    items::push(b, array, item);
     Ok(array)
 }
 

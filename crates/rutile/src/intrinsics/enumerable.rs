@@ -20,6 +20,8 @@ pub const ROWS: &[Row] = &[
     looping("inject", 1, RANGE, Sink::Inject).or_named(&["reduce"]),
     looping("map", 0, RANGE, Sink::Map).or_named(&["collect"]),
     looping("select", 0, RANGE, Sink::Select).or_named(&["filter", "find_all"]),
+    looping("filter_map", 0, RANGE, Sink::FilterMap),
+    looping("flat_map", 0, RANGE, Sink::FlatMap).or_named(&["collect_concat"]),
     looping("reject", 0, RANGE, Sink::Reject),
     looping("find", 0, RANGE, Sink::Find).or_named(&["detect"]),
     looping("any?", 0, RANGE, Sink::Any),

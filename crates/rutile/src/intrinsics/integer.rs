@@ -3,7 +3,7 @@
 
 use super::float;
 use crate::lower::intrinsic::*;
-use crate::lower::{Builder, Try, require};
+use crate::lower::{Builder, OrGeneral, Try, literal, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
 use vm::{BasicOp, Core, Id, Value};
@@ -14,13 +14,14 @@ pub const ROWS: &[Row] = &[
     inline("*", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Mul, |b, x, y| checked(b, FixnumOp::Mul, x, y))),
     inline("/", 1, |b, x, y| arithmetic(b, x, y[0], FloatOp::Div, |b, x, y| divide(b, IntOp::Divide, x, y))),
     inline("%", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| divide(b, IntOp::Modulo, x, y[0]))),
+    inline("divmod", 1, |b, x, y| divide_with_rest(b, x, y[0])),
     inline("**", 1, |b, x, y| fixnums(b, x, y[0]).and_then(|()| power(b, x, y[0]))),
     inline("succ", 0, |b, x, _| step(b, FixnumOp::Add, x)),
     inline("pred", 0, |b, x, _| step(b, FixnumOp::Sub, x)),
     inline("-@", 0, |b, x, _| negate(b, x)),
     inline("abs", 0, |b, x, _| absolute(b, x)),
-    inline("==", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
-    inline("===", 1, |b, x, y| compare(b, x, Comparison::Equal, y[0])),
+    inline("==", 1, |b, x, y| equals(b, x, y[0])),
+    inline("===", 1, |b, x, y| equals(b, x, y[0])),
     inline("<", 1, |b, x, y| compare(b, x, Comparison::Less, y[0])),
     inline("<=", 1, |b, x, y| compare(b, x, Comparison::LessOrEqual, y[0])),
     inline(">", 1, |b, x, y| compare(b, x, Comparison::Greater, y[0])),
@@ -149,6 +150,25 @@ fn divide(b: &mut Builder, op: IntOp, x: Val, y: Val) -> Try<Val> {
     b.bet(positive, Reason::Range)?;
     let result = b.int(op, dividend, divisor, Type::WORD);
     Ok(b.tag(result))
+}
+
+fn divide_with_rest(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    fixnums(b, x, y)?;
+    b.bet_unwatched()?;
+    let pair = [divide(b, IntOp::Divide, x, y)?, divide(b, IntOp::Modulo, x, y)?];
+    literal::new_array(b, &pair).or_general(|| Ok(b.call(helper::rb_assoc_new, pair)))
+}
+
+/// The C method asks whatever is no number, and most such objects are equal only to themselves.
+fn equals(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    require(b.exact_type(x)? == Type::FIXNUM)?;
+    if b.exact_type(y)?.is(Type::FIXNUM.or(Type::FLOAT).or(Type::DOUBLE)) {
+        return compare(b, x, Comparison::Equal, y);
+    }
+    let class = b.class_of(y)?;
+    let method = b.find_method(class, Id::named("=="))?;
+    require([Core::BasicObject, Core::Symbol].into_iter().any(|owner| is_core(method, owner, "==")))?;
+    require(!class.inherits(Core::Numeric.class())).map(|()| b.constant(Value::FALSE))
 }
 
 fn compare(b: &mut Builder, x: Val, comparison: Comparison, y: Val) -> Try<Val> {

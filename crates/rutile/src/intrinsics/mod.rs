@@ -6,6 +6,7 @@
 mod array;
 mod basic_object;
 mod boolean;
+mod comparable;
 mod enumerable;
 mod float;
 mod hash;
@@ -16,6 +17,7 @@ mod math;
 mod module;
 mod nil;
 mod numeric;
+mod pack;
 mod procs;
 mod range;
 mod regexp;
@@ -38,8 +40,10 @@ use vm::Core;
 
 const CLASSES: &[(MethodOwner, &[Row])] = &[
     (MethodOwner::Module(Core::Array), array::ROWS),
+    (MethodOwner::Module(Core::Array), pack::ROWS),
     (MethodOwner::Module(Core::Array), text::ARRAY_ROWS),
     (MethodOwner::Module(Core::BasicObject), basic_object::ROWS),
+    (MethodOwner::Module(Core::Comparable), comparable::ROWS),
     (MethodOwner::Module(Core::Enumerable), enumerable::ROWS),
     (MethodOwner::Module(Core::False), boolean::ROWS),
     (MethodOwner::Module(Core::Float), float::ROWS),

@@ -2,24 +2,49 @@
 
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try, require};
-use ir::{Area, FixnumOp, Reason, Type, Val};
-use vm::Core;
+use ir::{Area, FixnumOp, Reason, Test, Type, Val};
 use vm::abi::*;
+use vm::{Core, Value};
 
-pub const ROWS: &[Row] = &[looping("each", 0, SPAN, Sink::Each)];
+pub const ROWS: &[Row] = &[
+    inline("===", 1, |b, range, number| covers(b, range, number[0])),
+    inline("cover?", 1, |b, range, number| covers(b, range, number[0])),
+    inline("include?", 1, |b, range, number| covers(b, range, number[0])).or_named(&["member?"]),
+    looping("each", 0, SPAN, Sink::Each),
+];
 
 pub const SPAN: Source = Source::new("Span", Walk::Numbers, |b, range, _| span(b, range));
 
-fn span(b: &mut Builder, range: Val) -> Try<Bounds> {
-    let Bounds { position: zero, step: one, .. } = Bounds::from_zero(b);
+pub struct Ends {
+    pub first: Val,
+    pub last: Val,
+    pub is_exclusive: Test,
+}
+
+/// Declines, or bets, unless both are fixnums.
+pub fn ends(b: &mut Builder, range: Val) -> Try<Ends> {
     require(b.class_of(range)? == Core::Range.class())?;
-    let [first, last, exclusive] = [0, 1, 2]
-        .map(|index| b.load(range.at(STRUCT_EMBEDDED_ITEMS.offset + index * WORD).within(Area::Field), Type::ANY));
+    let known = b.as_constant(range).and_then(Value::range_members);
+    let [first, last, exclusive] = [0, 1, 2].map(|index| match known {
+        Some(members) => b.constant(members[index]),
+        None => b.load(range.at(STRUCT_EMBEDDED_ITEMS.offset + index as i32 * WORD).within(Area::Field), Type::ANY),
+    });
     for end in [first, last] {
         let is_fixnum = b.is_test(end, Type::FIXNUM);
         b.bet(is_fixnum, Reason::Class)?;
     }
-    let is_exclusive = b.truthy(exclusive);
+    Ok(Ends { first, last, is_exclusive: b.truthy(exclusive) })
+}
+
+fn span(b: &mut Builder, range: Val) -> Try<Bounds> {
+    let Bounds { position: zero, step: one, .. } = Bounds::from_zero(b);
+    let Ends { first, last, is_exclusive } = ends(b, range)?;
     let left_out = b.select(is_exclusive, one, zero);
     Ok(Bounds { position: first, limit: b.fixnum(FixnumOp::Sub, last, left_out)?, step: one })
+}
+
+fn covers(b: &mut Builder, range: Val, number: Val) -> Try<Val> {
+    b.insist(number, Type::FIXNUM)?;
+    let Bounds { position, limit, .. } = span(b, range)?;
+    super::comparable::is_between(b, number, [position, limit])
 }

@@ -1,10 +1,16 @@
-//! Reads the items of an Array, for instructions and intrinsics alike.
+//! Reads, adds and removes the items of an Array, for instructions and intrinsics alike.
 
 use super::Try;
 use super::builder::Builder;
 use super::profile::Answer;
+use crate::observe::stats::Path;
+use crate::runtime::helper;
 use ir::{Address, Area, Comparison, IntOp, Op, Reason, Test, Type, Val};
+use vm::Value;
 use vm::abi::*;
+
+/// The VM never shrinks an Array that has room for no more items than this.
+const NEVER_SHRUNK: i64 = 16;
 
 /// The length as a word.
 pub fn length(b: &mut Builder, array: Val) -> Val {
@@ -55,4 +61,48 @@ pub fn place_of(b: &mut Builder, array: Val, index: Val) -> Try<Address> {
     }
     b.bet(Test::compare(position, Comparison::Below, size), Reason::Range)?;
     Ok(item_address(b, array, position))
+}
+
+/// Adds an item to an array that is not frozen.
+pub fn push(b: &mut Builder, array: Val, item: Val) {
+    let item = b.boxed(item);
+    let grow = |b: &mut Builder| _ = b.call(helper::rb_ary_push.that_cannot_raise(), [array, item]);
+    if !b.can_branch_around_allocation() {
+        return grow(b);
+    }
+    let (length, room) = (length(b, array), b.emit(Op::ArrayRoom(array), Type::WORD));
+    let in_place = |b: &mut Builder| {
+        let items = b.emit(Op::ArrayItems(array), Type::WORD);
+        b.store(items.at(0).indexed(length, WORD as u8).within(Area::Item), item);
+        b.emit(Op::Lengthen(array, 1), Type::NOTHING);
+        b.note_reference(array, item);
+    };
+    b.count(Path::InlineResize);
+    b.either(Test::compare(length, Comparison::Below, room), in_place, grow);
+}
+
+/// Removes the last item of an array that is not frozen.
+pub fn pop(b: &mut Builder, array: Val) -> Val {
+    if !b.can_branch_around_allocation() {
+        return b.call(helper::rb_ary_pop, [array]);
+    }
+    let (length, room) = (length(b, array), b.emit(Op::ArrayRoom(array), Type::WORD));
+    let (items, is_empty) = (b.emit(Op::ArrayItems(array), Type::WORD), b.compare_with(length, Comparison::Equal, 0));
+    // An empty one may have no buffer, so its header is read instead.
+    let last = b.address_of(items.at(-WORD).indexed(length, WORD as u8));
+    let (header, nil) = (b.address_of(array.at(0)), b.constant(Value::NIL));
+    let place = b.select(is_empty, header, last);
+    let word = b.load(place.at(0), Type::ANY);
+    let item = b.select(is_empty, nil, word);
+
+    // The VM shrinks a large one that is under a third full.
+    let (is_large, one) = (b.compare_with(room, Comparison::Greater, NEVER_SHRUNK), b.word(1));
+    let (least, thrice) = (b.select(is_large, room, one), b.address_of(length.at(0).indexed(length, 2)));
+    b.count(Path::InlineResize);
+    b.either(
+        Test::compare(thrice, Comparison::GreaterOrEqual, least),
+        |b| _ = b.emit(Op::Lengthen(array, -1), Type::NOTHING),
+        |b| _ = b.call(helper::rb_ary_pop, [array]),
+    );
+    item
 }

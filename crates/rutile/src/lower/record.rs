@@ -1,11 +1,12 @@
-//! Allocates instances of the classes that `Struct.new` makes, and reads and writes their members.
+//! Allocates instances of the classes that `Struct.new` and `Data.define` make, and reads and writes their members.
 
 use crate::lower::builder::Builder;
-use crate::lower::{Try, literal, require};
+use crate::lower::{Dependency, Try, literal, need, require};
 use crate::observe::stats::Path;
 use ir::{Area, Op, Predicate, Reason, Test, Type, Val};
 use vm::abi::*;
-use vm::{Blank, Class, Value};
+use vm::sys::symbol;
+use vm::{Blank, Class, Id, MethodBody, Value};
 
 /// A Struct with more members is left to the VM.
 const MEMBER_LIMIT: usize = 12;
@@ -16,13 +17,34 @@ pub fn layout_of(class: Class) -> Option<(Blank, usize)> {
 
 /// Gives `None` unless the class is that of a small Struct.
 pub fn allocate(b: &mut Builder, class: Class) -> Option<Val> {
-    let (blank, count) = layout_of(class)?;
-    let words: Vec<Val> =
-        (0..count).map(|index| b.constant(if index < blank.members() { Value::NIL } else { Value::FALSE })).collect();
+    let layout = layout_of(class)?;
+    let nil = b.constant(Value::NIL);
+    Some(make(b, layout, vec![nil; layout.0.members()]))
+}
+
+fn make(b: &mut Builder, (blank, count): (Blank, usize), mut words: Vec<Val>) -> Val {
+    words.resize(count, b.constant(Value::FALSE));
     let record = literal::blank(b, blank, Type::OTHER_HEAP);
     let members = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
     literal::fill(b, members.at(0).within(Area::Field), &words);
-    Some(record)
+    record
+}
+
+/// The `new` of a class that `Data.define` has made. It declines unless each member is given once, by place or by keyword.
+pub fn new_data(b: &mut Builder, receiver: Val, values: &[Val], keywords: &[Value]) -> Try<Val> {
+    let class = need(b.identity(receiver)?.as_module())?;
+    let initialize = b.find_method(class, Id::named("initialize"))?.body();
+    require(matches!(initialize, MethodBody::C(it) if it.address == symbol::rb_data_initialize_m.address()))?;
+    require(class.allocator_sources().all(|source| b.oracle.depend(Dependency::Allocator(source))))?;
+    let layout = need(Blank::data(class).filter(|(blank, _)| blank.members() == values.len()))?;
+    require(values.len() <= MEMBER_LIMIT && (keywords.is_empty() || keywords.len() == values.len()))?;
+    let named = |name| keywords.iter().position(|keyword| keyword == name).map(|index| values[index]);
+    let values =
+        if keywords.is_empty() { values.to_vec() } else { need(class.member_names().iter().map(named).collect())? };
+    b.bet_unwatched()?;
+    let values = values.into_iter().map(|value| b.boxed(value)).collect();
+    b.count(Path::NewData);
+    Ok(make(b, layout, values))
 }
 
 pub fn bet_writable(b: &mut Builder, record: Val) -> Try {

@@ -191,6 +191,7 @@ vm_helpers! {
     rb_ary_push/2 RunsRuby ARRAY;
     rb_ary_resurrect/1 Allocates ARRAY = Array;
     rb_ary_shift/1 Allocates ANY;
+    rb_assoc_new/2 Allocates ARRAY = Array;
     rb_ec_ary_new_from_values/3 Allocates ARRAY = Array;
     rb_vm_concat_array/2 RunsRuby ARRAY;
     rb_vm_concat_to_array/2 RunsRuby ARRAY;

@@ -13,7 +13,7 @@ use ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot
 use vm::abi::*;
 use vm::{ControlFrame, Ec, Env, Value, sys};
 
-/// The frames of a region that is being left.
+/// The frames of a region that is being left, or of one call of a frameless region.
 struct RegionFrames {
     ec: Ec,
     root: ControlFrame,
@@ -22,10 +22,12 @@ struct RegionFrames {
     chain: Vec<Activation>,
     /// With the bits of each value.
     snapshot: Snapshot<u64>,
+    /// The depth of the innermost frame that the VM has already.
+    real: u8,
 }
 
-/// Makes the frames whole. Returns where the innermost stands, and how many of them were inlined. The routine is told to drop
-/// the region's spill slots.
+/// Makes the frames whole. Returns where the innermost stands, and how many of them there are above the root. The routine is
+/// told to drop the region's native frames.
 ///
 /// # Safety
 /// The arguments must be those that a region's exit gave to the deoptimization routine.
@@ -35,47 +37,69 @@ pub unsafe fn deoptimize(
     registers: *mut SavedRegisters,
     root: ControlFrame,
 ) -> (Point, usize) {
-    // SAFETY: the region's spill slots follow the saved registers, and its exit describes the frames.
+    // SAFETY: the region's spill slots follow the saved registers, and its exits describe the frames.
     unsafe {
-        let (exit, site, frame_size, frames) = engine::read(|Engine { code, .. }| {
+        let (exit, site, is_frameless, mut calls, size) = engine::read(|Engine { code, .. }| {
             let call = code.space.pages.offset((*registers).call_site());
             let (id, number) = code.regions.exit_at(call).expect("only an exit calls the routine");
             let region = &code.regions[id];
-            let spill_slots =
-                std::slice::from_raw_parts(registers.add(1).cast::<u64>(), region.exits.frame_size / WORD as usize);
-            let snapshot = region.exits.read(number, &*registers, spill_slots);
-            let site = site_of(&region.activations, snapshot.point.activation, snapshot.point.pc);
-            let callers =
-                |&id: &ActivationId| (id != ActivationId::ROOT).then(|| region.activations[id.index()].caller);
-            let ids = std::iter::successors(Some(snapshot.point.activation), callers);
-            let mut chain: Vec<Activation> = ids.map(|id| region.activations[id.index()]).collect();
-            chain.reverse();
-            (
-                (code.generation, id, number),
-                site,
-                region.exits.frame_size,
-                RegionFrames { ec, root, base, chain, snapshot },
-            )
+            let stack = |offset| registers.add(1).byte_add(offset).cast::<u64>().read();
+            let (snapshots, size) = region.exits.unwind(number, &*registers, stack, |at| code.space.pages.offset(at));
+            let site = site_of(&region.activations, snapshots[0].point.activation, snapshots[0].point.pc);
+            let frames = |snapshot: Snapshot<u64>| {
+                let (chain, real) = (chain_of(&region.activations, snapshot.point), snapshot.point.pushed - 1);
+                RegionFrames { ec, root, base, chain, snapshot, real }
+            };
+            let calls: Vec<_> = snapshots.into_iter().rev().map(frames).collect();
+            ((code.generation, id, number), site, region.exits.is_frameless, calls, size)
         });
-        let point = frames.snapshot.point;
+        let point = calls[calls.len() - 1].snapshot.point;
+        let added: usize = calls.iter().map(|frames| frames.chain.len() - 1).sum();
         observe::deoptimized(site, point.reason);
-        frames.complete();
-        (*registers).drop_frame(frame_size);
+        for (index, frames) in calls.iter_mut().enumerate() {
+            match (is_frameless, index) {
+                (false, _) => root.inner(frames.real).forget_virtual_frames(),
+                (true, 0) => frames.adopt_root(),
+                (true, _) => (frames.root, frames.base) = (ec.frame(), ec.frame().sp()),
+            }
+            frames.complete(if is_frameless { 1 } else { frames.real });
+        }
+        calls.iter().for_each(|frames| frames.restore_objects());
+        (*registers).drop_frame(size);
         count(ec, exit, point.reason);
-        (point, frames.chain.len() - 1)
+        (point, added - usize::from(is_frameless))
     }
 }
 
+/// The activations whose frames stand at this point, from the root inwards.
+fn chain_of(activations: &[Activation], point: Point) -> Vec<Activation> {
+    let callers = |&id: &ActivationId| (id != ActivationId::ROOT).then(|| activations[id.index()].caller);
+    let mut chain: Vec<_> =
+        std::iter::successors(Some(point.activation), callers).map(|id| activations[id.index()]).collect();
+    chain.reverse();
+    chain
+}
+
 impl RegionFrames {
-    /// Values in registers and spill slots are on the machine stack meanwhile, so the collector keeps them in place.
-    /// The collector runs only once the frames are whole, with nil for each object that is still to be made.
-    unsafe fn complete(&self) {
-        let Point { pushed, pc, depth, .. } = self.snapshot.point;
+    /// The outermost call of a frameless region has the root as its member, so that frame is not pushed again.
+    unsafe fn adopt_root(&mut self) {
+        let member = self.chain[1];
+        // SAFETY: the root's locals end where its environment starts. A snapshot leaves out those that are nil.
+        unsafe {
+            let locals = member.code().map_or(0, |iseq| iseq.local_count());
+            (1..=locals).for_each(|index| self.base.sub(ENV_WORDS as usize + index).write(Value::NIL));
+            (self.root, self.base, self.real) = (self.root.caller(), self.base.wrapping_sub(member.base.into()), 1);
+        }
+        self.snapshot.values.retain(|&(variable, _)| variable != Variable::Receiver(1));
+    }
+
+    /// Pushes and places the frames from depth `first` on, with nil for each object that is still to be made.
+    unsafe fn complete(&self, first: u8) {
+        let Point { pc, depth, .. } = self.snapshot.point;
         // SAFETY: the region's entry has checked that the stack has room for all its frames.
         unsafe {
-            self.root.inner(pushed - 1).forget_virtual_frames();
-            for (level, activation) in self.chain.iter().enumerate().skip(usize::from(pushed) - 1) {
-                if level >= pushed.into() {
+            for (level, activation) in self.chain.iter().enumerate().skip(first.into()) {
+                if level > self.real.into() {
                     self.push(level as u8, activation);
                 }
                 let (pc, depth) = self.chain.get(level + 1).map_or((pc, depth), |callee| (callee.resume, callee.below));
@@ -88,11 +112,19 @@ impl RegionFrames {
                 frame.set_sp(self.base.add(usize::from(activation.base + depth)));
             }
             self.write_all(|kept| if let Kept::Value(bits) = kept { Value::from_bits(bits) } else { Value::NIL });
-            if !self.snapshot.objects.is_empty() {
+        }
+    }
+
+    /// This can run the collector, so all frames must be whole. Values in registers and spill slots are on the machine stack
+    /// meanwhile, which keeps them in place.
+    unsafe fn restore_objects(&self) {
+        if !self.snapshot.objects.is_empty() {
+            // SAFETY: the caller's promise.
+            unsafe {
                 let objects = self.rebuild();
                 self.write_all(|kept| resolve(kept, &objects));
-                held::release();
             }
+            held::release();
         }
     }
 

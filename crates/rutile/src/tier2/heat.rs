@@ -3,15 +3,15 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::Tier2;
-use crate::engine::allowance::{self, Expense};
+use crate::engine::allowance::{self, Expense, milliseconds};
 use crate::engine::code::{Destination, RegionState, VersionId};
-use crate::engine::{Anchor, milliseconds, settings, waits};
+use crate::engine::{Anchor, settings, waits};
 use crate::observe::stats::Counter;
 use vm::abi::BUILTIN_INLINE_BLOCK;
 use vm::{ControlFrame, Iseq, IseqKind, Pc};
 
-/// By default, code is hot if its counter runs out within this many milliseconds. Whatever runs at all in a server would
-/// reach any count in the end.
+/// By default, code is hot if its counter runs out within this many milliseconds of the process's own running time. Whatever
+/// runs at all in a server would reach any count in the end.
 const WINDOW: u32 = 100;
 /// Tier 2 may take one part in this many of the time, and this many microseconds at a stretch.
 const TIME_SHARE: u64 = 10;

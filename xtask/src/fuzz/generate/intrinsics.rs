@@ -19,6 +19,10 @@ pub const ROWS: Theme = Theme {
     statements: &[
         "show([`whole` ** `2 3 n%4`, `whole`.succ, `whole`.pred, -`whole`, `whole`.abs, `whole` === `factor`, `whole` <=> `factor`])",
         "show([`whole`.zero?, `whole`.odd?, `whole`.even?, ~`whole`, `whole`[`n 1`], `whole`.to_s, `whole`.to_f, i.`+ - * / %`(b)])",
+        "show([`whole`.positive?, `whole`.negative?, `whole`.divmod(`factor`), `whole`.between?(n, 20), `whole`.clamp(`n 3`, 30)])",
+        "show([`range`.include?(`whole`), `range`.cover?(`whole`), `range` === `whole`, `items`.max, `items`.min])",
+        "show([`items`.pack(`\"N*\" \"xnX\" \"C2\" \"q\"`), v.dup.then { |e| e[`0..1 1...3 -2..-1`] = [a, b]; e[n, 1] = [i]; e }])",
+        "show(($data ||= Data.define(:a, :b)).new(`a,b a,b b:,a: a`).then { |e| tick; [e.a, e, e.frozen?] })",
         "show([`fraction` % `factor`, `fraction`.abs ** `2 0.5 n`, `fraction` === `real`, `fraction` <= `real`, `fraction` >= `real`])",
         "show([-`fraction`, `fraction`.negative?, `fraction`.positive?, `fraction`.zero?, `fraction`.abs, `fraction` == `real`])",
         "show([`fraction`.to_i, `fraction`.truncate, `fraction`.floor, `fraction`.ceil, `fraction`.round])",
@@ -35,7 +39,13 @@ pub const ROWS: Theme = Theme {
         "show([/b/.match?(s.scrub), \"abc\".match?(/c\\z/), /a#{n}/.source])",
         "h.each_pair { |e, f| y = e }\nh.each_key { |e| tick; y = e }\nh.each_value { |e| y = e }",
     ],
-    changes: &["`$v $h $s`.`clear freeze`", "$h[`symbol`] = `number`", "$s << `string`", "$v << `number`"],
+    changes: &[
+        "`$v $h $s`.`clear freeze`",
+        "$h[`symbol`] = `number`",
+        "$s << `string`",
+        "$v << `number`",
+        "Integer.prepend(Module.new { def <=>(other) = ($seen = other; super) })",
+    ],
     ..Theme::EMPTY
 };
 
@@ -49,6 +59,7 @@ pub const RECIPES: Theme = Theme {
         "show([`range`.each_with_index { |e, f| y = f + `item` }, `range`.each_with_object([]) { |e, f| f << `item` }])",
         "show([`range`.`inject reduce` { |f, e| f + `item` }, `range`.`inject reduce`(`factor`) { |f, e| f - `item` }])",
         "show([`range`.`select filter find_all` { |e| `verdict` }, `range`.reject { |e| `verdict` }, `range`.`find detect` { |e| `verdict` }])",
+        "show([`range`.filter_map { |e| e if `verdict` }, `range`.`flat_map collect_concat` { |e| [e, `item`] }])",
         "show([`range`.any? { |e| `verdict` }, `range`.all? { |e| `verdict` }, `range`.none? { |e| `verdict` }])",
     ],
     changes: &[

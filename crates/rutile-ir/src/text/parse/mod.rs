@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 
 use super::EFFECTS;
 use crate::data::{
-    Arguments, BlockId, Callee, End, Exit, FixnumOp, FloatOp, Graph, IntOp, Op, Safepoint, Terminator, Type, Val,
+    Arguments, BlockId, Callee, End, Exit, FixnumOp, FloatOp, Graph, IntOp, Op, Place, Safepoint, Terminator, Type, Val,
 };
 use cursor::{LineCursor, Parsed};
 use vm::Pc;
@@ -28,7 +28,7 @@ const SAFEPOINT: Safepoint = Safepoint { pc: Pc(0), stored: 0 };
 
 type UnaryOp = fn(Val) -> Op;
 
-const UNARY_OPS: [(UnaryOp, &str); 12] = [
+const UNARY_OPS: [(UnaryOp, &str); 13] = [
     (Op::Tag, "tag"),
     (Op::SquareRoot, "square_root"),
     (Op::WordToDouble, "word_to_double"),
@@ -36,6 +36,7 @@ const UNARY_OPS: [(UnaryOp, &str); 12] = [
     (Op::UnboxFlonum, "unbox_flonum"),
     (|double| Op::BoxFloat(double, SAFEPOINT), "box_float"),
     (Op::ArrayLength, "array_length"),
+    (Op::ArrayRoom, "array_room"),
     (Op::ArrayItems, "array_items"),
     (|value| Op::PrefetchNextSlots(value, Type::ANY), "prefetch_next_slots"),
     (Op::Pin, "pin"),
@@ -167,9 +168,21 @@ impl RegionParser {
                 Op::LoopEntry(self.exit(line)?, is_cautious)
             }
             "write_barrier" => self.pair(line).map(|(parent, child)| Op::WriteBarrier(parent, child, Type::ANY))?,
+            "lengthen" => Op::Lengthen(self.value(line)?, line.expect("by").and_then(|()| line.number())?),
             "show_frame" => Op::ShowFrame(line.number()?),
             "call" => self.call(line)?,
             "call_ruby" => Op::CallRuby { depth: 0, base: 0, entry: self.edge(line)? },
+            "param" => {
+                line.expect("register")?;
+                let numbers = line.list(PARENTHESES, LineCursor::number)?;
+                let [number] = numbers[..] else { return start.expected("one register") };
+                Op::Param(Place::Register(number))
+            }
+            "recur" => {
+                let member = line.number()?;
+                Op::Recur(self.arguments(line, "recur")?, member)
+            }
+            "returned" => Op::Returned(self.exit(line)?),
             "finish_loop" => Op::FinishLoop { started: self.value(line)?, depth: 0, entry: self.edge(line)?, step: 0 },
             _ => return start.expected("an operation"),
         })
@@ -180,10 +193,14 @@ impl RegionParser {
         self.exit(line)
     }
 
+    fn arguments(&mut self, line: &mut LineCursor, name: &str) -> Parsed<Arguments> {
+        let arguments = line.list(PARENTHESES, |line| self.value(line))?;
+        Arguments::try_from(&arguments[..]).map_err(|_| format!("{name} has too many arguments"))
+    }
+
     fn call(&mut self, line: &mut LineCursor) -> Parsed<Op> {
         let (address, name) = self.intern(line.take_while(|letter| letter != '('));
-        let arguments = line.list(PARENTHESES, |line| self.value(line))?;
-        let arguments = Arguments::try_from(&arguments[..]).map_err(|_| format!("{name} has too many arguments"))?;
+        let arguments = self.arguments(line, name)?;
         let Some(effect) = line.one_of(&EFFECTS) else { return line.expected("an effect") };
         Ok(Op::Call(Callee { name, address, effect }, arguments))
     }

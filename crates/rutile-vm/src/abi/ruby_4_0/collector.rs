@@ -15,6 +15,7 @@ pub const COLLECTOR_MINOR: u32 = 1 << 10;
 pub const COLLECTOR_MARKING: u32 = 1 << 11;
 /// Objects lie in aligned pages. A page's first word leads to its record, which has a mark bit for each smallest slot.
 pub const HEAP_PAGE_SIZE: usize = 1 << 16;
+pub const HEAP_PAGE_SLOT_SIZE: usize = 0;
 pub const HEAP_PAGE_SLOT_COUNT: usize = 2;
 pub const HEAP_PAGE_MARKS: usize = 0x118;
 pub const RACTOR_ALLOCATION_CACHE: usize = 0x1c8;

@@ -1,7 +1,6 @@
 //! What sweeping a page takes. If one of these is wrong, the collector does all of its own sweeping.
 
-/// The words of a page's record that hold the size of its slots, its pool, its first slot and its list of free ones.
-pub const SWEEP_SLOT_SIZE: usize = 0;
+/// The words of a page's record that hold its pool, its first slot and its list of free ones.
 pub const SWEEP_POOL: usize = 0x10;
 pub const SWEEP_FIRST_SLOT: usize = 0x28;
 pub const SWEEP_FREE_LIST: usize = 0x30;

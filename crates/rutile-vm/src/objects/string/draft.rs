@@ -85,6 +85,17 @@ impl Draft {
         (0..count).zip(bytes).for_each(|(index, byte)| unsafe { first.add(index).write(byte) });
     }
 
+    /// The next `count` bytes, to be written in any order.
+    #[inline(always)]
+    pub fn zeroed(&mut self, count: usize) -> &mut [u8] {
+        let first = self.advance(count);
+        // SAFETY: the String has room for that many, and only the draft leads to it.
+        unsafe {
+            first.write_bytes(0, count);
+            std::slice::from_raw_parts_mut(first, count)
+        }
+    }
+
     #[inline(always)]
     pub fn finish(self) -> Value {
         debug_assert!(self.next == self.end);

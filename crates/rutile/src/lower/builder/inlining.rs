@@ -6,7 +6,7 @@ use super::scope::EnvAccess;
 use crate::lower::call::NewFrame;
 use crate::lower::{Try, need};
 use ir::{Activation, Op, Scope, Special, Test, Type, Val};
-use vm::{Iseq, Pc};
+use vm::{Iseq, Method, Pc};
 
 impl<'a> Builder<'a> {
     /// Whether calls and iterators can be inlined at all. `wants_to_inline` decides about one callee.
@@ -26,12 +26,30 @@ impl<'a> Builder<'a> {
         self.inliner().inline(self, new, copy, entry, params);
     }
 
+    pub fn call_framelessly(&mut self, callee: (Method, Iseq), arguments: &[Val], operands: usize) -> Try {
+        need(self.mode.inliner())?.call_framelessly(self, callee, arguments, operands)
+    }
+
+    /// The depth of the frame whose return ends the code.
+    pub fn outermost_level(&self) -> u8 {
+        self.capabilities.is_frameless.into()
+    }
+
     pub fn throw_directly(&mut self, state: u32) -> Try {
         need(self.mode.inliner())?.throw_directly(self, state)
     }
 
     pub fn aside(&mut self, test: Test, then: impl FnOnce(&mut Builder)) -> bool {
         self.inliner().aside(self, test, Box::new(then))
+    }
+
+    /// Whether `either` can be used for a helper that may allocate.
+    pub fn can_branch_around_allocation(&self) -> bool {
+        self.can_inline() && self.innermost_handler().is_none_or(|(depth, _)| usize::from(depth) < self.frame.pushed)
+    }
+
+    pub fn either(&mut self, test: Test, usual: impl Fn(&mut Builder), rare: impl Fn(&mut Builder)) {
+        self.inliner().either(self, test, &usual, &rare);
     }
 
     pub fn block_of_root(&self, level: u32) -> Option<Iseq> {

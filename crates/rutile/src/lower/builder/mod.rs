@@ -255,10 +255,12 @@ impl<'a> Builder<'a> {
         Safepoint { pc, stored: (frame.base + frame.stored) as u16 }
     }
 
-    /// Writes the pc and sp of the VM's current frame, unless they are up to date.
+    /// Writes the pc and sp of the VM's current frame, unless they are up to date. A frameless region's way in has.
     fn publish(&mut self) {
         let (level, safepoint) = (self.frame.pushed as u8 - 1, self.safepoint());
-        self.publish_at(level, safepoint);
+        if !self.capabilities.is_frameless {
+            self.publish_at(level, safepoint);
+        }
     }
 
     pub fn publish_at(&mut self, level: u8, Safepoint { pc, stored }: Safepoint) {

@@ -13,7 +13,7 @@ use crate::lower::call::NewFrame;
 use crate::lower::profile::Answer;
 use crate::observe::stats::Path;
 use ir::{Attempt, Exit, Graph, Op, Reason, Terminator, Test, Type, Val};
-use vm::{Iseq, Pc, Value};
+use vm::{Iseq, Method, Pc, Value};
 
 pub trait Mode: AnswerSource + Speculation + Branching + FrameSync {
     fn capabilities(&self) -> Capabilities;
@@ -44,6 +44,8 @@ pub struct Capabilities {
     pub exits_on_interrupt: bool,
     /// A pass removes the objects that do not escape, so it pays to build them in IR.
     pub removes_allocations: bool,
+    /// The root only stands for a frame that is waiting, and the code returns from the one above it.
+    pub is_frameless: bool,
 }
 
 /// Where the answers to a lowering's questions come from: live samples, or the profile.
@@ -132,10 +134,16 @@ pub trait Inliner {
     fn wants_to_inline(&self, b: &Builder, iseq: Iseq, entry: Pc, passes_block: bool) -> bool;
     /// Goes on at `entry` in a virtual frame. The call's operands have been taken off the stack.
     fn inline(&self, b: &mut Builder, new: NewFrame, copy: u16, entry: Pc, params: &[Val]);
+    /// Makes a call of a method that is not inlined without writing a frame, or declines. It passes no block, and
+    /// `arguments` are the receiver and then the parameters.
+    fn call_framelessly(&self, b: &mut Builder, callee: (Method, Iseq), arguments: &[Val], operands: usize) -> Try;
     /// Turns a `break` or a `return` in a block into a jump. It declines unless the target is among the inlined frames.
     fn throw_directly(&self, b: &mut Builder, state: u32) -> Try;
     /// Has `then` finish the instruction where the test passes. Returns whether there is a path where it does not.
     fn aside(&self, b: &mut Builder, test: Test, then: Box<dyn FnOnce(&mut Builder) + '_>) -> bool;
+    /// Has `usual` emit the code for where the test passes, and `rare` that for where it does not, and joins the two. Neither
+    /// may change a variable or push a frame.
+    fn either(&self, b: &mut Builder, test: Test, usual: &dyn Fn(&mut Builder), rare: &dyn Fn(&mut Builder));
     /// The block that a `yield` for the method `level` blocks out calls, if the code's entry has checked that.
     fn block_of_root(&self, b: &Builder, level: u32) -> Option<Iseq>;
     /// Reports the block that such a `yield` was seen to call, so that the entry can check for it instead.

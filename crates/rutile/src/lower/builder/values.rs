@@ -62,6 +62,10 @@ impl Builder<'_> {
     pub fn store_in(&mut self, object: Val, address: Address, value: Val) {
         let value = self.boxed(value);
         self.store(address, value);
+        self.note_reference(object, value);
+    }
+
+    pub fn note_reference(&mut self, object: Val, value: Val) {
         if self.type_of(value).may_be(Type::HEAP) {
             self.emit(Op::WriteBarrier(object, value, self.type_of(value)), Type::NOTHING);
         }

@@ -93,7 +93,7 @@ pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
     if b.iseq.decode(b.next).traced {
         return delegate(b, builtin, first);
     }
-    let is_root = b.frame.level() == 0;
+    let is_root = b.frame.level() == b.outermost_level();
     // Nothing can be retried once the primitive has run, so the bet on no interrupt comes first.
     let has_lost_bet = b.polls_by_calling();
     if is_root && !has_lost_bet {
@@ -105,8 +105,5 @@ pub fn delegate_and_leave(b: &mut Builder, builtin: Builtin, first: u32) {
         b.call(helper::check_interrupts, [ec]);
     }
     let result = b.pop();
-    match b.frame.level().checked_sub(1) {
-        Some(caller) => b.return_to(caller, result),
-        None => control::return_from_root(b, result),
-    }
+    if is_root { control::return_from_root(b, result) } else { b.return_to(b.frame.level() - 1, result) }
 }

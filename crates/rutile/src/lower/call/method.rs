@@ -8,6 +8,7 @@ use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Base, Op, Slot, Type, Val, Width};
 use vm::abi::*;
+use vm::sys::symbol;
 use vm::{CallData, Class, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
@@ -55,6 +56,9 @@ pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
                 .or_general(|| frameless(b, &site, |b, receiver, []| builtin::call_leaf(b, iseq, receiver)))
         }
         MethodBody::Ruby(iseq) => inline(b, &site, method).or_general(|| ruby::call_method(b, site, method, iseq)),
+        MethodBody::C(function) if function.address == symbol::rb_data_s_new.address() => {
+            new_data(b, &site).or_general(|| c_method::call(b, site, method, function))
+        }
         MethodBody::C(function) => inline(b, &site, method).or_general(|| c_method::call(b, site, method, function)),
         MethodBody::Reader(name) => frameless(b, &site, |b, object, []| read_attribute(b, object, name)),
         MethodBody::Writer(name) => frameless(b, &site, |b, object, [value]| write_attribute(b, object, name, value)),
@@ -86,6 +90,12 @@ pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
 fn inline(b: &mut Builder, site: &CallSite, method: Method) -> Try {
     require(site.keywords.is_empty())?;
     let result = intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block)?;
+    b.replace(site.operands, result);
+    Ok(())
+}
+
+fn new_data(b: &mut Builder, site: &CallSite) -> Try {
+    let result = record::new_data(b, site.receiver(), &site.arguments, &site.keywords)?;
     b.replace(site.operands, result);
     Ok(())
 }

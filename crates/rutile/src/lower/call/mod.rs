@@ -107,7 +107,7 @@ pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
 /// Whether the call is `send(name, ...)` without keywords.
 fn passes_name(info: CallInfo) -> bool {
     ["send", "__send__"].map(|name| Some(Id::named(name))).contains(&info.name())
-        && info.argc() > usize::from(info.has(CallFlags::SPLAT))
+        && info.argc() > 0
         && info.keywords().is_empty()
         && !info.has(CallFlags::KEYWORD_SPLAT)
         && !info.has(CallFlags::TAIL_CALL)

@@ -8,7 +8,7 @@ use crate::lower::{Dependency, Try, ivar, literal, need, require};
 use crate::observe::stats::Path;
 use ir::{EdgeKind, FrameState, Op, Slot, SlotState, Type, Val};
 use vm::abi::*;
-use vm::{Instruction, Iseq, IseqKind, Method, Value};
+use vm::{Instruction, Iseq, IseqKind, Method, Pc, Value};
 
 /// How many parameters travel in registers, as well as in the frame.
 const REGISTER_PARAMS: usize = 4;
@@ -37,6 +37,9 @@ pub fn call_method(b: &mut Builder, site: CallSite, method: Method, iseq: Iseq) 
         return Ok(());
     }
     b.count(Path::RubyCall);
+    if call_framelessly(b, &site, (method, iseq), &plan).is_ok() {
+        return Ok(());
+    }
     enter(b, site, iseq, plan, |_, site| NewFrame {
         iseq: Some(iseq),
         receiver: site.receiver(),
@@ -45,6 +48,12 @@ pub fn call_method(b: &mut Builder, site: CallSite, method: Method, iseq: Iseq) 
         flags: FRAME_METHOD | ENV_LOCAL,
     });
     Ok(())
+}
+
+fn call_framelessly(b: &mut Builder, site: &CallSite, (method, iseq): (Method, Iseq), plan: &Plan) -> Try {
+    require(b.can_inline() && site.block == Block::None && plan.entry == Pc::START && site.keywords.is_empty())?;
+    require(!b.wants_to_inline(iseq, Pc::START, false))?;
+    b.call_framelessly((method, iseq), &[&[site.receiver()], &site.arguments[..]].concat(), site.operands)
 }
 
 /// The result of a method that is one instruction, and cannot raise. It needs no frame, unless it is being traced.

@@ -309,7 +309,7 @@ fn end_turn(b: &mut Builder, recipe: Recipe, next: Val, total: Val, then: Then<V
     let total = match then {
         Then::Carry(total) => total,
         Then::Append(value) => {
-            b.call(helper::rb_ary_push.that_cannot_raise(), [total, value]);
+            items::push(b, total, value);
             total
         }
         Then::Return(found) => return finish(b, recipe, found),

@@ -142,7 +142,7 @@ pub fn leave(b: &mut Builder) {
 }
 
 fn leave_with(b: &mut Builder, value: Val) {
-    if b.frame.level() > 0 {
+    if b.frame.level() > b.outermost_level() {
         return b.return_to(b.frame.level() - 1, value);
     }
     poll(b);

@@ -15,7 +15,7 @@ use crate::observe::stats::Path;
 use ir::Site;
 use ir::{Activation, ActivationId, Reason, Scope, Slot, Special, Test, Val};
 use vm::abi::*;
-use vm::{Iseq, IseqKind, Pc, Value};
+use vm::{Iseq, IseqKind, Method, Pc, Value};
 
 /// Sizes are in words of bytecode that have run. A call costs about as much code as inlining a tiny callee.
 const TINY: usize = 32;
@@ -46,6 +46,13 @@ fn yields_for_root(b: &Builder, level: u32) -> bool {
     b.reach(level) == EnvAccess::Known(Scope::Frame(0)) && !b.is_shared(Scope::Frame(0))
 }
 
+pub fn can_be_virtual(b: &Builder, iseq: Iseq, entry: Pc) -> bool {
+    b.oracle.profile(iseq).is_some_and(|profile| profile.borrow().has_run(entry))
+        && b.oracle.has_private_locals(iseq)
+        && !iseq.params().forwards
+        && iseq.local_count() <= Slot::TRACKED
+}
+
 impl RegionMode {
     /// A call from an inlined frame has to write that frame, which is about what inlining saved.
     pub(super) fn charge_for_call(&self, b: &Builder) {
@@ -67,21 +74,18 @@ impl RegionMode {
 impl Inliner for RegionMode {
     fn wants_to_inline(&self, b: &Builder, iseq: Iseq, entry: Pc, passes_block: bool) -> bool {
         let Some(profile) = b.oracle.profile(iseq).map(|profile| profile.borrow()) else { return false };
-        let (size, has_run, first_call) = (profile.size(), profile.has_run(entry), profile.first_call);
+        let (size, first_call) = (profile.size(), profile.first_call);
         drop(profile);
         let may_call = first_call.is_some();
         let before_call = |call| iseq.instructions().take_while(move |&(pc, _)| pc < call);
         let always_calls = first_call
             .is_some_and(|call| size > TINY || before_call(call).all(|(_, it)| it.instruction.target().is_none()));
-        let is_possible = has_run
-            && b.oracle.has_private_locals(iseq)
-            && !iseq.params().forwards
-            && iseq.local_count() <= Slot::TRACKED
+        let is_possible = can_be_virtual(b, iseq, entry)
             && b.size() < SIZE_LIMIT
             && b.frame.level() < DEPTH_LIMIT
             && b.frame.current().base + b.depth() + iseq.stack_max() < STACK_LIMIT;
         let is_block = iseq.kind() == IseqKind::Block;
-        let copies = (0..=b.frame.level()).filter(|&depth| b.iseq_at(depth) == Some(iseq)).count();
+        let copies = (b.outermost_level()..=b.frame.level()).filter(|&depth| b.iseq_at(depth) == Some(iseq)).count();
         // An iterator inside its own block is no recursion.
         let recurses = copies > 0 && !passes_block;
         let RegionBuild { spent, calls, .. } = *self.state();
@@ -159,6 +163,10 @@ impl Inliner for RegionMode {
         b.find_iseq();
     }
 
+    fn call_framelessly(&self, b: &mut Builder, callee: (Method, Iseq), arguments: &[Val], operands: usize) -> Try {
+        self.recur(b, callee, arguments, operands)
+    }
+
     fn throw_directly(&self, b: &mut Builder, state: u32) -> Try {
         let parent = |b: &Builder, depth: u8| match *b.activation_at(depth) {
             Activation { special: Special::Parent(parent), flags, .. } if u64::from(flags) & FRAME_LAMBDA == 0 => {
@@ -187,7 +195,7 @@ impl Inliner for RegionMode {
         require((first_dropped..=level).all(is_plain))?;
         b.count(Path::DirectBreak);
         let value = b.peek(0);
-        match first_dropped.checked_sub(1) {
+        match first_dropped.checked_sub(1).filter(|&caller| caller >= b.outermost_level()) {
             Some(caller) => b.return_to(caller, value),
             None => {
                 control::poll(b);
@@ -223,6 +231,10 @@ impl Inliner for RegionMode {
             state.is_unsettled = true;
         }
         did
+    }
+
+    fn either(&self, b: &mut Builder, test: Test, usual: &dyn Fn(&mut Builder), rare: &dyn Fn(&mut Builder)) {
+        self.diamond(b, test, usual, rare);
     }
 
     fn aside(&self, b: &mut Builder, test: Test, then: Box<dyn FnOnce(&mut Builder) + '_>) -> bool {

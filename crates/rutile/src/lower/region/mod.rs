@@ -2,7 +2,8 @@
 //!
 //! Paths wait in a queue, in an order that brings all those that meet to their meeting point before any goes on
 //! (`order`). There they merge (`merge`). A loop's header is built on a guess of what its back edges will bring, and
-//! if one brings something else, the guess is widened and the region is built again (`loops`).
+//! if one brings something else, the guess is widened and the region is built again (`loops`). One that only calls itself
+//! is built once more, without frames (`recursion`).
 
 mod answers;
 mod inline;
@@ -10,6 +11,7 @@ mod loops;
 mod merge;
 mod order;
 mod paths;
+mod recursion;
 mod sampled;
 mod sync;
 
@@ -30,6 +32,7 @@ use ir::{Activation, ActivationId, Attempt, BlockId, Graph, Op, Predicate, Reaso
 use loops::{LoopHeader, LoopPlan};
 use order::InstructionOrder;
 use paths::{ParkedPath, PathState};
+use recursion::Callees;
 use vm::{Iseq, Pc, Value};
 
 /// How often a region is built before it is given up.
@@ -58,6 +61,7 @@ struct BuildPlans {
     given: Option<Iseq>,
     /// The calls of `sum` whose blocks give Floats.
     float_sums: Vec<PathKey>,
+    callees: Callees,
     orders: FxHashMap<(Iseq, Pc), Rc<InstructionOrder>>,
 }
 
@@ -75,6 +79,7 @@ struct RegionMode {
     block: Cell<Option<BlockId>>,
     /// The root's instructions before this one are left to tier 1.
     floor: u16,
+    is_frameless: bool,
     state: RefCell<RegionBuild>,
 }
 
@@ -129,26 +134,54 @@ impl RegionBuild {
 ///
 /// Returns `None` if it is too large for us or for memory, or its loops do not settle.
 pub fn lower_region(oracle: &mut dyn Oracle, request: RegionRequest) -> Option<(Graph, Vec<Path>)> {
-    let mut plans = BuildPlans::default();
+    let mut framed = settle(oracle, request, None)?;
+    let frameless = framed.members.take().and_then(|members| settle(oracle, request, Some(members)));
+    let Settled { graph, lowerings, .. } = frameless.unwrap_or(framed);
+    Some((graph, lowerings))
+}
+
+struct Settled {
+    graph: Graph,
+    lowerings: Vec<Path>,
+    /// The methods that a frameless region in its place would run, if there could be one.
+    members: Option<Callees>,
+}
+
+/// Builds until the plans stay as they are. With `members` the region is frameless.
+fn settle(oracle: &mut dyn Oracle, request: RegionRequest, members: Option<Callees>) -> Option<Settled> {
+    let is_frameless = members.is_some();
+    let mut plans = BuildPlans { callees: members.unwrap_or_default(), ..BuildPlans::default() };
     for _ in 0..BUILD_LIMIT {
         let state = RefCell::new(RegionBuild { plans, ..RegionBuild::default() });
-        let mode = RegionMode { block: Cell::new(None), floor: request.pc.0, state };
+        let mode = RegionMode { block: Cell::new(None), floor: request.pc.0, is_frameless, state };
         let mut b = Builder::new(oracle, &mode, request.iseq, request.pc, request.depth, request.depth);
-        let room = mode.start(&mut b, request);
+        mode.start(&mut b, request);
+        let room = if is_frameless {
+            mode.start_members(&mut b, request.counters);
+            None
+        } else {
+            Some(mode.check_entry(&mut b, request.counters))
+        };
         mode.build(&mut b)?;
         let region = mode.state.take();
+        match room {
+            None => b.graph.frameless = Some(region.plans.callees.describe(&b.graph, region.room)?),
+            Some(guard) => ask_for_room(&mut b.graph, guard, region.room),
+        }
         if !region.is_unsettled {
-            if let Op::Guard(test, _) = &mut b.graph.code[room].op {
-                *test = Test::that(Predicate::HasRoom(region.room as u32));
-            }
-            if region.room == 0 {
-                b.graph[BlockId::ENTRY].insts.retain(|&value| value != room);
-            }
-            return Some((b.graph, region.lowerings));
+            let members = region.plans.callees.into_members(&b, request);
+            return Some(Settled { graph: b.graph, lowerings: region.lowerings, members });
         }
         plans = region.plans;
     }
     None
+}
+
+fn ask_for_room(graph: &mut Graph, guard: Val, slots: usize) {
+    if let Op::Guard(test, _) = &mut graph.code[guard].op {
+        *test = Test::that(Predicate::HasRoom(slots as u32));
+    }
+    graph[BlockId::ENTRY].insts.retain(|&value| value != guard || slots > 0);
 }
 
 impl Mode for RegionMode {
@@ -159,6 +192,7 @@ impl Mode for RegionMode {
             tracks_outer_locals: true,
             exits_on_interrupt: true,
             removes_allocations: true,
+            is_frameless: self.is_frameless,
         }
     }
 
@@ -213,8 +247,7 @@ impl RegionMode {
             .clone()
     }
 
-    /// Builds the region's entry. Returns the guard on the stack's room, whose size is known only at the end.
-    fn start(&self, b: &mut Builder, RegionRequest { iseq, pc, counters, .. }: RegionRequest) -> Val {
+    fn start(&self, b: &mut Builder, RegionRequest { iseq, pc, .. }: RegionRequest) {
         let (block, order) = (b.graph.add_block(), self.order_of(iseq, pc));
         self.block.set(Some(block));
         self.state().inlinings.push(Inlining { call: PathKey::new(), order, owner: None });
@@ -231,6 +264,10 @@ impl RegionMode {
             below: 0,
         });
         b.oracle.depend(Dependency::Code(iseq));
+    }
+
+    /// Builds the region's entry. Returns the guard on the stack's room, whose size is known only at the end.
+    fn check_entry(&self, b: &mut Builder, counters: &[usize]) -> Val {
         counters.iter().for_each(|&counter| b.add_to_counter(counter, 1));
         let exit = sync::deopt(b, Reason::StackLimit);
         let room = b.append(Op::Guard(Test::that(Predicate::HasRoom(0)), exit), Type::NOTHING);
@@ -249,6 +286,7 @@ impl RegionMode {
 
     fn build(&self, b: &mut Builder) -> Option<()> {
         while b.size() < SIZE_LIMIT && !crate::host::allocator::has_run_out() {
+            (!self.is_frameless || b.frame.pushed == 1).then_some(())?;
             let is_ready = if self.block.get().is_some() {
                 self.move_on(b)
             } else {

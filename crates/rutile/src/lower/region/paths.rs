@@ -30,6 +30,7 @@ pub struct PathState {
 }
 
 /// A path that is not being built just now.
+#[derive(Clone)]
 pub struct ParkedPath {
     block: BlockId,
     pub frame: AbstractFrames,
@@ -77,6 +78,12 @@ impl RegionMode {
         ParkedPath { block, frame: b.frame.clone(), facts, pc, next, phase, attempt, state }
     }
 
+    /// Makes copies of the path as it is now, each of which goes on in the given block.
+    pub(super) fn copy_of_path(&self, b: &mut Builder) -> impl Fn(BlockId) -> ParkedPath + use<> {
+        let path = self.copy_path(b, BlockId::ENTRY);
+        move |block| ParkedPath { block, ..path.clone() }
+    }
+
     pub(super) fn park(&self, b: &mut Builder) -> ParkedPath {
         b.count_instructions();
         let block = self.block.take().expect("a path is being built");
@@ -113,6 +120,27 @@ impl RegionMode {
         self.block.set(Some(targets[0]));
         b.learn(test);
         other
+    }
+
+    /// What the rare path has stored of the frames is forgotten, since the usual one has not.
+    pub(super) fn diamond(
+        &self,
+        b: &mut Builder,
+        test: Test,
+        usual: &dyn Fn(&mut Builder),
+        rare: &dyn Fn(&mut Builder),
+    ) {
+        let (other, join) = (self.split(b, test), b.graph.add_block());
+        usual(b);
+        let joined = self.copy_path(b, join);
+        self.end_block(b, End::Goto(join, Vec::new()));
+        b.graph[other.block].is_cold = true;
+        self.resume(b, other);
+        rare(b);
+        assert!(b.frame.pushed == joined.frame.pushed, "the rare path has pushed a frame");
+        self.end_block(b, End::Goto(join, Vec::new()));
+        self.resume(b, joined);
+        b.forget_published();
     }
 
     /// Makes another attempt at the instruction where the test fails.

@@ -1,9 +1,9 @@
 //! Making virtual frames real: by stores, before something could see them, or by a snapshot, on the way out.
 
 use super::RegionMode;
-use crate::lower::builder::Builder;
 use crate::lower::builder::frames::VariableCell;
 use crate::lower::builder::mode::FrameSync;
+use crate::lower::builder::{Builder, Phase};
 use crate::lower::call::{Block, FrameLink, NewFrame};
 use crate::runtime::iterators;
 use ir::{
@@ -15,6 +15,14 @@ use vm::abi::*;
 /// An exit to the start of the current instruction.
 pub fn deopt(b: &mut Builder, reason: Reason) -> Exit {
     Exit::Deopt(snapshot(b, reason))
+}
+
+/// Describes the frames as they wait for the result of the current instruction, whose operands have been taken.
+pub fn waiting(b: &mut Builder) -> Exit {
+    let now = (std::mem::replace(&mut b.pc, b.next), std::mem::replace(&mut b.phase, Phase::Asking));
+    let exit = deopt(b, Reason::Frame);
+    (b.pc, b.phase) = now;
+    exit
 }
 
 /// Describes what memory lacks of the frames, as they are at the start of the current instruction.

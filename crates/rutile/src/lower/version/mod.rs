@@ -67,6 +67,7 @@ impl Mode for VersionMode {
             tracks_outer_locals: false,
             exits_on_interrupt: false,
             removes_allocations: false,
+            is_frameless: false,
         }
     }
 

@@ -24,6 +24,7 @@ mod iteration;
 mod loops;
 mod memory;
 mod numbers;
+mod recursion;
 
 pub use expressions::RULES;
 pub use loops::{Nest, hole};
@@ -44,6 +45,7 @@ const THEMES: &[&Theme] = &[
     &iteration::EXITS,
     &frames::CALLEES,
     &frames::OBSERVERS,
+    &recursion::RECURSION,
 ];
 
 const DEFINITIONS: &str = r##"def once = ($fuel -= 1) >= 0

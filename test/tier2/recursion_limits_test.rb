@@ -1,0 +1,40 @@
+# frozen_string_literal: true
+
+require "test_helper"
+
+# The stacks, interrupts and the collector, while calls without frames are waiting.
+class Tier2RecursionLimitsTest < RutileTest
+  def frameless(program) = optimized(program).counted(:frameless_call)
+
+  def test_depth
+    frameless(<<~RUBY).counted(:deopt_frame)
+      def down(n) = n == 0 ? 0 : 1 + down(n - 1)
+      30.times { down(12) }
+      show { down(9000) }
+      2.times { begin; down(-1); rescue SystemStackError => e; p e.class; end }
+      show { [Thread.new { down(5000) }.value, Fiber.new { down(1000) }.resume] }
+    RUBY
+  end
+
+  def test_interrupts_arrive
+    frameless(<<~RUBY).counted(:deopt_interrupt)
+      def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)
+      fib(12)
+      endless = Thread.new { fib(90) }
+      sleep 0.05
+      p endless.backtrace_locations.map(&:base_label).uniq
+      p endless.kill.join.alive?
+    RUBY
+  end
+
+  def test_collections_keep_what_waiting_calls_hold
+    frameless(<<~RUBY)
+      def build(depth) = depth == 0 ? ["leaf"] : [build(depth - 1), 1e300 * depth, build(depth - 1)]
+      expected = build(7)
+      GC.auto_compact = true
+      show { Array.new(300) { build(7) }.all?(expected) }
+      GC.stress = true
+      show { build(4) }
+    RUBY
+  end
+end
