@@ -40,6 +40,22 @@ class ArrayMethodsTest < RutileTest
     RUBY
   end
 
+  def test_slices
+    taken_in_both_tiers(<<~RUBY, :stand_in)
+      def pairs(list, size, seen = []) = [list.each_slice(size) { |a, b| seen << [a, b] }.equal?(list), seen]
+      def kept(list, size, seen = []) = list.each_slice(size) { seen << it; yield list if block_given? }.then { seen }
+      [[], [1], [*1..7], [*1..200], [[1, 2], [3]], 1..5].product([1, 2, 3, 90, 0, -1, 2.5, nil]) do |list, size|
+        show { [pairs(list, size), kept(list, size)] }
+      end
+      show { [kept([*1..9], 2, &:pop), kept([*1..9], 2) { it << 0 if it.size < 12 }, kept([*1..9], 4, &:clear)] }
+      show { [1, 2, 3].each_slice(2) { p caller(0, 4) } }
+      show { [1, 2, 3].each_slice(2) { |a, b| break a + b } }
+      show { [1, 2, 3].each_slice(2) { |a, b| a + b } }
+      Array.prepend(Module.new { def size = (p :size; super) })
+      show { kept([1, 2, 3], 2) }
+    RUBY
+  end
+
   def test_send_takes_its_name_from_a_splat
     same_as_interpreter(<<~RUBY).counted(:any_name)
       names = Array.new(20) { |n| :"call\#{n}".tap { eval("def \#{it}(a = 0, b = \#{n}, key: 1) = [a, b, key]") } }

@@ -19,6 +19,20 @@ class ArrayKeysTest < RutileTest
     RUBY
   end
 
+  def test_records_are_keys_too
+    same_as_interpreter(<<~RUBY).counted(:obj_any_hash, :rb_struct_eql, :rb_struct_equal)
+      Pair, Point = Struct.new(:a, :b), Data.define(:a, :b)
+      loud = Class.new { def hash = (print "hash "; 1); def eql?(_) = (print "eql? "; true); def inspect = "loud" }
+      cyclic = Pair.new(1).tap { it.b = it }
+      make = -> { [Pair, Point].product([[1, 2], [1, 2.0], ["a", :b], [[1, [2]], nil], [1, loud.new], [0, cyclic]]).map { _1.new(*_2) } }
+      table = make.call.each_with_index.to_h
+      check = -> { p make.call.map { [table[it], table.keys.index(it), { it => 1 }[Struct.new(:hash) { def eql?(_) = true }.new(it.hash)]] } }
+      2.times { check.call }
+      def Pair.hash = (print "class "; 3)
+      check.call
+    RUBY
+  end
+
   def test_hooks_and_redefinitions_see_each_call
     same_as_interpreter(KEYS + <<~RUBY).counted(:obj_any_hash)
       check

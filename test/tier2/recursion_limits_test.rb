@@ -16,6 +16,25 @@ class Tier2RecursionLimitsTest < RutileTest
     RUBY
   end
 
+  # The method is too long to be inlined into itself.
+  def test_running_out_of_memory_runs_the_clauses_of_waiting_calls
+    optimized(<<~RUBY)
+      def walk(depth, list, count, log)
+        spin = depth; #{"spin = (spin + 1) & 255; " * 30}
+        return (list << 1 while (count -= 1) > 0) if depth == 0
+        begin
+          walk(depth - 1, list, count, log)
+        ensure
+          log[0] += 1
+        end
+      end
+      100.times { walk(3, [], 3, [0]) }
+      Process.setrlimit(:AS, File.read("/proc/self/statm").to_i * 4096 + (60 << 20))
+      log = [0]
+      begin; walk(3, [], 1 << 40, log); rescue NoMemoryError; p log; end
+    RUBY
+  end
+
   def test_interrupts_arrive
     frameless(<<~RUBY).counted(:deopt_interrupt)
       def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)

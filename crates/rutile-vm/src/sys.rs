@@ -327,6 +327,7 @@ imports! {
     unsafe fn rb_vm_method_cfunc_is(iseq: Iseq, call: CallData, receiver: Value, function: usize) -> c_int;
     unsafe fn rb_vm_setclassvariable(iseq: Iseq, frame: ControlFrame, name: Id, value: Value, cache: usize);
     unsafe fn rb_struct_s_members(class: Class) -> Value;
+    unsafe fn rb_integer_pack(integer: Value, words: *mut u64, count: usize, size: usize, nails: usize, flags: c_int) -> c_int;
     unsafe fn rb_obj_hide(object: Value) -> Value;
     unsafe fn rb_hash_dup(hash: Value) -> Value;
     unsafe fn rb_hash_bulk_insert(count: i64, items: *const Value, hash: Value);

@@ -118,6 +118,7 @@ impl Emitter<'_> {
         let op = match op {
             IntOp::Add => Arithmetic::Add,
             IntOp::Sub => Arithmetic::Sub,
+            IntOp::Mul => Arithmetic::Mul,
             IntOp::And => Arithmetic::And,
             IntOp::Or => Arithmetic::Or,
             IntOp::Xor => Arithmetic::Xor,
@@ -130,7 +131,7 @@ impl Emitter<'_> {
             }
         };
         self.copy(to, a);
-        if let Some(immediate) = self.immediate(b) {
+        if let Some(immediate) = self.immediate(b).filter(|_| op != Arithmetic::Mul) {
             self.masm.compute_immediate(op, Word, to, immediate);
         } else {
             let b = self.register(b, T1);

@@ -264,6 +264,7 @@ impl Hash for Constant {
 pub enum IntOp {
     Add,
     Sub,
+    Mul,
     And,
     Or,
     Xor,

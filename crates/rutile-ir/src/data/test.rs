@@ -39,7 +39,8 @@ pub enum Predicate {
     Is(Val, Type, Type),
     /// Whether a value, already known to be of this type, has this shape.
     HasShape(Val, Type, Shape),
-    /// Whether the operand stack may grow to this many slots with two more frames pushed.
+    /// Whether the operand stack may grow to this many slots with two more frames pushed. A frameless region asks for no
+    /// number, since its way in has set a limit.
     HasRoom(u32),
     /// Whether the result would be no fixnum.
     Overflows(FixnumOp, Val, Val),

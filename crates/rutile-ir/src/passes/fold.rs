@@ -167,6 +167,7 @@ fn int(op: IntOp, a: i64, b: i64) -> Option<i64> {
     match op {
         IntOp::Add => Some(a.wrapping_add(b)),
         IntOp::Sub => Some(a.wrapping_sub(b)),
+        IntOp::Mul => Some(a.wrapping_mul(b)),
         IntOp::And => Some(a & b),
         IntOp::Or => Some(a | b),
         IntOp::Xor => Some(a ^ b),

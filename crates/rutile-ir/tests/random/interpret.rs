@@ -91,6 +91,7 @@ fn int(op: IntOp, a: i64, b: i64) -> Checked<i64> {
         IntOp::Sub => a.wrapping_sub(b),
         IntOp::And => a & b,
         IntOp::Or => a | b,
+        IntOp::Mul => a.wrapping_mul(b),
         IntOp::Xor => a ^ b,
         IntOp::ShiftLeft => a << count()?,
         IntOp::ShiftRight => a >> count()?,

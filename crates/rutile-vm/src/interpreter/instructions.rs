@@ -169,3 +169,7 @@ pub unsafe extern "C" fn interpolate(count: usize, parts: *const Value) -> Value
 pub extern "C" fn last_match() -> Value {
     crate::frames::LastMatch::find().get()
 }
+
+pub extern "C" fn low_bits(integer: Value) -> usize {
+    integer.low_bits() as usize
+}

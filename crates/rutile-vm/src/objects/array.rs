@@ -98,6 +98,22 @@ impl RArray {
         true
     }
 
+    /// A new Array of `count` items from index `first` on.
+    ///
+    /// # Safety
+    /// It must have those. This may collect or raise a NoMemoryError.
+    #[inline]
+    pub unsafe fn stretch(self, first: usize, count: usize) -> Value {
+        // SAFETY: the caller's promise. Taking a free slot runs nothing.
+        unsafe {
+            Self::in_free_slot(count, [&self.as_slice()[first..first + count]]).unwrap_or_else(|| {
+                let copy = sys::rb_ary_new_capa(count);
+                (first..first + count).filter_map(|index| self.get(index)).for_each(|item| RArray(copy).push(item));
+                copy
+            })
+        }
+    }
+
     /// Puts another's items in the place of as many. Does nothing, and returns false, unless the Array may be written to
     /// and has those.
     #[inline]

@@ -6,6 +6,7 @@ mod class;
 mod fields;
 mod hash;
 mod id;
+mod integer;
 mod interning;
 mod matches;
 mod opaque;

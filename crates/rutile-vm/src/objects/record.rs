@@ -1,16 +1,18 @@
-//! Ranges, and instances of `Data`. Like a Struct, each keeps its members in a row.
+//! Structs, Ranges and instances of `Data`, which keep their members in a row.
 
 use crate::abi::*;
 use crate::handles::{Class, Record, Value};
 use crate::sys;
 
 impl Value {
-    /// The ends of a Range that can no longer change, and whether the second is left out.
-    pub fn range_members(self) -> Option<[Value; 3]> {
-        let is_settled = self.class() == Some(Core::Range.class()) && self.flags() & FROZEN != 0;
-        let members = (self.start() + STRUCT_EMBEDDED_ITEMS.offset as usize) as *const [Value; 3];
-        // SAFETY: a Range has three members.
-        (is_settled && self.flags() & STRUCT_EMBEDDED != 0).then(|| unsafe { members.read() })
+    /// The members of a Struct, a Data or a Range, if it keeps them in its slot.
+    #[inline]
+    pub fn members(self) -> Option<impl ExactSizeIterator<Item = Value>> {
+        let flags = self.is(BuiltinType::STRUCT).then(|| self.flags())?;
+        let count = ((flags & STRUCT_EMBEDDED) >> STRUCT_EMBEDDED.trailing_zeros()) as usize;
+        let first = move || (self.start() + STRUCT_EMBEDDED_ITEMS.offset as usize) as *const Value;
+        // SAFETY: it has that many.
+        (count > 0).then(|| (0..count).map(move |index| unsafe { first().add(index).read() }))
     }
 }
 

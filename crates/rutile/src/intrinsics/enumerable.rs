@@ -1,10 +1,11 @@
 //! Enumerable, for an Array or a Range whose `each` is the VM's own.
 
-use super::{array, range};
+use super::{array, range, slices};
 use crate::lower::intrinsic::*;
 use vm::Core;
 
 pub const ROWS: &[Row] = &[
+    framed("each_slice", 1, Framed::Unary(slices::each_slice)).given(Blocks::Literal),
     looping("each_with_index", 0, ARRAY, Sink::WithIndex),
     looping("each_with_object", 1, ARRAY, Sink::WithObject),
     looping("inject", 0, ARRAY, Sink::Inject).or_named(&["reduce"]),

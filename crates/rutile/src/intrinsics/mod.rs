@@ -23,6 +23,7 @@ mod range;
 mod regexp;
 mod scanner;
 mod set;
+mod slices;
 mod string;
 mod structs;
 mod substitutions;

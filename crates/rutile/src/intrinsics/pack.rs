@@ -38,7 +38,7 @@ fn lay_out(mut format: &[u8], mut items: &[Value], bytes: &mut [u8]) -> Option<u
     while let Some(&directive) = format.split_off_first() {
         let count = take_count(&mut format)?;
         let mut put = |width: usize, is_big_endian: bool| {
-            for item in items.split_off(..count.unwrap_or(items.len()))? {
+            for item in items.split_off(..if let Count::Of(count) = count { count } else { items.len() })? {
                 let number = item.as_fixnum()?;
                 let word =
                     if is_big_endian { (number << (64 - 8 * width)).to_be_bytes() } else { number.to_le_bytes() };
@@ -52,17 +52,17 @@ fn lay_out(mut format: &[u8], mut items: &[Value], bytes: &mut [u8]) -> Option<u
             Some(())
         };
         let is_native_big = cfg!(target_endian = "big");
-        match directive {
-            b'C' | b'c' => put(1, false)?,
-            b'n' | b'v' => put(2, directive == b'n')?,
-            b'N' | b'V' => put(4, directive == b'N')?,
-            b'S' | b's' => put(2, is_native_big)?,
-            b'L' | b'l' => put(4, is_native_big)?,
-            b'Q' | b'q' => put(8, is_native_big)?,
-            b'X' => at = at.checked_sub(count?)?,
-            b'x' => {
-                bytes.iter_mut().skip(at).take(count?).for_each(|byte| *byte = 0);
-                at += count?;
+        match (directive, count) {
+            (b'C' | b'c', _) => put(1, false)?,
+            (b'n' | b'v', _) => put(2, directive == b'n')?,
+            (b'N' | b'V', _) => put(4, directive == b'N')?,
+            (b'S' | b's', _) => put(2, is_native_big)?,
+            (b'L' | b'l', _) => put(4, is_native_big)?,
+            (b'Q' | b'q', _) => put(8, is_native_big)?,
+            (b'X', Count::Of(count)) => at = at.checked_sub(count)?,
+            (b'x', Count::Of(count)) => {
+                bytes.iter_mut().skip(at).take(count).for_each(|byte| *byte = 0);
+                at += count;
             }
             _ => return None,
         }
@@ -70,15 +70,21 @@ fn lay_out(mut format: &[u8], mut items: &[Value], bytes: &mut [u8]) -> Option<u
     Some(at)
 }
 
-/// The count that follows a directive, which for `*` is `None`.
+/// What follows a directive.
+#[derive(Clone, Copy)]
+enum Count {
+    Of(usize),
+    Star,
+}
+
 #[inline(always)]
-fn take_count(format: &mut &[u8]) -> Option<Option<usize>> {
+fn take_count(format: &mut &[u8]) -> Option<Count> {
     match format.first() {
-        Some(b'*') => format.split_off_first().map(|_| None),
+        Some(b'*') => format.split_off_first().map(|_| Count::Star),
         Some(b'0'..=b'9') => {
             let digits = format.split_off(..format.iter().take_while(|byte| byte.is_ascii_digit()).count())?;
-            str::from_utf8(digits).ok()?.parse().ok().filter(|&count| count <= COUNT_LIMIT).map(Some)
+            str::from_utf8(digits).ok()?.parse().ok().filter(|&count| count <= COUNT_LIMIT).map(Count::Of)
         }
-        _ => Some(Some(1)),
+        _ => Some(Count::Of(1)),
     }
 }

@@ -3,8 +3,8 @@
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try, require};
 use ir::{Area, FixnumOp, Reason, Test, Type, Val};
+use vm::Core;
 use vm::abi::*;
-use vm::{Core, Value};
 
 pub const ROWS: &[Row] = &[
     inline("===", 1, |b, range, number| covers(b, range, number[0])),
@@ -24,11 +24,11 @@ pub struct Ends {
 /// Declines, or bets, unless both are fixnums.
 pub fn ends(b: &mut Builder, range: Val) -> Try<Ends> {
     require(b.class_of(range)? == Core::Range.class())?;
-    let known = b.as_constant(range).and_then(Value::range_members);
-    let [first, last, exclusive] = [0, 1, 2].map(|index| match known {
-        Some(members) => b.constant(members[index]),
-        None => b.load(range.at(STRUCT_EMBEDDED_ITEMS.offset + index as i32 * WORD).within(Area::Field), Type::ANY),
-    });
+    let [first, last, exclusive] =
+        [0, 1, 2].map(|index| match b.as_frozen_constant(range).and_then(|frozen| frozen.members()?.nth(index)) {
+            Some(member) => b.folded(member),
+            None => b.load(range.at(STRUCT_EMBEDDED_ITEMS.offset + index as i32 * WORD).within(Area::Field), Type::ANY),
+        });
     for end in [first, last] {
         let is_fixnum = b.is_test(end, Type::FIXNUM);
         b.bet(is_fixnum, Reason::Class)?;

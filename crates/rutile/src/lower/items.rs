@@ -14,7 +14,10 @@ const NEVER_SHRUNK: i64 = 16;
 
 /// The length as a word.
 pub fn length(b: &mut Builder, array: Val) -> Val {
-    b.emit(Op::ArrayLength(array), Type::WORD)
+    match b.as_frozen_constant(array).and_then(Value::as_array) {
+        Some(frozen) => b.word(frozen.length()),
+        None => b.emit(Op::ArrayLength(array), Type::WORD),
+    }
 }
 
 /// The length as a fixnum.
@@ -95,9 +98,9 @@ pub fn pop(b: &mut Builder, array: Val) -> Val {
     let word = b.load(place.at(0), Type::ANY);
     let item = b.select(is_empty, nil, word);
 
-    // The VM shrinks a large one that is under a third full.
+    // The VM is left an empty one, and a large one that is under a third full, which it shrinks.
     let (is_large, one) = (b.compare_with(room, Comparison::Greater, NEVER_SHRUNK), b.word(1));
-    let (least, thrice) = (b.select(is_large, room, one), b.address_of(length.at(0).indexed(length, 2)));
+    let (least, thrice) = (b.select(is_large, room, one), b.int_with(IntOp::Mul, length, 3, Type::WORD));
     b.count(Path::InlineResize);
     b.either(
         Test::compare(thrice, Comparison::GreaterOrEqual, least),

@@ -2,6 +2,7 @@
 //! no frame, which shows in backtraces.
 
 use super::builder::Builder;
+use super::instructions::masked;
 use super::{OrGeneral, Stop, Try, call, intrinsic, need, require};
 use crate::runtime::helper;
 use crate::runtime::shortcut::{OperandKind, Question, Shortcut};
@@ -31,6 +32,12 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
         return if operator == BasicOp::Equal { test(b, site, Question::Equal) } else { call::send(b, site, None) };
     };
     let inline = need(site.info().name()).and_then(|name| intrinsic::lower_operator(b, core, name, operands));
+    if inline == Err(Stop::Decline) && core == Core::Integer {
+        match masked::lower(b) {
+            Err(Stop::Decline) => {}
+            outcome => return outcome,
+        }
+    }
     let result = match inline {
         Err(Stop::Decline) => match find_shortcut(b, site, core, operands)? {
             Some(shortcut) => {

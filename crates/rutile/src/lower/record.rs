@@ -72,6 +72,9 @@ pub fn members(b: &mut Builder, record: Val) -> Try<Val> {
 }
 
 pub fn read(b: &mut Builder, record: Val, index: u32) -> Try<Val> {
+    if let Some(value) = b.as_frozen_constant(record).and_then(|frozen| frozen.members()?.nth(index as usize)) {
+        return Ok(b.folded(value));
+    }
     let members = members(b, record)?;
     Ok(b.load(members.at(index as i32 * WORD).within(Area::Field), Type::ANY))
 }

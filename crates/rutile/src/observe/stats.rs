@@ -143,6 +143,8 @@ counters! {
         ConstantFolded "constant_folded",
         ScopedConstantFolded "scoped_constant_folded",
         HashLiteral "hash_literal",
+        FrozenFolded "frozen_folded",
+        MaskedArithmetic "masked_arithmetic",
         Switch "switch",
         InlineAllocation "inline_allocation",
         InlineResize "inline_resize",

@@ -228,6 +228,7 @@ vm_helpers! {
     rb_int_mul/2 Allocates ANY;
     rb_int_plus/2 Allocates ANY;
     rb_int_succ/1 Allocates ANY;
+    rb_ull2inum/1 Allocates ANY;
 
     rb_reg_last_match/1 Allocates ANY;
     rb_reg_match_last/1 Allocates ANY;
@@ -285,6 +286,7 @@ own_helpers! {
     instructions::intern/1 RunsRuby ANY;
     instructions::interpolate/2 RunsRuby STRING = String;
     instructions::keyword_given/2 None BOOLEAN;
+    instructions::low_bits/1 None WORD;
     instructions::push_keywords/2 Grows ARRAY;
     instructions::set_special/3 Allocates NOTHING;
     instructions::string_case_offset/3 None ANY;

@@ -48,7 +48,7 @@ impl RunningLoop {
             receiver = if recipe.delegate == Delegate::Initialize { total } else { receiver };
             // SAFETY: the caller's promise. Every native frame has room for two C frames.
             unsafe {
-                let env = [inner.value().bits(), frame.env().own_block_handler().bits(), recipe.inner_flags()];
+                let env = [inner.value().bits(), frame.env().own_block_handler().bits(), recipe.delegate.inner_flags()];
                 ec.push_bare_frame(None, receiver, env, frame.sp());
             }
         }

@@ -53,6 +53,13 @@ numbered! {
     }
 }
 
+impl Delegate {
+    /// The flags of its frame.
+    pub fn inner_flags(self) -> u64 {
+        FRAME_CFUNC | FRAME_C | ENV_LOCAL | if self == Self::Each { FRAME_LACKS_C_BLOCK } else { 0 }
+    }
+}
+
 /// The slots of an inlined loop's operand stack. While the block runs the item follows them, and then its result does.
 #[derive(Clone, Copy)]
 pub enum State {
@@ -93,11 +100,6 @@ impl Recipe {
     /// Whether the method calls another, and so has two frames.
     pub fn is_wrapped(self) -> bool {
         self.delegate != Delegate::None
-    }
-
-    /// The flags of that other method's frame.
-    pub fn inner_flags(self) -> u64 {
-        FRAME_CFUNC | FRAME_C | ENV_LOCAL | if self.delegate == Delegate::Each { FRAME_LACKS_C_BLOCK } else { 0 }
     }
 
     /// Whether the C method keeps state on the heap that we keep in the loop, where a continuation would restore it.

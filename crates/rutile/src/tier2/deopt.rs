@@ -54,20 +54,12 @@ pub unsafe fn deoptimize(
             ((code.generation, id, number), site, region.exits.is_frameless, calls, size)
         });
         let point = calls[calls.len() - 1].snapshot.point;
-        let added: usize = calls.iter().map(|frames| frames.chain.len() - 1).sum();
         observe::deoptimized(site, point.reason);
-        for (index, frames) in calls.iter_mut().enumerate() {
-            match (is_frameless, index) {
-                (false, _) => root.inner(frames.real).forget_virtual_frames(),
-                (true, 0) => frames.adopt_root(),
-                (true, _) => (frames.root, frames.base) = (ec.frame(), ec.frame().sp()),
-            }
-            frames.complete(if is_frameless { 1 } else { frames.real });
-        }
+        let added = if is_frameless { complete_frameless(&mut calls) } else { calls[0].complete_inlined() };
         calls.iter().for_each(|frames| frames.restore_objects());
         (*registers).drop_frame(size);
         count(ec, exit, point.reason);
-        (point, added - usize::from(is_frameless))
+        (point, added)
     }
 }
 
@@ -80,8 +72,33 @@ fn chain_of(activations: &[Activation], point: Point) -> Vec<Activation> {
     chain
 }
 
+/// Writes the frames of each call on top of those of the one before. Returns how many there are above the root.
+unsafe fn complete_frameless(calls: &mut [RegionFrames]) -> usize {
+    // SAFETY: the caller's promise is that these are the calls that are waiting, from the outermost.
+    unsafe {
+        calls[0].adopt_root();
+        calls[0].complete(1);
+        for frames in &mut calls[1..] {
+            (frames.root, frames.base) = (frames.ec.frame(), frames.ec.frame().sp());
+            frames.complete(1);
+        }
+    }
+    calls.iter().map(|frames| frames.chain.len() - 1).sum::<usize>() - 1
+}
+
 impl RegionFrames {
-    /// The outermost call of a frameless region has the root as its member, so that frame is not pushed again.
+    /// Returns how many frames there are above the root.
+    unsafe fn complete_inlined(&self) -> usize {
+        // SAFETY: the VM has the frames up to that one.
+        unsafe {
+            self.root.inner(self.real).forget_virtual_frames();
+            self.complete(self.real);
+        }
+        self.chain.len() - 1
+    }
+
+    /// The outermost call of a frameless region has the root as its member, so that frame is not pushed again. Depths then
+    /// count from the root's caller.
     unsafe fn adopt_root(&mut self) {
         let member = self.chain[1];
         // SAFETY: the root's locals end where its environment starts. A snapshot leaves out those that are nil.

@@ -16,6 +16,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 pub const ROWS: Theme = Theme {
+    definitions: &["FIXED = [1, 2.5, :a]`.freeze .freeze .dup`"],
     statements: &[
         "show([`whole` ** `2 3 n%4`, `whole`.succ, `whole`.pred, -`whole`, `whole`.abs, `whole` === `factor`, `whole` <=> `factor`])",
         "show([`whole`.zero?, `whole`.odd?, `whole`.even?, ~`whole`, `whole`[`n 1`], `whole`.to_s, `whole`.to_f, i.`+ - * / %`(b)])",
@@ -23,6 +24,10 @@ pub const ROWS: Theme = Theme {
         "show([`range`.include?(`whole`), `range`.cover?(`whole`), `range` === `whole`, `items`.max, `items`.min])",
         "show([`items`.pack(`\"N*\" \"xnX\" \"C2\" \"q\"`), v.dup.then { |e| e[`0..1 1...3 -2..-1`] = [a, b]; e[n, 1] = [i]; e }])",
         "show(($data ||= Data.define(:a, :b)).new(`a,b a,b b:,a: a`).then { |e| tick; [e.a, e, e.frozen?] })",
+        "show([(`whole` * 0x3fff_ffff_ffff_fff1 + 7) & `0xffff 0xffff_ffff_ffff_ffff`, (a ^ (`whole` << `61 63 n`)) & 0xff_ffff_ffff])",
+        "show(`items`.each_slice(`1 2 n`) { |`e e,f *e`| tick; y = e })",
+        "show([FIXED[1], FIXED[n], (1..9).cover?(n)])",
+        "show(($pair ||= Struct.new(:a, :b)).then { |e| [{ e.new(a, 1) => 1 }[e.new(`a b`, 1)], e.new(a, x) == e.new(b, x)] })",
         "show([`fraction` % `factor`, `fraction`.abs ** `2 0.5 n`, `fraction` === `real`, `fraction` <= `real`, `fraction` >= `real`])",
         "show([-`fraction`, `fraction`.negative?, `fraction`.positive?, `fraction`.zero?, `fraction`.abs, `fraction` == `real`])",
         "show([`fraction`.to_i, `fraction`.truncate, `fraction`.floor, `fraction`.ceil, `fraction`.round])",

@@ -20,9 +20,9 @@ use vm::Pc;
 const PARENTHESES: [&str; 2] = ["(", ")"];
 const FIXNUM_OPS: [FixnumOp; 3] = [FixnumOp::Add, FixnumOp::Sub, FixnumOp::Mul];
 const FLOAT_OPS: [FloatOp; 6] = [FloatOp::Add, FloatOp::Sub, FloatOp::Mul, FloatOp::Div, FloatOp::And, FloatOp::Xor];
-const INT_OPS: [IntOp; 9] = {
+const INT_OPS: [IntOp; 10] = {
     use IntOp::*;
-    [Add, Sub, And, Or, Xor, ShiftLeft, ShiftRight, Divide, Modulo]
+    [Add, Sub, Mul, And, Or, Xor, ShiftLeft, ShiftRight, Divide, Modulo]
 };
 const SAFEPOINT: Safepoint = Safepoint { pc: Pc(0), stored: 0 };
 

@@ -34,7 +34,7 @@ impl Builder<'_> {
     }
 
     /// The innermost frame that could handle an exception now, and how much of its stack its handlers keep.
-    pub(super) fn innermost_handler(&self) -> Option<(u8, usize)> {
+    pub fn innermost_handler(&self) -> Option<(u8, usize)> {
         let level = self.frame.level();
         (0..=level).rev().find_map(|depth| {
             // Of the VM's own iterators only `loop` has a handler, which lets all but StopIteration pass.

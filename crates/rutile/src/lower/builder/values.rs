@@ -2,6 +2,7 @@
 
 use super::Builder;
 use crate::lower::{Try, require};
+use crate::observe::stats::Path;
 use crate::runtime::helper::Helper;
 use ir::{Address, Base, Callee, Comparison, Constant, Effect, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use vm::Value;
@@ -20,6 +21,17 @@ impl Builder<'_> {
             Some(Constant::Value(constant)) => Some(constant.open()),
             _ => self.type_of(value).only_value(),
         }
+    }
+
+    /// The object that `value` is sure to be, if that is frozen and the code is worth specializing for what it holds.
+    pub fn as_frozen_constant(&self, value: Val) -> Option<Value> {
+        self.as_constant(value).filter(|it| self.can_inline() && it.is_heap() && it.flags() & FROZEN != 0)
+    }
+
+    /// What has been read from a frozen constant.
+    pub fn folded(&mut self, part: Value) -> Val {
+        self.count(Path::FrozenFolded);
+        self.constant(part)
     }
 
     pub fn word(&mut self, word: impl TryInto<i64>) -> Val {

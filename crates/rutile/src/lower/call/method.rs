@@ -3,13 +3,14 @@
 use super::site::CallSite;
 use super::{block, builtin, c_method, ruby, template};
 use crate::lower::builder::Builder;
+use crate::lower::instructions::masked;
 use crate::lower::{OrGeneral, Stop, Try, intrinsic, ivar, need, record, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Base, Op, Slot, Type, Val, Width};
 use vm::abi::*;
 use vm::sys::symbol;
-use vm::{CallData, Class, Id, Method, MethodBody, Visibility};
+use vm::{CallData, Class, Core, Id, Method, MethodBody, Visibility};
 
 /// Calls `name` on the site's receiver, which is known to be of `class`.
 pub fn call_named(b: &mut Builder, site: CallSite, class: Class, name: Id) -> Try {
@@ -53,18 +54,20 @@ pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
         MethodBody::Ruby(iseq) if iseq.has_builtin_attribute(BUILTIN_SINGLE_LEAF) => {
             builtin::prepare_leaf(b, &site, iseq)?;
             inline(b, &site, original)
-                .or_general(|| frameless(b, &site, |b, receiver, []| builtin::call_leaf(b, iseq, receiver)))
+                .or_general(|| accessor(b, &site, |b, receiver, []| builtin::call_leaf(b, iseq, receiver)))
         }
         MethodBody::Ruby(iseq) => inline(b, &site, method).or_general(|| ruby::call_method(b, site, method, iseq)),
         MethodBody::C(function) if function.address == symbol::rb_data_s_new.address() => {
             new_data(b, &site).or_general(|| c_method::call(b, site, method, function))
         }
-        MethodBody::C(function) => inline(b, &site, method).or_general(|| c_method::call(b, site, method, function)),
-        MethodBody::Reader(name) => frameless(b, &site, |b, object, []| read_attribute(b, object, name)),
-        MethodBody::Writer(name) => frameless(b, &site, |b, object, [value]| write_attribute(b, object, name, value)),
-        MethodBody::StructReader(index) => frameless(b, &site, |b, object, []| record::read(b, object, index)),
+        MethodBody::C(function) => inline(b, &site, method)
+            .or_general(|| require(method.owner() == Some(Core::Integer.class())).and_then(|()| masked::lower(b)))
+            .or_general(|| c_method::call(b, site, method, function)),
+        MethodBody::Reader(name) => accessor(b, &site, |b, object, []| read_attribute(b, object, name)),
+        MethodBody::Writer(name) => accessor(b, &site, |b, object, [value]| write_attribute(b, object, name, value)),
+        MethodBody::StructReader(index) => accessor(b, &site, |b, object, []| record::read(b, object, index)),
         MethodBody::StructWriter(index) => {
-            frameless(b, &site, |b, object, [value]| record::write(b, object, index, value))
+            accessor(b, &site, |b, object, [value]| record::write(b, object, index, value))
         }
         MethodBody::Alias(original) => {
             b.oracle.keep(original.value());
@@ -101,7 +104,7 @@ fn new_data(b: &mut Builder, site: &CallSite) -> Try {
 }
 
 /// Lowers a call of an accessor of `N` arguments, which ignores any block.
-fn frameless<const N: usize>(
+fn accessor<const N: usize>(
     b: &mut Builder,
     site: &CallSite,
     lower: impl FnOnce(&mut Builder, Val, [Val; N]) -> Try<Val>,

@@ -59,7 +59,7 @@ pub fn enter(b: &mut Builder, site: &CallSite, method: Method, iteration: &Itera
     iteration.row.count_inlined();
     b.discard(site.operands);
     let looper = if recipe.delegate == Delegate::Initialize { total } else { site.receiver() };
-    let inner = iteration.inner.map(|inner| (inner, looper, recipe.inner_flags()));
+    let inner = iteration.inner.map(|inner| (inner, looper, recipe.delegate.inner_flags()));
     for (method, receiver, flags) in
         [(method, site.receiver(), FRAME_CFUNC | FRAME_C | ENV_LOCAL)].into_iter().chain(inner)
     {

@@ -22,7 +22,7 @@ pub fn get_path(b: &mut Builder, cache: ConstantCache) -> Try {
     Ok(())
 }
 
-fn fold(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
+pub(super) fn fold(b: &mut Builder, cache: ConstantCache) -> Try<Val> {
     require(cache.is_universal(!b.oracle.is_single_ractor()))?;
     cached_value(b, cache).inspect(|_| b.count(Path::ConstantFolded))
 }

@@ -21,6 +21,9 @@ fn field_address(b: &mut Builder, object: Val, shape: Shape, index: u16) -> Addr
 
 /// Declines unless `object` is a plain object or a module, with slots.
 pub fn read(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
+    if let Some(value) = b.as_frozen_constant(object).and_then(|frozen| frozen.field(frozen.shape()?, name)) {
+        return Ok(b.folded(value));
+    }
     read_from_object(b, object, name).or_general(|| read_from_module(b, object, name))
 }
 

@@ -7,6 +7,7 @@ pub mod hash;
 pub mod ivar;
 pub mod literal;
 pub mod locals;
+pub mod masked;
 mod stack;
 
 use control::TakenIf;

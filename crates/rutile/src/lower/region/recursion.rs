@@ -114,6 +114,8 @@ impl RegionMode {
     pub(super) fn recur(&self, b: &mut Builder, callee: Member, arguments: &[Val], operands: usize) -> Try {
         let (iseq, params) = (callee.1, callee.1.params());
         require(iseq.kind() == IseqKind::Method && can_be_virtual(b, iseq, Pc::START))?;
+        // A NoMemoryError would drop the waiting call without running its clauses.
+        require(b.innermost_handler().is_none())?;
         require(params.size == params.lead && params.lead <= Frameless::PARAMS && arguments.len() == 1 + params.lead)?;
         let members = self.state().plans.callees.0.clone();
         let total = || members.iter().chain([&callee]).map(|&member| size(b, member)).sum::<usize>();

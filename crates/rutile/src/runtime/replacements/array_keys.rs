@@ -1,4 +1,4 @@
-//! Hashing an Array that is a key, without calling `hash` and without the VM's record of recursion.
+//! Hashing an Array, a Struct or a Data that is a key, without calling `hash` and without the VM's record of recursion.
 
 use std::sync::LazyLock;
 
@@ -10,6 +10,7 @@ pub static ARRAY_KEYS: Replacement = Replacement::new("array-keys", LINKS, check
 links! {
     statics { rb_obj_hash }
     fn rb_ary_hash_values(count: usize, items: *const Value) -> Value;
+    fn rb_struct_hash(record: Value) -> Value;
     fn obj_any_hash(key: Value) -> i64 = hash, in [
         rb_any_hash rb_hash ar_force_convert_table ar_insert ar_lookup ar_update rb_hash_stlike_delete
     ];
@@ -27,8 +28,11 @@ fn hash_method(key: Value) -> Option<Method> {
 
 /// Whether the VM hashes it by its id, and calls nothing.
 fn is_hashed_by_id(key: Value) -> bool {
-    hash_method(key)
-        .is_some_and(|it| matches!(it.body(), MethodBody::C(function) if function.address == original::rb_obj_hash()))
+    hash_method(key).is_some_and(|method| runs(method, original::rb_obj_hash()))
+}
+
+fn runs(method: Method, address: usize) -> bool {
+    matches!(method.body(), MethodBody::C(function) if function.address == address)
 }
 
 /// The function is static, so it is seen to take and to give what we think.
@@ -40,24 +44,41 @@ unsafe fn check() -> Result<(), String> {
     if works { Ok(()) } else { Err("Integer#hash".into()) }
 }
 
-/// Whether it is an Array that does not hold itself, and that is hashed without Ruby code.
-fn is_plain_array(key: Value, depth: usize) -> bool {
-    let is_plain = |item: Value| match item.as_array() {
+/// Whether it does not hold itself, and is hashed without Ruby code.
+fn is_plain(item: Value, depth: usize) -> bool {
+    match item.as_array() {
         Some(_) => depth > 1 && is_plain_array(item, depth - 1),
         None => !item.is_heap() || item.is_symbol() || item.byte_count().is_some() || is_hashed_by_id(item),
-    };
+    }
+}
+
+fn is_plain_array(key: Value, depth: usize) -> bool {
+    let is_arrays =
+        |method: Method| method.owner() == Some(Core::Array.class()) && matches!(method.body(), MethodBody::C(_));
     key.as_array().is_some_and(|array| {
-        key.class() == Some(Core::Array.class()) && array.length() <= LONGEST && array.items().all(is_plain)
+        key.class() == Some(Core::Array.class())
+            && array.length() <= LONGEST
+            && hash_method(key).is_some_and(is_arrays)
+            && array.items().all(|item| is_plain(item, depth))
+    })
+}
+
+/// The hash of its class goes into its own.
+fn is_plain_record(key: Value) -> bool {
+    key.members().is_some_and(|mut members| {
+        hash_method(key).is_some_and(|method| runs(method, link::rb_struct_hash.symbol.address()))
+            && is_hashed_by_id(key.real_class().value())
+            && members.all(|member| is_plain(member, DEPTH))
     })
 }
 
 unsafe extern "C" fn hash(key: Value) -> i64 {
     let is_unseen = || Ec::of_sole_ractor().is_some_and(|ec| !ec.has_hooks()) && vm::is_outside_guarded_call(*HASH);
-    let is_arrays =
-        |method: Method| method.owner() == Some(Core::Array.class()) && matches!(method.body(), MethodBody::C(_));
-    let Some(array) =
-        key.as_array().filter(|_| is_unseen() && hash_method(key).is_some_and(is_arrays) && is_plain_array(key, DEPTH))
-    else {
+    if key.members().is_some() && is_unseen() && is_plain_record(key) {
+        // SAFETY: it is what the method would be called on.
+        return unsafe { original::rb_struct_hash(key) }.as_fixnum().unwrap_or(0);
+    }
+    let Some(array) = key.as_array().filter(|_| is_unseen() && is_plain_array(key, DEPTH)) else {
         // SAFETY: it is the VM's own argument.
         return unsafe { original::obj_any_hash(key) };
     };

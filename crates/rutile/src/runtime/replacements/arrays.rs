@@ -1,4 +1,4 @@
-//! Making, growing and comparing small Arrays.
+//! Making, growing and comparing small Arrays, and comparing Structs and instances of Data.
 
 use std::ffi::c_long;
 
@@ -18,6 +18,8 @@ links! {
     fn rb_ary_store(array: RArray, index: c_long, item: Value) = store;
     fn rb_ary_equal(array: RArray, other: Value) -> Value = equal;
     fn rb_ary_eql(array: RArray, other: Value) -> Value = strictly_equal;
+    fn rb_struct_equal(record: Value, other: Value) -> Value = records_equal;
+    fn rb_struct_eql(record: Value, other: Value) -> Value = records_strictly_equal;
 }
 
 /// If a comparison is left to the original after all, that goes over the same items again.
@@ -71,16 +73,30 @@ unsafe extern "C" fn store(array: RArray, index: c_long, item: Value) {
     }
 }
 
-/// Compares two Arrays without the VM's guard against recursion. `None` if a pair of items needs a call of a method.
-/// `compare` is the VM's own way to do without that call. It may collect.
 #[inline(always)]
 fn compare_plainly(array: RArray, other: Value, compare: impl Fn(Value, Value) -> Value) -> Option<Value> {
     let other =
         other.as_array().filter(|other| other.length() == array.length() && array.length() <= COMPARED_LIMIT)?;
-    let mut verdicts = array.items().zip(other.items()).filter(|(a, b)| a != b).map(|(a, b)| compare(a, b));
+    compare_pairs(array.items().zip(other.items()), compare)
+}
+
+#[inline(always)]
+fn compare_records(record: Value, other: Value, compare: impl Fn(Value, Value) -> Value) -> Option<Value> {
+    (record.class() == other.class()).then_some(())?;
+    compare_pairs(record.members()?.zip(other.members()?), compare)
+}
+
+/// Compares without the VM's guard against recursion. `None` if a pair needs a call of a method. `compare` is the VM's own
+/// way to do without that call. It may collect.
+#[inline(always)]
+fn compare_pairs(
+    pairs: impl Iterator<Item = (Value, Value)>,
+    compare: impl Fn(Value, Value) -> Value,
+) -> Option<Value> {
+    let mut verdicts = pairs.filter(|(a, b)| a != b).map(|(a, b)| compare(a, b));
     match verdicts.find(|&verdict| verdict != Value::TRUE) {
         None => Some(Value::TRUE),
-        // The guard makes two Arrays equal while they are being compared.
+        // The guard makes two objects equal while they are being compared.
         Some(Value::FALSE) => vm::is_outside_guarded_call(sys::rb_frame_this_func()?).then_some(Value::FALSE),
         Some(_) => None,
     }
@@ -99,5 +115,21 @@ unsafe extern "C" fn strictly_equal(array: RArray, other: Value) -> Value {
     unsafe {
         compare_plainly(array, other, |a, b| original::rb_eql_opt(a, b))
             .unwrap_or_else(|| original::rb_ary_eql(array, other))
+    }
+}
+
+unsafe extern "C" fn records_equal(record: Value, other: Value) -> Value {
+    // SAFETY: these are the VM's own arguments.
+    unsafe {
+        compare_records(record, other, |a, b| sys::rb_equal_opt(a, b))
+            .unwrap_or_else(|| original::rb_struct_equal(record, other))
+    }
+}
+
+unsafe extern "C" fn records_strictly_equal(record: Value, other: Value) -> Value {
+    // SAFETY: these are the VM's own arguments.
+    unsafe {
+        compare_records(record, other, |a, b| original::rb_eql_opt(a, b))
+            .unwrap_or_else(|| original::rb_struct_eql(record, other))
     }
 }
