@@ -59,35 +59,35 @@ struct Operands {
 }
 
 impl Operands {
-    /// `None` where the VM would convert an argument, or has ways of its own.
+    /// Tells the keywords and the splat from the rest. `None` where the VM would convert an argument, or has ways of its own.
     #[inline(always)]
-    unsafe fn read(first: *mut Value, passing: Passing) -> Option<Self> {
-        let mut read = Self { first, count: passing.argc, splat: None, keywords: None };
+    unsafe fn sort_out(&mut self, passing: &Passing) -> Option<()> {
+        let first = self.first;
         // SAFETY: the caller's promise is that the arguments start at `first`, after the receiver.
         unsafe {
             if passing.keywords != 0 {
-                read.count -= sys::rb_get_cikw_keyword_len(passing.keywords) as usize;
-                read.keywords = Some(PassedKeywords::Named(passing.keywords, first.add(read.count)));
-                return (!passing.has(SPLATS)).then_some(read);
+                self.count -= sys::rb_get_cikw_keyword_len(passing.keywords) as usize;
+                self.keywords = Some(PassedKeywords::Named(passing.keywords, first.add(self.count)));
+                return (!passing.has(SPLATS)).then_some(());
             }
             if passing.has(CallFlags::KEYWORD_SPLAT) {
-                read.count -= 1;
-                read.splat_keywords(first.add(read.count).read(), passing.has(CallFlags::OWN_KEYWORD_SPLAT))?;
+                self.count -= 1;
+                self.splat_keywords(first.add(self.count).read(), passing.has(CallFlags::OWN_KEYWORD_SPLAT))?;
             }
             if passing.has(CallFlags::SPLAT) {
-                read.count -= 1;
-                let splat = first.add(read.count).read().as_array().filter(|splat| splat.length() <= SPLAT_LIMIT)?;
+                self.count -= 1;
+                let splat = first.add(self.count).read().as_array().filter(|splat| splat.length() <= SPLAT_LIMIT)?;
                 let item = splat.get(splat.length().wrapping_sub(1));
-                let last = item.unwrap_or_else(|| first.add(read.count).sub(1).read());
+                let last = item.unwrap_or_else(|| first.add(self.count).sub(1).read());
                 if last.is_marked_as_keywords() {
                     // What becomes of one that is empty, or that comes before an empty splat, depends on the callee.
                     item.filter(|_| !passing.has(CallFlags::KEYWORD_SPLAT) && !last.is_no_keywords())?;
-                    read.splat_keywords(last, false)?;
+                    self.splat_keywords(last, false)?;
                 }
-                read.splat = Some((splat, 0..splat.length() - usize::from(last.is_marked_as_keywords())));
+                self.splat = Some((splat, 0..splat.length() - usize::from(last.is_marked_as_keywords())));
             }
         }
-        Some(read)
+        Some(())
     }
 
     #[inline(always)]
@@ -142,7 +142,8 @@ impl DynamicCall {
     /// The contract is that of `CallData::dispatch`, and the frame must be running natively.
     #[inline(never)]
     pub unsafe fn start(&self, ec: Ec, frame: ControlFrame, site: CallData) -> Option<Value> {
-        let Self { mut name, superclass, mut passing, description, block } = *self;
+        // A copy of a whole structure would wait for the narrower stores that have just made it.
+        let (Self { mut name, superclass, description, block, .. }, passing) = (*self, &self.passing);
         // SAFETY: the caller's promise.
         unsafe {
             let operands = frame.sp().sub(passing.argc + 1);
@@ -153,11 +154,12 @@ impl DynamicCall {
             if callee.has(Trait::Forwards) {
                 return callee.start_forwarding(ec, description?, block).inspect(|_| site.bypass());
             }
-            let (mut given, has_splat) = (Operands::read(operands.add(1), passing)?, passing.has(SPLATS));
+            let mut given = Operands { first: operands.add(1), count: passing.argc, splat: None, keywords: None };
+            let (has_splat, mut flags) = (passing.has(SPLATS), passing.flags);
+            given.sort_out(passing)?;
             if let (Action::Send, None) = (callee.action(), superclass) {
                 name = name_of(given.shift()?)?;
-                (callee, passing.flags) =
-                    (Resolved::recall(class, name)?, passing.flags | u64::from(CallFlags::FUNCTION.0));
+                (callee, flags) = (Resolved::recall(class, name)?, flags | u64::from(CallFlags::FUNCTION.0));
             }
             // The VM's reason for a missing method says more of a `super`, or of what `...` stands for.
             let is_written = superclass.is_none() && !passing.has(CallFlags::FORWARDING);
@@ -174,7 +176,7 @@ impl DynamicCall {
                 given.settle(frame, first.add(missing.is_some().into()));
                 if let Some(symbol) = missing {
                     first.write(symbol);
-                    ec.set(EC_MISSING_REASON, passing.missing_reason());
+                    ec.set(EC_MISSING_REASON, Passing { flags, ..*passing }.missing_reason());
                 }
             };
             if let Some(keywords) = given.keywords {

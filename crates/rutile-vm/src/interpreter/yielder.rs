@@ -126,8 +126,10 @@ impl Yielder {
         unsafe { self.call_with(&pair) }
     }
 
+    /// # Safety
+    /// As for `call`. The arguments are copied before any Ruby code runs.
     #[inline(always)]
-    unsafe fn call_with(self, arguments: &[Value]) -> Value {
+    pub unsafe fn call_with(self, arguments: &[Value]) -> Value {
         // SAFETY: the caller's promise.
         unsafe {
             if let Some(block) = self.literal

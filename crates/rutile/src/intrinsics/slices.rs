@@ -7,6 +7,8 @@ use crate::runtime::recipes::Delegate;
 use vm::interpreter::Yielder;
 use vm::{Core, Ec, Id, Method, MethodBody, RArray, Value, sys};
 
+const SPREAD_LIMIT: usize = 16;
+
 /// Array's `each`, unless the C method would run any other code to get the items or their number.
 fn plain_each(receiver: Value) -> Option<Method> {
     static NAMES: LazyLock<[Id; 3]> = LazyLock::new(|| ["each", "size", "respond_to?"].map(Id::named));
@@ -30,12 +32,18 @@ pub unsafe extern "C" fn each_slice(receiver: Value, size: Value, original: Unar
         return original(receiver, size);
     };
     let (block, mut first) = (Yielder::given(ec), 0);
+    // Such a block would only take the slice apart.
+    let is_spread = (2..=SPREAD_LIMIT).contains(&count) && block.takes_two_plainly();
     // SAFETY: the caller's promise. Every native frame has room for two C frames, and each stretch is within the Array.
     unsafe {
         let env = [each.value().bits(), ec.frame().env().own_block_handler().bits(), Delegate::Each.inner_flags()];
         ec.push_bare_frame(None, receiver, env, ec.frame().sp());
         while first + count <= array.length() {
-            block.call(array.stretch(first, count));
+            if is_spread {
+                block.call_with(&array.as_slice()[first..first + count])
+            } else {
+                block.call(array.stretch(first, count))
+            };
             first += count;
         }
         let rest = (first < array.length()).then(|| array.stretch(first, array.length() - first));
