@@ -183,15 +183,16 @@ impl ControlFrame {
         unsafe { Self::at(self.address() - CFP_SIZE as usize).unwrap_unchecked() }
     }
 
-    /// The next frame down. This panics for the dummy frame that a thread or a fiber starts with.
+    /// The next frame down. This panics for a dummy, which may be the last.
     #[inline]
     pub fn caller(self) -> Self {
         assert!(!self.is_dummy());
         self.below()
     }
 
+    /// A thread or a fiber starts with such a frame, and `load` has one while it reads a file.
     #[inline]
-    pub(super) fn is_dummy(self) -> bool {
+    pub fn is_dummy(self) -> bool {
         self.env().kind() == FRAME_DUMMY
     }
 

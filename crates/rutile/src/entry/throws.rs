@@ -45,6 +45,9 @@ impl Station {
             if self.native_frame().is_some() {
                 return true;
             }
+            if self.frame.is_dummy() {
+                break;
+            }
             self.frame = self.frame.caller();
         }
         false
