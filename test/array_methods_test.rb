@@ -48,6 +48,7 @@ class ArrayMethodsTest < RutileTest
         show { [pairs(list, size), kept(list, size)] }
       end
       show { [kept([*1..9], 2, &:pop), kept([*1..9], 2) { it << 0 if it.size < 12 }, kept([*1..9], 4, &:clear)] }
+      show { seen = []; [*1..5].each_slice(2) { |slice = nil| seen << slice }; seen }
       show { [1, 2, 3].each_slice(2) { p caller(0, 4) } }
       show { [1, 2, 3].each_slice(2) { |a, b| break a + b } }
       show { [1, 2, 3].each_slice(2) { |a, b| a + b } }

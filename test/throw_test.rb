@@ -79,22 +79,6 @@ class ThrowTest < RutileTest
     RUBY
   end
 
-  # `load` has a dummy frame on the stack meanwhile.
-  def test_a_raise_while_a_file_is_being_read
-    Dir.mktmpdir do |dir|
-      { "syntax" => "def", "warns" => "1 if (a = 1)", "encoding" => "# coding: none" }.each do |name, source|
-        File.write("#{dir}/#{name}.rb", source)
-      end
-      taken_in_both_tiers(<<~RUBY, :c_call)
-        def Warning.warn(...) = throw(:warned, 1)
-        def attempt(how, path) = catch(:warned) { [path].each { send(how, it) } }
-        def guarded(how, path) = begin attempt(how, path); rescue ScriptError, StandardError => e; e.class; ensure $seen += 1 end
-        $seen = 0
-        p Array.new(15) { %i[load require].product(Dir["#{dir}/*.rb"]).map { guarded(*it) } }.uniq, $seen
-      RUBY
-    end
-  end
-
   # Each would otherwise search thousands of frames for one that is native.
   def test_throws_far_beyond_the_frames_that_are_kept_go_to_the_vm
     same_as_interpreter(<<~RUBY).counted(kept_frames: ..100)

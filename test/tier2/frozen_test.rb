@@ -2,7 +2,7 @@
 
 require "test_helper"
 
-# What a frozen constant holds is a constant too.
+# The members and instance variables of a frozen constant are constants too.
 class Tier2FrozenTest < RutileTest
   CONSTANTS = <<~RUBY
     class Limits; attr_reader :most, :unset; def initialize = @most = 9; end
@@ -12,11 +12,18 @@ class Tier2FrozenTest < RutileTest
   RUBY
 
   def test_parts_are_folded_and_survive_compaction
-    optimized(<<~RUBY).counted(frozen_folded: 9..)
+    optimized(<<~RUBY).counted(frozen_folded: 5..)
       #{CONSTANTS}[LIST, TABLE, LIMITS, POINT].each(&:freeze)
       show { Array.new(40) { read(it) }.uniq }
       LIST[1] << 7; TABLE[2] << "c"
       GC.verify_compaction_references(expand_heap: true, toward: :empty)
+      show { read(1) }
+    RUBY
+  end
+
+  def test_an_array_that_is_frozen_while_it_is_filled_still_changes
+    optimized(<<~RUBY)
+      #{CONSTANTS}LIST.fill { LIST.freeze; 40.times { read(it) }; 7 }
       show { read(1) }
     RUBY
   end

@@ -16,7 +16,7 @@ pub trait MacroAssembler: Sized {
     const VOLATILE_VALUES: usize;
     /// Words of the entry frame that are free for the entry routine's own use.
     const ENTRY_WORDS: [Pointer; 2];
-    /// The first of nine more, in a row.
+    /// The first of ten more, in a row.
     const ENTRY_RECORD: Pointer;
     /// The stack pointer, from `EntryFrame`, as the native frame that the entry routine calls starts.
     const OUTERMOST_FRAME: i32;

@@ -15,7 +15,7 @@ const PRESERVED: [Reg; 5] = [STACK, EC, FRAME, R14, R15];
 /// Where the spill slots end and start, from `rbp`.
 pub const SPILL_END: i32 = -8 * PRESERVED.len() as i32 - 8;
 pub const SPILL_START: i32 = SPILL_END - 8 * SPILL_SLOTS as i32;
-/// Where the record starts. With a word of padding, it keeps the stack aligned.
+/// Where the record starts. Its even number of words keeps the stack aligned.
 pub const RECORD: i32 = SPILL_START - 8 - 10 * 8;
 /// Where `rsp` is, from `rbp`, in the native frame that the entry routine called.
 pub const OUTERMOST_FRAME: i32 = RECORD - 8;

@@ -8,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::abi::*;
-use crate::handles::{ControlFrame, Ec, Env, Iseq, Pc, Record, Tag, Value};
+use crate::handles::{ControlFrame, Ec, Env, Field, Iseq, Pc, Record, Tag, Value};
 use crate::state::is_multi_ractor;
 use crate::sys;
 
@@ -46,7 +46,9 @@ impl TagLayout {
 pub struct EntryTag(Tag);
 
 impl EntryTag {
-    /// In `TAG_RESULT`, beside the address of the outermost frame.
+    /// A word of ours, just past the VM's tag. It has the address of the outermost frame.
+    pub const OUTERMOST: Field<Tag, usize> = Field::at(TAG_LOCKS.offset + 4);
+    /// A bit beside that address.
     pub const IS_DIRECT: usize = 1;
 
     fn of(tag: Tag) -> Option<Self> {
@@ -57,12 +59,12 @@ impl EntryTag {
     #[inline]
     pub fn outermost(self) -> ControlFrame {
         // SAFETY: the entry routine has put that frame there.
-        unsafe { ControlFrame::at(self.0.get(TAG_RESULT) & !Self::IS_DIRECT).unwrap_unchecked() }
+        unsafe { ControlFrame::at(self.0.get(Self::OUTERMOST) & !Self::IS_DIRECT).unwrap_unchecked() }
     }
 
     #[inline]
     pub fn is_direct(self) -> bool {
-        self.0.get(TAG_RESULT) & Self::IS_DIRECT != 0
+        self.0.get(Self::OUTERMOST) & Self::IS_DIRECT != 0
     }
 
     /// The address of the entry frame.

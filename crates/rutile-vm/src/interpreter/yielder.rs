@@ -101,13 +101,11 @@ impl Yielder {
         Self { ec, literal: ec.frame().env().block_handler().as_literal() }
     }
 
-    /// Whether the block has at least two parameters, and only leading ones.
+    /// How many parameters the block has, if they are all leading ones.
     #[inline]
-    pub fn takes_two_plainly(self) -> bool {
-        self.literal.map(Captured::iseq).is_some_and(|iseq| {
-            let block = iseq.start().map_or_else(|| iseq.as_plain_block(), |start| start.as_plain_block());
-            block.is_some_and(|block| block.arity >= 2)
-        })
+    pub fn plain_arity(self) -> Option<u8> {
+        let iseq = self.literal?.iseq();
+        iseq.start().map_or_else(|| iseq.as_plain_block(), |start| start.as_plain_block()).map(|block| block.arity)
     }
 
     /// # Safety

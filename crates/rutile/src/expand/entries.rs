@@ -58,7 +58,7 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
     masm.compute(Sub, limit, T0);
     if let Some((layout, landing)) = tags {
         masm.address_of(T1, frame.at(if caller == Caller::Direct { EntryTag::IS_DIRECT as i32 } else { 0 }));
-        masm.store(Word, tag(TAG_RESULT.offset), T1);
+        masm.store(Word, tag(EntryTag::OUTERMOST.offset), T1);
         if layout.has_shadow_word {
             masm.store_immediate(Word, tag(TAG_STACK_POINTER.offset), 0);
         }
@@ -88,6 +88,7 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
 fn push_tag(masm: &mut Masm, landing: usize) {
     const { assert!(TAG_LOCKS.offset == TAG_STATE.offset + 4) };
     masm.store_immediate(Word, tag(TAG_NAME.offset), QUNDEF as i32);
+    masm.store_immediate(Word, tag(TAG_RESULT.offset), QNIL as i32);
     masm.store(Word, tag(TAG_FRAME_POINTER.offset), EntryFrame);
     masm.mov_immediate(T1, landing as i64);
     masm.store(Word, tag(TAG_LANDING.offset), T1);
@@ -249,7 +250,7 @@ fn find_innermost_native_frame(masm: &mut Masm) {
     masm.load(Word, Frame, Context.at(EC_CFP.offset));
     masm.bind(look);
     masm.address_of(T1, Frame.at(WORD));
-    masm.compare(T1, tag(TAG_RESULT.offset));
+    masm.compare(T1, tag(EntryTag::OUTERMOST.offset));
     masm.jump_if(AboveOrEqual, outermost);
     // In a C method's frame, that word may be left over from another.
     masm.compare_immediate(Word, Frame.at(CFP_PC.offset), 0);

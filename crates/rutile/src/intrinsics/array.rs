@@ -85,11 +85,6 @@ fn is_empty(b: &mut Builder, array: Val) -> Val {
 
 fn get(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
     require(b.exact_type(index)? == Type::FIXNUM)?;
-    let known =
-        b.as_frozen_constant(array).and_then(Value::as_array).zip(b.as_constant(index).and_then(Value::as_fixnum));
-    if let Some(item) = known.and_then(|(frozen, index)| frozen.get(index.try_into().ok()?)) {
-        return Ok(b.folded(item));
-    }
     let within = place_of(b, array, index).map(|address| b.load(address, Type::ANY));
     let item = within.or_general(|| {
         let index = b.untag(index);

@@ -24,6 +24,8 @@ fn plain_each(receiver: Value) -> Option<Method> {
 /// The method's frame must be current. The block may raise.
 pub unsafe extern "C" fn each_slice(receiver: Value, size: Value, original: Unary) -> Value {
     let ec = Ec::of_sole_ractor().filter(|ec| !ec.has_hooks() && !vm::continuations_are_loaded());
+    // A block with optional parameters can see that the C method fills one Array again and again.
+    let ec = ec.filter(|&ec| Yielder::given(ec).plain_arity().is_some());
     let count = size.as_fixnum().and_then(|size| usize::try_from(size).ok());
     let fits = |array: &RArray| count.is_some_and(|count| (1..=array.length()).contains(&count));
     let (Some(ec), Some(count), Some(array), Some(each)) =
@@ -33,7 +35,7 @@ pub unsafe extern "C" fn each_slice(receiver: Value, size: Value, original: Unar
     };
     let (block, mut first) = (Yielder::given(ec), 0);
     // Such a block would only take the slice apart.
-    let is_spread = (2..=SPREAD_LIMIT).contains(&count) && block.takes_two_plainly();
+    let is_spread = (2..=SPREAD_LIMIT).contains(&count) && block.plain_arity() >= Some(2);
     // SAFETY: the caller's promise. Every native frame has room for two C frames, and each stretch is within the Array.
     unsafe {
         let env = [each.value().bits(), ec.frame().env().own_block_handler().bits(), Delegate::Each.inner_flags()];

@@ -14,10 +14,7 @@ const NEVER_SHRUNK: i64 = 16;
 
 /// The length as a word.
 pub fn length(b: &mut Builder, array: Val) -> Val {
-    match b.as_frozen_constant(array).and_then(Value::as_array) {
-        Some(frozen) => b.word(frozen.length()),
-        None => b.emit(Op::ArrayLength(array), Type::WORD),
-    }
+    b.emit(Op::ArrayLength(array), Type::WORD)
 }
 
 /// The length as a fixnum.

@@ -16,7 +16,7 @@ pub const RULES: &[Rule] = &[
 ];
 
 pub const ROWS: Theme = Theme {
-    definitions: &["FIXED = [1, 2.5, :a]`.freeze .freeze .dup`"],
+    definitions: &["FIXED = Struct.new(:a, :b).new(1, 2.5)`.freeze .freeze .dup`"],
     statements: &[
         "show([`whole` ** `2 3 n%4`, `whole`.succ, `whole`.pred, -`whole`, `whole`.abs, `whole` === `factor`, `whole` <=> `factor`])",
         "show([`whole`.zero?, `whole`.odd?, `whole`.even?, ~`whole`, `whole`[`n 1`], `whole`.to_s, `whole`.to_f, i.`+ - * / %`(b)])",
@@ -26,7 +26,7 @@ pub const ROWS: Theme = Theme {
         "show(($data ||= Data.define(:a, :b)).new(`a,b a,b b:,a: a`).then { |e| tick; [e.a, e, e.frozen?] })",
         "show([(`whole` * 0x3fff_ffff_ffff_fff1 + 7) & `0xffff 0xffff_ffff_ffff_ffff`, (a ^ (`whole` << `61 63 n`)) & 0xff_ffff_ffff])",
         "show(`items`.each_slice(`1 2 n`) { |`e e,f *e`| tick; y = e })",
-        "show([FIXED[1], FIXED[n], (1..9).cover?(n)])",
+        "show([FIXED.a, FIXED.b, (1..9).cover?(n)])",
         "show(($pair ||= Struct.new(:a, :b)).then { |e| [{ e.new(a, 1) => 1 }[e.new(`a b`, 1)], e.new(a, x) == e.new(b, x)] })",
         "show([`fraction` % `factor`, `fraction`.abs ** `2 0.5 n`, `fraction` === `real`, `fraction` <= `real`, `fraction` >= `real`])",
         "show([-`fraction`, `fraction`.negative?, `fraction`.positive?, `fraction`.zero?, `fraction`.abs, `fraction` == `real`])",

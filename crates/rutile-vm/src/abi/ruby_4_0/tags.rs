@@ -8,8 +8,8 @@ use super::*;
 pub const EC_TAG: Field<Ec, Tag> = Field::at(24);
 /// The object that `catch` waits for, or `undef`.
 pub const TAG_NAME: Field<Tag, Value> = Field::at(0);
-/// The value of a `throw` of that object. Any other tag may use this word as it likes.
-pub const TAG_RESULT: Field<Tag, usize> = Field::at(8);
+/// The value of a `throw` of that object. The innermost tag's also goes into a LocalJumpError that leaves `require`.
+pub const TAG_RESULT: Field<Tag, Value> = Field::at(8);
 /// A jump restores these three registers, and no others.
 pub const TAG_FRAME_POINTER: Field<Tag, usize> = Field::at(16);
 pub const TAG_LANDING: Field<Tag, usize> = Field::at(24);

@@ -32,17 +32,8 @@ fn known_code(b: &mut Builder, hash: Val, key: Val) -> Try<Option<Val>> {
     Ok(b.as_constant(key).and_then(Value::fixed_code).map(|code| b.pointer(code.bits() as usize, "code")))
 }
 
-/// The value that a frozen constant has for a symbol or a number that is a constant too.
-fn fold(b: &mut Builder, hash: Val, key: Val) -> Option<Val> {
-    let (hash, key) = (b.as_frozen_constant(hash)?.as_hash()?, b.as_constant(key)?);
-    hash.glance(key, key.word_code()?).found().map(|value| b.folded(value))
-}
-
 pub fn get(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
     let class = b.class_of(hash)?;
-    if let Some(value) = fold(b, hash, key) {
-        return Ok(value);
-    }
     let has_basic_default = match class == Core::Hash.class() {
         true => b.is_intact(BasicOp::Default, Core::Hash),
         false => b.find_method(class, Id::named("default"))?.is_basic(),
@@ -57,9 +48,6 @@ pub fn get(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
 }
 
 pub fn fetch(b: &mut Builder, hash: Val, key: Val, missing: Option<Val>) -> Try<Val> {
-    if let Some(value) = fold(b, hash, key) {
-        return Ok(value);
-    }
     let missing = missing.unwrap_or_else(|| b.constant(Value::UNDEF));
     match known_code(b, hash, key)? {
         Some(code) => b.try_leaf(FETCH_KNOWN, [hash, key, code, missing]),

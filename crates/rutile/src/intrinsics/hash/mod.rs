@@ -81,7 +81,7 @@ unsafe extern "C" fn hash_duplicate(hash: RHash) -> Value {
 /// # Safety
 /// The method's frame must be current, as for the next two.
 unsafe extern "C" fn hash_each(hash: Value, original: Nullary) -> Value {
-    if !Yielder::given(Ec::of_sole_ractor().unwrap_or_else(Ec::current)).takes_two_plainly() {
+    if Yielder::given(Ec::of_sole_ractor().unwrap_or_else(Ec::current)).plain_arity() < Some(2) {
         return original(hash);
     }
     // SAFETY: the caller's promise. The block takes at least two arguments.

@@ -24,6 +24,9 @@ impl Builder<'_> {
     }
 
     /// The object that `value` is sure to be, if that is frozen and the code is worth specializing for what it holds.
+    ///
+    /// That goes for members and instance variables only. A method of Array or Hash, such as `fill`, goes on writing to an object
+    /// that its block has frozen.
     pub fn as_frozen_constant(&self, value: Val) -> Option<Value> {
         self.as_constant(value).filter(|it| self.can_inline() && it.is_heap() && it.flags() & FROZEN != 0)
     }
