@@ -24,7 +24,7 @@ const OPERATORS: [(&str, IntOp); 7] = [
 
 /// An operator that takes the result so far.
 #[derive(Clone, Copy)]
-enum Step {
+enum Operation {
     /// On the right is a constant, with these low bits.
     With(IntOp, i64),
     /// On the left is the next value down the stack.
@@ -36,7 +36,7 @@ pub fn lower(b: &mut Builder) -> Try {
     require(!b.is_in_template())?;
     let first = operator(b, b.iseq.decode(b.pc).instruction)?;
     let (steps, mask, end) = read_steps(b)?;
-    let count = 2 + steps.iter().filter(|step| matches!(step, Step::Onto(_))).count();
+    let count = 2 + steps.iter().filter(|step| matches!(step, Operation::Onto(_))).count();
     let operands: Vec<Val> = (0..count).map(|distance| b.peek(distance)).collect();
     let words = operands.iter().map(|&operand| low_bits(b, operand)).collect::<Try<Vec<_>>>()?;
     if first == IntOp::ShiftLeft {
@@ -50,10 +50,10 @@ pub fn lower(b: &mut Builder) -> Try {
     }
 
     let (mut result, mut below) = (b.int(first, words[1], words[0], Type::WORD), words[2..].iter());
-    for step in steps.into_iter().chain([Step::With(IntOp::And, mask)]) {
+    for step in steps.into_iter().chain([Operation::With(IntOp::And, mask)]) {
         result = match step {
-            Step::With(op, bits) => b.int_with(op, result, bits, Type::WORD),
-            Step::Onto(op) => b.int(op, *below.next().expect("each was counted"), result, Type::WORD),
+            Operation::With(op, bits) => b.int_with(op, result, bits, Type::WORD),
+            Operation::Onto(op) => b.int(op, *below.next().expect("each was counted"), result, Type::WORD),
         };
     }
     let result = if is_fixnum { b.tag(result) } else { b.call(helper::rb_ull2inum, [result]) };
@@ -64,7 +64,7 @@ pub fn lower(b: &mut Builder) -> Try {
 }
 
 /// The steps after the current instruction, the mask, and the pc after that is applied.
-fn read_steps(b: &mut Builder) -> Try<(Vec<Step>, i64, Pc)> {
+fn read_steps(b: &mut Builder) -> Try<(Vec<Operation>, i64, Pc)> {
     let (mut steps, mut pc) = (Vec::new(), b.next);
     let mut next = |b: &Builder| {
         let decoded = b.iseq.decode(pc);
@@ -75,14 +75,14 @@ fn read_steps(b: &mut Builder) -> Try<(Vec<Step>, i64, Pc)> {
         let (instruction, _) = next(b)?;
         let Ok(number) = integer(b, instruction) else {
             let op = operator(b, instruction)?;
-            require(op != IntOp::ShiftLeft).map(|()| steps.push(Step::Onto(op)))?;
+            require(op != IntOp::ShiftLeft).map(|()| steps.push(Operation::Onto(op)))?;
             continue;
         };
         let (instruction, end) = next(b)?;
         match (operator(b, instruction)?, number.as_unsigned()) {
             (IntOp::And, Some(mask)) => return Ok((steps, mask as i64, end)),
             (IntOp::ShiftLeft, None | Some(64..)) => break,
-            (op, _) => steps.push(Step::With(op, number.low_bits())),
+            (op, _) => steps.push(Operation::With(op, number.low_bits())),
         }
     }
     Err(Stop::Decline)
