@@ -59,8 +59,8 @@ class ExplainTest < RutileTest
       def add(a, b) = a + b
       def take(a:) = a
       def run(n, options) = add(n, 1) + take(**options)
-      20_000.times { run(it, { a: 1 }) }
-      run(1.5, { a: 1 })
+      20_000.times { run(it, Hash.new(0).update(a: 1)) }
+      run(1.5, Hash.new(0).update(a: 1))
     RUBY
     [/assumes \+ \(Integer \| Float, Integer\)/, /inlined [^\n]*add/, /deopt ×\d+ a value of a new class/,
      /slow path 20,001 times: it passes \*\*keywords. Name the keywords/, /fixnum_add/, /0x\h+ +ret$/]

@@ -42,7 +42,7 @@ class ReportTest < RutileTest
     assert_finding "Slow calls", / 7  -e:2 in pass: it passes \*\*keywords/, <<~RUBY
       def take(a:) = a
       def pass(options) = take(**options)
-      7.times { pass({ a: 1 }) }
+      7.times { pass(Hash.new(0).update(a: 1)) }
     RUBY
   end
 
@@ -50,7 +50,7 @@ class ReportTest < RutileTest
     assert_finding "Slow calls", /odd\?name\.rb:41 in pass: /, <<~'RUBY'
       def take(a:) = a
       eval("def pass(options) = take(**options)", nil, "odd\nname.rb", 41)
-      pass({ a: 1 })
+      pass(Hash.new(0).update(a: 1))
       Object.remove_method(:pass)
       GC.compact
     RUBY
@@ -61,7 +61,7 @@ class ReportTest < RutileTest
     run = succeed("-rrutile/enable", "-e", <<~'RUBY', env:)
       def take(a:) = a
       def pass(options) = take(**options)
-      99.times { pass({ a: 1 }) }
+      99.times { pass(Hash.new(0).update(a: 1)) }
       kept = Array.new(5000) { eval("-> { /\#{1}/o }").tap(&:call) }
       p RubyVM::YJIT.exit_locations[:samples], Rutile.stats[:exit_once]
     RUBY

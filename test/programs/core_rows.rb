@@ -55,7 +55,7 @@ OPERANDS = {
   "True" => [%w[true], OBJECTS],
   "False" => [%w[false], OBJECTS],
   "Module" => [MODULES, OBJECTS],
-  "Kernel" => [OBJECTS + %w[{a:1}], OBJECTS + MODULES + %w[:absent :puts receiver receiver.class]],
+  "Kernel" => [OBJECTS + %w[{a:1}], OBJECTS + MODULES + %w[:absent :puts :% receiver receiver.class]],
   "BasicObject" => [OBJECTS, OBJECTS]
 }
 MAKERS = Hash.new { |makers, source| makers[source] = eval("->(receiver) { #{source} }") }

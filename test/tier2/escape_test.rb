@@ -76,7 +76,7 @@ class Tier2EscapeTest < RutileTest
     RUBY
   end
 
-  def test_an_object_escapes_on_a_rare_path
+  def test_an_object_escapes_on_a_rare_arm
     optimized(POINT + <<~RUBY)
       def run(kept = [], total = 0)
         900.times { |i| point = Point.new(i, i); kept << point << point if i % 60 == 59; point.x += 1; total += point.x }

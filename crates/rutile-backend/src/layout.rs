@@ -11,7 +11,10 @@ pub fn mark_cold(graph: &mut Graph, cfg: &Cfg) {
     for &block in &cfg.order {
         let forward = cfg.predecessors(block).iter().filter(|&&from| !cfg.is_back_edge(from, block));
         let follows_cold = block != BlockId::ENTRY && forward.clone().all(|&from| graph[from].is_cold);
-        graph[block].is_cold |= follows_cold || matches!(graph[block].end, End::Deopt(_)) && block != BlockId::ENTRY;
+        // However seldom a turn leaves its loop, that is the way to all that follows.
+        let leaves_loop = forward.clone().any(|&from| cfg.loop_depth(from) > cfg.loop_depth(block));
+        graph[block].is_cold = (graph[block].is_cold || follows_cold) && !leaves_loop;
+        graph[block].is_cold |= matches!(graph[block].end, End::Deopt(_)) && block != BlockId::ENTRY;
         if let End::If(_, [then, otherwise]) = graph[block].end {
             for (side, other) in [(then, otherwise), (otherwise, then)] {
                 let rejoins =

@@ -89,6 +89,8 @@ impl Verifier<'_> {
         let operands = op.operands();
         match *op {
             Op::Param(_) | Op::Const(_) | Op::New(..) | Op::ShowFrame(_) | Op::CallRuby { .. } => Ok(()),
+            Op::Tally(_) => Ok(()),
+            Op::MayAllocate(_) => Err("only a region has this operation".into()),
             Op::Phi | Op::BoxFlonum(..) | Op::Checkpoint(_) | Op::LoopEntry(..) | Op::Recur(..) | Op::Returned(_) => {
                 Err("only a region has this operation".into())
             }

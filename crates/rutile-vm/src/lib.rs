@@ -46,7 +46,7 @@ pub use frames::{EntryTag, Obstacle, TagLayout, Throw, ThrowData, is_outside_gua
 pub use frames::{
     FrameStart, Home, INLINED, LastMatch, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame,
     VirtualFrames, clear_last_match, innermost_iseqs, inspector, profile_frames, raise_stack_overflow,
-    raise_type_error, reentry, scan_stacks, sightings, unless_out_of_memory, warn,
+    raise_type_error, reentry, running_iseqs, scan_stacks, sightings, unless_out_of_memory, warn,
 };
 pub use handles::{
     BlockHandler, Builtin, CallData, CallInfo, Captured, CharsetTable, Class, ConstantCache, ControlFrame, Ec, Env,

@@ -24,6 +24,9 @@ pub const NAMES: &[&str] = &[
     "singleton_invalidation",
     "escape_invalidation",
     "tracing_invalidation",
+    "join_pass",
+    "making_pass",
+    "lookup_pass",
 ];
 
 /// No `names` means all of them.

@@ -57,6 +57,7 @@ impl Emitter<'_> {
                 self.leave_if(!condition, edge);
             }
             Op::Param(_) | Op::Pin(_) => {}
+            Op::Tally(counter) => self.masm.count_down(counter),
             Op::Call(callee, ref arguments) => {
                 self.call_c(callee.address, arguments);
                 match self.function[result].ty {
@@ -66,6 +67,7 @@ impl Emitter<'_> {
                 }
             }
             Op::Tag(_)
+            | Op::MayAllocate(_)
             | Op::Fixnum(..)
             | Op::UnboxFlonum(_)
             | Op::BoxFlonum(..)

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::{BlockId, Graph};
 
 pub struct Cfg {
@@ -10,6 +12,8 @@ pub struct Cfg {
     /// Inner loops come before those around them.
     pub loops: Vec<Loop>,
     nodes: Vec<Node>,
+    /// Each edge, in order of its source.
+    edges: Vec<(BlockId, BlockId)>,
 }
 
 pub struct Loop {
@@ -19,22 +23,38 @@ pub struct Loop {
     pub entry: BlockId,
 }
 
+type Few = SmallVec<[BlockId; 4]>;
+
 #[derive(Clone, Default)]
 struct Node {
     rank: usize,
-    predecessors: Vec<BlockId>,
+    predecessors: Few,
     dominator: Option<BlockId>,
-    children: Vec<BlockId>,
+    children: Few,
     /// The blocks that this one dominates, as a span of the dominator tree's preorder.
     span: Range<usize>,
     loop_depth: usize,
 }
 
+fn edges(graph: &Graph, order: &[BlockId]) -> impl Iterator<Item = (BlockId, BlockId)> {
+    order.iter().flat_map(move |&from| graph[from].end.successors().iter().map(move |&to| (from, to)))
+}
+
 impl Cfg {
+    /// Whether the region has the same edges as when this was made.
+    pub fn is_current(&self, graph: &Graph) -> bool {
+        self.nodes.len() == graph.block_count() && edges(graph, &self.order).eq(self.edges.iter().copied())
+    }
+
     /// `None` if a loop can be entered other than through its header.
     pub fn of(graph: &Graph) -> Option<Self> {
-        let mut cfg =
-            Self { order: graph.reachable(), loops: Vec::new(), nodes: vec![Node::default(); graph.block_count()] };
+        let mut cfg = Self {
+            order: graph.reachable(),
+            loops: Vec::new(),
+            nodes: vec![Node::default(); graph.block_count()],
+            edges: Vec::new(),
+        };
+        cfg.edges = edges(graph, &cfg.order).collect();
         for (rank, &block) in cfg.order.iter().enumerate() {
             cfg.nodes[block.index()].rank = rank;
             graph[block].end.successors().iter().for_each(|to| cfg.nodes[to.index()].predecessors.push(block));
@@ -100,7 +120,7 @@ impl Cfg {
         self.nodes[BlockId::ENTRY.index()].span = 0..self.order.len();
         for &block in &self.order {
             let mut start = self.node(block).span.start + 1;
-            for child in self.children(block).to_vec() {
+            for child in self.node(block).children.clone() {
                 self.nodes[child.index()].span = start..start + sizes[child.index()];
                 start += sizes[child.index()];
             }

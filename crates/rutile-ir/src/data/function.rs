@@ -69,6 +69,8 @@ pub struct Function {
     snapshots: Vec<Snapshot<Val>>,
     /// For dumps: before which instruction each bytecode instruction starts.
     origins: Vec<(usize, Pc, &'static str)>,
+    /// The first value that a pass has put somewhere among the others.
+    unordered: Option<Val>,
     pub terminator: Option<Terminator>,
 }
 
@@ -83,6 +85,16 @@ impl Function {
         let value = Val::numbered(self.insts.len());
         self.insts.push(Inst { op, ty });
         value
+    }
+
+    /// The values from now on may come before older ones.
+    pub fn end_ordering(&mut self) {
+        self.unordered.get_or_insert(Val::numbered(self.insts.len()));
+    }
+
+    /// Whether no value with a lower number is defined under this one.
+    pub fn is_ordered(&self, value: Val) -> bool {
+        self.unordered.is_none_or(|first| value < first)
     }
 
     pub fn add_edge(&mut self, edge: Edge) -> EdgeId {
@@ -112,15 +124,21 @@ impl Function {
     /// The values that an exit keeps.
     pub fn kept_by(&self, exit: Exit) -> Vec<Val> {
         match exit {
-            Exit::Deopt(snapshot) => self[snapshot].operands().collect(),
+            Exit::Deopt(snapshot) => {
+                let mut kept = Vec::with_capacity(self[snapshot].values.len());
+                self[snapshot].operands().for_each(|value| kept.push(value));
+                kept
+            }
             Exit::Edge(edge) => self[edge].state.slots.iter().filter_map(|state| state.value).collect(),
         }
     }
 
     /// Every value that the instruction reads, or keeps for its exit.
-    pub fn uses(&self, value: Val) -> impl Iterator<Item = Val> + use<> {
+    pub fn uses(&self, value: Val) -> impl Iterator<Item = Val> {
         let op = &self[value].op;
-        op.operands().into_iter().chain(op.exit().map(|exit| self.kept_by(exit)).unwrap_or_default())
+        let in_snapshot = op.snapshot().into_iter().flat_map(|snapshot| self[snapshot].operands());
+        let along_edge = op.edge().into_iter().flat_map(|edge| &self[edge].state.slots).filter_map(|state| state.value);
+        op.operands().into_iter().chain(in_snapshot).chain(along_edge)
     }
 
     /// See [`Op::reads`].

@@ -15,7 +15,9 @@ pub use edge::{Attempt, Edge, EdgeId, EdgeKind, FrameState, Place, Reason, Slot,
 pub use function::{Function, Inst, Terminator, Val};
 pub use graph::{BasicBlock, BlockId, End, Frameless, Graph};
 pub use memory::{Address, Area, Areas, Base, Width};
-pub use op::{Arguments, Callee, Constant, Effect, Exit, FixnumOp, FloatOp, IntOp, Op, Safepoint};
-pub use snapshot::{Activation, ActivationId, Kept, Point, Rebuilt, Scope, Snapshot, SnapshotId, Special, Variable};
+pub use op::{Arguments, Callee, Constant, Effect, Exit, FixnumOp, FloatOp, IntOp, Op, Role, Safepoint};
+pub use snapshot::{
+    Activation, ActivationId, Kept, Point, Rebuilt, Scope, Snapshot, SnapshotId, Special, UNMADE, Variable,
+};
 pub use test::{Comparison, Predicate, Test};
 pub use types::Type;

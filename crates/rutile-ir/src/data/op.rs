@@ -35,6 +35,8 @@ pub enum Op {
     BoxFloat(Val, Safepoint),
     /// An object with only its header filled in. It needs its safepoint only when the free list is empty.
     New(Blank, Safepoint),
+    /// A place where the `escape` pass may make an object that it has put off. It is gone after that pass.
+    MayAllocate(Safepoint),
     /// Changes an object's shape from the first to the second, which may freeze it.
     Reshape(Val, Shape, Shape),
     ArrayLength(Val),
@@ -59,6 +61,8 @@ pub enum Op {
     PrefetchNextSlots(Val, Type),
     /// Keeps the value in a register or a spill slot until here, so that the collector cannot move or free it.
     Pin(Val),
+    /// Takes one from the 32 bits at this address, for the profile.
+    Tally(usize),
     /// Makes plain stores to an environment safe, if it has escaped.
     EnvBarrier(Val),
     /// Makes the frame that is this many calls deeper than the code's own the VM's current frame.
@@ -121,13 +125,13 @@ impl Op {
         use Op::*;
         match self {
             Param(_) | Phi | Const(_) | Load(..) | AddressOf(_) | ArrayLength(_) | ArrayItems(_) => Effect::None,
-            Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) | ArrayRoom(_) => Effect::None,
+            Int(..) | Tag(_) | Fixnum(.., None) | Select(..) | New(..) | MayAllocate(_) | ArrayRoom(_) => Effect::None,
             Float(..) | SquareRoot(_) | WordToDouble(_) | DoubleToWord(_) => Effect::None,
             UnboxFlonum(_) | BoxFlonum(..) | BoxFloat(..) => Effect::None,
             Fixnum(..) | Guard(..) | Checkpoint(_) | LoopEntry(..) | Pin(_) | PrefetchNextSlots(..) => Effect::Checks,
             Store(..) | Reshape(..) | Lengthen(..) | WriteBarrier(..) | EnvBarrier(_) | ShowFrame(_) => Effect::Writes,
             Call(callee, _) => callee.effect,
-            Returned(_) => Effect::Checks,
+            Returned(_) | Tally(_) => Effect::Checks,
             CallRuby { .. } | Recur(..) | FinishCall(..) | FinishLoop { .. } => Effect::RunsRuby,
         }
     }
@@ -155,7 +159,8 @@ impl Op {
     /// The memory that the operation may change, besides what a `Store` or a `Reshape` names.
     pub fn clobbers(&self) -> Areas {
         match (self, self.effect()) {
-            (Self::New(..) | Self::BoxFloat(..), _) => Areas::COLLECTION,
+            (Self::New(..) | Self::MayAllocate(_) | Self::BoxFloat(..), _) => Areas::COLLECTION,
+            (Self::Call(Callee { role: Role::Spares, .. }, _), Effect::Grows | Effect::Allocates) => Areas::COLLECTION,
             (Self::Lengthen(..), _) => Areas::NONE.with(Area::Length),
             (_, Effect::Grows | Effect::Allocates) => Areas::CONTAINERS,
             (_, Effect::RunsRuby) => Areas::MUTABLE,
@@ -168,7 +173,7 @@ impl Op {
         use Op::*;
         match self {
             Param(_) | Phi | Const(_) | New(..) | Checkpoint(_) | LoopEntry(..) | ShowFrame(_) => {}
-            CallRuby { .. } | Returned(_) => {}
+            CallRuby { .. } | Returned(_) | MayAllocate(_) | Tally(_) => {}
             Load(address, _) | AddressOf(address) => address.rename(rename),
             Store(address, _, value) => {
                 address.rename(rename);
@@ -307,4 +312,21 @@ pub struct Callee {
     pub name: &'static str,
     pub address: usize,
     pub effect: Effect,
+    pub role: Role,
+}
+
+impl Callee {
+    pub fn new(name: &'static str, address: usize, effect: Effect) -> Self {
+        Self { name, address, effect, role: Role::Opaque }
+    }
+}
+
+/// What the passes know of a function, beyond its effect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Opaque,
+    /// It may run the collector, but changes no Array or String that exists.
+    Spares,
+    /// It gives what its first argument, a Hash, has for its second, a constant. For a missing key it gives its last.
+    LooksUp,
 }

@@ -114,14 +114,21 @@ pub enum Kept<V> {
     Rebuilt(u16),
 }
 
+/// No value has these bits.
+pub const UNMADE: i64 = 0x34;
+
 /// An object that the region did without.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Rebuilt<V> {
     Float(V),
     /// The second value, unless that is `undef`. Then the first, a double.
     Either(V, V),
-    /// An object's header, and the words that follow it.
-    Object(Box<Blank>, Vec<Kept<V>>),
+    /// An object's header, and the words that follow it. If some paths have made it, `existing` is that one or `UNMADE`.
+    Object {
+        blank: Box<Blank>,
+        fields: Vec<Kept<V>>,
+        existing: Option<V>,
+    },
 }
 
 impl<V: Copy> Snapshot<V> {
@@ -137,25 +144,34 @@ impl<V: Copy> Snapshot<V> {
         let objects = self.objects.iter().map(|object| match object {
             &Rebuilt::Float(double) => Rebuilt::Float(rename(double)),
             &Rebuilt::Either(double, other) => Rebuilt::Either(rename(double), rename(other)),
-            Rebuilt::Object(blank, fields) => {
-                Rebuilt::Object(blank.clone(), fields.iter().map(|&field| kept(field, &mut rename)).collect())
-            }
+            Rebuilt::Object { blank, fields, existing } => Rebuilt::Object {
+                blank: blank.clone(),
+                fields: fields.iter().map(|&field| kept(field, &mut rename)).collect(),
+                existing: existing.map(&mut rename),
+            },
         });
         Snapshot { point: self.point, values, objects: objects.collect() }
     }
 }
 
 impl Snapshot<Val> {
-    pub fn operands(&self) -> impl Iterator<Item = Val> + use<> {
-        let mut operands = Vec::with_capacity(self.values.len());
-        self.map(|value| operands.push(value));
-        operands.into_iter()
+    pub fn operands(&self) -> impl Iterator<Item = Val> {
+        let value = |kept: &Kept<Val>| if let Kept::Value(value) = *kept { Some(value) } else { None };
+        let of_objects = self.objects.iter().flat_map(move |object| {
+            let (fields, others): (&[_], _) = match *object {
+                Rebuilt::Float(double) => (&[], [Some(double), None]),
+                Rebuilt::Either(double, other) => (&[], [Some(double), Some(other)]),
+                Rebuilt::Object { ref fields, existing, .. } => (fields, [existing, None]),
+            };
+            fields.iter().map(value).chain(others).flatten()
+        });
+        self.values.iter().filter_map(move |(_, kept)| value(kept)).chain(of_objects)
     }
 
     /// Each place that names a Ruby value.
     pub fn slots(&mut self) -> impl Iterator<Item = &mut Kept<Val>> {
         let fields = self.objects.iter_mut().flat_map(|object| match object {
-            Rebuilt::Object(_, fields) => &mut fields[..],
+            Rebuilt::Object { fields, .. } => &mut fields[..],
             _ => &mut [],
         });
         self.values.iter_mut().map(|(_, kept)| kept).chain(fields)
@@ -171,7 +187,7 @@ impl Snapshot<Val> {
             match object {
                 Rebuilt::Float(double) => rename(double),
                 Rebuilt::Either(double, other) => [double, other].into_iter().for_each(&mut *rename),
-                Rebuilt::Object(..) => {}
+                Rebuilt::Object { existing, .. } => existing.iter_mut().for_each(&mut *rename),
             }
         }
     }

@@ -24,7 +24,7 @@ fn new_object(code: &Function, address: Address) -> Option<Val> {
 
 /// Values are numbered so that one comes after those that dominate it, and no older value can be a new object.
 fn is_newer(code: &Function, address: Address, other: Address) -> bool {
-    matches!((new_object(code, address), other.base), (Some(new), Base::Value(base)) if base < new)
+    matches!((new_object(code, address), other.base), (Some(new), Base::Value(base)) if base < new && code.is_ordered(new))
 }
 
 impl Writes {

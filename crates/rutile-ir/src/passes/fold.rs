@@ -163,7 +163,7 @@ fn fold(graph: &mut Graph, value: Val) -> Edit {
 }
 
 /// Computes the operation on words. `None` for operands that a guard before it rules out.
-fn int(op: IntOp, a: i64, b: i64) -> Option<i64> {
+pub fn int(op: IntOp, a: i64, b: i64) -> Option<i64> {
     match op {
         IntOp::Add => Some(a.wrapping_add(b)),
         IntOp::Sub => Some(a.wrapping_sub(b)),

@@ -1,5 +1,7 @@
 //! For `--fail-guards`: gives each exit a second guard, which fails when a counter runs out.
 
+use std::sync::OnceLock;
+
 use crate::data::{Exit, Graph, Op, Predicate, Reason, SnapshotId, Test, Type};
 
 /// This runs after the other passes, so the snapshots are those of real code.
@@ -21,4 +23,15 @@ pub fn fail_guards(graph: &mut Graph, counter: usize) {
             graph.append(block, Op::Guard(Test::that(Predicate::CountsDown(counter)), exit), Type::NOTHING);
         }
     }
+}
+
+static PLANTED: OnceLock<&str> = OnceLock::new();
+
+/// Plants a bug in a pass of the checking build, for the fuzzer to find. `is_wanted` is asked about each by name.
+pub fn plant(is_wanted: impl Fn(&str) -> bool) {
+    ["join", "making", "lookup"].into_iter().filter(|&name| is_wanted(name)).for_each(|name| _ = PLANTED.set(name));
+}
+
+pub(super) fn is_planted(name: &str) -> bool {
+    cfg!(debug_assertions) && PLANTED.get() == Some(&name)
 }

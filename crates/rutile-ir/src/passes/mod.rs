@@ -13,7 +13,7 @@ mod rewrite;
 mod simplify;
 mod types;
 
-pub use inject::fail_guards;
+pub use inject::{fail_guards, plant};
 
 use crate::data::{Cfg, Graph};
 
@@ -23,6 +23,10 @@ pub enum Remark {
     Hoisted,
     ForwardedLoad,
     RemovedAllocation,
+    /// An object is made only where it escapes.
+    DelayedAllocation,
+    /// An object passes through a join without being made.
+    JoinedObject,
     RemovedOverflowCheck,
     RemovedBoundsCheck,
 }
@@ -62,23 +66,33 @@ passes! {
 impl Pass {
     /// `None` if a loop has two ways in, which no pass handles.
     pub fn apply(self, graph: &mut Graph, remarks: &mut Vec<Remark>) -> Option<()> {
-        let cfg = Cfg::of(graph)?;
-        (self.run)(Work { graph, cfg: &cfg, remarks });
+        Cfg::of(graph).map(|cfg| self.apply_with(graph, &cfg, remarks))
+    }
+
+    fn apply_with(self, graph: &mut Graph, cfg: &Cfg, remarks: &mut Vec<Remark>) {
+        (self.run)(Work { graph, cfg, remarks });
         if cfg!(debug_assertions) {
             crate::verify::verify_graph(graph).unwrap_or_else(|problem| panic!("after {}: {problem}", self.name));
         }
-        Some(())
     }
 }
 
 /// `show` sees the region after each pass.
 pub fn optimize(graph: &mut Graph, remarks: &mut Vec<Remark>, show: &mut dyn FnMut(&str, &Graph)) -> Option<()> {
+    let mut cfg = Cfg::of(graph)?;
     let mut run = |graph: &mut Graph, remarks: &mut Vec<Remark>, passes: &[Pass]| {
-        passes.iter().try_for_each(|pass| pass.apply(graph, remarks).map(|()| show(pass.name, graph)))
+        for pass in passes {
+            if !cfg.is_current(graph) {
+                cfg = Cfg::of(graph)?;
+            }
+            pass.apply_with(graph, &cfg, remarks);
+            show(pass.name, graph);
+        }
+        Some(())
     };
     run(graph, remarks, &[SIMPLIFY, FOLD, NUMBER, MEMORY, TYPES, FOLD, NUMBER])?;
     if escape::has_work(graph) {
-        run(graph, remarks, &[SIMPLIFY, ESCAPE, FOLD, NUMBER, FOLD])?;
+        run(graph, remarks, &[SIMPLIFY, ESCAPE, SIMPLIFY, TYPES, FOLD, NUMBER, FOLD])?;
     }
     run(graph, remarks, &[SIMPLIFY, HOIST, MEMORY, FOLD, NUMBER, RANGES, FOLD, SIMPLIFY, DEAD])
 }

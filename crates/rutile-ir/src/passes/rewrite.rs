@@ -25,6 +25,10 @@ impl Rewriter {
         self.replaced[old.index()] = Some(new);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.replaced.is_empty()
+    }
+
     pub fn find(&self, mut value: Val) -> Val {
         while let Some(&Some(new)) = self.replaced.get(value.index()) {
             value = new;
@@ -36,7 +40,7 @@ impl Rewriter {
     pub fn block(&mut self, graph: &mut Graph, block: BlockId, mut visit: impl FnMut(&mut Graph, Val) -> Edit) {
         let mut insts = std::mem::take(&mut graph[block].insts);
         insts.retain(|&value| {
-            if !self.replaced.is_empty() {
+            if !self.is_empty() {
                 graph.code.rename(value, &mut |operand| *operand = self.find(*operand));
             }
             match visit(graph, value) {

@@ -28,7 +28,7 @@
 mod parse;
 mod print;
 
-use crate::data::{Comparison, Effect};
+use crate::data::{Comparison, Effect, Role};
 use vm::BuiltinType;
 use vm::abi::{ARRAY_EMBEDDED, ARRAY_EMBEDDED_LENGTH_SHIFT};
 
@@ -42,6 +42,7 @@ const SIGNS: [(Comparison, &str); 6] = [
     (Comparison::Below, "below"),
 ];
 
+const ROLES: [(Role, &str); 2] = [(Role::Spares, "spares"), (Role::LooksUp, "looks_up")];
 const EFFECTS: [(Effect, &str); 6] = [
     (Effect::None, "pure"),
     (Effect::Checks, "checks"),

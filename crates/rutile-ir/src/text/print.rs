@@ -2,10 +2,10 @@
 
 use std::fmt::{self, Display, Formatter, from_fn};
 
-use super::{EFFECTS, NEW_OBJECT_FLAGS, SIGNS, lower_case, new_array_flags};
+use super::{EFFECTS, NEW_OBJECT_FLAGS, ROLES, SIGNS, lower_case, new_array_flags};
 use crate::data::{
-    Address, Base, Constant, EdgeId, EdgeKind, End, Exit, Function, Graph, Kept, Op, Predicate, Rebuilt, Scope, Slot,
-    SnapshotId, Terminator, Test, Type, Val, Variable, Width,
+    Address, Base, Callee, Constant, EdgeId, EdgeKind, End, Exit, Function, Graph, Kept, Op, Predicate, Rebuilt, Role,
+    Scope, Slot, SnapshotId, Terminator, Test, Type, Val, Variable, Width,
 };
 use vm::Blank;
 
@@ -110,8 +110,10 @@ impl Function {
         let objects = snapshot.objects.iter().enumerate().map(|(index, object)| match object {
             Rebuilt::Float(double) => format!("%{index} = float({})", self.val(*double)),
             Rebuilt::Either(double, other) => format!("%{index} = either({}, {})", self.val(*double), self.val(*other)),
-            Rebuilt::Object(blank, fields) => {
-                format!("%{index}:={:?} = {} ({})", blank.class, new(**blank), joined(fields.iter().copied().map(kept)))
+            Rebuilt::Object { blank, fields, existing } => {
+                let (class, fields) = (blank.class, joined(fields.iter().copied().map(kept)));
+                let unless = existing.map(|existing| format!(" unless {}", self.val(existing))).unwrap_or_default();
+                format!("%{index}:={class:?} = {} ({fields}){unless}", new(**blank))
             }
         });
         let point = snapshot.point;
@@ -231,10 +233,15 @@ impl Function {
             Op::Guard(test, exit) => format!("guard {} else {}", self.test(test), self.exit(exit)),
             Op::WriteBarrier(..) => format!("write_barrier {operands}"),
             Op::PrefetchNextSlots(..) => format!("prefetch_next_slots {operands}"),
+            Op::MayAllocate(_) => "may_allocate".into(),
+            Op::Tally(_) => "tally".into(),
             Op::Pin(_) => format!("pin {operands}"),
             Op::EnvBarrier(_) => format!("env_barrier {operands}"),
             Op::ShowFrame(depth) => format!("show_frame {depth}"),
-            Op::Call(callee, _) => format!("call {}({operands}) {}", callee.name, spelling(&EFFECTS, callee.effect)),
+            Op::Call(Callee { name, effect, role, .. }, _) => {
+                let role = if role == Role::Opaque { String::new() } else { format!(" {}", spelling(&ROLES, role)) };
+                format!("call {name}({operands}) {}{role}", spelling(&EFFECTS, effect))
+            }
             Op::CallRuby { entry, .. } => format!("call_ruby {}", self.edge(entry)),
             Op::Recur(_, member) => format!("recur {member} ({operands})"),
             Op::Returned(exit) => format!("returned {}", self.exit(exit)),

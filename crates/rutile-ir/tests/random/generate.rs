@@ -186,8 +186,11 @@ impl Writer {
             Self::call,
             Self::check,
         ];
-        let compound: [fn(&mut Self); 6] =
-            [Self::branch, Self::narrow, Self::reshape, Self::switch, Self::repeat, Self::repeat];
+        let compound: [fn(&mut Self); 7] =
+            [Self::short_lived, Self::branch, Self::narrow, Self::reshape, Self::switch, Self::repeat, Self::repeat];
+        if !self.one_in(4) {
+            emit!(self, "may_allocate");
+        }
         if self.nesting < NESTING_LIMIT && self.one_in(3 + self.nesting as u8) {
             self.nesting += 1;
             self.pick(&compound)(self);
@@ -407,6 +410,7 @@ impl Writer {
     }
 
     fn leave(&mut self) {
+        emit!(self, "may_allocate");
         if self.one_in(3) {
             emit!(self, "return {}", self.operand(Kind::Any));
         } else {
@@ -468,6 +472,27 @@ impl Writer {
         let test = self.test();
         let targets = self.fork(&test);
         self.arms(&targets, |_, _| {});
+    }
+
+    /// A new object that only some paths see.
+    fn short_lived(&mut self) {
+        self.allocate();
+        let test = self.test();
+        let targets = self.fork(&test);
+        self.arms(&targets, |writer, arm| {
+            for (index, kind) in VARIABLES.into_iter().enumerate() {
+                match (arm, kind) {
+                    (0, Kind::Object | Kind::Array) => {
+                        emit!(writer, "may_allocate");
+                        emit!(writer, "call log({}) writes", writer.variables[index]);
+                    }
+                    (_, Kind::Object | Kind::Array) if !writer.one_in(3) => {
+                        writer.variables[index] = writer.constant(kind)
+                    }
+                    _ => {}
+                }
+            }
+        });
     }
 
     /// Uses a value in a way that is safe only behind the branch that tests it.

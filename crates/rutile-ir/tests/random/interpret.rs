@@ -6,7 +6,7 @@
 use fastrand::Rng;
 use rutile_ir::{
     Address, Area, Base, BlockId, Callee, Comparison, Effect, End, FixnumOp, FloatOp, Graph, IntOp, Kept, Op,
-    Predicate, Reason, Rebuilt, Snapshot, SnapshotId, Terminator, Test, Type, Val, Width,
+    Predicate, Reason, Rebuilt, Snapshot, SnapshotId, Terminator, Test, Type, UNMADE, Val, Width,
 };
 use vm::abi::WORD;
 use vm::{Pc, Value};
@@ -105,7 +105,8 @@ fn deoptimize(heap: &mut Heap, snapshot: &Snapshot<i64>) -> Checked<Event> {
     let make = |object: &Rebuilt<i64>| match *object {
         Rebuilt::Either(_, other) if other != bits(Value::UNDEF) => other,
         Rebuilt::Float(double) | Rebuilt::Either(double, _) => heap.box_float(f64::from_bits(double as u64)),
-        Rebuilt::Object(ref blank, _) => heap.allocate(**blank),
+        Rebuilt::Object { existing: Some(object), .. } if object != UNMADE => object,
+        Rebuilt::Object { ref blank, .. } => heap.allocate(**blank),
     };
     let made: Vec<i64> = snapshot.objects.iter().map(make).collect();
     let value = |kept: &Kept<i64>| match *kept {
@@ -113,7 +114,7 @@ fn deoptimize(heap: &mut Heap, snapshot: &Snapshot<i64>) -> Checked<Event> {
         Kept::Rebuilt(index) => made[usize::from(index)],
     };
     for (object, &address) in snapshot.objects.iter().zip(&made) {
-        if let Rebuilt::Object(_, fields) = object {
+        if let Rebuilt::Object { fields, existing: None | Some(UNMADE), .. } = object {
             heap.fill(address, &fields.iter().map(value).collect::<Vec<_>>())?;
         }
     }
@@ -179,7 +180,7 @@ impl Interpreter<'_> {
     fn define(&mut self, value: Val, bits: i64) -> Checked<()> {
         self.values[value.index()] = bits;
         let ty = self.graph.code[value].ty;
-        if ty.may_be(Type::ANY) { self.expect_kind(value, ty) } else { Ok(()) }
+        if ty.may_be(Type::ANY) && bits != UNMADE { self.expect_kind(value, ty) } else { Ok(()) }
     }
 
     fn snapshot(&self, snapshot: SnapshotId) -> Snapshot<i64> {
@@ -300,6 +301,7 @@ impl Interpreter<'_> {
                 require(old == from.bits(), "the object has the shape that it leaves")?;
             }
             Op::WriteBarrier(parent, child, _) => self.heap.write_barrier(self.get(parent), self.get(child)),
+            Op::MayAllocate(_) => self.heap.collect()?,
             Op::LoopEntry(..) => {
                 let snapshot = self.snapshot(op.snapshot().ok_or("a loop's entry needs a snapshot")?);
                 let exit = self.heap.peek(|heap| deoptimize(heap, &snapshot))?;

@@ -153,6 +153,7 @@ fn each_step_of_the_pipeline_keeps_what_a_region_does() {
     };
     tally.assert_at_least(15, PASSES.map(|pass| pass.name));
     tally.assert_at_least(25, remarks.map(|remark| format!("{remark:?}")));
+    tally.assert_at_least(10, ["DelayedAllocation", "JoinedObject"]);
     tally.assert_at_least(200, ["Exact"]);
     tally.assert_at_least(25, ["return", "unreached"]);
     tally.assert_at_least(1, ["LeavesAtLoopEntry", "overflow", "class", "range", "float", "invalidated"]);

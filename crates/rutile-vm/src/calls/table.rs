@@ -64,10 +64,11 @@ impl TargetTable {
 
     #[inline(always)]
     fn get(&self, class: Class, name: Id) -> Option<Resolved> {
-        self.rows.find(class.address(), name.bits() as u32, |entry| {
-            let target = *self.targets.get(entry.number).filter(|target| u64::from(target.name) == name.bits())?;
-            Some(Resolved { target, entry })
-        })
+        let is_it =
+            |entry: &RowEntry| self.targets.get(entry.number).is_some_and(|it| u64::from(it.name) == name.bits());
+        // The target is copied last and whole. A copy of its parts would stall the loads that follow.
+        let entry = self.rows.find(class.address(), name.bits() as u32, |entry| Some(entry).filter(is_it))?;
+        Some(Resolved { target: self.targets[entry.number], entry })
     }
 
     fn insert(&mut self, class: Class, found: Method, target: Target) {

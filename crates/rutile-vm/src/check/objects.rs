@@ -114,6 +114,9 @@ fn plain_objects(witnesses: Witnesses) -> CheckResult {
         claim!(CLASS_FIELD_COUNT).holds(class, names.len())?;
         claim!(CLASS_DEPTH).holds(class, 2)?;
         claim!(CLASS_DEPTH).holds(Core::Integer.class().address(), 3)?;
+        let has_numeric =
+            |list: usize| peek(list.wrapping_add(2 * WORD as usize), 8) == Some(Core::Numeric.class().address());
+        claim!(CLASS_SUPERCLASSES).leads(Core::Integer.class().address(), has_numeric)?;
         let kernel = sys::rb_const_lookup(Core::Object.class(), Id::named("Kernel"));
         claim!(word CONSTANT_RECORD_VALUE).holds(kernel, Core::Kernel.class().address())?;
         let array = Core::Array.class().address();

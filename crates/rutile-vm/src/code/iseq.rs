@@ -34,6 +34,8 @@ pub struct Params {
     pub post: usize,
     pub keywords: Option<Keywords>,
     pub keyword_rest: bool,
+    /// `**`, with no name.
+    pub anonymous_keyword_rest: bool,
     pub block: bool,
     /// `|x|`, which takes an array whole, unlike `|x,|`.
     pub lone: bool,
@@ -312,6 +314,7 @@ impl Iseq {
             optional_entries: entries.into_iter().map(|pc| Pc(pc as u16)).collect(),
             rest: has(PARAM_REST),
             anonymous_rest: has(PARAM_ANONYMOUS_REST),
+            anonymous_keyword_rest: has(PARAM_ANONYMOUS_KEYWORD_REST),
             post: if has(PARAM_POST) { body.get(BODY_POST) as usize } else { 0 },
             keywords: has(PARAM_KEYWORDS).then(|| body.get(BODY_KEYWORDS).read()),
             keyword_rest: has(PARAM_KEYWORD_REST),

@@ -21,7 +21,7 @@ pub use profiling::{ProfiledStack, profile_frames};
 pub use recursion::is_outside_guarded_call;
 pub use sighting::{Owner, Sighting, sightings};
 pub use specials::{LastMatch, clear_last_match};
-pub use stacks::{innermost_iseqs, scan_stacks};
+pub use stacks::{innermost_iseqs, running_iseqs, scan_stacks};
 pub use tags::{EntryTag, TagLayout};
 pub use throws::{Obstacle, Throw, ThrowData};
 pub use virtual_frames::{Home, INLINED, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};

@@ -30,14 +30,23 @@ fn all_contexts() -> impl Iterator<Item = Ec> {
     links.map(|link| link.get(LINK_EC))
 }
 
+/// The threads and fibers that have frames.
+fn live_contexts() -> impl Iterator<Item = Ec> {
+    all_contexts().filter(|ec| {
+        let [_, frames] = ec.stacks(0);
+        ec.get(CONTINUATION_MACHINE_SOURCE) == 0 && !frames.is_empty() && is_mapped(&frames)
+    })
+}
+
+/// The ISEQ of each frame of each thread and fiber.
+pub fn running_iseqs(_: &VmLock) -> Vec<Iseq> {
+    live_contexts().flat_map(Ec::sightings).filter_map(|frame| frame.iseq()).collect()
+}
+
 /// While the collector marks, this visits each ISEQ whose code may be in the middle of an allocation. That is the one
 /// of the current frame, or of a region that pushed it. Other threads are waiting in calls, unless Ractors are in use.
 pub fn innermost_iseqs(mut visit: impl FnMut(Iseq)) {
-    let has_frames = |ec: &Ec| {
-        let [_, frames] = ec.stacks(0);
-        ec.get(CONTINUATION_MACHINE_SOURCE) == 0 && !frames.is_empty() && is_mapped(&frames)
-    };
-    let others = is_multi_ractor().then(all_contexts).into_iter().flatten().filter(has_frames);
+    let others = is_multi_ractor().then(live_contexts).into_iter().flatten();
     for ec in others.chain([Ec::current()]) {
         for frame in ec.sightings() {
             frame.iseq().into_iter().for_each(&mut visit);

@@ -165,6 +165,13 @@ pub unsafe extern "C" fn interpolate(count: usize, parts: *const Value) -> Value
     }
 }
 
+/// The same for Strings that need no stack. Parts that are `false` end them. It gives `undef` for what might raise.
+pub extern "C" fn interpolate_few(a: Value, b: Value, c: Value, d: Value, e: Value, f: Value) -> Value {
+    let parts = [a, b, c, d, e, f];
+    let count = parts.iter().take_while(|&&part| part != Value::FALSE).count();
+    Value::interpolation(&parts[..count]).unwrap_or(Value::UNDEF)
+}
+
 /// `$~`, without marking it as seen by the program.
 pub extern "C" fn last_match() -> Value {
     crate::frames::LastMatch::find().get()

@@ -145,7 +145,8 @@ impl Value {
     pub unsafe fn fill(self, index: usize, value: Value) {
         // SAFETY: the caller's promise.
         unsafe { ((self.bits() as usize + OBJECT_FIELDS.offset as usize) as *mut Value).add(index).write(value) };
-        if !self.is(BuiltinType::STRING) {
+        let are_hints = self.is(BuiltinType::HASH) && OBJECT_FIELDS.offset + index as i32 * WORD == HASH_HINTS.offset;
+        if !self.is(BuiltinType::STRING) && !are_hints {
             self.note_reference(value);
         }
     }

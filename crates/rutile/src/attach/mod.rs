@@ -18,6 +18,7 @@ use crate::host::pages::ForeignPatch;
 use crate::observe::stats::Detail;
 use crate::observe::{self, Output};
 use crate::runtime::helper;
+use crate::tier1::heat;
 use backend::link_frames;
 use backend::patch::{Patch, Unpatchable};
 use image::Image;
@@ -67,10 +68,13 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
         vm::yjit::occupy(&lock);
         yjit::start();
         observe::start(reports, routines);
+        heat::count_running_loops(&lock);
         if reports.stats == Some(Output::StandardError) {
             libc::atexit(print_stats);
         }
     }
+    // Attaching has run much code that never runs again.
+    crate::host::pages::release_own_pages();
     Ok(())
 }
 

@@ -9,7 +9,7 @@ use super::detours::{CodeEdit, calls_of};
 use super::image::{Found, Image};
 use crate::host::fault;
 use crate::host::pages::{FixedPage, ImportSlot};
-use crate::runtime::replacements::{ALL, Link, Replacement, Role};
+use crate::runtime::replacements::{ALL, Link, LinkUse, Replacement};
 use backend::CodeOffset;
 use backend::patch::{self, Patch};
 use vm::sys::symbol;
@@ -33,7 +33,7 @@ fn known_name(typed: &str) -> Result<&'static str, String> {
 
 pub fn names() -> impl Iterator<Item = &'static str> {
     ALL.iter().flat_map(|replacement| replacement.links).flat_map(|link| {
-        let callers = if let Role::Detoured(_, callers) = link.role { callers } else { &[] };
+        let callers = if let LinkUse::Detoured(_, callers) = link.usage { callers } else { &[] };
         callers.iter().copied().chain([link.symbol.name])
     })
 }
@@ -70,8 +70,8 @@ pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) ->
         checked.map_err(|what| format!("this process's {what} is not as it needs"))?;
         let (mut own, mut imports) = (Vec::new(), Vec::new());
         for (link, original) in replacement.links.iter().zip(originals) {
-            match link.role {
-                Role::Replaced(ours) if original.size == 0 => {
+            match link.usage {
+                LinkUse::Replaced(ours) if original.size == 0 => {
                     imports.extend(image.import_slots(link.symbol.name).map(|slot| (slot, ours())))
                 }
                 _ => own.extend(
@@ -115,17 +115,17 @@ fn lead(image: &Image, link: &Link, original: Found, page: &mut FixedPage) -> Op
         if is_near { Some(ours) } else { page.add(|_| Some(patch::island(CodeOffset(0), ours))) }
     };
     let jump_to = |code| Some(vec![(original.address, Patch::over_function(original.extent(), code).ok()?.0.into())]);
-    match link.role {
-        Role::Used => Some(Vec::new()),
-        Role::Replaced(ours) => {
+    match link.usage {
+        LinkUse::Used => Some(Vec::new()),
+        LinkUse::Replaced(ours) => {
             let ours = reachable(ours())?;
             move_start(image, link, original, page).and_then(|_| jump_to(ours))
         }
-        Role::Screened(ours) => {
+        LinkUse::Screened(ours) => {
             let trampoline = move_start(image, link, original, page)?;
             jump_to(page.add(|at| patch::screen(at, ours(), trampoline))?)
         }
-        Role::Detoured(ours, callers) => {
+        LinkUse::Detoured(ours, callers) => {
             let (ours, callers) = (reachable(ours())?, callers.iter().flat_map(|name| image.versions(name)));
             let calls = callers.flat_map(|caller| calls_of(image, original.address, caller.extent()));
             calls.map(|call| Some((call.address, call.aimed_at(ours)?))).collect()
@@ -153,6 +153,7 @@ pub fn describe() -> String {
 
 /// How many calls each function of ours has finished by itself.
 pub fn taken() -> impl Iterator<Item = (String, u64)> {
-    let links = ALL.iter().flat_map(|replacement| replacement.links).filter(|link| !matches!(link.role, Role::Used));
+    let links =
+        ALL.iter().flat_map(|replacement| replacement.links).filter(|link| !matches!(link.usage, LinkUse::Used));
     links.map(|link| (link.symbol.name.into(), link.taken()))
 }

@@ -107,6 +107,12 @@ pub fn milliseconds() -> u32 {
     (now / (1000 * MICROSECOND)) as u32
 }
 
+/// What one call or turn of a loop in tier 1 is taken to last, which is about what it saves.
+pub fn time_of_run(unit: &Unit) -> Duration {
+    let blocks = i64::from(unit.weight().min(4 * MOST_BLOCKS));
+    Duration::from_nanos((SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * blocks).unsigned_abs())
+}
+
 /// For calls or turns of a loop that tier 1's code has counted.
 pub fn pay_for_runs(runs: i32, unit: &Unit) {
     pay_both(i64::from(runs) * (SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * i64::from(unit.weight().min(MOST_BLOCKS))));

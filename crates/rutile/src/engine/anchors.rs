@@ -2,6 +2,7 @@
 
 use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::allowance::milliseconds;
 use super::code::{Destination, RegionId};
@@ -11,7 +12,7 @@ use vm::{Iseq, IseqKind, Pc};
 /// How deep an ISEQ's loops may nest. Each may have a region, and each region must settle all the loops inside it.
 const NESTING_LIMIT: u16 = 16;
 
-/// The start of a method, a block or a loop. Until it is hot, only its two counters change, so a fork shares the rest.
+/// The start of a method, a block or a loop. Until it is hot, only its counters change, so a fork shares the rest.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Anchor {
     pub pc: Pc,
@@ -19,9 +20,13 @@ pub struct Anchor {
     counters: u32,
     pub region: Option<RegionId>,
     pub attempts: u8,
-    /// The anchor has been found hot, or something hot is inside it.
-    pub is_hot: bool,
+    /// Set once the anchor has been found hot, or something hot is inside it.
+    pub heat: Option<Heat>,
 }
+
+/// How often something hot runs, in runs for each millisecond of processor time.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Heat(pub u8);
 
 impl Anchor {
     pub fn is_at(iseq: Iseq, unit: &Unit, pc: Pc) -> bool {
@@ -33,7 +38,30 @@ impl Anchor {
     }
 }
 
-/// Words that generated code can count in. They are given out in pairs, and the first pair is for `--fail-guards`.
+/// How many more times an anchor is passed before tier 2 is asked.
+#[derive(Clone, Copy)]
+pub struct Countdown {
+    left: &'static AtomicI32,
+    /// What is left, plus the runs so far.
+    wound: &'static AtomicI32,
+}
+
+impl Countdown {
+    pub fn left(self) -> i32 {
+        self.left.load(Relaxed)
+    }
+
+    pub fn set(self, runs: i32) {
+        self.wound.fetch_add(runs.wrapping_sub(self.left.swap(runs, Relaxed)), Relaxed);
+    }
+
+    /// How often the anchor has been passed in tier 1.
+    pub fn runs(self) -> u32 {
+        self.wound.load(Relaxed).wrapping_sub(self.left()) as u32
+    }
+}
+
+/// Words that generated code can count in. The first is for `--fail-guards`.
 pub struct Counters {
     all: &'static [AtomicI32],
     used: u32,
@@ -41,45 +69,55 @@ pub struct Counters {
 
 impl Counters {
     pub(super) fn new(all: &'static [AtomicI32]) -> Self {
-        Self { all, used: 2 }
+        Self { all, used: 1 }
     }
 
     pub(super) fn start_over(&mut self) {
         *self = Self::new(self.all);
     }
 
-    fn take_pair(&mut self) -> Option<u32> {
-        let first = Some(self.used).filter(|&first| first as usize + 2 < self.all.len())?;
-        self.used += 2;
-        Some(first)
+    /// The number of the first of that many new counters, which are zero.
+    pub(super) fn take(&mut self, count: u32) -> Option<u32> {
+        let new = self.all.get(self.used as usize..(self.used + count) as usize)?;
+        new.iter().for_each(|counter| counter.store(0, Relaxed));
+        self.used += count;
+        Some(self.used - count)
+    }
+
+    pub(super) fn at(&self, number: u32) -> &'static AtomicI32 {
+        &self.all[number as usize]
     }
 
     /// A new counter at zero, with room to count in 64 bits.
     pub fn take_wide(&mut self) -> Option<&'static AtomicI32> {
-        let all = self.all;
-        self.take_pair().map(|first| &all[first as usize]).inspect(|counter| counter.store(0, Relaxed))
+        self.used = self.used.next_multiple_of(2);
+        self.take(2).map(|first| self.at(first))
     }
 
     pub fn for_failing_guards(&self) -> &'static AtomicI32 {
-        &self.all[0]
+        self.at(0)
     }
 
-    /// How many more times the anchor is passed before tier 2 is asked.
-    pub fn countdown(&self, anchor: &Anchor) -> &'static AtomicI32 {
-        &self.all[anchor.counters as usize]
+    pub fn countdown(&self, anchor: &Anchor) -> Countdown {
+        Countdown { left: self.at(anchor.counters), wound: self.at(anchor.counters + 1) }
     }
 
-    /// When its countdown was last set, above a bit for whether that has ever run out.
-    pub fn stamp(&self, anchor: &Anchor) -> &'static AtomicI32 {
-        &self.all[anchor.counters as usize + 1]
+    /// How often the anchor has been passed since its last lap began.
+    pub fn runs_in_lap(&self, anchor: &Anchor) -> u32 {
+        self.countdown(anchor).runs().wrapping_sub(self.at(anchor.counters + 2).load(Relaxed) as u32)
+    }
+
+    /// Begins the next lap. Returns how much processor time the last one took.
+    pub fn begin_lap(&self, anchor: &Anchor) -> Duration {
+        self.at(anchor.counters + 2).store(self.countdown(anchor).runs() as i32, Relaxed);
+        let now = milliseconds();
+        Duration::from_millis(now.wrapping_sub(self.at(anchor.counters + 3).swap(now as i32, Relaxed) as u32).into())
     }
 
     /// Whether some anchor of the unit has run often enough for the ISEQ to be worth inlining.
     pub(super) fn is_warm(&self, unit: &Unit) -> bool {
-        let threshold = settings().region_threshold();
-        let runs = |anchor: &Anchor| threshold - self.countdown(anchor).load(Relaxed);
-        let has_run_out = |anchor: &Anchor| self.stamp(anchor).load(Relaxed) & 1 != 0;
-        unit.find_anchor(|anchor| has_run_out(anchor) || runs(anchor) > threshold / 8).is_some()
+        let least = settings().region_threshold().unsigned_abs() / 8;
+        unit.anchors().iter().any(|anchor| anchor.heat.is_some() || self.countdown(anchor).runs() > least)
     }
 }
 
@@ -92,15 +130,16 @@ impl Engine {
     pub fn counter_for(&mut self, iseq: Iseq, Destination { pc, copy, .. }: Destination) -> Option<usize> {
         let unit = &self.units[iseq];
         (self.may_optimize_in(unit) && Anchor::is_at(iseq, unit, pc)).then_some(())?;
-        let is_hot = unit.surrounds_hot_code;
+        let heat = unit.heat_within;
         let anchor = unit.anchor(pc, copy).or_else(|| {
-            let anchor = Anchor { pc, copy, counters: self.counters.take_pair()?, region: None, attempts: 0, is_hot };
-            let wait = if is_hot { settings().brief_wait() } else { settings().region_threshold() };
-            self.counters.countdown(&anchor).store(wait, Relaxed);
-            self.counters.stamp(&anchor).store((milliseconds() << 1) as i32, Relaxed);
+            let anchor = Anchor { pc, copy, counters: self.counters.take(4)?, region: None, attempts: 0, heat };
+            let wait =
+                if heat.is_some() { settings().brief_wait() } else { self.spaced(settings().region_threshold()) };
+            self.counters.countdown(&anchor).set(wait);
+            self.counters.begin_lap(&anchor);
             self.units[iseq].put_anchor(anchor);
             Some(anchor)
         })?;
-        Some(self.counters.countdown(&anchor).as_ptr() as usize)
+        Some(self.counters.countdown(&anchor).left.as_ptr() as usize)
     }
 }

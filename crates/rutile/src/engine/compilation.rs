@@ -8,7 +8,7 @@ use super::{Engine, Event, Unit, held, notify, referents, settings};
 use crate::intrinsics;
 use crate::lower::intrinsic::IntrinsicTable;
 use crate::lower::profile::Profile;
-use crate::lower::{Dependency, Oracle, Samples};
+use crate::lower::{Dependency, Oracle, Samples, Tallied};
 use crate::observe::stats::Counter;
 use crate::observe::{self, Compiled, Piece};
 use backend::CodeOffset;
@@ -155,6 +155,14 @@ impl Oracle for Compilation<'_> {
 
     fn is_warm(&self, iseq: Iseq) -> bool {
         self.engine.units.get(iseq).is_some_and(|unit| self.engine.counters.is_warm(unit))
+    }
+
+    fn counter_for(&mut self, pc: Pc, what: Tallied) -> Option<usize> {
+        (self.copy == 0).then(|| self.engine.counter_for_tally(self.iseq, pc, what))?
+    }
+
+    fn frequency(&self, iseq: Iseq, pc: Pc, what: Tallied) -> Option<f32> {
+        self.engine.frequency(iseq, pc, what)
     }
 
     fn copy_for(&mut self, iterator: Iseq, block: Iseq) -> u16 {

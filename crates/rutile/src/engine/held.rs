@@ -3,24 +3,28 @@
 
 use std::sync::{Mutex, MutexGuard};
 
-use vm::{Marker, Value};
+use vm::{Ec, Marker, Value};
 
-static HELD: Mutex<Vec<Value>> = Mutex::new(Vec::new());
+/// Each is held by one thread. Another Ractor may compile or deoptimize while that waits for the collector.
+type Holdings = Vec<(usize, Value)>;
 
-fn held() -> MutexGuard<'static, Vec<Value>> {
+static HELD: Mutex<Holdings> = Mutex::new(Vec::new());
+
+fn held() -> MutexGuard<'static, Holdings> {
     HELD.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
 }
 
 pub fn hold(object: Value) {
     if object.is_heap() {
-        held().push(object);
+        held().push((Ec::current().address(), object));
     }
 }
 
 pub fn release() {
-    held().clear();
+    let own = Ec::current().address();
+    held().retain(|&(holder, _)| holder != own);
 }
 
 pub fn mark(marker: &Marker) {
-    held().iter().for_each(|&object| marker.pin(object));
+    held().iter().for_each(|&(_, object)| marker.pin(object));
 }

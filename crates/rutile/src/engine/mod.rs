@@ -10,6 +10,7 @@ mod budget;
 pub mod code;
 mod collect;
 mod compilation;
+mod frequencies;
 pub mod held;
 mod invalidate;
 mod link;
@@ -19,7 +20,7 @@ mod settings;
 mod unit;
 pub mod waits;
 
-pub use anchors::{Anchor, Counters};
+pub use anchors::{Anchor, Countdown, Counters, Heat};
 pub use budget::BLOCK_BYTES;
 pub use collect::collect_code;
 pub use compilation::Compilation;
@@ -122,9 +123,16 @@ impl Engine {
         }
     }
 
-    /// Whether there is a tier 2. Regions rest on there being one Ractor.
+    /// Whether there is a tier 2.
     pub fn may_optimize(&self) -> bool {
-        settings().max_tier > 1 && self.assumptions.is_single_ractor()
+        settings().max_tier > 1
+    }
+
+    /// How many runs an anchor waits for in place of these. Asking stops every other Ractor, so it is done more seldom then.
+    pub fn spaced(&self, runs: i32) -> i32 {
+        const AMONG_RACTORS: i32 = 64;
+        let is_dear = !self.assumptions.is_single_ractor() && settings().opt_threshold.is_none();
+        if is_dear { runs * AMONG_RACTORS } else { runs }
     }
 
     /// The bytes of the largest tables. The rest is mostly what each ISEQ keeps: its versions, objects and profile.

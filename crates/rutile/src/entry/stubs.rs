@@ -69,8 +69,11 @@ pub unsafe extern "C" fn stub_hit(
     let code = match errand {
         Errand::Optimize(id) => {
             let start = read(|Engine { code, .. }| code.space.pages.address(code.block(id).start));
-            Tier2::with(|tier2| tier2.on_hot(frame, id, state.depth));
-            return start;
+            let is_current = Tier2::with(|tier2| {
+                let is_current = tier2.engine.code.generation == generation;
+                is_current.then(|| tier2.on_hot(frame, id, state.depth))
+            });
+            Ok(is_current.map(|()| start))
         }
         // Native callers go on calling the start of an ISEQ that has lost both its code and its entry.
         Errand::Compile(_, Origin::Block(_)) if !state.after_c_method && heat::is_cold(frame) => {

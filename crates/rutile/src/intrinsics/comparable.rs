@@ -1,4 +1,4 @@
-//! Comparable, for fixnums.
+//! Comparable, for fixnums and Strings.
 
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try};
@@ -6,6 +6,10 @@ use ir::{Comparison, Reason, Test, Type, Val};
 use vm::{Core, Value};
 
 pub const ROWS: &[Row] = &[
+    inline("<", 1, |b, x, y| super::string::compare(b, x, Comparison::Less, y[0])),
+    inline("<=", 1, |b, x, y| super::string::compare(b, x, Comparison::LessOrEqual, y[0])),
+    inline(">", 1, |b, x, y| super::string::compare(b, x, Comparison::Greater, y[0])),
+    inline(">=", 1, |b, x, y| super::string::compare(b, x, Comparison::GreaterOrEqual, y[0])),
     inline("between?", 2, |b, x, bounds| is_between(b, x, [bounds[0], bounds[1]])),
     inline("clamp", 2, |b, x, bounds| clamp(b, x, [bounds[0], bounds[1]])),
 ];

@@ -5,7 +5,7 @@ use super::float;
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, OrGeneral, Try, literal, require};
 use crate::runtime::helper::{self, Helper, helper};
-use ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
+use ir::{Comparison, FixnumOp, FloatOp, IntOp, Op, Predicate, Reason, Role, Test, Type, Val};
 use vm::{BasicOp, Core, Id, Value};
 
 pub const ROWS: &[Row] = &[
@@ -229,7 +229,7 @@ fn bit(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
 fn to_string(b: &mut Builder, x: Val) -> Try<Val> {
     b.insist(x, Type::FIXNUM)?;
     b.bet_unwatched()?;
-    Ok(b.call(helper!(fixnum_to_string / 1, Allocates, STRING = String), [x]))
+    Ok(b.call(helper!(fixnum_to_string / 1, Allocates, STRING = String).in_role(Role::Spares), [x]))
 }
 
 extern "C" fn fixnum_to_string(x: Value) -> Value {
@@ -239,7 +239,7 @@ extern "C" fn fixnum_to_string(x: Value) -> Value {
 fn interpolate(b: &mut Builder, x: Val) -> Try<Val> {
     require(b.exact_type(x)? == Type::FIXNUM)?;
     require(is_core(b.find_method(Core::Integer.class(), Id::named("to_s"))?, Core::Integer, "to_s"))?;
-    Ok(b.call(helper!(fixnum_to_part / 1, Allocates, STRING = String), [x]))
+    Ok(b.call(helper!(fixnum_to_part / 1, Allocates, STRING = String).in_role(Role::Spares), [x]))
 }
 
 /// The VM keeps a String for each digit.

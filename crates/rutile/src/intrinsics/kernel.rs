@@ -8,8 +8,9 @@ use crate::lower::intrinsic::*;
 use crate::lower::{Builder, OrGeneral, Try, ivar, need, require};
 use crate::runtime::helper::{self, Helper, helper};
 use crate::runtime::replacements::regexps;
-use ir::{Reason, Type, Val};
-use vm::{BuiltinType, Core, Id, METHOD_HOOKS, Method, Resolved, Value};
+use ir::{Area, Comparison, IntOp, Op, Reason, Test, Type, Val, Width};
+use vm::abi::*;
+use vm::{BuiltinType, Core, Id, METHOD_HOOKS, Method, Resolved, Value, Visibility};
 
 pub const ROWS: &[Row] = &[
     inline("nil?", 0, |b, _, _| Ok(b.constant(Value::FALSE))),
@@ -24,6 +25,7 @@ pub const ROWS: &[Row] = &[
     inline("instance_of?", 1, |b, x, module| instance_of(b, x, module[0])),
     inline("respond_to?", 1, |b, x, name| responds_to(b, x, name[0], None)),
     inline("respond_to?", 2, |b, x, arguments| responds_to(b, x, arguments[0], Some(arguments[1]))),
+    inline("public_send", 2, send_to_number),
     inline("Array", 1, |b, _, x| b.insist(x[0], Type::ARRAY).map(|()| x[0])),
     inline("block_given?", 0, |b, _, _| b.block_given().map(|test| b.boolean(test))),
     megamorphic("respond_to?", 1, |b, x, name| ask_anything(b, x, name[0], None)),
@@ -87,7 +89,46 @@ pub fn kind_of(b: &mut Builder, x: Val, module: Val) -> Val {
         require(inherits || module.value().is(BuiltinType::CLASS))?;
         Ok(b.constant(Value::boolean(inherits)))
     };
-    fold(b).or_general(|| Ok(b.call(helper::rb_obj_is_kind_of, [x, module]))).expect("neither way defers")
+    fold(b)
+        .or_general(|| descends(b, x, module))
+        .or_general(|| Ok(b.call(helper::rb_obj_is_kind_of, [x, module])))
+        .expect("neither way defers")
+}
+
+/// A region reads the list of superclasses itself. An immediate has none, so an object that is no instance stands in for it.
+fn descends(b: &mut Builder, x: Val, wanted: Val) -> Try<Val> {
+    let class = need(b.as_constant(wanted).filter(|it| b.can_inline() && it.is(BuiltinType::CLASS)))?;
+    let class = need(class.as_module().filter(|&class| !Core::Object.class().inherits(class)))?;
+    require(class.attached().is_none() && !b.type_of(x).may_be(Type::DOUBLE))?;
+    let (is_object, stranger) = (b.is_test(x, Type::HEAP), b.constant(Value::main()));
+    let own = b.select(is_object, x, stranger).at(OBJECT_CLASS.offset);
+    let own_class = b.load(own.within(Area::Class), Type::WORD);
+    let depth = b.emit(Op::Load(own_class.at(CLASS_DEPTH.offset).within(Area::Class), Width::Half), Type::WORD);
+    let depth = b.int_with(IntOp::And, depth, u16::MAX.into(), Type::WORD);
+    let list = b.load(own_class.at(CLASS_SUPERCLASSES.offset).within(Area::Class), Type::WORD);
+    let [above, itself] = [list.at(i32::from(class.depth()) * WORD), own].map(|place| b.address_of(place));
+    let is_deeper = b.compare_with(depth, Comparison::Greater, class.depth().into());
+    let place = b.select(is_deeper, above, itself);
+    let found = b.load(place.at(0), Type::WORD);
+    let result = b.boolean(Test::compare(found, Comparison::Equal, wanted));
+
+    let immediates = [Type::FIXNUM, Type::FLONUM, Type::STATIC_SYMBOL, Type::NIL, Type::TRUE, Type::FALSE];
+    let instances = immediates.into_iter().filter(|kind| kind.class().is_some_and(|own| own.inherits(class)));
+    Ok(instances.fold(result, |result, kind| {
+        let (is_one, yes) = (b.is_test(x, kind), b.constant(Value::TRUE));
+        b.select(is_one, yes, result)
+    }))
+}
+
+/// An operator of a number needs no frame, and so neither does `public_send`.
+fn send_to_number(b: &mut Builder, x: Val, arguments: &[Val]) -> Try<Val> {
+    let class = b.class_of(x)?;
+    require([Core::Integer, Core::Float].map(Core::class).contains(&class))?;
+    b.insist(arguments[0], Type::STATIC_SYMBOL)?;
+    let name = need(b.identity(arguments[0])?.as_id())?;
+    let method = b.find_method(class, name)?;
+    require(method.visibility() == Visibility::Public && method.owner() == Some(class))?;
+    b.inline_intrinsic(method, x, &arguments[1..])
 }
 
 fn instance_of(b: &mut Builder, x: Val, module: Val) -> Try<Val> {

@@ -1,5 +1,5 @@
 //! String, but for the methods in `text` and `substrings`.
-//! `"text".freeze`, and a literal that is only compared, are matters of instructions, in `lower::instructions::literal`.
+//! `"text".freeze`, and a literal that is only read, are matters of instructions, in `lower::instructions`.
 
 use super::regexp::{self, match_regexp};
 use super::substrings;
@@ -15,6 +15,7 @@ pub const ROWS: &[Row] = &[
     inline("==", 1, |b, string, other| equals(b, string, other[0])),
     inline("===", 1, |b, string, other| equals(b, string, other[0])),
     inline("eql?", 1, |b, string, other| b.insist(other[0], Type::STRING).and_then(|()| equals(b, string, other[0]))),
+    inline("<=>", 1, |b, string, other| b.insist(other[0], Type::STRING).map(|()| b.call(ORDER, [string, other[0]]))),
     inline("length", 0, |b, string, _| Ok(b.call(LENGTH, [string]))),
     inline("size", 0, |b, string, _| Ok(b.call(LENGTH, [string]))),
     inline("bytesize", 0, |b, string, _| Ok(byte_size(b, string))),
@@ -68,14 +69,48 @@ fn equals(b: &mut Builder, string: Val, other: Val) -> Try<Val> {
     if !b.type_of(other).is(Type::STRING) && !b.exact_type(other)?.is(Type::STRING) {
         return differs(b, other);
     }
-    let only_byte =
-        b.as_constant(other).and_then(Value::text).and_then(|text| <[u8; 1]>::try_from(text.as_bytes()).ok());
-    let is_fixed = b
-        .as_constant(other)
-        .is_some_and(|other| other.flags() & FROZEN != 0 && encoding(other) < ASCII_COMPATIBLE_ENCODINGS);
-    need(only_byte.filter(|_| is_fixed))
-        .and_then(|[byte]| is_character(b, string, byte))
+    need(fixed_character(b, other))
+        .and_then(|byte| is_character(b, string, byte))
         .or_general(|| Ok(b.call(EQUALS, [string, other])))
+}
+
+/// The one ASCII character that a frozen constant consists of.
+fn fixed_character(b: &Builder, string: Val) -> Option<u8> {
+    let fixed = b.as_constant(string).filter(|it| it.is_heap() && it.flags() & FROZEN != 0)?;
+    let [byte] = fixed.text()?.as_bytes().try_into().ok()?;
+    (encoding(fixed) < ASCII_COMPATIBLE_ENCODINGS && byte < 0x80).then_some(byte)
+}
+
+/// An operator of Comparable, for two Strings.
+pub fn compare(b: &mut Builder, string: Val, comparison: Comparison, other: Val) -> Try<Val> {
+    itself(b, string)?;
+    b.find_c_method(Core::String, "<=>")?;
+    b.insist(other, Type::STRING)?;
+    let (rank, other_rank) = match fixed_character(b, other).filter(|_| bet_on_bytes(b, string).is_ok()) {
+        Some(byte) => (rank_among_characters(b, string), b.word(2 * i64::from(byte))),
+        None => (b.call(ORDER, [string, other]), b.constant(Value::fixnum(0))),
+    };
+    Ok(b.boolean(Test::compare(rank, comparison, other_rank)))
+}
+
+/// Twice the first byte, and one more if others follow. An empty String comes before all.
+fn rank_among_characters(b: &mut Builder, string: Val) -> Val {
+    let (length, start) = (byte_length(b, string), bytes(b, string));
+    let first = b.emit(Op::Load(start, Width::Byte), Type::WORD);
+    let (alone, none) = (b.int_with(IntOp::ShiftLeft, first, 1, Type::WORD), b.word(-1));
+    let followed = b.int_with(IntOp::Or, alone, 1, Type::WORD);
+    let [has_any, has_more] = [0, 1].map(|count| b.compare_with(length, Comparison::Greater, count));
+    let rank = b.select(has_more, followed, alone);
+    b.select(has_any, rank, none)
+}
+
+const ORDER: Helper<2> = helper!(string_order / 2, None, FIXNUM);
+
+/// # Safety
+/// Both must be Strings.
+unsafe extern "C" fn string_order(string: Value, other: Value) -> Value {
+    // SAFETY: the caller's promise.
+    Value::fixnum(unsafe { sys::rb_str_cmp(string, other) }.into())
 }
 
 /// The VM asks anything but a String whether it has `to_str`.
@@ -292,7 +327,7 @@ fn make_string(b: &mut Builder, name: &'static str, string: Val) -> Try<Val> {
     let MethodBody::C(function) = method.body() else { return need(None) };
     require(is_core(method, Core::String, name) && function.arity == 0)?;
     b.bet_unwatched()?;
-    Ok(b.call_function(Callee { name, address: function.address, effect: Effect::Allocates }, &[string], Type::STRING))
+    Ok(b.call_function(Callee::new(name, function.address, Effect::Allocates), &[string], Type::STRING))
 }
 
 /// An instance of a subclass gives a copy that is a plain String.

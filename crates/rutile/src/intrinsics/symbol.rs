@@ -4,7 +4,7 @@ use super::basic_object::same;
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
-use ir::Val;
+use ir::{Role, Val};
 use vm::abi::STRING_CHILLED_SYMBOL;
 use vm::{Core, Id, Value, sys};
 
@@ -22,7 +22,7 @@ fn interpolate(b: &mut Builder, symbol: Val) -> Try<Val> {
     Ok(b.call(helper::rb_sym2str, [symbol]))
 }
 
-const TO_STRING: Helper<1> = helper!(symbol_to_string / 1, Allocates, STRING = String);
+const TO_STRING: Helper<1> = helper!(symbol_to_string / 1, Allocates, STRING = String).in_role(Role::Spares);
 
 /// # Safety
 /// It must be a Symbol.

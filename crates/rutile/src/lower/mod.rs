@@ -21,9 +21,9 @@ pub mod record;
 mod region;
 mod version;
 
-pub use builder::Builder;
+pub use builder::{Builder, Doubts};
 pub use instructions::{hash, ivar, literal};
-pub use oracle::{Dependency, Oracle, Samples};
+pub use oracle::{Dependency, Oracle, Samples, Tallied};
 pub use region::{RegionRequest, lower_region};
 pub use version::{adapt, lower_block};
 

@@ -1,9 +1,12 @@
 //! What lowering needs from the tier that drives it.
 
 use std::cell::RefCell;
+use std::hash::BuildHasher;
+
+use rustc_hash::FxBuildHasher;
 
 use crate::lower::intrinsic::IntrinsicTable;
-use crate::lower::profile::Profile;
+use crate::lower::profile::{Answer, Profile, Subject};
 use ir::Slot;
 use vm::{CallData, Class, Env, Id, Iseq, Method, Pc, Value, VirtualFrames};
 
@@ -39,6 +42,21 @@ impl Dependency {
     /// The dependency that ends when the object is freed. Code that names a method depends on its lookup already.
     pub fn on_life_of(object: Value) -> Self {
         object.as_method().map_or(Self::Alive(object), Self::Method)
+    }
+}
+
+/// What tier 1 counts at an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Tallied {
+    /// Arriving there, if a branch leads to it.
+    Arm,
+    /// An answer other than the first, by a digest. Two that share one only share a count.
+    Answer(u8),
+}
+
+impl Tallied {
+    pub fn of(subject: Subject, answer: Answer) -> Self {
+        Self::Answer((FxBuildHasher.hash_one((subject.first(), answer)) >> 8) as u8)
     }
 }
 
@@ -103,6 +121,10 @@ pub trait Oracle {
     fn is_live(&self, iseq: Iseq, pc: Pc, slot: Slot) -> bool;
     /// Whether the ISEQ is called often enough to be worth inlining, even if it is not small.
     fn is_warm(&self, iseq: Iseq) -> bool;
+    /// The address of a counter for this, unless it needs none. What the first run of a method or loop does is not counted.
+    fn counter_for(&mut self, pc: Pc, what: Tallied) -> Option<usize>;
+    /// How often this has happened for each run of the method or loop around it, if it has been counted for long enough.
+    fn frequency(&self, iseq: Iseq, pc: Pc, what: Tallied) -> Option<f32>;
     /// Which copy of an iterator's code to call with this block, so that its `yield` sees few blocks.
     fn copy_for(&mut self, iterator: Iseq, block: Iseq) -> u16;
 }

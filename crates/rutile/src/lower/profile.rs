@@ -1,8 +1,10 @@
 //! What tier 1 saw, for tier 2 to build on. It is kept by ISEQ and pc, so it outlives block versions.
 //!
 //! Tier 1 compiles an instruction only as it is about to run, and again for each value that fails its guards. So the
-//! answers that lowering got are a profile, and gathering it costs nothing at run time. It has no frequencies.
+//! answers that lowering got are a profile, and gathering it costs nothing at run time. Frequencies are in
+//! `engine::frequencies`.
 
+use super::call::KeywordNames;
 use crate::observe::Seen;
 use ir::{Reason, Site, Type};
 use vm::{Class, Iseq, Pc, Shape, Value};
@@ -26,12 +28,17 @@ impl Subject {
         Self(self.0 | other.0)
     }
 
+    /// The place that is nearest to the top of the stack.
+    pub fn first(self) -> u32 {
+        self.0.trailing_zeros()
+    }
+
     pub fn overlaps(self, other: Self) -> bool {
         self.0 & other.0 != 0
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Answer {
     Type(u16, Option<Class>),
     Shape(Shape),
@@ -51,6 +58,10 @@ pub enum Answer {
     WideText,
     /// A key that a Hash compares by calling Ruby.
     ComplexKey,
+    /// The index of a key in a Hash, and whether that had a table.
+    Place(u16, bool),
+    /// The keys of a Hash that was passed with `**`.
+    Names(KeywordNames),
     /// A splat ended with an ordinary Hash.
     LastHash,
     /// A splat passed keywords.
@@ -63,7 +74,7 @@ pub enum Answer {
 }
 
 /// What kind of block a method was given.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum HandlerKind {
     None,
     Literal,
@@ -121,6 +132,8 @@ pub struct Profile {
     notes: Vec<Note>,
     /// The first instruction that has called C code or the VM, for which the frame must be real.
     pub first_call: Option<Pc>,
+    /// Whether a region has inlined it, and found that it mostly has to write its frame even so.
+    pub needs_frame: bool,
 }
 
 impl Profile {

@@ -10,10 +10,6 @@ pub extern "C" fn is_marked_as_keywords(last: Value) -> Value {
     Value::boolean(last.is_marked_as_keywords())
 }
 
-pub extern "C" fn is_no_keywords(splatted: Value) -> Value {
-    Value::boolean(splatted.is_no_keywords())
-}
-
 pub extern "C" fn note_slow_call(iseq: Iseq, pc: u16, why: SlowCall) {
     findings::note(Cause::SlowCall(why), iseq, vm::Pc(pc));
 }

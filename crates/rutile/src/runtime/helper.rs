@@ -6,7 +6,7 @@
 use std::marker::PhantomData;
 
 use super::{claims, definitions, dispatch, instructions, iterators, regexp_literals, shortcut};
-use ir::{Callee, Effect, Type};
+use ir::{Callee, Effect, Role, Type};
 use vm::sys::Symbol;
 use vm::{Core, Value};
 
@@ -16,6 +16,7 @@ pub struct Helper<const N: usize, Argument = Value> {
     name: &'static str,
     address: fn() -> usize,
     effect: Effect,
+    role: Role,
     result: Type,
     /// The result's exact class, if that is known.
     class: Option<Core>,
@@ -31,11 +32,16 @@ impl<const N: usize, Argument: Copy> Helper<N, Argument> {
         result: Type,
         class: Option<Core>,
     ) -> Self {
-        Self { name, address, effect, result, class, argument: PhantomData }
+        Self { name, address, effect, role: Role::Opaque, result, class, argument: PhantomData }
+    }
+
+    /// Tells the passes more than the effect does.
+    pub const fn in_role(self, role: Role) -> Self {
+        Self { role, ..self }
     }
 
     pub fn callee(self) -> Callee {
-        Callee { name: self.name, address: (self.address)(), effect: self.effect }
+        Callee { name: self.name, address: (self.address)(), effect: self.effect, role: self.role }
     }
 
     pub fn result(self) -> Type {
@@ -57,8 +63,8 @@ impl<const N: usize, Argument: Copy> Helper<N, Argument> {
 impl<const N: usize> Helper<N> {
     /// The same helper, for a table that holds helpers of several arities.
     pub const fn of_any_arity(self) -> AnyHelper {
-        let Self { name, address, effect, result, class, argument } = self;
-        AnyHelper { arity: N, helper: Helper { name, address, effect, result, class, argument } }
+        let Self { name, address, effect, role, result, class, argument } = self;
+        AnyHelper { arity: N, helper: Helper { name, address, effect, role, result, class, argument } }
     }
 
     /// Calls the helper now, as generated code would.
@@ -154,7 +160,7 @@ pub(crate) use {argument, helper, signature};
 
 /// These are found by name when attaching, so their signatures are as declared here.
 macro_rules! vm_helpers {
-    ($($name:ident / $arity:tt $effect:ident $result:ident $(= $class:ident)?;)*) => {
+    ($($name:ident / $arity:tt $effect:ident $result:ident $(= $class:ident)? $(, $role:ident)?;)*) => {
         mod symbol {
             $(pub static $name: super::Symbol = super::Symbol::named(stringify!($name));)*
         }
@@ -167,15 +173,15 @@ macro_rules! vm_helpers {
             Effect::$effect,
             Type::$result,
             [$(Some(Core::$class),)? None][0],
-        );)*
+        )$(.in_role(Role::$role))?;)*
     };
 }
 
 macro_rules! own_helpers {
-    ($($module:ident :: $name:ident / $arity:tt $effect:ident $result:ident $(= $class:ident)?;)*) => {
+    ($($module:ident :: $name:ident / $arity:tt $effect:ident $result:ident $(= $class:ident)? $(, $role:ident)?;)*) => {
         $(pub const $name: Helper<$arity, argument!($result)> = {
             use $module::$name;
-            helper!($name / $arity, $effect, $result $(= $class)?)
+            helper!($name / $arity, $effect, $result $(= $class)?)$(.in_role(Role::$role))?
         };)*
     };
 }
@@ -185,14 +191,14 @@ vm_helpers! {
     rb_ary_aref1/2 RunsRuby ANY;
     rb_ary_cat/3 Grows NOTHING;
     rb_ary_entry/2 None ANY;
-    rb_ary_new_capa/1 Allocates ARRAY = Array;
+    rb_ary_new_capa/1 Allocates ARRAY = Array, Spares;
     rb_ary_plus/2 RunsRuby ANY;
     rb_ary_pop/1 Grows ANY;
     rb_ary_push/2 RunsRuby ARRAY;
     rb_ary_resurrect/1 Allocates ARRAY = Array;
     rb_ary_shift/1 Allocates ANY;
-    rb_assoc_new/2 Allocates ARRAY = Array;
-    rb_ec_ary_new_from_values/3 Allocates ARRAY = Array;
+    rb_assoc_new/2 Allocates ARRAY = Array, Spares;
+    rb_ec_ary_new_from_values/3 Allocates ARRAY = Array, Spares;
     rb_vm_concat_array/2 RunsRuby ARRAY;
     rb_vm_concat_to_array/2 RunsRuby ARRAY;
     rb_vm_splat_array/2 RunsRuby ARRAY;
@@ -206,9 +212,9 @@ vm_helpers! {
     rb_hash_aref/2 RunsRuby ANY;
     rb_hash_aset/3 RunsRuby ANY;
     rb_hash_bulk_insert/3 RunsRuby NOTHING;
-    rb_hash_new/0 Allocates HASH = Hash;
-    rb_hash_new_with_size/1 Allocates HASH = Hash;
-    rb_hash_resurrect/1 Allocates HASH = Hash;
+    rb_hash_new/0 Allocates HASH = Hash, Spares;
+    rb_hash_new_with_size/1 Allocates HASH = Hash, Spares;
+    rb_hash_resurrect/1 Allocates HASH = Hash, Spares;
 
     rb_obj_encoding/1 None OTHER_HEAP;
     rb_obj_as_string_result/2 Allocates STRING;
@@ -265,7 +271,6 @@ vm_helpers! {
 own_helpers! {
     dispatch::note_slow_call/3 Writes NOTHING;
     dispatch::is_marked_as_keywords/1 None BOOLEAN;
-    dispatch::is_no_keywords/1 None BOOLEAN;
     dispatch::start_forward/4 RunsRuby ANY;
     dispatch::start_super/4 RunsRuby ANY;
     dispatch::start_super_forward/4 RunsRuby ANY;
@@ -279,12 +284,13 @@ own_helpers! {
     instructions::call_builtin/4 RunsRuby ANY;
     instructions::case_offset/3 Allocates ANY;
     instructions::check_interrupts/1 RunsRuby NOTHING;
-    instructions::copy_string/2 Allocates STRING = String;
+    instructions::copy_string/2 Allocates STRING = String, Spares;
     instructions::expand_array/3 RunsRuby NOTHING;
     instructions::get_special/2 None ANY;
     instructions::hash_of_plain_keys/2 Allocates ANY;
     instructions::intern/1 RunsRuby ANY;
     instructions::interpolate/2 RunsRuby STRING = String;
+    instructions::interpolate_few/6 Allocates ANY, Spares;
     instructions::keyword_given/2 None BOOLEAN;
     instructions::low_bits/1 None WORD;
     instructions::push_keywords/2 Grows ARRAY;

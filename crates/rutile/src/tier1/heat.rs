@@ -10,7 +10,7 @@ use crate::observe;
 use crate::observe::stats::Counter;
 use ir::Reason;
 use vm::abi::FRAME_FINISH;
-use vm::{ControlFrame, Ec, Iseq};
+use vm::{ControlFrame, Ec, Iseq, VmLock};
 
 /// An ISEQ that cannot be afforded asks again after this many calls and turns. So the hottest ask most often.
 const RETRY_WAIT: u32 = 128;
@@ -68,6 +68,14 @@ pub fn admit(iseq: Iseq, expense: Expense) -> bool {
     };
     iseq.wait(wait);
     false
+}
+
+/// The VM asks for code only as a frame starts, so it never would for the loops of those that it has already.
+pub fn count_running_loops(lock: &VmLock) {
+    for iseq in vm::running_iseqs(lock).into_iter().filter(|iseq| iseq.end().is_some() && !iseq.is_counted()) {
+        iseq.wait_anew(1);
+        _ = iseq.count_turns();
+    }
 }
 
 /// Whether more of a frame that is running natively may be compiled now. It needs no lock, so code that keeps exiting does

@@ -9,7 +9,7 @@ use crate::observe;
 use crate::observe::stats::{self, Path};
 use crate::runtime::iterators;
 use backend::SavedRegisters;
-use ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, Variable, site_of};
+use ir::{Activation, ActivationId, Kept, Point, Reason, Rebuilt, Scope, Snapshot, Special, UNMADE, Variable, site_of};
 use vm::abi::*;
 use vm::{ControlFrame, Ec, Env, Value, sys};
 
@@ -215,7 +215,8 @@ impl RegionFrames {
             let make = |object: &Rebuilt<u64>| match *object {
                 Rebuilt::Float(bits) | Rebuilt::Either(bits, QUNDEF) => float(bits),
                 Rebuilt::Either(_, other) => Value::from_bits(other),
-                Rebuilt::Object(ref blank, ref fields) => {
+                Rebuilt::Object { existing: Some(bits), .. } if bits != UNMADE as u64 => Value::from_bits(bits),
+                Rebuilt::Object { ref blank, ref fields, .. } => {
                     stats::count_path(Path::RebuiltObject);
                     let object = blank.allocate();
                     (0..fields.len()).for_each(|index| object.fill(index, Value::NIL));
@@ -225,7 +226,9 @@ impl RegionFrames {
             let objects: Vec<Value> =
                 self.snapshot.objects.iter().map(make).inspect(|&object| held::hold(object)).collect();
             for (object, &made) in self.snapshot.objects.iter().zip(&objects) {
-                if let Rebuilt::Object(_, fields) = object {
+                if let Rebuilt::Object { fields, existing, .. } = object
+                    && existing.is_none_or(|bits| bits == UNMADE as u64)
+                {
                     fields.iter().enumerate().for_each(|(index, &field)| made.fill(index, resolve(field, &objects)));
                 }
             }

@@ -1,18 +1,20 @@
 //! When a region is worth making.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
 use super::Tier2;
 use crate::engine::allowance::{self, Expense, milliseconds};
 use crate::engine::code::{Destination, RegionState, VersionId};
-use crate::engine::{Anchor, settings, waits};
+use crate::engine::{Anchor, Heat, settings, waits};
 use crate::observe::stats::Counter;
 use vm::abi::BUILTIN_INLINE_BLOCK;
 use vm::{ControlFrame, Iseq, IseqKind, Pc};
 
-/// By default, code is hot if its counter runs out within this many milliseconds of the process's own running time. Whatever
-/// runs at all in a server would reach any count in the end.
-const WINDOW: u32 = 100;
+/// By default, code is hot if it takes one part in this many of the process's own running time. Whatever runs at all in a
+/// server would reach any plain count in the end.
+const HOT_SHARE: u32 = 800;
+/// That is measured over a *lap*, in which its own runs add up to this. A region costs about as much, so less would not repay one.
+const LAP: Duration = Duration::from_millis(3);
 /// Tier 2 may take one part in this many of the time, and this many microseconds at a stretch.
 const TIME_SHARE: u64 = 10;
 const SAVINGS: u64 = 10_000;
@@ -27,18 +29,14 @@ impl Tier2<'_> {
         let Destination { pc, copy, .. } = self.engine.code.block(block).destination;
         let unit = self.engine.prepare_unit(frame.iseq());
         let Some(anchor) = unit.anchor(pc, copy) else { return };
-        allowance::pay_for_runs(
-            if anchor.is_hot { settings().short_wait() } else { settings().region_threshold() },
-            unit,
-        );
-        self.engine.counters.stamp(&anchor).fetch_or(1, Relaxed);
+        allowance::pay_for_runs(self.runs_between_looks(anchor), &self.engine.units[frame.iseq()]);
         let wait = self.consider(frame, block, anchor, depth);
-        self.engine.counters.countdown(&anchor).store(wait, Relaxed);
+        self.engine.counters.countdown(&anchor).set(wait);
     }
 
     /// Takes the next step towards a region. Returns what the counter should be set to.
     fn consider(&mut self, frame: ControlFrame, block: VersionId, mut anchor: Anchor, depth: u16) -> i32 {
-        let (iseq, soon) = (frame.iseq(), settings().short_wait());
+        let (iseq, soon) = (frame.iseq(), self.engine.spaced(settings().short_wait()));
         let is_busy = !self.finish_job();
         let mut region = anchor.region.filter(|&id| self.engine.code.regions[id].state != RegionState::Dropped);
         if region.is_none() {
@@ -46,12 +44,10 @@ impl Tier2<'_> {
             if !self.engine.may_optimize() || anchor.attempts == ATTEMPT_LIMIT || is_declined || self.engine.is_full() {
                 return i32::MAX;
             }
-            let now = milliseconds() << 1 | 1;
-            let elapsed = now.wrapping_sub(self.engine.counters.stamp(&anchor).swap(now as i32, Relaxed) as u32) >> 1;
-            anchor.is_hot |= settings().opt_threshold.is_some() || elapsed <= WINDOW;
+            anchor.heat = anchor.heat.max(self.measure_heat(iseq, anchor));
             self.engine.units[iseq].put_anchor(anchor);
-            if !anchor.is_hot || vm::c_calls_are_traced() {
-                return settings().region_threshold();
+            if anchor.heat.is_none() || vm::c_calls_are_traced() {
+                return self.engine.spaced(settings().region_threshold());
             }
             if is_busy || !self.can_afford_region() {
                 return soon;
@@ -68,6 +64,22 @@ impl Tier2<'_> {
             Some((id, _)) => self.engine.code.regions[id].rearm,
             None => i32::MAX,
         }
+    }
+
+    /// `None` unless a lap has just ended, of whose time the anchor's own runs are likely to have taken much.
+    fn measure_heat(&self, iseq: Iseq, anchor: Anchor) -> Option<Heat> {
+        if settings().opt_threshold.is_some() {
+            return Some(Heat(u8::MAX));
+        }
+        let runs = self.engine.counters.runs_in_lap(&anchor);
+        let taken = Some(allowance::time_of_run(&self.engine.units[iseq]) * runs).filter(|&taken| taken >= LAP)?;
+        let elapsed = self.engine.counters.begin_lap(&anchor);
+        let rate = u128::from(runs) / elapsed.as_millis().max(1);
+        (taken * HOT_SHARE >= elapsed).then(|| Heat(rate.try_into().unwrap_or(u8::MAX)))
+    }
+
+    fn runs_between_looks(&self, anchor: Anchor) -> i32 {
+        self.engine.spaced(if anchor.heat.is_some() { settings().short_wait() } else { settings().region_threshold() })
     }
 
     /// By default, tier 2 takes a bounded share of the time, so that it cannot spoil a warm-up. The hottest anchors ask
@@ -103,13 +115,14 @@ impl Tier2<'_> {
         let Some((iseq, pc)) = around.filter(is_open) else { return };
         let unit = self.engine.prepare_unit(iseq);
         let Some(mut outer) = unit.anchor(unit.flow.loop_around(pc).unwrap_or(Pc::START), 0) else {
-            unit.surrounds_hot_code = true;
+            unit.heat_within = unit.heat_within.max(anchor.heat);
             return waits::hasten(iseq);
         };
-        outer.is_hot = true;
+        outer.heat = outer.heat.max(anchor.heat);
         unit.put_anchor(outer);
         if outer.attempts == 0 {
-            self.engine.counters.countdown(&outer).fetch_min(settings().brief_wait(), Relaxed);
+            let countdown = self.engine.counters.countdown(&outer);
+            countdown.set(countdown.left().min(settings().brief_wait()));
         }
     }
 }

@@ -56,6 +56,7 @@ impl Task {
         };
         show("lowering", &graph);
         let mut remarks = Vec::new();
+        passes::plant(|name| fault::is_planted(name, "pass"));
         passes::optimize(&mut graph, &mut remarks, &mut show)?;
         paths.extend(remarks.into_iter().map(Path::from));
         fault::stage("tier2_optimize");

@@ -15,7 +15,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crate::engine::code::{Region, RegionId, RegionState};
-use crate::engine::{self, Anchor, BLOCK_BYTES, Compilation, Engine, allowance, settings};
+use crate::engine::{self, Anchor, BLOCK_BYTES, Compilation, Engine, Heat, allowance, settings};
 use crate::host::fault;
 use crate::lower::{self, RegionRequest};
 use crate::observe::stats::{self, Counter, Path};
@@ -25,11 +25,13 @@ use vm::Iseq;
 
 /// How many lost bets an anchor's first region puts up with.
 const PATIENCE: usize = 16;
+/// A region may inline until it has this many IR instructions for each run in a millisecond. More would take too long to repay.
+const ROOM_BY_HEAT: usize = 100;
 /// The passes and the register allocator take less than this for each IR instruction.
 const MEMORY_PER_INSTRUCTION: usize = 1 << 10;
 
 pub struct Tier2<'a> {
-    engine: &'a mut Engine,
+    pub engine: &'a mut Engine,
     worker: &'a mut Worker,
 }
 
@@ -71,7 +73,8 @@ impl Tier2<'_> {
         let heat = settings().max_regions.and_then(|_| self.engine.counters.take_wide());
         let entries = reports.stats.map(|_| Counter::OptimizedEntries.address());
         let counters: Vec<usize> = heat.map(|heat| heat.as_ptr() as usize).into_iter().chain(entries).collect();
-        let request = RegionRequest { iseq, pc: anchor.pc, depth, counters: &counters };
+        let room = anchor.heat.map_or(0, |Heat(heat)| usize::from(heat) * ROOM_BY_HEAT);
+        let request = RegionRequest { iseq, pc: anchor.pc, depth, counters: &counters, room };
         let built = self.engine.attempt(|engine| {
             let mut compilation =
                 Compilation { is_sampled: profilers::is_sampled(), ..Compilation::new(engine, iseq, anchor.copy) };

@@ -26,6 +26,8 @@ pub const ROWS: Theme = Theme {
         "show(($data ||= Data.define(:a, :b)).new(`a,b a,b b:,a: a`).then { |e| tick; [e.a, e, e.frozen?] })",
         "show([(`whole` * 0x3fff_ffff_ffff_fff1 + 7) & `0xffff 0xffff_ffff_ffff_ffff`, (a ^ (`whole` << `61 63 n`)) & 0xff_ffff_ffff])",
         "show(`items`.each_slice(`1 2 n`) { |`e e,f *e`| tick; y = e })",
+        "show([s < `string`, s <= \"a\", s > \"`a b ab`\", s[0].to_s >= \"0\", s <=> `string`])",
+        "show([`whole`.public_send(:`+ * <`, `factor`), `fraction`.public_send(:`- div`, `factor`), \"#{s}:#{i}\" >= \"b\"])",
         "show([FIXED.a, FIXED.b, (1..9).cover?(n)])",
         "show(($pair ||= Struct.new(:a, :b)).then { |e| [{ e.new(a, 1) => 1 }[e.new(`a b`, 1)], e.new(a, x) == e.new(b, x)] })",
         "show([`fraction` % `factor`, `fraction`.abs ** `2 0.5 n`, `fraction` === `real`, `fraction` <= `real`, `fraction` >= `real`])",

@@ -49,7 +49,9 @@ impl RegionParser {
         line.expect("=")?;
         if line.eat("new") {
             let blank = Box::new(operand::blank(line, ty)?);
-            return Ok(Rebuilt::Object(blank, line.list(PARENTHESES, |line| self.kept(line))?));
+            let fields = line.list(PARENTHESES, |line| self.kept(line))?;
+            let existing = line.eat("unless").then(|| self.value(line)).transpose()?;
+            return Ok(Rebuilt::Object { blank, fields, existing });
         }
         let start = *line;
         match (line.word(), &line.list(PARENTHESES, |line| self.value(line))?[..]) {

@@ -10,9 +10,10 @@ use std::str::FromStr;
 
 use rustc_hash::FxHashSet;
 
-use super::EFFECTS;
+use super::{EFFECTS, ROLES};
 use crate::data::{
-    Arguments, BlockId, Callee, End, Exit, FixnumOp, FloatOp, Graph, IntOp, Op, Place, Safepoint, Terminator, Type, Val,
+    Arguments, BlockId, Callee, End, Exit, FixnumOp, FloatOp, Graph, IntOp, Op, Place, Role, Safepoint, Terminator,
+    Type, Val,
 };
 use cursor::{LineCursor, Parsed};
 use vm::Pc;
@@ -157,6 +158,8 @@ impl RegionParser {
             }
             "box_flonum" => Op::BoxFlonum(self.value(line)?, self.otherwise(line)?),
             "new" => Op::New(operand::blank(line, ty)?, SAFEPOINT),
+            "may_allocate" => Op::MayAllocate(SAFEPOINT),
+            "tally" => Op::Tally(0),
             "reshape" => {
                 Op::Reshape(self.value(line)?, operand::shape_after("from", line)?, operand::shape_after("to", line)?)
             }
@@ -202,7 +205,7 @@ impl RegionParser {
         let (address, name) = self.intern(line.take_while(|letter| letter != '('));
         let arguments = self.arguments(line, name)?;
         let Some(effect) = line.one_of(&EFFECTS) else { return line.expected("an effect") };
-        Ok(Op::Call(Callee { name, address, effect }, arguments))
+        Ok(Op::Call(Callee { name, address, effect, role: line.one_of(&ROLES).unwrap_or(Role::Opaque) }, arguments))
     }
 
     fn block(&self, line: &mut LineCursor) -> Parsed<BlockId> {

@@ -65,6 +65,8 @@ pub const CLASS_ALLOCATOR: Field<Class, usize> = Field::at(136);
 /// The allocator of a class that can have no instances.
 pub const NO_ALLOCATOR: usize = usize::MAX;
 pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
+/// Points to a class's superclasses, from BasicObject down.
+pub const CLASS_SUPERCLASSES: Field<Class, usize> = Field::at(88);
 /// Where the value is, in a class's record of a constant.
 pub const CONSTANT_RECORD_VALUE: usize = 8;
 

@@ -26,6 +26,14 @@ impl SmallHash {
         pairs <= PAIRS
     }
 
+    /// The flags that say whether a Hash is a small one with no default block or mark, and how many pairs it has had.
+    pub const TRAITS: u32 = HASH_HAS_TABLE | HASH_DEFAULT_IS_PROC | HASH_IS_KEYWORDS | COUNTS;
+
+    /// Those of one that has that many pairs, and has lost none.
+    pub fn traits(pairs: usize) -> u32 {
+        counts(pairs, pairs)
+    }
+
     /// `None` unless the keys are few, are kept as they are, and are sure to be distinct.
     pub fn with_keys(keys: &[Value]) -> Option<Self> {
         let mut hints = Hints::default();

@@ -76,13 +76,13 @@ impl HashCode {
     }
 
     #[inline(always)]
-    pub(super) fn hint(self) -> u8 {
+    pub fn hint(self) -> u8 {
         self.0 as u8
     }
 
     /// What a table's entry holds.
     #[inline(always)]
-    pub(super) fn stored(self) -> u64 {
+    pub fn stored(self) -> u64 {
         if self.0 == HASH_DELETED_ENTRY { 0 } else { self.0 }
     }
 }

@@ -110,6 +110,11 @@ impl RHash {
         self.table().is_some_and(Table::is_by_identity)
     }
 
+    /// The address of the kind of table that compares keys by their contents.
+    pub fn usual_kind() -> usize {
+        hashing::SEEDS.usual.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
     /// Its keys and values. Each is read as it is reached, so the collector may run meanwhile.
     #[inline(always)]
     pub(crate) fn each_pair(self) -> impl Iterator<Item = Pair> {

@@ -135,6 +135,12 @@ impl RHash {
         }
     }
 
+    /// The index of the pair or the entry that has this very object as its key.
+    pub fn index_of(self, key: Value) -> Option<usize> {
+        let spot = self.search_with(key.fixed_code()?, |other| Some(other == key));
+        if let Spot::At { index, .. } = spot { Some(index) } else { None }
+    }
+
     /// Looks a key up, without making objects or calling Ruby. `known` is its code in a usual Hash.
     #[inline(always)]
     pub fn look_up_by(self, key: Value, known: Option<HashCode>, eql: Eql) -> Lookup {

@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use rustc_hash::FxHashMap;
 
 use super::{Code, Overwritten, VersionId};
+use crate::engine::Countdown;
 use crate::engine::budget::{BLOCK_BYTES, note_dead};
 use crate::host::bytes_of;
 use crate::lower::Dependency;
@@ -35,7 +36,7 @@ pub struct Region {
     pub activations: Vec<Activation>,
     gates: Vec<Overwritten>,
     /// Its anchor's counter, and what that is set to once the region is dropped.
-    counter: &'static AtomicI32,
+    counter: Countdown,
     pub rearm: i32,
     /// Counts its entries, if regions compete for room.
     heat: Option<&'static AtomicI32>,
@@ -46,7 +47,7 @@ pub struct Region {
 
 impl Region {
     /// One that has no code yet.
-    pub fn new(counter: &'static AtomicI32, rearm: i32, heat: Option<&'static AtomicI32>, patience: usize) -> Self {
+    pub fn new(counter: Countdown, rearm: i32, heat: Option<&'static AtomicI32>, patience: usize) -> Self {
         let (exits, activations, gates, losing_exits) = Default::default();
         Self { state: RegionState::Pending, exits, activations, gates, counter, rearm, heat, patience, losing_exits }
     }
@@ -92,7 +93,7 @@ impl Regions {
         activations.shrink_to_fit();
         let region = &mut self[id];
         (region.state, region.exits, region.activations) = (RegionState::Installed(start), exits, activations);
-        region.counter.store(0, Relaxed);
+        region.counter.set(0);
         self.pending = None;
         self.installed.push(id);
         self.add_exits(id);
@@ -169,7 +170,7 @@ impl Code {
             RegionState::Pending => {}
         }
         Counter::DroppedRegions.add(1);
-        region.counter.store(region.rearm, Relaxed);
+        region.counter.set(region.rearm);
         let gates = std::mem::take(&mut region.gates);
         self.space.overwrite(&region.exits.take_invalidations());
         self.regions.installed.retain(|&other| other != id);

@@ -24,6 +24,8 @@ pub struct Flow {
     /// The targets of jumps, in order.
     labels: Box<[JumpPoint]>,
     loops: Box<[RangeInclusive<Pc>]>,
+    /// Where the conditional branches forwards lead, either way, in order.
+    arms: Box<[Pc]>,
     /// How deep the loops nest.
     pub nesting: u16,
 }
@@ -70,7 +72,12 @@ impl Flow {
         let labels = targets.chunk_by(Pc::eq).map(label).collect();
         let loops: Box<[_]> = jumps().filter(|(pc, to)| to <= pc).map(|(pc, to)| to..=pc).collect();
         let nesting = Some(nesting_of(&loops)).filter(|&nesting| nesting <= limit)? as u16;
-        let mut flow = Self { labels, loops, nesting };
+        let arms_of = |pair: &[(Pc, Instruction)]| {
+            let ((pc, branch), (next, _)) = (pair[0], pair[1]);
+            branch.target().filter(|&to| to > pc && branch.falls_through()).map(|to| [to, next])
+        };
+        let arms: BTreeSet<Pc> = code.windows(2).filter_map(arms_of).flatten().collect();
+        let mut flow = Self { labels, loops, arms: arms.into_iter().collect(), nesting };
         while flow.propagate_liveness(code) && !flow.loops.is_empty() {}
         Some(flow)
     }
@@ -99,6 +106,10 @@ impl Flow {
 
     pub fn is_join(&self, pc: Pc) -> bool {
         self.label(pc).is_some_and(|label| label.is_join)
+    }
+
+    pub fn is_arm(&self, pc: Pc) -> bool {
+        self.arms.binary_search(&pc).is_ok()
     }
 
     pub fn is_in_loop(&self, pc: Pc) -> bool {

@@ -10,10 +10,12 @@ use std::cell::{Cell, RefCell};
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::Anchor;
 use super::code::{Generation, VersionId};
+use super::frequencies::Tally;
 use super::referents::{self, Era};
+use super::{Anchor, Heat};
 use crate::host::insert;
+use crate::lower::Tallied;
 use crate::lower::profile::Profile;
 use flow::Flow;
 use vm::{Iseq, Mark, Marker, Pc, Value, VirtualFrames};
@@ -83,6 +85,8 @@ struct Tables {
     belongings: Belongings,
     /// Anchors outlive block versions.
     anchors: Vec<Anchor>,
+    /// In order of their places. They outlive block versions too.
+    tallies: Vec<Tally>,
     /// The blocks that have a copy of this ISEQ's code, by address.
     copies: Vec<usize>,
     /// The calls that are left to the VM.
@@ -106,7 +110,7 @@ pub struct Unit {
     /// How often its frames have left for the interpreter.
     exits: AtomicU8,
     /// A hot loop or block runs within it, which a region of it would inline.
-    pub surrounds_hot_code: bool,
+    pub heat_within: Option<Heat>,
     /// The interpreter runs whatever of it has no code yet.
     pub is_declined: bool,
 }
@@ -130,7 +134,7 @@ impl Unit {
             epoch,
             weight: 0,
             exits: AtomicU8::new(0),
-            surrounds_hot_code: false,
+            heat_within: None,
         }
     }
 
@@ -152,7 +156,7 @@ impl Unit {
         count
     }
 
-    pub(super) fn weight(&self) -> u16 {
+    pub fn weight(&self) -> u16 {
         self.weight
     }
 
@@ -227,12 +231,22 @@ impl Unit {
         }
     }
 
-    pub fn find_anchor(&self, is_wanted: impl Fn(&Anchor) -> bool) -> Option<Anchor> {
-        self.tables.anchors.iter().copied().find(is_wanted)
+    pub fn tally(&self, place: (Pc, Tallied)) -> Option<Tally> {
+        let tallies = &self.tables.tallies;
+        tallies.binary_search_by_key(&place, |tally| tally.place).ok().map(|index| tallies[index])
+    }
+
+    pub fn add_tally(&mut self, tally: Tally) {
+        let index = self.tables.tallies.partition_point(|other| other.place < tally.place);
+        insert(&mut self.tables.tallies, index, tally);
+    }
+
+    pub fn anchors(&self) -> &[Anchor] {
+        &self.tables.anchors
     }
 
     pub fn anchor(&self, pc: Pc, copy: u16) -> Option<Anchor> {
-        self.find_anchor(|anchor| anchor.place() == (pc, copy))
+        self.anchors().iter().copied().find(|anchor| anchor.place() == (pc, copy))
     }
 
     /// Adds it, or replaces the one at its place. An equal one is left alone, so that a fork goes on sharing its page.

@@ -3,11 +3,13 @@
 mod code;
 mod fixed;
 mod foreign;
+mod own;
 
 pub use backend::patch::PAGE;
 pub use code::CodePages;
 pub use fixed::FixedPage;
 pub use foreign::{ForeignPatch, ImportSlot};
+pub use own::release_own_pages;
 
 use std::io;
 

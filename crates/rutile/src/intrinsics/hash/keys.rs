@@ -3,12 +3,17 @@
 //! Most lookups are of a symbol or a literal that the Hash has as that very object, or lacks. So each helper first
 //! glances at the pairs, which needs no frame on the machine's stack, and only then jumps to a longer search.
 
+use super::places::KeyPlace;
 use crate::lower::intrinsic::Bounds;
 use crate::lower::profile::Answer;
-use crate::lower::{Builder, Try, require};
+use crate::lower::{Builder, Doubts, Try, require};
 use crate::runtime::helper::{Helper, helper};
-use ir::{Comparison, Reason, Type, Val};
+use ir::{Comparison, Predicate, Reason, Role, Test, Type, Val};
+use vm::abi::{FROZEN, HASH_DEFAULT, HASH_DEFAULT_IS_PROC, OBJECT_FLAGS, SYMBOL_FLAG};
 use vm::{BasicOp, Core, Eql, HashCode, Id, Lookup, RHash, Value};
+
+/// No Hash holds this. It is a symbol whose name would be zero.
+const NOTHING: u64 = SYMBOL_FLAG;
 
 /// Declines for a key that is seen to need Ruby code, which the helpers would only find out again.
 pub fn expect_plain_key(b: &mut Builder, hash: Val, key: Val) -> Try {
@@ -41,22 +46,42 @@ pub fn get(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
     if !has_basic_default {
         return fetch(b, hash, key, None);
     }
-    match known_code(b, hash, key)? {
-        Some(code) => b.try_leaf(GET_KNOWN, [hash, key, code]),
-        None => b.try_leaf(GET, [hash, key]),
-    }
+    let Some(code) = known_code(b, hash, key)? else { return b.try_leaf(GET, [hash, key]) };
+    look_up(b, [hash, key], |b| {
+        if !b.removes_allocations() {
+            return b.try_leaf(GET_KNOWN, [hash, key, code]);
+        }
+        let (default, undef) = (b.load(hash.at(HASH_DEFAULT.offset), Type::ANY), b.constant(Value::UNDEF));
+        let has_block = Test::that(Predicate::AnyBitAt(hash.at(OBJECT_FLAGS.offset), HASH_DEFAULT_IS_PROC));
+        let missing = b.select(has_block, undef, default);
+        b.try_leaf(FETCH_KNOWN, [hash, key, code, missing])
+    })
+}
+
+/// Finds the value of a constant key at its usual place, or else by `search`.
+fn look_up(b: &mut Builder, [hash, key]: [Val; 2], search: impl Fn(&mut Builder) -> Try<Val>) -> Try<Val> {
+    let Some(place) = KeyPlace::of(b, hash, key).filter(|_| b.may_bet()) else { return search(b) };
+    let in_place = |b: &mut Builder, doubts: &Doubts| {
+        let address = place.find(b, doubts, 0);
+        b.load(address, Type::ANY)
+    };
+    Ok(b.quickly_or(in_place, |b| search(b).expect("it may bet")))
 }
 
 pub fn fetch(b: &mut Builder, hash: Val, key: Val, missing: Option<Val>) -> Try<Val> {
     let missing = missing.unwrap_or_else(|| b.constant(Value::UNDEF));
-    match known_code(b, hash, key)? {
-        Some(code) => b.try_leaf(FETCH_KNOWN, [hash, key, code, missing]),
-        None => b.try_leaf(FETCH, [hash, key, missing]),
-    }
+    let Some(code) = known_code(b, hash, key)? else { return b.try_leaf(FETCH, [hash, key, missing]) };
+    let missing = b.boxed(missing);
+    look_up(b, [hash, key], |b| b.try_leaf(FETCH_KNOWN, [hash, key, code, missing]))
 }
 
 pub fn has_key(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
     let found = match known_code(b, hash, key)? {
+        Some(code) if b.removes_allocations() => {
+            let nothing = b.word(NOTHING);
+            let found = b.try_leaf(FETCH_KNOWN, [hash, key, code, nothing])?;
+            return Ok(b.boolean(!Test::compare(found, Comparison::Equal, nothing)));
+        }
         Some(code) => b.try_leaf(HAS_KNOWN, [hash, key, code]),
         None => b.try_leaf(HAS, [hash, key]),
     }?;
@@ -77,11 +102,22 @@ pub fn expect_absent(b: &mut Builder, hash: Val, key: Val) -> Try<Bounds> {
 
 /// A helper that gives up has changed nothing, so the instruction can start again.
 pub fn store(b: &mut Builder, hash: Val, key: Val, value: Val) -> Try<Val> {
-    match known_code(b, hash, key)? {
-        Some(code) => b.try_leaf(STORE_KNOWN, [hash, key, value, code]),
-        None if b.type_of(key).may_be(Type::STRING) => b.try_leaf(STORE, [hash, key, value]),
-        None => b.try_leaf(STORE.that_cannot_raise(), [hash, key, value]),
-    }
+    let Some(code) = known_code(b, hash, key)? else {
+        let helper =
+            if b.type_of(key).may_be(Type::STRING) { STORE } else { STORE.that_cannot_raise().in_role(Role::Spares) };
+        return b.try_leaf(helper, [hash, key, value]);
+    };
+    let value = b.boxed(value);
+    let search = |b: &mut Builder| b.try_leaf(STORE_KNOWN, [hash, key, value, code]);
+    let place = KeyPlace::of(b, hash, key).filter(|_| b.may_bet() && b.can_branch_around_allocation());
+    let Some(place) = place else { return search(b) };
+    let in_place = |b: &mut Builder, doubts: &Doubts| {
+        let address = place.find(b, doubts, FROZEN);
+        b.store_in(hash, address, value);
+        value
+    };
+    b.quickly_or(in_place, |b| search(b).expect("it may bet"));
+    Ok(value)
 }
 
 pub fn delete(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
@@ -90,11 +126,11 @@ pub fn delete(b: &mut Builder, hash: Val, key: Val) -> Try<Val> {
 
 const GET_KNOWN: Helper<3> = helper!(hash_get_known / 3, None, ANY);
 const GET: Helper<2> = helper!(hash_get / 2, None, ANY);
-const FETCH_KNOWN: Helper<4> = helper!(hash_fetch_known / 4, None, ANY);
+const FETCH_KNOWN: Helper<4> = helper!(hash_fetch_known / 4, None, ANY).in_role(Role::LooksUp);
 const FETCH: Helper<3> = helper!(hash_fetch / 3, None, ANY);
 const HAS_KNOWN: Helper<3> = helper!(hash_has_known / 3, None, ANY);
 const HAS: Helper<2> = helper!(hash_has_key / 2, None, ANY);
-const STORE_KNOWN: Helper<4> = helper!(hash_store_known / 4, Grows, ANY);
+const STORE_KNOWN: Helper<4> = helper!(hash_store_known / 4, Grows, ANY).in_role(Role::Spares);
 const STORE: Helper<3> = helper!(hash_store / 3, Allocates, ANY);
 const DELETE: Helper<2> = helper!(hash_delete / 2, Grows, ANY);
 
@@ -154,11 +190,10 @@ extern "C" fn hash_get(hash: RHash, key: Value) -> Value {
     hash_fetch(hash, key, hash.default_value().unwrap_or(Value::UNDEF))
 }
 
-/// Asks `fetch` with a default that no Hash holds.
 #[inline(always)]
 fn presence(fetch: impl FnOnce(Value) -> Value) -> Value {
-    // SAFETY: the word passes for a symbol. Its name would be zero, which none has.
-    let nothing = unsafe { Value::from_bits(vm::abi::SYMBOL_FLAG) };
+    // SAFETY: the word passes for a symbol.
+    let nothing = unsafe { Value::from_bits(NOTHING) };
     match fetch(nothing) {
         Value::UNDEF => Value::UNDEF,
         found => Value::boolean(found != nothing),

@@ -1,6 +1,7 @@
 //! Hash.
 
 mod keys;
+mod places;
 
 use std::ffi::c_int;
 

@@ -40,7 +40,14 @@ impl Builder<'_> {
         if holds {
             self.note(Some(about), answer);
         }
-        holds || self.mode.was_noted(self, Some(about), answer)
+        holds || self.mode.notes(self, Some(about)).contains(&answer)
+    }
+
+    /// Notes a hint about the instruction. In a region it gives the one of that kind, unless there have been several.
+    pub fn only_hint<T>(&mut self, seen: Option<Answer>, take: impl Fn(Answer) -> Option<T>) -> Option<T> {
+        seen.into_iter().for_each(|seen| self.note(None, seen));
+        let mut hints = self.mode.notes(self, None).into_iter().filter_map(take);
+        hints.next().filter(|_| hints.next().is_none())
     }
 
     /// How many regions have been dropped for leaving here.

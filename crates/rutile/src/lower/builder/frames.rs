@@ -149,7 +149,8 @@ impl AbstractFrames {
     pub fn variables(&self) -> Vec<Variable> {
         let locals =
             |scope, locals: &LocalCells| (0..locals.cells.len() as u8).map(move |index| Variable::Local(scope, index));
-        let mut variables = Vec::with_capacity(16);
+        let count = |frame: &AbstractFrame| 2 + frame.locals.cells.len() + frame.stack.len();
+        let mut variables = Vec::with_capacity(self.list.iter().map(count).sum::<usize>() + 4);
         for (frame, depth) in self.list.iter().zip(0..) {
             variables.push(Variable::Receiver(depth));
             variables.extend(frame.special.map(|_| Variable::Special(depth)));

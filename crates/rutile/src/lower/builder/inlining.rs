@@ -1,12 +1,25 @@
 //! Inlined frames, as lowerings see them. Which calls are inlined is up to the mode's `Inliner`.
 
+use std::cell::RefCell;
+
 use super::Builder;
 use super::mode::Inliner;
 use super::scope::EnvAccess;
 use crate::lower::call::NewFrame;
 use crate::lower::{Try, need};
-use ir::{Activation, Op, Scope, Special, Test, Type, Val};
+use ir::{Activation, BlockId, Op, Scope, Special, Test, Type, Val};
 use vm::{Iseq, Method, Pc};
+
+/// The ways out of a quick path, for `Builder::quickly_or`.
+#[derive(Default)]
+pub struct Doubts(pub(in crate::lower) RefCell<Vec<BlockId>>);
+
+impl Doubts {
+    /// Takes the slow path unless the test passes. The quick one must have changed nothing yet.
+    pub fn give_up_unless(&self, b: &mut Builder, test: Test) {
+        self.0.borrow_mut().push(b.inliner().branch_off(b, test));
+    }
+}
 
 impl<'a> Builder<'a> {
     /// Whether calls and iterators can be inlined at all. `wants_to_inline` decides about one callee.
@@ -49,7 +62,24 @@ impl<'a> Builder<'a> {
     }
 
     pub fn either(&mut self, test: Test, usual: impl Fn(&mut Builder), rare: impl Fn(&mut Builder)) {
-        self.inliner().either(self, test, &usual, &rare);
+        let quick = |b: &mut Builder, doubts: &Doubts| {
+            doubts.give_up_unless(b, test);
+            usual(b);
+            None
+        };
+        self.inliner().either(self, &quick, &|b| {
+            rare(b);
+            None
+        });
+    }
+
+    /// What `quick` gives, unless that gives up. Then it is what `slow` gives.
+    pub fn quickly_or(
+        &mut self,
+        quick: impl Fn(&mut Builder, &Doubts) -> Val,
+        slow: impl Fn(&mut Builder) -> Val,
+    ) -> Val {
+        self.inliner().either(self, &|b, doubts| Some(quick(b, doubts)), &|b| Some(slow(b))).expect("both give a value")
     }
 
     pub fn block_of_root(&self, level: u32) -> Option<Iseq> {

@@ -12,6 +12,7 @@ mod variables;
 
 use crate::lower::{Oracle, Samples};
 use frames::{AbstractFrames, VariableCell};
+pub use inlining::Doubts;
 use ir::{
     Attempt, Base, Constant, Edge, EdgeId, EdgeKind, Effect, FrameState, Graph, IntOp, Op, Safepoint, Type, Val, Width,
 };
@@ -248,7 +249,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The pc and stack height of the VM's current frame, which in a region may be waiting for an inlined call.
-    fn safepoint(&self) -> Safepoint {
+    pub fn safepoint(&self) -> Safepoint {
         let frame = &self.frame.list[self.frame.pushed - 1];
         let callee = self.frame.list.get(self.frame.pushed);
         let pc = callee.map_or(self.next, |callee| self.graph.activations[callee.activation.index()].resume);

@@ -6,13 +6,13 @@
 //! A mode calls back into the builder, which may call the mode again. So its methods take `&self`, and it keeps its
 //! state in cells.
 
-use super::Builder;
 use super::frames::LoadKey;
+use super::{Builder, Doubts};
 use crate::lower::Try;
 use crate::lower::call::NewFrame;
 use crate::lower::profile::Answer;
 use crate::observe::stats::Path;
-use ir::{Attempt, Exit, Graph, Op, Reason, Terminator, Test, Type, Val};
+use ir::{Attempt, BlockId, Exit, Graph, Op, Reason, Terminator, Test, Type, Val};
 use vm::{Iseq, Method, Pc, Value};
 
 pub trait Mode: AnswerSource + Speculation + Branching + FrameSync {
@@ -61,8 +61,8 @@ pub trait AnswerSource {
     ) -> Option<Try<Answer>>;
     /// Records an answer that the samples gave, or that was known.
     fn note(&self, b: &mut Builder, about: Option<Val>, answer: Answer);
-    /// Whether this code should allow for an answer that was recorded earlier.
-    fn was_noted(&self, b: &Builder, about: Option<Val>, answer: Answer) -> bool;
+    /// The answers that were recorded earlier, and that this code should allow for.
+    fn notes(&self, b: &Builder, about: Option<Val>) -> Vec<Answer>;
     /// How often code of this kind has been thrown away for leaving at this instruction.
     fn failures(&self, b: &Builder, reason: Reason) -> usize;
     /// Records a call that can run Ruby code, for later decisions about inlining.
@@ -128,6 +128,8 @@ pub trait FrameSync {
     fn after_allocation(&self, b: &mut Builder);
 }
 
+pub type QuickPath<'a> = dyn Fn(&mut Builder, &Doubts) -> Option<Val> + 'a;
+
 /// How a call is inlined. A lowering asks `wants_to_inline` or `can_inline` before it uses the rest.
 pub trait Inliner {
     /// `passes_block` is for a call whose block can be inlined only if the callee is.
@@ -141,9 +143,11 @@ pub trait Inliner {
     fn throw_directly(&self, b: &mut Builder, state: u32) -> Try;
     /// Has `then` finish the instruction where the test passes. Returns whether there is a path where it does not.
     fn aside(&self, b: &mut Builder, test: Test, then: Box<dyn FnOnce(&mut Builder) + '_>) -> bool;
-    /// Has `usual` emit the code for where the test passes, and `rare` that for where it does not, and joins the two. Neither
-    /// may change a variable or push a frame.
-    fn either(&self, b: &mut Builder, test: Test, usual: &dyn Fn(&mut Builder), rare: &dyn Fn(&mut Builder));
+    /// Emits a quick path and a slow one for where that gives up, and joins the two and their values. Neither may change a
+    /// variable or push a frame.
+    fn either(&self, b: &mut Builder, quick: &QuickPath, slow: &dyn Fn(&mut Builder) -> Option<Val>) -> Option<Val>;
+    /// Goes on where the test passes, and returns the empty block for where it does not.
+    fn branch_off(&self, b: &mut Builder, test: Test) -> BlockId;
     /// The block that a `yield` for the method `level` blocks out calls, if the code's entry has checked that.
     fn block_of_root(&self, b: &Builder, level: u32) -> Option<Iseq>;
     /// Reports the block that such a `yield` was seen to call, so that the entry can check for it instead.

@@ -182,12 +182,24 @@ impl Builder<'_> {
 
     /// Calls a helper that changes nothing but may allocate, and bets that it does not give up by returning `undef`.
     pub fn try_leaf<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
+        let result = self.call_without_acting(helper, arguments)?;
+        let gave_up = self.compare_with(result, Comparison::Equal, QUNDEF as i64);
+        self.bet(!gave_up, Reason::Range).map(|()| result)
+    }
+
+    /// The same, for a helper whose result is otherwise of this type.
+    pub fn try_leaf_for<const N: usize>(&mut self, ty: Type, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
+        let result = self.call_without_acting(helper, arguments)?;
+        let has_result = self.is_test(result, ty);
+        self.bet(has_result, Reason::Range).map(|()| result)
+    }
+
+    fn call_without_acting<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
         assert!(helper.callee().effect <= Effect::Allocates);
         require(self.may_bet())?;
         let (phase, result) = (self.phase, self.call(helper, arguments));
         self.phase = phase;
-        let gave_up = self.compare_with(result, Comparison::Equal, QUNDEF as i64);
-        self.bet(!gave_up, Reason::Range).map(|()| result)
+        Ok(result)
     }
 
     /// Replaces the top of the stack with what the helper makes of it.

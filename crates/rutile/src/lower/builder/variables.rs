@@ -117,6 +117,26 @@ impl Builder<'_> {
                 facts.ty = facts.ty.with_class(None);
             }
         });
+        if self.can_inline() && !self.oracle.is_single_ractor() {
+            self.forget_movable_objects();
+        }
+    }
+
+    /// Moving an object to another Ractor leaves a plain object in its place. The passes take a value to keep its kind, so
+    /// each is loaded again.
+    fn forget_movable_objects(&mut self) {
+        let movable = Type::HEAP.without(Type::HEAP_FLOAT);
+        for variable in self.frame.variables() {
+            let cell = *self.frame.cell(variable);
+            let ty = match cell {
+                VariableCell::Held(value) if self.as_constant(value).is_none() => self.type_of(value),
+                VariableCell::InFrame(facts) => facts.ty,
+                _ => continue,
+            };
+            if ty.may_be(movable) && self.frame.is_stored(variable) {
+                *self.frame.cell(variable) = VariableCell::InFrame(ValueFacts::of(ty.or(movable)));
+            }
+        }
     }
 
     pub fn depth(&self) -> usize {

@@ -13,7 +13,7 @@ use vm::{Builtin, Instruction, Iseq, Pc, Value};
 const REGISTER_ARGUMENTS: usize = 4;
 
 fn callee(builtin: Builtin, effect: Effect) -> Callee {
-    Callee { name: "builtin", address: builtin.function(), effect }
+    Callee::new("builtin", builtin.function(), effect)
 }
 
 /// Prepares to call a method that is nothing but a primitive without arguments, which neither raises nor calls Ruby.

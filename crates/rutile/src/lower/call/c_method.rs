@@ -76,7 +76,7 @@ fn find_framed(b: &mut Builder, site: &CallSite, method: Method, function: CFunc
     found.count();
     let is_iterator = site.arguments.is_empty() && matches!(site.block, Block::Literal(..));
     b.count(if is_iterator { Path::Iterator } else { Path::StandIn });
-    Some(Callee { name, address: address?, effect: Effect::RunsRuby })
+    Some(Callee::new(name, address?, Effect::RunsRuby))
 }
 
 /// How to call `function` with the site's arguments, which are stored from slot `first` on.
@@ -88,5 +88,5 @@ fn by_arity(b: &mut Builder, site: &CallSite, first: usize, function: CFunction)
         0.. if argc <= REGISTER_ARGUMENTS => (function.address, [&[receiver], &site.arguments[..]].concat()),
         _ => (function.invoker, vec![receiver, count, argv, b.pointer(function.address, "function")]),
     };
-    (Callee { name: "c_method", address, effect: Effect::RunsRuby }, arguments)
+    (Callee::new("c_method", address, Effect::RunsRuby), arguments)
 }

@@ -8,6 +8,7 @@ pub mod builtin;
 mod c_method;
 mod frame;
 pub mod iterator;
+mod keywords;
 mod method;
 mod plan;
 mod ruby;
@@ -17,6 +18,7 @@ mod turns;
 
 pub use block::{has_code, yield_to_block};
 pub use frame::{FrameLink, NewFrame};
+pub use keywords::KeywordNames;
 pub use site::Block;
 
 use super::builder::Builder;

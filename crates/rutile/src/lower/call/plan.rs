@@ -141,7 +141,9 @@ fn plan_keywords(params: &Params, positional: usize, given: &[Id]) -> Option<Vec
     }
     let distinct = given.iter().enumerate().all(|(index, name)| !given[..index].contains(name));
     let placed = distinct && (params.keyword_rest || unknown.is_empty());
-    sources.extend(params.keyword_rest.then_some(ParameterSource::Hash(unknown)));
+    // The VM makes no Hash for a bare `**` that has nothing to pass on.
+    let is_nil = params.anonymous_keyword_rest && params.keywords.is_none() && given.is_empty();
+    sources.extend(params.keyword_rest.then_some(if is_nil { NIL } else { ParameterSource::Hash(unknown) }));
     placed.then_some(sources)
 }
 

@@ -17,6 +17,9 @@ const PARAM_LIMIT: usize = 20;
 pub fn plan_call(site: &CallSite, iseq: Iseq, arity: Arity) -> Try<Plan> {
     let params = iseq.params();
     require(iseq.end().is_some() && params.size <= PARAM_LIMIT)?;
+    // The VM does not copy a Hash for a bare `**`, even an empty one.
+    let may_keep_splat = params.anonymous_keyword_rest || (params.anonymous_rest && !site.keywords.is_empty());
+    require(!(site.has_spread_keywords && may_keep_splat))?;
     if let Some(data) = site.plain_data().filter(|_| params.forwards) {
         return Ok(plan::forward(site.arguments.len(), data.info().value()));
     }

@@ -1,5 +1,6 @@
 //! What a call passes, with its splat expanded and its block argument understood.
 
+use super::keywords;
 use super::plan::Splat;
 use crate::lower::builder::Builder;
 use crate::lower::instructions::hash;
@@ -58,6 +59,8 @@ pub struct CallSite {
     pub is_super: bool,
     /// Whether a block may take the items of a lone argument.
     pub may_spread: bool,
+    /// Whether the keywords were the pairs of a Hash, even if there are none.
+    pub has_spread_keywords: bool,
     /// The Array whose items are the last positional arguments.
     pub splat: Option<(Val, Splat)>,
 }
@@ -81,10 +84,11 @@ impl CallSite {
             may_call_private: info.has(CallFlags::FUNCTION),
             is_super: false,
             may_spread: true,
+            has_spread_keywords: false,
             splat: None,
         };
         if info.has(CallFlags::KEYWORD_SPLAT) {
-            site.drop_keywords(b)?;
+            site.spread_keywords(b)?;
         }
         if info.has(CallFlags::SPLAT) {
             site.expand_splat(b, info)?;
@@ -105,6 +109,7 @@ impl CallSite {
             may_call_private: false,
             is_super: false,
             may_spread: true,
+            has_spread_keywords: false,
             splat: None,
         }
     }
@@ -137,10 +142,11 @@ impl CallSite {
             may_call_private: own.has(CallFlags::FUNCTION),
             is_super: false,
             may_spread: true,
+            has_spread_keywords: false,
             splat: None,
         };
         if passed.has(CallFlags::KEYWORD_SPLAT) {
-            site.drop_keywords(b)?;
+            site.spread_keywords(b)?;
         }
         if passed.has(CallFlags::SPLAT) {
             site.expand_splat(b, passed)?;
@@ -149,31 +155,25 @@ impl CallSite {
         Ok(site)
     }
 
-    /// `**options` is nearly always nothing: nil, or a Hash that is empty.
-    fn drop_keywords(&mut self, b: &mut Builder) -> Try {
-        let hash = need(self.arguments.pop())?;
-        if b.insist(hash, Type::NIL).is_err() {
-            b.insist(hash, Type::HASH)?;
-            let is_full = b.sample(hash).is_ok_and(|seen| !seen.is_no_keywords());
-            require(!b.has_seen(hash, Answer::Keywords, is_full))?;
-            let answer = b.call(helper::is_no_keywords, [hash]);
-            let is_empty = b.truthy(answer);
-            b.bet(is_empty, Reason::Length)?;
-        }
-        (self.written, self.may_spread) = (None, false);
-        b.count(Path::EmptyKeywords);
+    fn spread_keywords(&mut self, b: &mut Builder) -> Try {
+        let splatted = need(self.arguments.pop())?;
+        let pairs = keywords::spread(b, splatted)?;
+        require(self.arguments.len() + pairs.len() <= ARGUMENT_LIMIT)?;
+        (self.written, self.may_spread, self.has_spread_keywords) = (None, false, b.type_of(splatted) != Type::NIL);
+        self.keywords.extend(pairs.iter().map(|pair| pair.0));
+        self.arguments.extend(pairs.iter().map(|pair| pair.1));
         Ok(())
     }
 
     fn expand_splat(&mut self, b: &mut Builder, info: CallInfo) -> Try {
-        require(self.keywords.is_empty())?;
-        let index = self.arguments.len() - 1;
+        require(self.keywords.is_empty() || self.has_spread_keywords)?;
+        let index = self.positional() - 1;
         let array = self.arguments[index];
         self.spread(b, index)?;
-        let splat = Splat { items: self.arguments.len() - index, had_keywords: info.has(CallFlags::KEYWORD_SPLAT) };
+        let splat = Splat { items: self.positional() - index, had_keywords: info.has(CallFlags::KEYWORD_SPLAT) };
         self.splat = Some((array, splat));
         // A Hash that `ruby2_keywords` has marked would be keywords, even one that comes before an empty splat.
-        if let Some(&last) = self.arguments.last() {
+        if let Some(&last) = self.arguments.last().filter(|_| self.keywords.is_empty()) {
             let seen = b.sample(last).ok();
             require(!b.has_seen(last, Answer::Keywords, seen.is_some_and(Value::is_marked_as_keywords)))?;
             let is_keywords =

@@ -39,7 +39,7 @@ impl NativeTurns {
         b.discard(site.operands);
         b.show_everything();
         b.emit(Op::ShowFrame(b.frame.level() + 1), Type::NOTHING);
-        let first = Callee { name: "first_turn", address: course.first_turn(), effect: Effect::RunsRuby };
+        let first = Callee::new("first_turn", course.first_turn(), Effect::RunsRuby);
         let started = b.call_function(first, &arguments, Type::ANY);
 
         let entry = b.edge(EdgeKind::Call(block.into(), 0), Pc::START, FrameState::unknown(0));

@@ -1,13 +1,15 @@
 //! Hashes that the source spells out, and the size of any.
 
-use super::literal::{blank, fill};
+use std::mem::offset_of;
+
+use super::literal::{self, blank, fill};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
-use ir::{IntOp, Op, Predicate, Test, Type, Val, Width};
+use ir::{Address, Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use vm::abi::*;
-use vm::{SmallHash, Value};
+use vm::{RHash, SmallHash, Value};
 
 pub fn literal(b: &mut Builder, count: usize) -> Try {
     let items: Vec<Val> = (0..count).rev().map(|distance| b.peek(distance)).collect();
@@ -21,6 +23,18 @@ pub fn literal(b: &mut Builder, count: usize) -> Try {
     })?;
     b.replace(count, hash);
     Ok(())
+}
+
+/// A literal whose keys and values are all constants.
+pub fn copy(b: &mut Builder, literal: Value) {
+    let is_small = |hash: &RHash| b.removes_allocations() && !hash.has_table();
+    let pairs = literal.as_hash().filter(is_small).map(RHash::pairs);
+    let constants = |(key, value)| [key, value].map(|item| b.constant(item));
+    let pairs: Option<Vec<[Val; 2]>> = pairs.map(|pairs| pairs.into_iter().map(constants).collect());
+    match pairs.and_then(|pairs| with_constant_keys(b, &pairs).ok()) {
+        Some(hash) => b.push(hash),
+        None => literal::copy(b, helper::rb_hash_resurrect, literal),
+    }
 }
 
 /// Writes a small Hash out, with nothing hashed or compared as it runs. It changes nothing that the program can see.
@@ -50,9 +64,32 @@ fn with_plain_keys(b: &mut Builder, count: usize) -> Try<Val> {
 
 /// How many pairs a Hash has, as a word. Every Hash has room for a table, so both places are read.
 pub fn count(b: &mut Builder, hash: Val) -> Val {
-    let flags = b.append(Op::Load(hash.at(OBJECT_FLAGS.offset), Width::Half), Type::WORD);
+    let flags = flags(b, hash);
     let shifted = b.int_with(IntOp::ShiftRight, flags, HASH_SIZE_SHIFT.into(), Type::WORD);
     let of_pairs = b.int_with(IntOp::And, shifted, HASH_PAIR_COUNT_MASK.into(), Type::WORD);
-    let of_table = b.load(hash.at((HASH_TABLE + std::mem::offset_of!(Table, count)) as i32), Type::WORD);
+    let of_table = b.load(in_table(hash, offset_of!(Table, count)), Type::WORD);
     b.select(Test::that(Predicate::AnyBit(flags, HASH_HAS_TABLE)), of_table, of_pairs)
+}
+
+pub fn flags(b: &mut Builder, hash: Val) -> Val {
+    b.append(Op::Load(hash.at(OBJECT_FLAGS.offset), Width::Half), Type::WORD)
+}
+
+pub fn in_table(hash: Val, offset: usize) -> Address {
+    hash.at((HASH_TABLE + offset) as i32)
+}
+
+/// Where a small Hash has the key of that pair. The value follows it.
+pub fn pair(hash: Val, index: usize) -> Address {
+    hash.at((HASH_PAIRS + index * 2 * WORD as usize) as i32)
+}
+
+/// Bets that the Hash compares keys by their contents, and has no block to show a missing one to.
+pub fn bet_on_usual(b: &mut Builder, hash: Val) -> Try {
+    let flags = flags(b, hash);
+    b.bet(!Test::that(Predicate::AnyBit(flags, HASH_DEFAULT_IS_PROC)), Reason::Range)?;
+    let (kind, usual) =
+        (b.load(in_table(hash, offset_of!(Table, kind)), Type::WORD), b.pointer(RHash::usual_kind(), "kind"));
+    let kind = b.select(Test::that(Predicate::AnyBit(flags, HASH_HAS_TABLE)), kind, usual);
+    b.bet(Test::compare(kind, Comparison::Equal, usual), Reason::Range)
 }

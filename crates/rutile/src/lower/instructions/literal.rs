@@ -1,35 +1,20 @@
 //! Strings, arrays, hashes, ranges and regexps that the source spells out.
 
 use crate::lower::builder::Builder;
-use crate::lower::intrinsic::{self, is_core};
+use crate::lower::intrinsic;
 use crate::lower::{OrGeneral, Try, call, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
 use vm::abi::*;
-use vm::{BasicOp, Blank, CallData, Core, Id, Instruction, Value, Visibility};
+use vm::{BasicOp, Blank, CallData, Core, Value};
 
 /// A region makes arrays of up to this many items by itself, and so can do without them.
 pub const INLINE_ITEMS: usize = 8;
 
-/// A literal that is only compared with a String needs no copy.
 pub fn string_literal(b: &mut Builder, literal: Value, chilled: bool) -> Try {
-    let compared = |b: &mut Builder| {
-        let next = b.iseq.decode(b.next);
-        require(matches!(next.instruction, Instruction::Equal(_) | Instruction::NotEqual(..)) && b.depth() > 0)?;
-        require(!b.oracle.is_join(b.iseq, b.next) && b.is_intact(BasicOp::Equal, Core::String))?;
-        let receiver = b.peek(0);
-        require(b.class_of(receiver)? == Core::String.class())?;
-        let operators = [("==", Core::String), ("!=", Core::BasicObject)];
-        operators.into_iter().try_for_each(|(name, owner)| {
-            let method = b.find_method(Core::String.class(), Id::named(name))?;
-            require(is_core(method, owner, name) && method.visibility() == Visibility::Public)
-        })?;
-        b.count(Path::UncopiedLiteral);
-        b.push_constant(literal);
-        Ok(())
-    };
-    compared(b).or_general(|| {
+    let uncopied = super::uncopied::expect_reader(b).map(|()| b.push_constant(literal));
+    uncopied.or_general(|| {
         string(b, literal, chilled);
         Ok(())
     })
@@ -48,8 +33,18 @@ pub fn copy(b: &mut Builder, resurrect: Helper<1>, literal: Value) {
 }
 
 pub fn concat_strings(b: &mut Builder, count: usize) {
-    let arguments = [b.word(count), b.top_address(count)];
-    let string = b.call(helper::interpolate, arguments);
+    let without_frames = |b: &mut Builder| {
+        require((1..=6).contains(&count))?;
+        let none = b.constant(Value::FALSE);
+        let parts = std::array::from_fn(|index| if index < count { b.peek(count - 1 - index) } else { none });
+        let string = b.try_leaf_for(helper::interpolate.result(), helper::interpolate_few, parts)?;
+        b.emit(Op::PrefetchNextSlots(string, Type::STRING), Type::NOTHING);
+        Try::Ok(string)
+    };
+    let string = without_frames(b).unwrap_or_else(|_| {
+        let arguments = [b.word(count), b.top_address(count)];
+        b.call(helper::interpolate, arguments)
+    });
     b.replace(count, string);
 }
 

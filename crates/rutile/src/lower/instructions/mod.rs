@@ -9,6 +9,7 @@ pub mod literal;
 pub mod locals;
 pub mod masked;
 mod stack;
+mod uncopied;
 
 use control::TakenIf;
 
@@ -86,7 +87,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         PushKeywordsToArray => b.apply(helper::push_keywords),
         SplatArray(copy) => literal::splat(b, copy)?,
         NewHash(count) => hash::literal(b, count as usize)?,
-        DupHash(hash) => literal::copy(b, helper::rb_hash_resurrect, hash),
+        DupHash(literal) => hash::copy(b, literal),
         SplatKeywords => literal::splat_keywords(b),
         NewRange(exclusive) => literal::range(b, exclusive)?,
         FreezeString(string, site) => literal::frozen(b, string, site, BasicOp::Freeze, Core::String),

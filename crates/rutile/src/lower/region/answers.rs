@@ -2,7 +2,7 @@
 //!
 //! The guard on the last answer that was ever seen deoptimizes. The others lead to another attempt within the region.
 
-use super::{RegionMode, sync};
+use super::{RegionMode, frequencies, sync};
 use crate::lower::builder::Builder;
 use crate::lower::builder::mode::{AnswerSource, Speculation};
 use crate::lower::profile::{Answer, Subject};
@@ -58,16 +58,18 @@ impl AnswerSource for RegionMode {
         let (subject, known) = (b.subject(about), about.map_or(Type::ANY, |value| b.type_of(value)));
         let mut open = answers(b, subject);
         let was_never_asked = open.is_empty() && b.attempt == Attempt::default();
-        open.retain(|&answer| {
-            !self.is_ruled_out(subject, answer) && answer.as_type().is_none_or(|ty| ty.may_be(known))
-        });
-        let Some(answer) = open.iter().copied().find(|&answer| is_useful(answer)) else {
+        let is_open =
+            |answer| !self.is_ruled_out(subject, answer) && Answer::as_type(answer).is_none_or(|ty| ty.may_be(known));
+        let commonest = frequencies::commonest(b, subject, &open, &|answer| is_open(answer) && is_useful(answer));
+        open.retain(|&answer| is_open(answer));
+        let Some(answer) = commonest else {
             // Tier 1 knew the answer without asking. It will ask if it is sent here knowing nothing.
             let should_defer = was_never_asked && self.failures(b, Reason::Class) == 0;
             return Some(Err(if should_defer { Stop::Defer } else { Stop::Decline }));
         };
         let is_rival = |&other: &Answer| other == Answer::Many || (other.rivals(answer) && !agree(other, answer));
-        let has_rivals = open.iter().any(is_rival) || self.was_noted(b, None, Answer::Many);
+        let has_rivals = open.iter().any(is_rival) || self.notes(b, None).contains(&Answer::Many);
+        self.weigh_answer(b, subject, answer);
         self.state().choice = Some(ChosenAnswer { subject, answer, has_rivals });
         Some(Ok(answer))
     }
@@ -75,8 +77,8 @@ impl AnswerSource for RegionMode {
     /// A region only reads the profile.
     fn note(&self, _: &mut Builder, _: Option<Val>, _: Answer) {}
 
-    fn was_noted(&self, b: &Builder, about: Option<Val>, answer: Answer) -> bool {
-        answers(b, b.subject(about)).contains(&answer)
+    fn notes(&self, b: &Builder, about: Option<Val>) -> Vec<Answer> {
+        answers(b, b.subject(about))
     }
 
     fn failures(&self, b: &Builder, reason: Reason) -> usize {
@@ -113,7 +115,7 @@ impl Speculation for RegionMode {
     }
 
     fn expects_to_lose(&self, b: &Builder, reason: Reason) -> bool {
-        !b.is_in_template() && (self.was_noted(b, None, Answer::LostBet) || self.failures(b, reason) > 0)
+        !b.is_in_template() && (self.notes(b, None).contains(&Answer::LostBet) || self.failures(b, reason) > 0)
     }
 
     /// A region is built once, so it has nothing to wait for.

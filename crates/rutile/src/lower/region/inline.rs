@@ -1,11 +1,12 @@
 //! Which calls are inlined, and entering and leaving their frames.
 
 use super::RegionMode;
-use crate::lower::builder::mode::Inliner;
+use crate::lower::builder::mode::{Inliner, QuickPath};
 use std::rc::Rc;
 
+use super::RegionBuild;
 use super::order::InstructionOrder;
-use super::{Inlining, RegionBuild};
+use super::paths::PathState;
 use crate::lower::builder::Builder;
 use crate::lower::builder::frames::{AbstractFrame, LocalCells, VariableCell};
 use crate::lower::builder::scope::EnvAccess;
@@ -13,7 +14,7 @@ use crate::lower::call::{Block, FrameLink, NewFrame};
 use crate::lower::{Dependency, Stop, Try, control, require};
 use crate::observe::stats::Path;
 use ir::Site;
-use ir::{Activation, ActivationId, Reason, Scope, Slot, Special, Test, Val};
+use ir::{Activation, ActivationId, BlockId, End, Reason, Scope, Slot, Special, Test, Val};
 use vm::abi::*;
 use vm::{Iseq, IseqKind, Method, Pc, Value};
 
@@ -21,18 +22,19 @@ use vm::{Iseq, IseqKind, Method, Pc, Value};
 const TINY: usize = 32;
 const METHOD_LIMIT: usize = 400;
 const BLOCK_LIMIT: usize = 1500;
-/// The limit for a method that calls C code, and so may need its frame anyway.
-const CALLER_LIMIT: usize = 64;
+/// The limit for a method that calls C code on some paths, and so may need its frame anyway.
+const CALLER_LIMIT: usize = 200;
+/// The limit for one that is known to.
+pub const FRAMED_LIMIT: usize = 16;
 const BUDGET: usize = 6000;
 /// What a call from an inlined frame is charged, and how many may come before no more methods that make one are taken.
 const CALL_COST: usize = 16;
 const CALL_BUDGET: usize = 40;
 /// Nothing is inlined into a region of more IR instructions.
 const SIZE_LIMIT: usize = 8000;
-/// Past this size, a region takes no more methods that call unless it has so many instructions for each call. A region
-/// that is mostly calls gains little by growing.
-const MODEST_SIZE: usize = 1000;
-const SIZE_PER_CALL: usize = 100;
+/// Any region has room for this many, and for this many times its room in blocks and the methods that yield to them.
+const LEAST_ROOM: usize = 400;
+const ROOM_FOR_BLOCKS: usize = 3;
 const DEPTH_LIMIT: u8 = 12;
 /// How many frames of one method there may be, and how much may have been spent before the last.
 const RECURSION_LIMIT: usize = 3;
@@ -63,6 +65,13 @@ impl RegionMode {
         }
     }
 
+    /// Whether the region has used up its room, or is as deep as it may be.
+    pub(super) fn is_crowded(&self, b: &Builder) -> bool {
+        b.size() > self.room.clamp(LEAST_ROOM, SIZE_LIMIT)
+            || b.frame.level() >= DEPTH_LIMIT
+            || self.state().spent > BUDGET
+    }
+
     fn take_in(&self, b: &mut Builder, iseq: Iseq, entry: Pc) -> Rc<InstructionOrder> {
         b.oracle.depend(Dependency::Code(iseq));
         self.state().spent += b.oracle.profile(iseq).map_or(0, |profile| profile.borrow().size());
@@ -74,32 +83,35 @@ impl RegionMode {
 impl Inliner for RegionMode {
     fn wants_to_inline(&self, b: &Builder, iseq: Iseq, entry: Pc, passes_block: bool) -> bool {
         let Some(profile) = b.oracle.profile(iseq).map(|profile| profile.borrow()) else { return false };
-        let (size, first_call) = (profile.size(), profile.first_call);
+        let (size, first_call, needs_frame) = (profile.size(), profile.first_call, profile.needs_frame);
         drop(profile);
-        let may_call = first_call.is_some();
-        let before_call = |call| iseq.instructions().take_while(move |&(pc, _)| pc < call);
-        let always_calls = first_call
-            .is_some_and(|call| size > TINY || before_call(call).all(|(_, it)| it.instruction.target().is_none()));
+        let is_certain = |call| {
+            iseq.instructions().take_while(|&(pc, _)| pc < call).all(|(_, it)| it.instruction.target().is_none())
+        };
+        let may_call = first_call.is_some() || needs_frame;
+        let needs_frame = (needs_frame && !self.is_frameless) || first_call.is_some_and(is_certain);
         let is_possible = can_be_virtual(b, iseq, entry)
-            && b.size() < SIZE_LIMIT
+            && b.size() < SIZE_LIMIT.min(ROOM_FOR_BLOCKS * self.room.max(LEAST_ROOM))
             && b.frame.level() < DEPTH_LIMIT
             && b.frame.current().base + b.depth() + iseq.stack_max() < STACK_LIMIT;
         let is_block = iseq.kind() == IseqKind::Block;
         let copies = (b.outermost_level()..=b.frame.level()).filter(|&depth| b.iseq_at(depth) == Some(iseq)).count();
         // An iterator inside its own block is no recursion.
         let recurses = copies > 0 && !passes_block;
-        let RegionBuild { spent, calls, .. } = *self.state();
+        let RegionBuild { spent, calls, path: PathState { weight, .. }, .. } = *self.state();
         let spent = spent + size;
+        let is_plain = !is_block && !passes_block;
         is_possible
             && match size {
+                _ if is_plain && (weight.is_rare() || self.is_crowded(b)) && (may_call || size > TINY) => false,
+                _ if is_plain && needs_frame && size > FRAMED_LIMIT => false,
                 _ if recurses => copies < RECURSION_LIMIT && spent < RECURSION_BUDGET,
-                _ if may_call && calls > if always_calls { CALL_BUDGET } else { 4 * CALL_BUDGET } => false,
-                _ if may_call && b.size() > MODEST_SIZE && b.size() < calls * SIZE_PER_CALL => false,
+                _ if may_call && calls > CALL_BUDGET * if needs_frame { 1 } else { 4 } => false,
                 0..=TINY => spent < BUDGET * 3 / 2,
                 _ if b.attempt.misses >= CASE_LIMIT || b.attempt.careful || spent > BUDGET => false,
                 _ if is_block => size <= BLOCK_LIMIT,
                 _ if passes_block => size <= METHOD_LIMIT,
-                _ => size <= if may_call { CALLER_LIMIT } else { METHOD_LIMIT } && b.oracle.is_warm(iseq),
+                _ => size <= if first_call.is_some() { CALLER_LIMIT } else { METHOD_LIMIT } && b.oracle.is_warm(iseq),
             }
     }
 
@@ -141,7 +153,7 @@ impl Inliner for RegionMode {
             new.iseq.map_or_else(|| Rc::new(InstructionOrder::of_template()), |iseq| self.take_in(b, iseq, entry));
         let serial = self.state().serial;
         let call = self.key(b, b.pc, serial);
-        self.state().inlinings.push(Inlining { call, order, owner });
+        self.add_inlining(call, order, owner);
         let id = ActivationId(b.graph.activations.len().try_into().expect("the budget is smaller"));
         b.graph.activations.push(activation);
 
@@ -194,6 +206,9 @@ impl Inliner for RegionMode {
             |depth| !b.iseq_at(depth).is_some_and(Iseq::has_ensure) && !self.inlining_at(b, depth).order.is_traced;
         require((first_dropped..=level).all(is_plain))?;
         b.count(Path::DirectBreak);
+        // However seldom a turn leaves its loop, that is the way to all that follows.
+        let share = self.inlining_at(b, first_dropped).share;
+        self.state().path.weight.share = share;
         let value = b.peek(0);
         match first_dropped.checked_sub(1).filter(|&caller| caller >= b.outermost_level()) {
             Some(caller) => b.return_to(caller, value),
@@ -233,8 +248,15 @@ impl Inliner for RegionMode {
         did
     }
 
-    fn either(&self, b: &mut Builder, test: Test, usual: &dyn Fn(&mut Builder), rare: &dyn Fn(&mut Builder)) {
-        self.diamond(b, test, usual, rare);
+    fn either(&self, b: &mut Builder, quick: &QuickPath, slow: &dyn Fn(&mut Builder) -> Option<Val>) -> Option<Val> {
+        self.diamond(b, quick, slow)
+    }
+
+    fn branch_off(&self, b: &mut Builder, test: Test) -> BlockId {
+        let targets = [b.graph.add_block(), b.graph.add_block()];
+        self.end_block(b, End::If(test, targets));
+        self.block.set(Some(targets[0]));
+        targets[1]
     }
 
     fn aside(&self, b: &mut Builder, test: Test, then: Box<dyn FnOnce(&mut Builder) + '_>) -> bool {

@@ -124,6 +124,7 @@ impl RegionMode {
             let plan = self.first_plan(b);
             self.state().plans.loops.insert(key.clone(), plan);
         }
+        self.state().path.weight.enter_loop();
         let plan = self.state().plans.loops[&key].clone();
         if plan.shows_frames {
             b.store_locals();

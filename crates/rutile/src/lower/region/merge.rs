@@ -1,6 +1,7 @@
 //! Joining paths: the form that each variable takes where they meet, and bringing each path to it.
 
 use super::RegionMode;
+use super::frequencies::Weight;
 use super::paths::ParkedPath;
 use crate::lower::builder::frames::{AbstractFrames, VariableCell};
 use crate::lower::builder::{Builder, ValueFacts};
@@ -192,8 +193,10 @@ impl RegionMode {
             .unzip()
     }
 
-    /// Goes on from the meeting of these paths.
-    pub(super) fn merge(&self, b: &mut Builder, paths: Vec<ParkedPath>) {
+    /// Goes on from the meeting of the current path and these.
+    pub(super) fn merge(&self, b: &mut Builder, mut paths: Vec<ParkedPath>) {
+        let shows_frames = b.failures(Reason::Frame) > 0;
+        paths.push(self.park(b));
         let mut variables = paths[0].frame.variables();
         for outside in
             paths.iter().filter(|path| !path.frame.outside.is_empty()).flat_map(|path| path.frame.variables())
@@ -209,10 +212,10 @@ impl RegionMode {
             variables.iter().enumerate().map(|(index, &variable)| (variable, joined(index))).collect()
         };
         let calls = paths.iter().map(|path| path.state.calls).min().unwrap_or(0);
+        let weight = paths.iter().map(|path| path.state.weight).reduce(Weight::plus).unwrap_or_default();
         let mut pushed = paths.iter().map(|path| path.frame.pushed).min().unwrap_or(1);
-        let shows_frames = b.failures(Reason::Frame) > 0;
         if shows_frames {
-            pushed = b.frame.list.len();
+            pushed = paths[0].frame.list.len();
         }
 
         let (paths, all) = self.survey(b, paths, &variables, |b| {
@@ -233,6 +236,7 @@ impl RegionMode {
             self.end_block(b, End::Goto(block, values));
         }
         self.state().path.calls = calls;
+        self.state().path.weight = weight;
         self.open_block(b, block, &layout);
     }
 

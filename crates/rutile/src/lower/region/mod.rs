@@ -6,6 +6,8 @@
 //! is built once more, without frames (`recursion`).
 
 mod answers;
+mod framing;
+mod frequencies;
 mod inline;
 mod loops;
 mod merge;
@@ -19,7 +21,7 @@ use std::cell::{Cell, Ref, RefCell, RefMut};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::frames::LoadKey;
 use super::builder::mode::{Capabilities, Inliner, Mode};
@@ -28,15 +30,16 @@ use super::call::{has_code, template};
 use super::{Dependency, Oracle, Stop, lower_decoded};
 use crate::observe::stats::Path;
 use answers::ChosenAnswer;
+use framing::Writings;
 use ir::{Activation, ActivationId, Attempt, BlockId, Graph, Op, Predicate, Reason, Slot, Special, Test, Type, Val};
 use loops::{LoopHeader, LoopPlan};
 use order::InstructionOrder;
 use paths::{ParkedPath, PathState};
 use recursion::Callees;
-use vm::{Iseq, Pc, Value};
+use vm::{Instruction, Iseq, Pc, Value};
 
 /// How often a region is built before it is given up.
-const BUILD_LIMIT: usize = 12;
+const BUILD_LIMIT: usize = 14;
 /// A region of more IR instructions is given up.
 const SIZE_LIMIT: usize = 400_000;
 
@@ -48,6 +51,8 @@ pub struct RegionRequest<'a> {
     pub depth: u16,
     /// The addresses of counters that each entry adds one to.
     pub counters: &'a [usize],
+    /// How many IR instructions it may have before it inlines only what is sure to pay.
+    pub room: usize,
 }
 
 /// A place in the order of building: for each frame, the rank of its instruction and the number of the attempt at it.
@@ -61,6 +66,11 @@ struct BuildPlans {
     given: Option<Iseq>,
     /// The calls of `sum` whose blocks give Floats.
     float_sums: Vec<PathKey>,
+    /// The calls whose frames are written as they start, and how many builds have been thrown away to learn that.
+    needed_frames: FxHashSet<PathKey>,
+    framings: usize,
+    /// Whether the region makes objects by itself.
+    allocates: bool,
     callees: Callees,
     orders: FxHashMap<(Iseq, Pc), Rc<InstructionOrder>>,
 }
@@ -71,6 +81,10 @@ struct Inlining {
     order: Rc<InstructionOrder>,
     /// The Proc whose block the activation runs.
     owner: Option<Val>,
+    /// The weight of the path that made the call.
+    share: f32,
+    writings: Writings,
+    is_needed: bool,
 }
 
 /// The builder's mode for one build of a region.
@@ -79,6 +93,7 @@ struct RegionMode {
     block: Cell<Option<BlockId>>,
     /// The root's instructions before this one are left to tier 1.
     floor: u16,
+    room: usize,
     is_frameless: bool,
     state: RefCell<RegionBuild>,
 }
@@ -123,11 +138,6 @@ impl RegionBuild {
         let arrival = self.arrivals.pop().map(WaitingPaths::Arrival);
         arrival.or_else(|| self.waiting.pop_first().map(|(key, paths)| WaitingPaths::Queued(key, paths)))
     }
-
-    /// Whether no other path could still come to `key`.
-    fn has_nothing_before(&self, key: &PathKey) -> bool {
-        self.arrivals.is_empty() && self.waiting.first_key_value().is_none_or(|(other, _)| other > key)
-    }
 }
 
 /// Builds the region, and lists the lowerings that went into it.
@@ -153,7 +163,7 @@ fn settle(oracle: &mut dyn Oracle, request: RegionRequest, members: Option<Calle
     let mut plans = BuildPlans { callees: members.unwrap_or_default(), ..BuildPlans::default() };
     for _ in 0..BUILD_LIMIT {
         let state = RefCell::new(RegionBuild { plans, ..RegionBuild::default() });
-        let mode = RegionMode { block: Cell::new(None), floor: request.pc.0, is_frameless, state };
+        let mode = RegionMode { block: Cell::new(None), floor: request.pc.0, room: request.room, is_frameless, state };
         let mut b = Builder::new(oracle, &mode, request.iseq, request.pc, request.depth, request.depth);
         mode.start(&mut b, request);
         let room = if is_frameless {
@@ -163,6 +173,7 @@ fn settle(oracle: &mut dyn Oracle, request: RegionRequest, members: Option<Calle
             Some(mode.check_entry(&mut b, request.counters))
         };
         mode.build(&mut b)?;
+        mode.learn_of_frames(&b);
         let region = mode.state.take();
         match room {
             None => b.graph.frameless = Some(region.plans.callees.describe(&b.graph, region.room)?),
@@ -184,6 +195,15 @@ fn ask_for_room(graph: &mut Graph, guard: Val, slots: usize) {
     graph[BlockId::ENTRY].insts.retain(|&value| value != guard || slots > 0);
 }
 
+/// False for the commonest instructions that only move values about.
+fn may_show_object(instruction: Instruction) -> bool {
+    use Instruction::*;
+    let is_constant = matches!(instruction, PutNil | PutZero | PutOne | PutObject(_) | GetConstantPath(_));
+    let is_local = matches!(instruction, PutSelf | GetOwnLocal(_) | GetParentLocal(_) | SetOwnLocal(_) | GetIvar(..));
+    let is_branch = matches!(instruction, Jump(_) | BranchIf(_) | BranchUnless(_) | BranchNil(_));
+    !(is_constant || is_local || is_branch || matches!(instruction, Nop | Pop | Dup | Swap | TopN(_) | SetN(_)))
+}
+
 impl Mode for RegionMode {
     fn capabilities(&self) -> Capabilities {
         Capabilities {
@@ -203,7 +223,12 @@ impl Mode for RegionMode {
     fn append(&self, graph: &mut Graph, op: Op, ty: Type) -> Val {
         match op {
             Op::Const(constant) => graph.constant(constant, ty),
-            op => graph.append(self.block.get().expect("a path is being built"), op, ty),
+            op => {
+                if matches!(op, Op::New(..)) {
+                    self.state().plans.allocates = true;
+                }
+                graph.append(self.block.get().expect("a path is being built"), op, ty)
+            }
         }
     }
 
@@ -238,6 +263,12 @@ impl RegionMode {
         [&inlining.call[..], &[inlining.order.rank(pc), serial]].concat()
     }
 
+    fn add_inlining(&self, call: PathKey, order: Rc<InstructionOrder>, owner: Option<Val>) {
+        let state = &mut *self.state();
+        let (share, is_needed) = (state.path.weight.share.max(f32::EPSILON), state.plans.needed_frames.contains(&call));
+        state.inlinings.push(Inlining { call, order, owner, share, writings: Writings::default(), is_needed });
+    }
+
     fn order_of(&self, iseq: Iseq, entry: Pc) -> Rc<InstructionOrder> {
         self.state()
             .plans
@@ -250,7 +281,7 @@ impl RegionMode {
     fn start(&self, b: &mut Builder, RegionRequest { iseq, pc, .. }: RegionRequest) {
         let (block, order) = (b.graph.add_block(), self.order_of(iseq, pc));
         self.block.set(Some(block));
-        self.state().inlinings.push(Inlining { call: PathKey::new(), order, owner: None });
+        self.add_inlining(PathKey::new(), order, None);
         b.graph.activations.push(Activation {
             iseq: Some(iseq.into()),
             copy: b.oracle.copy(),
@@ -286,7 +317,7 @@ impl RegionMode {
 
     fn build(&self, b: &mut Builder) -> Option<()> {
         while b.size() < SIZE_LIMIT && !crate::host::allocator::has_run_out() {
-            (!self.is_frameless || b.frame.pushed == 1).then_some(())?;
+            (!self.is_frameless || b.frame.pushed <= 1).then_some(())?;
             let is_ready = if self.block.get().is_some() {
                 self.move_on(b)
             } else {
@@ -310,8 +341,13 @@ impl RegionMode {
     /// Lowers one instruction, or one step of a template.
     fn step(&self, b: &mut Builder) {
         (b.phase, self.state().choice, b.is_unwatched) = (Phase::Asking, None, false);
+        self.write_needed_frame(b);
         self.list_virtual_frames(b);
-        let outcome = if b.is_in_template() { template::step(b) } else { lower_decoded(b, b.iseq.decode(b.pc)) };
+        let decoded = (!b.is_in_template()).then(|| b.iseq.decode(b.pc));
+        if self.state().plans.allocates && decoded.is_none_or(|decoded| may_show_object(decoded.instruction)) {
+            self.allow_allocation(b);
+        }
+        let outcome = if let Some(decoded) = decoded { lower_decoded(b, decoded) } else { template::step(b) };
         match outcome {
             Ok(()) => {}
             Err(stop) if stop == Stop::Defer || b.is_in_template() => self.end_with_deopt(b, Reason::Class),

@@ -68,10 +68,15 @@ impl InstructionOrder {
         pc.0.checked_sub(self.entry).and_then(|index| self.ranks.get(usize::from(index))).copied().unwrap_or(UNSEEN)
     }
 
-    /// The locals, by bytecode's index, that the innermost loop around `pc` assigns to.
-    pub fn assigned_around(&self, pc: Pc) -> impl Iterator<Item = u32> {
+    /// The first and the last instruction of the innermost loop around `pc`.
+    pub fn loop_around(&self, pc: Pc) -> Option<(Pc, Pc)> {
         let later = &self.loops[self.loops.partition_point(|&(_, end)| end < pc)..];
-        let (start, end) = later.iter().copied().find(|&(start, _)| start <= pc).unwrap_or((pc, pc));
+        later.iter().copied().find(|&(start, _)| start <= pc)
+    }
+
+    /// The locals, by bytecode's index, that that loop assigns to.
+    pub fn assigned_around(&self, pc: Pc) -> impl Iterator<Item = u32> {
+        let (start, end) = self.loop_around(pc).unwrap_or((pc, pc));
         let from = self.assignments.partition_point(|&(at, _)| at < start);
         self.assignments[from..].iter().take_while(move |&&(at, _)| at < end).map(|&(_, index)| index)
     }

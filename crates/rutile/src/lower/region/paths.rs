@@ -1,10 +1,11 @@
 //! Splitting the path that is being built, setting paths aside, and taking them up again.
 
 use super::PathKey;
+use super::frequencies::Weight;
 use super::{RegionMode, sync};
 use crate::lower::builder::frames::{AbstractFrames, VariableCell};
-use crate::lower::builder::mode::Branching;
-use crate::lower::builder::{Builder, Phase, ValueFacts};
+use crate::lower::builder::mode::{Branching, QuickPath};
+use crate::lower::builder::{Builder, Doubts, Phase, ValueFacts};
 use crate::lower::control;
 use crate::lower::profile::{Answer, Subject};
 use crate::observe::stats::Path;
@@ -15,6 +16,8 @@ use vm::{Instruction, Pc, Value};
 const THREADED_PATHS: usize = 8;
 /// After this many attempts at one instruction, the rest take its general path.
 const ATTEMPT_LIMIT: usize = 16;
+/// This share of a path is taken to lose a bet that has code for that.
+const LOST_BETS: f32 = 0.25;
 /// Facts about values that are no longer held are dropped once there are this many.
 const FACT_LIMIT: usize = 400;
 
@@ -25,6 +28,7 @@ pub struct PathState {
     pub ruled_out: Vec<(Subject, Answer)>,
     /// How many calls to Ruby code every way to here has made.
     pub calls: u32,
+    pub weight: Weight,
     /// Which frame was last told of a list of virtual frames, for profilers, and of which.
     pub listed: Option<(u8, usize)>,
 }
@@ -44,8 +48,10 @@ pub struct ParkedPath {
 
 fn held_facts(b: &mut Builder) -> Vec<(Val, ValueFacts)> {
     let held = |cell: &mut VariableCell| if let VariableCell::Held(value) = *cell { Some(value) } else { None };
-    let values: Vec<Val> = b.frame.cells().filter_map(held).collect();
-    values.into_iter().map(|value| (value, *b.facts(value))).collect()
+    let (mut frame, mut facts) = (std::mem::take(&mut b.frame), Vec::with_capacity(32));
+    facts.extend(frame.cells().filter_map(held).map(|value| (value, *b.facts(value))));
+    b.frame = frame;
+    facts
 }
 
 pub fn has_run(b: &Builder, pc: Pc) -> bool {
@@ -73,9 +79,13 @@ fn is_cheap_to_copy(b: &Builder) -> bool {
 impl RegionMode {
     /// A copy of the path, which goes on in `block`.
     fn copy_path(&self, b: &mut Builder, block: BlockId) -> ParkedPath {
+        ParkedPath { frame: b.frame.clone(), ..self.without_frames(b, block) }
+    }
+
+    fn without_frames(&self, b: &mut Builder, block: BlockId) -> ParkedPath {
         let (facts, state) = (held_facts(b), self.state().path.clone());
         let Builder { pc, next, phase, attempt, .. } = *b;
-        ParkedPath { block, frame: b.frame.clone(), facts, pc, next, phase, attempt, state }
+        ParkedPath { block, frame: AbstractFrames::default(), facts, pc, next, phase, attempt, state }
     }
 
     /// Makes copies of the path as it is now, each of which goes on in the given block.
@@ -84,10 +94,12 @@ impl RegionMode {
         move |block| ParkedPath { block, ..path.clone() }
     }
 
+    /// The builder has no frames until a path is resumed.
     pub(super) fn park(&self, b: &mut Builder) -> ParkedPath {
         b.count_instructions();
         let block = self.block.take().expect("a path is being built");
-        self.copy_path(b, block)
+        let path = self.without_frames(b, block);
+        ParkedPath { frame: std::mem::take(&mut b.frame), ..path }
     }
 
     pub(super) fn resume(&self, b: &mut Builder, path: ParkedPath) {
@@ -122,25 +134,29 @@ impl RegionMode {
         other
     }
 
-    /// What the rare path has stored of the frames is forgotten, since the usual one has not.
+    /// What the slow path has stored of the frames is forgotten, since the quick one has not.
     pub(super) fn diamond(
         &self,
         b: &mut Builder,
-        test: Test,
-        usual: &dyn Fn(&mut Builder),
-        rare: &dyn Fn(&mut Builder),
-    ) {
-        let (other, join) = (self.split(b, test), b.graph.add_block());
-        usual(b);
-        let joined = self.copy_path(b, join);
-        self.end_block(b, End::Goto(join, Vec::new()));
-        b.graph[other.block].is_cold = true;
-        self.resume(b, other);
-        rare(b);
-        assert!(b.frame.pushed == joined.frame.pushed, "the rare path has pushed a frame");
-        self.end_block(b, End::Goto(join, Vec::new()));
+        quick: &QuickPath,
+        slow: &dyn Fn(&mut Builder) -> Option<Val>,
+    ) -> Option<Val> {
+        let ([aside, join], doubts) = ([(); 2].map(|()| b.graph.add_block()), Doubts::default());
+        let before = self.copy_path(b, aside);
+        let value = quick(b, &doubts);
+        let joined = ParkedPath { block: join, phase: b.phase, ..before.clone() };
+        self.end_block(b, End::Goto(join, value.into_iter().collect()));
+        for block in doubts.0.into_inner() {
+            (b.graph[block].end, b.graph[block].is_cold) = (End::Goto(aside, Vec::new()), true);
+        }
+        b.graph[aside].is_cold = true;
+        self.resume(b, before);
+        let other = slow(b);
+        assert!(b.frame.pushed == joined.frame.pushed, "the slow path has pushed a frame");
+        self.end_block(b, End::Goto(join, other.into_iter().collect()));
         self.resume(b, joined);
         b.forget_published();
+        value.map(|_| b.append(Op::Phi, Type::ANY))
     }
 
     /// Makes another attempt at the instruction where the test fails.
@@ -149,7 +165,10 @@ impl RegionMode {
         let mut retry = ParkedPath { attempt, next: b.pc, ..self.split(b, test) };
         let choice = self.state().choice;
         match choice {
-            _ if attempt.careful != b.attempt.careful => b.graph[retry.block].is_cold = true,
+            _ if attempt.careful != b.attempt.careful => {
+                b.graph[retry.block].is_cold = true;
+                retry.state.weight.share *= LOST_BETS;
+            }
             Some(choice) => retry.state.ruled_out.push((choice.subject, choice.answer)),
             None => retry.attempt.misses = u8::MAX,
         }
@@ -178,23 +197,33 @@ impl RegionMode {
             let facts = held_facts(b);
             b.reset_facts(&facts);
         }
-        let (key, level) = (self.key(b, b.pc, 0), b.frame.level());
+        self.state().path.weight.move_on(b);
+        let level = b.frame.level();
         let is_header = self.inlining_at(b, level).order.is_header(b.pc);
         if level == 0 && b.pc.0 < self.floor {
             leave_for_tier_1(b);
         } else if !has_run(b, b.pc) {
             self.end_with_deopt(b, Reason::Unreached);
-        } else if is_header && self.state().headers.contains_key(&key) {
-            self.close_loop(b, &key);
+        } else if !is_header && self.has_nothing_before(b) {
+            return true;
         } else {
-            let is_first = self.state().has_nothing_before(&key);
-            if is_first && !is_header {
-                return true;
+            let key = self.key(b, b.pc, 0);
+            if is_header && self.state().headers.contains_key(&key) {
+                self.close_loop(b, &key);
+            } else {
+                let path = self.park(b);
+                self.state().waiting.entry(key).or_default().push(path);
             }
-            let path = self.park(b);
-            self.state().waiting.entry(key).or_default().push(path);
         }
         false
+    }
+
+    /// Whether no other path could still come to the current instruction.
+    fn has_nothing_before(&self, b: &Builder) -> bool {
+        let (state, inlining) = (self.state.borrow(), self.inlining_at(b, b.frame.level()));
+        let own = [inlining.order.rank(b.pc), 0];
+        let is_later = |(other, _): (&PathKey, _)| other.iter().gt(inlining.call.iter().chain(&own));
+        state.arrivals.is_empty() && state.waiting.first_key_value().is_none_or(is_later)
     }
 
     /// Goes on with the paths that wait at `key`. Returns whether there is an instruction to lower.
@@ -208,7 +237,6 @@ impl RegionMode {
             return true;
         }
         if !paths.is_empty() {
-            paths.push(self.park(b));
             self.merge(b, paths);
         }
         if is_header {
@@ -223,10 +251,7 @@ impl Branching for RegionMode {
         let (stays, (pc, next), unreached) = match (has_run(b, to), has_run(b, b.next)) {
             (false, _) => (!test, (b.pc, b.next), to),
             (true, false) => (test, (b.pc, to), b.next),
-            (true, true) => {
-                b.aside(test, |b| b.next = to);
-                return;
-            }
+            (true, true) => return self.fork_by_frequency(b, test, to),
         };
         b.pc = unreached;
         let phase = std::mem::replace(&mut b.phase, Phase::Asking);

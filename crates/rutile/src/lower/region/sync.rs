@@ -42,11 +42,10 @@ pub fn snapshot(b: &mut Builder, reason: Reason) -> SnapshotId {
         pushed: b.frame.pushed as u8,
         after_c_method: b.frame.after_c_method,
     };
-    let mut snapshot = Snapshot { point, values: Vec::new(), objects: Vec::new() };
-    for variable in b.frame.variables() {
-        if b.frame.is_stored(variable) {
-            continue;
-        }
+    let mut variables = b.frame.variables();
+    variables.retain(|&variable| !b.frame.is_stored(variable));
+    let mut snapshot = Snapshot { point, values: Vec::with_capacity(variables.len()), objects: Vec::new() };
+    for variable in variables {
         let starts_as_nil = matches!(variable, Variable::Local(Scope::Frame(depth), _) if depth >= point.pushed);
         let object = match *b.frame.cell(variable) {
             VariableCell::InFrame(_) => unreachable!("{variable:?} is nowhere"),
@@ -116,6 +115,16 @@ fn expects_a_hook(b: &Builder) -> bool {
     vm::allocations_are_traced() || b.failures(Reason::Tracing) > 0
 }
 
+impl RegionMode {
+    /// Lets a pass make an object here, between two instructions, unless something would have to be pinned for that.
+    pub(super) fn allow_allocation(&self, b: &mut Builder) {
+        if self.pinned_by_allocation(b, true).is_empty() {
+            b.forget_published();
+            b.append(Op::MayAllocate(b.safepoint()), Type::NOTHING);
+        }
+    }
+}
+
 impl FrameSync for RegionMode {
     fn show_frames(&self, b: &mut Builder) {
         let (first, level) = (b.frame.pushed as u8, b.frame.level());
@@ -126,6 +135,7 @@ impl FrameSync for RegionMode {
             _ => false,
         });
         for depth in first..=level {
+            self.note_writing(b, depth);
             write_frame(b, depth);
         }
         self.unlist_virtual_frames(b);

@@ -3,16 +3,19 @@
 //! A failed guard is an edge back to the same instruction, whose code is compiled for the value that failed.
 
 use super::{VersionMode, edges};
-use crate::lower::Try;
 use crate::lower::builder::Builder;
 use crate::lower::builder::mode::{AnswerSource, Speculation};
 use crate::lower::builder::questions::CHAIN_LIMIT;
 use crate::lower::profile::Answer;
-use ir::{Attempt, EdgeKind, Exit, Op, Reason, Site, Test, Val};
+use crate::lower::{Tallied, Try};
+use ir::{Attempt, EdgeKind, Exit, Op, Reason, Site, Test, Type, Val};
 use vm::Pc;
 
 /// Records that the instruction which ends at `next` is about to run, and whether earlier attempts at it have failed.
 pub fn note_run(b: &mut Builder, next: Pc) {
+    if b.attempt == Attempt::default() {
+        tally(b, Tallied::Arm);
+    }
     if let Some(profile) = b.oracle.profile(b.iseq) {
         profile.borrow_mut().note_run(b.pc, next);
     }
@@ -21,6 +24,12 @@ pub fn note_run(b: &mut Builder, next: Pc) {
     }
     if b.attempt.misses >= CHAIN_LIMIT {
         b.note(None, Answer::Many);
+    }
+}
+
+fn tally(b: &mut Builder, what: Tallied) {
+    if let Some(counter) = b.oracle.counter_for(b.pc, what) {
+        b.append(Op::Tally(counter), Type::NOTHING);
     }
 }
 
@@ -43,13 +52,14 @@ impl AnswerSource for VersionMode {
         {
             let site = Site { iseq: b.iseq, copy: b.oracle.copy(), pc: b.pc };
             profile.borrow_mut().note(site, b.subject(about), answer);
+            self.last_answer.set(Some(Tallied::of(b.subject(about), answer)));
             answer.object().into_iter().for_each(|object| b.oracle.keep(object));
         }
     }
 
     /// Other answers have versions of their own.
-    fn was_noted(&self, _: &Builder, _: Option<Val>, _: Answer) -> bool {
-        false
+    fn notes(&self, _: &Builder, _: Option<Val>) -> Vec<Answer> {
+        Vec::new()
     }
 
     /// A block version is never thrown away for a guard that fails.
@@ -78,6 +88,9 @@ impl Speculation for VersionMode {
     fn guard_answer(&self, b: &mut Builder, test: Test, reason: Reason, attempt: Attempt) {
         let exit = self.retry_exit(b, reason, attempt);
         b.guard(test, exit);
+        // A later attempt starts with the question that the one before had answered wrongly.
+        let is_first = !self.has_guarded.replace(true) && b.attempt.misses > 0 && !attempt.careful;
+        self.last_answer.get().filter(|_| is_first).into_iter().for_each(|answer| tally(b, answer));
     }
 
     fn guard_bet(&self, b: &mut Builder, test: Test, reason: Reason, attempt: Attempt) {

@@ -11,12 +11,12 @@ mod sync;
 
 pub use adapt::adapt;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use super::builder::frames::LoadKey;
 use super::builder::mode::{Capabilities, Inliner, Mode};
 use super::builder::{Builder, Phase};
-use super::{Oracle, Stop, lower_decoded};
+use super::{Oracle, Stop, Tallied, lower_decoded};
 use crate::observe::stats::{self, Path};
 use ir::{Attempt, EdgeKind, FrameState, Function, Graph, Op, Place, Type, Val};
 use vm::{Iseq, Pc};
@@ -30,6 +30,8 @@ const REMEMBERED_LOADS: usize = 6;
 struct VersionMode {
     /// The latest loads and stores, oldest first. No pass will forward them, so the builder does.
     loads: RefCell<Vec<(LoadKey, Val)>>,
+    last_answer: Cell<Option<Tallied>>,
+    has_guarded: Cell<bool>,
 }
 
 /// Lowers from `start` until control branches, joins, runs Ruby code or needs a live value.

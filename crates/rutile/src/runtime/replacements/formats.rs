@@ -2,13 +2,13 @@
 
 use std::ffi::c_char;
 
-use super::{Link, Replacement, Role};
+use super::{Link, LinkUse, Replacement};
 use vm::{Value, sys};
 
 pub static FORMATS: Replacement = Replacement::new("formats", &[&PRINT, &APPEND], check);
 
-static PRINT: Link = Link::new("ruby_snprintf", Role::Screened(|| print as *const () as usize));
-static APPEND: Link = Link::new("rb_str_catf", Role::Screened(|| append as *const () as usize));
+static PRINT: Link = Link::new("ruby_snprintf", LinkUse::Screened(|| print as *const () as usize));
+static APPEND: Link = Link::new("rb_str_catf", LinkUse::Screened(|| append as *const () as usize));
 
 /// What has the call go on to the original.
 const DECLINED: i64 = -1;

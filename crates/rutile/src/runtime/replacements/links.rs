@@ -45,13 +45,13 @@ impl Replacement {
 pub struct Link {
     /// It leads to the VM's own function or variable, even once that has been replaced.
     pub symbol: Symbol,
-    pub role: Role,
+    pub usage: LinkUse,
     calls: AtomicU64,
     handed_back: AtomicU64,
 }
 
 #[derive(Clone, Copy)]
-pub enum Role {
+pub enum LinkUse {
     Used,
     /// Every call comes to this function of ours. For a function of libc's, that is every call that the VM makes.
     ///
@@ -67,8 +67,8 @@ pub enum Role {
 }
 
 impl Link {
-    pub const fn new(name: &'static str, role: Role) -> Self {
-        Self { symbol: Symbol::named(name), role, calls: AtomicU64::new(0), handed_back: AtomicU64::new(0) }
+    pub const fn new(name: &'static str, usage: LinkUse) -> Self {
+        Self { symbol: Symbol::named(name), usage, calls: AtomicU64::new(0), handed_back: AtomicU64::new(0) }
     }
 
     pub fn count_call(&self) {
@@ -117,11 +117,11 @@ macro_rules! links {
         #[allow(non_upper_case_globals, unused_imports)]
         mod link {
             use super::*;
-            use $crate::runtime::replacements::{Link, Role};
-            $($(pub static $global: Link = Link::new(stringify!($global), Role::Used);)*)?
+            use $crate::runtime::replacements::{Link, LinkUse};
+            $($(pub static $global: Link = Link::new(stringify!($global), LinkUse::Used);)*)?
             $(pub static $name: Link = Link::new(
                 stringify!($name),
-                links!(@role $name ($($arg: $ty),*) ($($result)?) $($ours, $($callers)?)?),
+                links!(@usage $name ($($arg: $ty),*) ($($result)?) $($ours, $($callers)?)?),
             );)*
         }
 
@@ -143,10 +143,10 @@ macro_rules! links {
 
         const LINKS: &[&$crate::runtime::replacements::Link] = &[$($(&link::$global,)*)? $(&link::$name,)*];
     };
-    (@role $name:ident $args:tt $result:tt) => { Role::Used };
-    (@role $name:ident $args:tt $result:tt $ours:path,) => { Role::Replaced(links!(@ours $name $args $result $ours)) };
-    (@role $name:ident $args:tt $result:tt $ours:path, [$($caller:ident)*]) => {
-        Role::Detoured(links!(@ours $name $args $result $ours), &[$(stringify!($caller)),*])
+    (@usage $name:ident $args:tt $result:tt) => { LinkUse::Used };
+    (@usage $name:ident $args:tt $result:tt $ours:path,) => { LinkUse::Replaced(links!(@ours $name $args $result $ours)) };
+    (@usage $name:ident $args:tt $result:tt $ours:path, [$($caller:ident)*]) => {
+        LinkUse::Detoured(links!(@ours $name $args $result $ours), &[$(stringify!($caller)),*])
     };
     (@ours $name:ident ($($arg:ident: $ty:ty),*) ($($result:ty)?) $ours:path) => {
         || {

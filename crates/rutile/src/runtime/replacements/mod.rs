@@ -17,7 +17,7 @@ pub mod regexps;
 mod strings;
 
 use links::links;
-pub use links::{Link, Replacement, Role};
+pub use links::{Link, LinkUse, Replacement};
 #[cfg(debug_assertions)]
 pub use memory::sweep_page;
 

@@ -24,6 +24,7 @@ mod iteration;
 mod loops;
 mod memory;
 mod numbers;
+mod records;
 mod recursion;
 
 pub use expressions::RULES;
@@ -41,6 +42,8 @@ const THEMES: &[&Theme] = &[
     &numbers::FLOATS,
     &memory::ALIASES,
     &memory::TEMPORARIES,
+    &records::OPTIONS,
+    &records::JOINS,
     &iteration::CHAINS,
     &iteration::EXITS,
     &frames::CALLEES,
