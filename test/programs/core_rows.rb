@@ -32,7 +32,8 @@ OPERANDS = {
   "Integer" => [INTEGERS, NUMBERS],
   "Float" => [FLOATS, NUMBERS],
   "Numeric" => [INTEGERS + %w[2r], NUMBERS],
-  "Comparable" => [%w[7 -7 0 4611686018427387904 2.5 "b"], %w[7 -7 0 9 -4611686018427387905 2.5 nil "c"]],
+  "Comparable" => [%w[7 -7 0 4611686018427387904 9007199254740993 2.5 -0.0 Float::NAN "b" "" "cc"],
+                   %w[7 0 9 -4611686018427387905 9007199254740992.0 2.5 0.0 Float::NAN nil "c" "a".freeze "c".freeze]],
   "Range" => [%w[1..7 1...7 7..1 7...7 (1..) (..7) 1.0..7 "a".."c" Class.new(Range).new(1,7) Range.allocate
                  -4611686018427387904...-4611686018427387904 0..4611686018427387903],
               NUMBERS + %w[6 8 2..3 "b"]],

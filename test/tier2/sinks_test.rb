@@ -14,6 +14,23 @@ class Tier2SinksTest < RutileTest
     RUBY
   end
 
+  def test_min_by_and_max_by_learn_what_their_keys_are
+    [0.5, 5, "5"].map(&:inspect).each do |key|
+      optimized(<<~RUBY).counted(:template)
+        def run(keys) = [keys.each_index.to_a.min_by { keys[it] }, [0, 1, 2].max_by { keys[it] }]
+        40.times { run([2, 1, 3]) }
+        show { Array.new(3000) { run([#{key} * 2, #{key}, #{key} * 2].rotate(it)) }.uniq }
+        [[0.0, -0.0, 0.0], [1.5, 0.0 / 0, 1.5], [1, 1.0, 2], [1e300, 2.0, 1e-300], [FIXNUM_MIN, FIXNUM_MAX, 0]].each { |keys| show { run(keys) } }
+      RUBY
+    end
+  end
+
+  def test_partition_sorts_by_any_result
+    in_both_tiers(<<~RUBY, %w[partition])
+      [[], [nil, false], [0, nil, "a"], [*1..40].map(&:odd?)].each { check(it) }
+    RUBY
+  end
+
   def test_flat_map_and_filter_map_take_any_result
     in_both_tiers(<<~RUBY, %w[flat_map collect_concat filter_map])
       class Like; def initialize(list) = @list = list; def to_ary = (p caller(0, 4); @list); def inspect = "like"; end
@@ -36,8 +53,20 @@ class Tier2SinksTest < RutileTest
     RUBY
   end
 
+  def test_a_sum_of_floats_that_is_sometimes_empty_stays_a_template_in_every_region
+    counters = optimized(<<~RUBY).counted(:template)
+      Load = Struct.new(:weight)
+      def weigh(list) = list.sum(&:weight)
+      def one(list) = weigh(list) + 1
+      def other(list) = weigh(list) + 2
+      LISTS = [[Load.new(0.1)] * 3, []]
+      [0, 1].each { |n| show { Array.new(9000) { [method(:one).(LISTS[it & n]), method(:other).(LISTS[it & n])] }.uniq } }
+    RUBY
+    counters.counted(deopt_iterator: ..100, native_insn_count: ..1_000_000)
+  end
+
   def test_the_block_changes_the_array_or_leaves
-    %w[filter_map flat_map group_by min_by max_by].each do |name|
+    %w[filter_map flat_map group_by min_by max_by partition].each do |name|
       optimized(<<~RUBY).counted(:template, :deopt_count)
         def run(list, at) = list.#{name} { |x| (break :left if yield list) if x == at; (x % 5) * 1e200 }
         [proc { it.clear; nil }, proc { it.push(77); nil }, proc { it.shift; GC.start }, proc { true }].each do |change|

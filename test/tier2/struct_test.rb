@@ -16,13 +16,14 @@ class Tier2StructTest < RutileTest
   end
 
   def test_keywords_and_other_numbers_of_arguments
-    optimized(<<~RUBY)
+    optimized(<<~RUBY).counted(:struct_keywords)
       Pair = Struct.new(:a, :b)
       One = Struct.new(:a)
       Named = Struct.new(:a, keyword_init: true)
       Plain = Struct.new(:a, keyword_init: false)
       class Heir < Named; end
-      %w[Pair One Named Plain Heir].product(["", "x", "x, x", "x, x, x", "a: x", "{ a: x }", "*[flagged]"]) do |name, list|
+      lists = ["", "x", "x, x", "x, x, x", "a: x", "b: x, a: 0.5", "b: x", "x, a: x", "{ a: x }", "*[flagged]", "**flagged"]
+      %w[Pair One Named Plain Heir].product(lists) do |name, list|
         make = eval("->(x, flagged) { \#{name}.new(\#{list}) }")
         show { Array.new(25) { make.(1, Hash.ruby2_keywords_hash({ a: 2 })) rescue $!.message }.uniq }
       end

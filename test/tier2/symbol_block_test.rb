@@ -15,7 +15,8 @@ class Tier2SymbolBlockTest < RutileTest
   RUBY
 
   def test_each_iterator_meets_an_unexpected_item
-    calls = %w[each map select reject find count sum all? none? filter_map flat_map group_by min_by max_by sum(0.5)]
+    calls = %w[each map select reject find count sum all? none? filter_map flat_map group_by min_by max_by sum(0.5)
+               partition]
     optimized(ITEM + <<~RUBY).counted(template: calls.size.., deopt_count: 1..)
       class Hidden; private def value = 1; def inspect = "hidden"; end
       class Ghost; def method_missing(name) = name == :value ? 7 : super; def inspect = "ghost"; end

@@ -7,9 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::project;
 
-/// Named sets: two of ruby-bench's benchmarks, and three of ours that need gems.
+/// Named sets: two of ruby-bench's benchmarks, and four of ours.
 #[rustfmt::skip]
-pub const SETS: [(&str, &[&str]); 5] = [
+pub const SETS: [(&str, &[&str]); 6] = [
     ("cpu", &[
         "optcarrot", "nbody", "matmul", "binarytrees", "fannkuchredux", "blurhash", "nqueens", "sudoku", "rubykon",
         "lee", "fib", "chunky-png",
@@ -23,6 +23,10 @@ pub const SETS: [(&str, &[&str]); 5] = [
     ]),
     ("more-libraries", &[
         "libraries/asciidoctor", "libraries/rouge", "libraries/addressable", "libraries/rexml", "libraries/builder",
+    ]),
+    ("programs", &[
+        "programs/config_parser", "programs/spreadsheet", "programs/loans_report", "programs/friend_circles",
+        "programs/meadow",
     ]),
     ("cold", &["cold/rubocop", "cold/irb", "cold/rdoc", "cold/gem_list", "cold/forked_job"]),
 ];

@@ -21,7 +21,7 @@ pub struct Target {
     /// The entry that its frame names. For an alias, that is not the one that was found.
     pub(crate) method: Method,
     kind: TargetKind,
-    /// What the action holds: an ISEQ, a block, a function or a name.
+    /// What the action holds: an ISEQ, a block, a function, a name or an index.
     body: usize,
     /// The number of locals, or a C method's arity.
     count: u8,
@@ -46,6 +46,7 @@ impl TargetKind {
     const OTHER: Self = Self(7);
     const MISSING: Self = Self(8);
     const UNSETTLED: Self = Self(9);
+    const MEMBER: Self = Self(10);
 }
 
 const _: () = assert!(size_of::<Target>() == 32);
@@ -62,6 +63,8 @@ pub(crate) enum Action {
     Leaf(usize),
     Reader(Id),
     Writer(Id),
+    /// The reader of that member of a Struct or a Data.
+    Member(usize),
     Send,
     /// A method that only the VM calls.
     Other,
@@ -129,6 +132,7 @@ impl Target {
             }
             MethodBody::Reader(variable) => Action::Reader(variable),
             MethodBody::Writer(variable) => Action::Writer(variable),
+            MethodBody::StructReader(index) => Action::Member(index as usize),
             MethodBody::Send => Action::Send,
             MethodBody::Undefined => Action::Missing,
             MethodBody::Refined | MethodBody::Indirect => Action::Unsettled,
@@ -141,6 +145,7 @@ impl Target {
             Action::Leaf(function) => (TargetKind::LEAF, 0, function),
             Action::Reader(variable) => (TargetKind::READER, 0, variable.bits() as usize),
             Action::Writer(variable) => (TargetKind::WRITER, 0, variable.bits() as usize),
+            Action::Member(index) => (TargetKind::MEMBER, 0, index),
             Action::Send => (TargetKind::SEND, 0, 0),
             Action::Other => (TargetKind::OTHER, 0, 0),
             Action::Missing => (TargetKind::MISSING, 0, 0),
@@ -161,6 +166,7 @@ impl Target {
                 TargetKind::LEAF => Action::Leaf(self.body),
                 TargetKind::READER => Action::Reader(Id::from_bits(self.body as u64).unwrap_unchecked()),
                 TargetKind::WRITER => Action::Writer(Id::from_bits(self.body as u64).unwrap_unchecked()),
+                TargetKind::MEMBER => Action::Member(self.body),
                 TargetKind::SEND => Action::Send,
                 TargetKind::OTHER => Action::Other,
                 TargetKind::MISSING => Action::Missing,
@@ -240,7 +246,7 @@ impl Target {
     /// Whether it runs under a frame of bytecode, or under none.
     #[inline(always)]
     pub fn is_ruby_or_reader(&self) -> bool {
-        matches!(self.action(), Action::Ruby(..) | Action::Defined(..) | Action::Reader(_))
+        matches!(self.action(), Action::Ruby(..) | Action::Defined(..) | Action::Reader(_) | Action::Member(_))
     }
 
     /// As `Method::answers`.

@@ -240,6 +240,8 @@ fn blocks(witnesses: Witnesses) -> CheckResult {
     together([claim!(PROC_BLOCK_TYPE), claim!(BLOCK_TYPE_ISEQ)], |[field, kind]| {
         field.read(lambda) == Some(kind.value) && field.read(symbolic) != Some(kind.value)
     })?;
+    claim!(BLOCK_TYPE_SYMBOL).is(read(symbolic, PROC_BLOCK_TYPE))?;
+    claim!(PROC_SYMBOL).holds(symbolic, symbol("+"))?;
     together([claim!(PROC_FLAGS), claim!(PROC_IS_LAMBDA)], |[field, flag]| {
         field.read(lambda).zip(field.read(plain)).is_some_and(|(lambda, plain)| lambda & !plain & 0xff == flag.value)
     })?;

@@ -175,6 +175,11 @@ impl Proc {
         (self.get(PROC_BLOCK_TYPE) == BLOCK_TYPE_ISEQ).then(|| unsafe { Captured::at(self.address()) })?
     }
 
+    /// The Symbol whose `to_proc` has made it.
+    pub fn symbol(self) -> Option<Value> {
+        (self.get(PROC_BLOCK_TYPE) == BLOCK_TYPE_SYMBOL).then(|| self.get(PROC_SYMBOL))
+    }
+
     /// Whether it is made from a method, or is the body of one. It is then called as a lambda, whatever its own flag says.
     #[inline]
     pub fn is_from_method(self) -> bool {

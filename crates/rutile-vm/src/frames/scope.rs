@@ -1,13 +1,18 @@
 //! Lexical scopes, which the VM calls `cref`s.
 
 use crate::abi::*;
-use crate::handles::{Env, LexicalScope, Record, Value};
+use crate::calls::MethodBody;
+use crate::handles::{Env, LexicalScope, Method, Record, Value};
 use crate::sys;
 
 impl LexicalScope {
     /// The scope of the current frame.
     pub fn current() -> Self {
         sys::rb_vm_cref()
+    }
+
+    pub fn has_refinements(self) -> bool {
+        self.get(SCOPE_REFINEMENTS) != Value::NIL
     }
 
     pub fn value(self) -> Value {
@@ -35,10 +40,7 @@ impl LexicalScope {
 
     /// The visibility that `def` gives, and whether it makes a module function. Inside a method they are reset.
     pub fn default_visibility(self, env: Env) -> (u32, bool) {
-        let holds_scope = |env: Env| {
-            let entry = env.get(ENV_METHOD);
-            (if entry.is_internal(IMEMO_SPECIALS) { entry.get(SPECIALS_OWNER) } else { entry }).is_internal(IMEMO_SCOPE)
-        };
+        let holds_scope = |env: Env| env.owner().is_internal(IMEMO_SCOPE);
         let applies = std::iter::successors(Some(env), |env| env.parent()).any(holds_scope);
         let bits = if applies { self.get(SCOPE_VISIBILITY) } else { VISIBILITY_PUBLIC };
         (bits & SCOPE_VISIBILITY_MASK, bits & SCOPE_MODULE_FUNCTION != 0)
@@ -56,5 +58,31 @@ impl LexicalScope {
             [self, inner].into_iter().for_each(|scope| scope.add_flag(SCOPE_SHARES_REFINEMENTS));
         }
         inner
+    }
+}
+
+impl Method {
+    /// The scope that it was defined in, if it was made by `def`. That never gains refinements.
+    pub fn scope(self) -> Option<LexicalScope> {
+        // SAFETY: the definition of such a method has its scope here.
+        let scope = || unsafe { LexicalScope::at(self.get(METHOD_DEFINITION).get(DEFINITION_SCOPE)) };
+        matches!(self.body(), MethodBody::Ruby(_)).then(scope)?
+    }
+}
+
+impl Env {
+    /// The innermost lexical scope, of its own or of an environment around it.
+    pub(crate) fn scope(self) -> Option<LexicalScope> {
+        self.and_outer().find_map(|env| match env.owner() {
+            // SAFETY: it is one.
+            scope if scope.is_internal(IMEMO_SCOPE) => unsafe { LexicalScope::at(scope.bits() as usize) },
+            other => other.as_method()?.scope(),
+        })
+    }
+
+    /// Its method or its lexical scope, if it has either.
+    fn owner(self) -> Value {
+        let entry = self.get(ENV_METHOD);
+        if entry.is_internal(IMEMO_SPECIALS) { entry.get(SPECIALS_OWNER) } else { entry }
     }
 }

@@ -8,7 +8,7 @@ use super::invoke::read_attribute;
 use super::send::DynamicCall;
 use crate::abi::*;
 use crate::calls::{Action, Passing, Resolved, Trait};
-use crate::handles::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Id, Iseq, Record, Value};
+use crate::handles::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, LexicalScope, Value};
 use crate::sys;
 
 /// `...` that stands for more is left to the VM. Every native frame has this many slots to spare.
@@ -127,8 +127,13 @@ fn symbol_as_block(symbol: Value) -> Option<BlockHandler> {
     static TO_PROC: LazyLock<Id> = LazyLock::new(|| Id::named("to_proc"));
     let is_plain = (symbol.is_static_symbol() || symbol.is(BuiltinType::SYMBOL))
         && Resolved::recall(Core::Symbol.class(), *TO_PROC)?.found()?.is_basic()
-        && sys::rb_vm_cref().get(SCOPE_REFINEMENTS) == Value::NIL;
+        && !LexicalScope::current().has_refinements();
     is_plain.then_some(BlockHandler(symbol.bits()))
+}
+
+/// Whether refinements are active in the code that has this environment.
+pub extern "C" fn has_refinements(env: Env) -> Value {
+    Value::boolean(env.scope().is_some_and(LexicalScope::has_refinements))
 }
 
 #[inline(never)]
@@ -192,12 +197,42 @@ pub unsafe extern "C" fn start_simple(ec: Ec, frame: ControlFrame, site: CallDat
                 site.bypass();
                 return read_attribute(operands.read(), variable);
             }
+            if let Action::Member(index) = callee.action()
+                && callee.accepts(ec, operands, info.argc(), BlockHandler::NONE)
+            {
+                site.bypass();
+                return operands.read().member(index);
+            }
             if let (Action::Leaf(function), 0, true) = (callee.action(), info.argc(), info.has(CallFlags::SIMPLE)) {
                 return start_leaf(ec, frame, site, info, function, callee.marks());
             }
         }
         start_any(ec, frame, site, info, BlockHandler::NONE)
     }
+}
+
+/// This is `start_send`, for `send` with positional arguments and no block. They may be one splat.
+pub unsafe extern "C" fn start_by_name(ec: Ec, frame: ControlFrame, site: CallData, info: CallInfo) -> Value {
+    // SAFETY: the caller's promise. The arguments are copied before any Ruby code runs, to where a target that is ready has room.
+    let attempt = || unsafe {
+        let (operands, count) = (frame.sp().sub(info.argc() + 1), info.argc());
+        let (class, first) = (operands.read().class()?, operands.add(1));
+        let sender = Resolved::known(class, info.packed_name()?)?;
+        (matches!(sender.action(), Action::Send) && !sender.has(Trait::NotPublic)).then_some(())?;
+        let mut given = std::ptr::slice_from_raw_parts(first.cast_const(), count);
+        if info.has(CallFlags::SPLAT) {
+            given = first.read().as_array().filter(|_| count == 1)?.as_slice();
+            (*given).last().filter(|last| !last.is_marked_as_keywords())?;
+        }
+        let (name, arguments) = (*given).split_first()?;
+        let (callee, count) = (Resolved::known(class, name.as_id()?)?, arguments.len());
+        (callee.is_ready(ec, operands, count) && !callee.has(Trait::HasShortcut)).then_some(())?;
+        site.bypass();
+        copy_values(first, given.cast::<Value>().add(1), count);
+        Some(callee.push(ec, operands, (first, count), BlockHandler::NONE))
+    };
+    // SAFETY: the caller's promise.
+    attempt().unwrap_or_else(|| unsafe { start_any(ec, frame, site, info, BlockHandler::NONE) })
 }
 
 /// Starts the call of a site without a block.

@@ -91,7 +91,7 @@ impl Target {
                     && (self.plain_count as usize == count || Binding::new(self.code().1, count, false).is_some())
             }
             Action::C(arity, _) => (arity < 0 || arity as usize == count) && !ec.traces_c_calls(),
-            Action::Reader(_) => count == 0 && !ec.traces_c_calls(),
+            Action::Reader(_) | Action::Member(_) => count == 0 && !ec.traces_c_calls(),
             _ => false,
         };
         fits && ec.has_room(operands, count + usize::from(self.slots))
@@ -337,6 +337,7 @@ impl Resolved {
                     self.call_c(ec, receiver, CallArguments { first, count, block }, first.add(count))
                 }
                 Action::Reader(variable) => read_attribute(receiver, variable),
+                Action::Member(index) => receiver.member(index),
                 _ => {
                     let filled = self.fill(first, count);
                     self.enter(ec, operands, (first, filled), block)
@@ -363,6 +364,7 @@ impl Resolved {
             let result = match self.action() {
                 Action::C(..) => return Some(self.call_c(ec, receiver, arguments, operands)),
                 Action::Reader(variable) => read_attribute(receiver, variable),
+                Action::Member(index) => receiver.member(index),
                 Action::Writer(variable) => sys::rb_ivar_set(receiver, variable, first.read()),
                 _ => {
                     arguments.push_after(receiver, caller);

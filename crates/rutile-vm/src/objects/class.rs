@@ -52,13 +52,13 @@ impl Class {
         }
     }
 
-    /// Whether `new` takes the members of this Struct as positional arguments. `Blank::record` must accept the class.
-    pub fn takes_members_in_order(self) -> bool {
+    /// The option of that name that a Struct's class was made with, if any.
+    pub fn keyword_init(self) -> Option<bool> {
         // SAFETY: reading a hidden variable of a class does not raise.
-        let wants_keywords =
-            |class: Self| unsafe { sys::rb_attr_get(class.value(), Id::named("__keyword_init__")) }.is_truthy();
+        let own = |class: Self| unsafe { sys::rb_attr_get(class.value(), Id::named("__keyword_init__")) };
         let ancestors = std::iter::successors(Some(self), |&class| sys::rb_class_get_superclass(class));
-        !ancestors.filter(|class| class.value().is(BuiltinType::CLASS)).any(wants_keywords)
+        let mut options = ancestors.filter(|class| class.value().is(BuiltinType::CLASS)).map(own);
+        options.find(|&option| option != Value::NIL).map(Value::is_truthy)
     }
 
     /// Whether `new` makes a plain object of this class, and cannot fail to.

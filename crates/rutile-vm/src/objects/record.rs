@@ -14,6 +14,16 @@ impl Value {
         // SAFETY: it has that many.
         (count > 0).then(|| (0..count).map(move |index| unsafe { first().add(index).read() }))
     }
+
+    /// # Safety
+    /// It must be a Struct or a Data that has such a member.
+    #[inline]
+    pub(crate) unsafe fn member(self, index: usize) -> Value {
+        let inside = (self.start() + STRUCT_EMBEDDED_ITEMS.offset as usize) as *const Value;
+        let outside = (self.start() + STRUCT_HEAP_ITEMS.offset as usize) as *const *const Value;
+        // SAFETY: the caller's promise.
+        unsafe { if self.flags() & STRUCT_EMBEDDED != 0 { inside } else { outside.read() }.add(index).read() }
+    }
 }
 
 impl Class {

@@ -12,6 +12,7 @@ use vm::{BasicOp, Core, Id, RArray, Value, sys};
 
 pub const ROWS: &[Row] = &[
     inline("[]", 1, |b, array, index| get(b, array, index[0])),
+    inline("fetch", 1, |b, array, index| fetch(b, array, index[0])),
     inline("at", 1, |b, array, index| get(b, array, index[0])),
     inline("[]=", 2, |b, array, arguments| set(b, array, arguments[0], arguments[1])),
     inline("[]=", 3, |b, array, arguments| overwrite(b, array, [arguments[0], arguments[1]], arguments[2])),
@@ -23,7 +24,7 @@ pub const ROWS: &[Row] = &[
     inline("<<", 1, |b, array, item| push(b, array, item[0])),
     inline("push", 1, |b, array, item| push(b, array, item[0])),
     inline("to_a", 0, |b, array, _| require(b.class_of(array)? == Core::Array.class()).map(|()| array)),
-    inline("to_ary", 0, |_, array, _| Ok(array)),
+    inline("to_ary", 0, |_, array, _| Ok(array)).or_named(&["deconstruct"]),
     inline("any?", 0, |b, array, _| Ok(b.call(HAS_TRUTHY, [array]))),
     inline("include?", 1, |b, array, item| includes(b, array, item[0])),
     inline("max", 0, |b, array, _| extreme(b, array, MAX)),
@@ -93,6 +94,11 @@ fn get(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
     let seen = b.sample(index).ok().and_then(Value::as_fixnum);
     sample_item(b, item, array, seen);
     Ok(item)
+}
+
+fn fetch(b: &mut Builder, array: Val, index: Val) -> Try<Val> {
+    b.insist(index, Type::FIXNUM)?;
+    place_of(b, array, index).map(|address| b.load(address, Type::ANY))
 }
 
 fn end(b: &mut Builder, array: Val, index: i64) -> Try<Val> {

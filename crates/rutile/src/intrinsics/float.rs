@@ -1,6 +1,7 @@
 //! Float. Results stay unboxed until something needs a Ruby value.
 
 use crate::lower::intrinsic::*;
+use crate::lower::numbers::{self, bet_within, exact_double};
 use crate::lower::{Builder, Try, require};
 use crate::runtime::helper::{self, Helper, helper};
 use ir::{Comparison, FloatOp, IntOp, Op, Predicate, Reason, Test, Type, Val};
@@ -19,6 +20,7 @@ pub const ROWS: &[Row] = &[
     inline("<=", 1, |b, x, y| compare(b, x, Comparison::LessOrEqual, y[0])),
     inline(">", 1, |b, x, y| compare(b, x, Comparison::Greater, y[0])),
     inline(">=", 1, |b, x, y| compare(b, x, Comparison::GreaterOrEqual, y[0])),
+    inline("<=>", 1, |b, x, y| order(b, x, y[0])),
     inline("to_i", 0, |b, x, _| b.double_of(x).and_then(|x| truncate(b, x))),
     inline("truncate", 0, |b, x, _| b.double_of(x).and_then(|x| truncate(b, x))),
     inline("floor", 0, |b, x, _| floor(b, x)),
@@ -66,29 +68,16 @@ pub fn call<const N: usize>(b: &mut Builder, function: Helper<N, f64>, doubles: 
     b.emit(Op::Call(function.callee(), doubles.into_iter().collect()), Type::DOUBLE)
 }
 
-/// Ruby compares an Integer with a Float exactly, so the Integer must fit a double.
-fn exact_double(b: &mut Builder, number: Val) -> Try<Val> {
-    const EXACT: i64 = 1 << 53;
-    let double = b.double_of(number)?;
-    if b.type_of(number).is(Type::FIXNUM)
-        && b.as_constant(number).and_then(Value::as_fixnum).is_none_or(|n| n.abs() >= EXACT)
-    {
-        let word = b.untag(number);
-        bet_within(b, word, EXACT)?;
-    }
-    Ok(double)
-}
-
-/// Bets that `word` is in `-limit..limit`.
-fn bet_within(b: &mut Builder, word: Val, limit: i64) -> Try {
-    let shifted = b.int_with(IntOp::Add, word, limit, Type::WORD);
-    let within = b.compare_with(shifted, Comparison::Below, limit.wrapping_mul(2));
-    b.bet(within, Reason::Range)
-}
-
 pub fn compare(b: &mut Builder, x: Val, comparison: Comparison, y: Val) -> Try<Val> {
     let (x, y) = (exact_double(b, x)?, exact_double(b, y)?);
     Ok(b.boolean(test(x, comparison, y)))
+}
+
+fn order(b: &mut Builder, x: Val, y: Val) -> Try<Val> {
+    let ranks = numbers::ranks(b, &[x, y])?;
+    let [less, same, more] = [-1, 0, 1].map(|sign| b.constant(Value::fixnum(sign)));
+    let unless_less = b.select(ranks[0].is(Comparison::Greater, ranks[1]), more, same);
+    Ok(b.select(ranks[0].is(Comparison::Less, ranks[1]), less, unless_less))
 }
 
 fn truncate(b: &mut Builder, double: Val) -> Try<Val> {

@@ -1,15 +1,16 @@
-//! Range, for two fixnums. The methods that it has from Enumerable are in `enumerable`.
+//! Range, for two fixnums or two characters. The methods that it has from Enumerable are in `enumerable`.
 
+use super::{comparable, string};
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try, require};
-use ir::{Area, FixnumOp, Reason, Test, Type, Val};
-use vm::Core;
+use ir::{Area, Comparison, FixnumOp, Reason, Test, Type, Val};
 use vm::abi::*;
+use vm::{Core, Value};
 
 pub const ROWS: &[Row] = &[
-    inline("===", 1, |b, range, number| covers(b, range, number[0])),
-    inline("cover?", 1, |b, range, number| covers(b, range, number[0])),
-    inline("include?", 1, |b, range, number| covers(b, range, number[0])).or_named(&["member?"]),
+    inline("===", 1, |b, range, x| covers(b, range, x[0])),
+    inline("cover?", 1, |b, range, x| covers(b, range, x[0])),
+    inline("include?", 1, |b, range, number| covers_fixnum(b, range, number[0])).or_named(&["member?"]),
     looping("each", 0, SPAN, Sink::Each),
 ];
 
@@ -43,8 +44,25 @@ fn span(b: &mut Builder, range: Val) -> Try<Bounds> {
     Ok(Bounds { position: first, limit: b.fixnum(FixnumOp::Sub, last, left_out)?, step: one })
 }
 
-fn covers(b: &mut Builder, range: Val, number: Val) -> Try<Val> {
+fn covers(b: &mut Builder, range: Val, x: Val) -> Try<Val> {
+    let is_fixed = |it: &Value| it.class() == Some(Core::Range.class()) && it.flags() & FROZEN != 0;
+    let members = b.as_constant(range).filter(is_fixed).and_then(Value::members);
+    match members.map(Vec::from_iter).as_deref() {
+        Some(&[first, last, exclusive, ..]) if first.is_plain_string() => {
+            let bounds = [first, last].map(|bound| b.constant(bound));
+            string::is_between(
+                b,
+                x,
+                bounds,
+                if exclusive.is_truthy() { Comparison::Less } else { Comparison::LessOrEqual },
+            )
+        }
+        _ => covers_fixnum(b, range, x),
+    }
+}
+
+fn covers_fixnum(b: &mut Builder, range: Val, number: Val) -> Try<Val> {
     b.insist(number, Type::FIXNUM)?;
     let Bounds { position, limit, .. } = span(b, range)?;
-    super::comparable::is_between(b, number, [position, limit])
+    comparable::is_number_between(b, number, [position, limit])
 }

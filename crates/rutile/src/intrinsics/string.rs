@@ -93,6 +93,18 @@ pub fn compare(b: &mut Builder, string: Val, comparison: Comparison, other: Val)
     Ok(b.boolean(Test::compare(rank, comparison, other_rank)))
 }
 
+/// Whether a String is from `least` on, and compares with `most` in that way. Both must be constants of one character.
+pub fn is_between(b: &mut Builder, string: Val, [least, most]: [Val; 2], with_most: Comparison) -> Try<Val> {
+    let is_character =
+        |bound| b.as_constant(bound).is_some_and(Value::is_plain_string) && fixed_character(b, bound).is_some();
+    require([least, most].into_iter().all(is_character))?;
+    itself(b, string).and_then(|_| bet_on_bytes(b, string))?;
+    let is_high_enough = compare(b, string, Comparison::GreaterOrEqual, least)?;
+    let (is_low_enough, no) = (compare(b, string, with_most, most)?, b.constant(Value::FALSE));
+    let is_high_enough = b.truthy(is_high_enough);
+    Ok(b.select(is_high_enough, is_low_enough, no))
+}
+
 /// Twice the first byte, and one more if others follow. An empty String comes before all.
 fn rank_among_characters(b: &mut Builder, string: Val) -> Val {
     let (length, start) = (byte_length(b, string), bytes(b, string));

@@ -14,6 +14,7 @@ mod claims;
 mod instructions;
 pub mod intrinsic;
 pub mod items;
+pub mod numbers;
 mod operator;
 mod oracle;
 pub mod profile;

@@ -4,10 +4,12 @@
 //! answers that lowering got are a profile, and gathering it costs nothing at run time. Frequencies are in
 //! `engine::frequencies`.
 
+use std::ops::Range;
+
 use super::call::KeywordNames;
 use crate::observe::Seen;
 use ir::{Reason, Site, Type};
-use vm::{Class, Iseq, Pc, Shape, Value};
+use vm::{Class, Id, Iseq, Pc, Shape, Value};
 
 /// Which values an answer is about, as bits. One value can be in several places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +51,8 @@ pub enum Answer {
     Literal(Iseq),
     /// A Proc's code, and whether it is a lambda.
     Code(Iseq, bool),
+    /// A static symbol that was a block, by itself or in a Proc.
+    Symbol(Id),
     /// The class of an object that gained a variable.
     Grown(Class),
     NegativeIndex,
@@ -69,8 +73,8 @@ pub enum Answer {
     /// There were more answers than are recorded.
     Many,
     LostBet,
-    /// This many regions were dropped for leaving here.
-    Failed(Reason, u8),
+    /// A region was dropped for leaving here, when this many had been built.
+    Failed(Reason, u32),
 }
 
 /// What kind of block a method was given.
@@ -151,7 +155,7 @@ impl Profile {
         self.ran.iter().map(|bits| bits.count_ones() as usize).sum()
     }
 
-    fn span(&self, Site { pc, copy, .. }: Site) -> std::ops::Range<usize> {
+    fn span(&self, Site { pc, copy, .. }: Site) -> Range<usize> {
         let start = self.notes.partition_point(|note| (note.pc, note.copy) < (pc, copy));
         start..start + self.notes[start..].iter().take_while(|note| (note.pc, note.copy) == (pc, copy)).count()
     }
@@ -190,12 +194,25 @@ impl Profile {
         }
     }
 
-    pub fn failures(&self, site: Site, reason: Reason) -> usize {
-        let notes = self.notes[self.span(site)].iter();
-        notes.filter(|note| matches!(note.answer, Answer::Failed(failed, _) if failed == reason)).count()
+    fn times_of_failure(&self, site: Site, reason: Reason) -> impl Iterator<Item = u32> {
+        self.notes[self.span(site)].iter().filter_map(move |note| match note.answer {
+            Answer::Failed(failed, time) if failed == reason => Some(time),
+            _ => None,
+        })
     }
 
-    pub fn note_failure(&mut self, site: Site, reason: Reason) {
-        self.note(site, Subject::OTHER, Answer::Failed(reason, self.failures(site, reason).min(3) as u8));
+    pub fn failures(&self, site: Site, reason: Reason) -> usize {
+        self.times_of_failure(site, reason).count()
+    }
+
+    /// `life` counts the regions that had been built before the one that failed, and by now. If another has failed here
+    /// meanwhile, this one knew no better, and shows nothing new.
+    pub fn note_failure(&mut self, site: Site, reason: Reason, life: Range<u32>) {
+        const FAILURE_LIMIT: usize = 4;
+        if self.failures(site, reason) < FAILURE_LIMIT
+            && self.times_of_failure(site, reason).all(|time| time <= life.start)
+        {
+            self.note(site, Subject::OTHER, Answer::Failed(reason, life.end));
+        }
     }
 }

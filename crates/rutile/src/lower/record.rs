@@ -11,7 +11,7 @@ use vm::{Blank, Class, Id, MethodBody, Value};
 /// A Struct with more members is left to the VM.
 const MEMBER_LIMIT: usize = 12;
 
-pub fn layout_of(class: Class) -> Option<(Blank, usize)> {
+fn layout_of(class: Class) -> Option<(Blank, usize)> {
     Blank::record(class).filter(|&(blank, _)| blank.members() <= MEMBER_LIMIT)
 }
 
@@ -47,7 +47,29 @@ pub fn new_data(b: &mut Builder, receiver: Val, values: &[Val], keywords: &[Valu
     Ok(make(b, layout, values))
 }
 
-pub fn bet_writable(b: &mut Builder, record: Val) -> Try {
+/// Struct's `initialize`. It declines unless there is a value for each member.
+pub fn initialize(b: &mut Builder, record: Val, values: &[Val]) -> Try<Val> {
+    require(need(layout_of(b.class_of(record)?))?.0.members() == values.len())?;
+    bet_writable(b, record)?;
+    let values: Vec<Val> = values.iter().map(|&value| b.boxed(value)).collect();
+    let members = members(b, record)?;
+    for (value, index) in values.into_iter().zip(0..) {
+        b.store_in(record, members.at(index * WORD).within(Area::Field), value);
+    }
+    Ok(b.constant(Value::NIL))
+}
+
+/// The same, for a call that passes only keywords. It declines unless each names a member.
+pub fn initialize_by_name(b: &mut Builder, record: Val, values: &[Val], keywords: &[Value]) -> Try<Val> {
+    let class = b.class_of(record)?;
+    let (names, nil) = (class.member_names(), b.constant(Value::NIL));
+    require(class.keyword_init() != Some(false) && keywords.len() == values.len())?;
+    require(keywords.iter().all(|keyword| names.contains(keyword)))?;
+    let named = |name| keywords.iter().rposition(|keyword| keyword == name).map_or(nil, |index| values[index]);
+    initialize(b, record, &names.iter().map(named).collect::<Vec<_>>()).inspect(|_| b.count(Path::StructKeywords))
+}
+
+fn bet_writable(b: &mut Builder, record: Val) -> Try {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
     b.bet(
         !Test::that(Predicate::AnyBitAt(record.at(OBJECT_FLAGS.offset).within(Area::Flags), FROZEN)),
@@ -56,7 +78,7 @@ pub fn bet_writable(b: &mut Builder, record: Val) -> Try {
 }
 
 /// The address of a Struct's members. A subclass may or may not have room for them inside.
-pub fn members(b: &mut Builder, record: Val) -> Try<Val> {
+fn members(b: &mut Builder, record: Val) -> Try<Val> {
     require(b.type_of(record).is(Type::OTHER_HEAP))?;
     let inside = b.address_of(record.at(STRUCT_EMBEDDED_ITEMS.offset));
     if matches!(b.definition(record), Op::New(..)) {

@@ -129,6 +129,8 @@ counters! {
         StandIn "stand_in",
         EmptyKeywords "empty_keywords",
         SpreadKeywords "spread_keywords",
+        SymbolCall "symbol_call",
+        StructKeywords "struct_keywords",
         Super "super",
         Send "send",
         Forward "forward",

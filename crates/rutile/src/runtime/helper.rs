@@ -257,7 +257,6 @@ vm_helpers! {
     rb_gvar_get/1 RunsRuby ANY;
     rb_gvar_set/2 RunsRuby NOTHING;
     rb_vm_check_match/4 RunsRuby ANY;
-    rb_vm_cref/0 None WORD;
     rb_vm_defined/5 RunsRuby WORD;
     rb_vm_get_ev_const/4 RunsRuby ANY;
     rb_vm_get_special_object/2 RunsRuby ANY;
@@ -276,6 +275,8 @@ own_helpers! {
     dispatch::start_super_forward/4 RunsRuby ANY;
     dispatch::start_send/4 RunsRuby ANY;
     dispatch::start_simple/4 RunsRuby ANY;
+    dispatch::has_refinements/1 None BOOLEAN;
+    dispatch::start_by_name/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;
     dispatch::start_yield/3 RunsRuby ANY;
 

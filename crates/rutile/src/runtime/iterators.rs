@@ -1,12 +1,13 @@
 //! Runs loop intrinsics: from the start, or from where a region or native turns left off. Each runs under the C method's own
 //! frame, and does what that method does.
 
+use std::cmp::Ordering;
 use std::convert::Infallible;
 use std::sync::OnceLock;
 
-use super::helper::Helper;
+use super::helper::{self, Helper};
 use super::recipes::{Delegate, Recipe, State, Walk};
-use super::sinks::{Capacity, Ending, Seed, Sink, Then, Turn};
+use super::sinks::{Capacity, Ending, Seed, Sink, Then, Turn, ask_whether_wins};
 use vm::abi::*;
 use vm::interpreter::Yielder;
 use vm::{ControlFrame, Ec, Method, RArray, Sum, Value, reentry, sys};
@@ -31,10 +32,11 @@ impl RunningLoop {
     #[inline(always)]
     pub unsafe fn start(ec: Ec, recipe: Recipe, bounds: [Value; 3], mut total: Value, inner: Option<Method>) -> Self {
         let (frame, [position, limit, step]) = (ec.frame(), numbers(bounds));
-        let mut receiver = frame.receiver();
+        let (mut receiver, mut best) = (frame.receiver(), Value::NIL);
         // Generated code has worked out every other seed, and no collection depends on an argument's presence.
         match recipe.seed(false) {
             Seed::NewHash => total = sys::rb_hash_new(),
+            Seed::NewArrays => (total, best) = (sys::rb_ary_new_capa(0), sys::rb_ary_new_capa(0)),
             Seed::NewArray(capacity) => {
                 total = sys::rb_ary_new_capa(match capacity {
                     Capacity::Zero => 0,
@@ -52,7 +54,7 @@ impl RunningLoop {
                 ec.push_bare_frame(None, receiver, env, frame.sp());
             }
         }
-        Self { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best: Value::NIL }
+        Self { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best }
     }
 
     /// The method's result, once the items have run out.
@@ -62,6 +64,8 @@ impl RunningLoop {
             Ending::Receiver => self.receiver,
             Ending::Total => self.total,
             Ending::Sum => self.sum.value(),
+            // SAFETY: it only allocates.
+            Ending::Pair => unsafe { helper::rb_assoc_new.invoke([self.total, self.best]) },
             Ending::Constant(constant) => constant,
         }
     }
@@ -116,7 +120,9 @@ impl RunningLoop {
                 (_, Some(found)) => reentry::keep(frame, [found, Value::NIL]),
                 // An index is used up only by an item.
                 (Sink::WithIndex, _) if self.item().is_none() => reentry::keep(frame, before),
-                (Sink::WithIndex | Sink::MinBy | Sink::MaxBy, _) => reentry::keep(frame, [self.total, self.best]),
+                (Sink::WithIndex | Sink::Count | Sink::MinBy | Sink::MaxBy, _) => {
+                    reentry::keep(frame, [self.total, self.best])
+                }
                 // A search that finds nothing still has what it found before.
                 _ => return recalled.filter(|_| self.item().is_none()).map(|[found, _]| found),
             }
@@ -221,6 +227,16 @@ impl Turn for LiveTurn<'_> {
         // SAFETY: Ruby may raise during a turn.
         self.state.sum = unsafe { self.state.sum.plus(self.result) };
         Ok(self.state.total)
+    }
+
+    #[inline(always)]
+    fn wins(&mut self, better: Ordering) -> Result<bool, Infallible> {
+        Ok(ask_whether_wins(self, better))
+    }
+
+    fn append(&mut self, array: Value, item: Value) {
+        // SAFETY: it is an Array that the loop has made.
+        unsafe { array.as_array().unwrap_unchecked().push(item) };
     }
 
     #[inline(always)]

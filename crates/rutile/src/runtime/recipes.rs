@@ -69,7 +69,7 @@ pub enum State {
     Limit,
     Step,
     Total,
-    /// The rounding error of a sum of Floats, or the best key so far. In other loops it is nil.
+    /// The rounding error of a sum of Floats, the best key so far, or the other Array of a partition. In other loops it is nil.
     Error,
 }
 

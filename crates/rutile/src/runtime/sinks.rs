@@ -1,6 +1,8 @@
 //! A *sink* is what a loop intrinsic does with its block's results. Each is described here once, in terms of a `Turn`.
 //! `iterators` implements that trait on live values, and `lower::call::template` by emitting IR.
 
+use std::cmp::Ordering;
+
 use super::helper::{Helper, helper};
 use super::recipes::{Delegate, Recipe, Walk, numbered};
 use vm::{BasicOp, Core, Ec, Id, Value, sys};
@@ -17,6 +19,7 @@ numbered! {
         Reject,
         FilterMap,
         FlatMap,
+        Partition,
         GroupBy,
         MinBy,
         MaxBy,
@@ -41,6 +44,8 @@ pub enum Seed {
     Addend,
     NewHash,
     NewArray(Capacity),
+    /// An empty Array. There is another in the place of the best key.
+    NewArrays,
 }
 
 /// How many items the C method gives a new Array room for.
@@ -58,6 +63,8 @@ pub enum Ending {
     Total,
     /// The total, with the rounding error that `Turn::add` has carried.
     Sum,
+    /// An Array of the total and the other one of `Seed::NewArrays`.
+    Pair,
     Constant(Value),
 }
 
@@ -97,6 +104,10 @@ pub trait Turn {
     fn successor(&mut self, fixnum: Self::Value) -> Result<Self::Value, Self::Declined>;
     /// Adds the result as `Array#sum` does, and gives the total to carry.
     fn add(&mut self) -> Result<Self::Value, Self::Declined>;
+    /// Whether the result is the first, or compares with the best so far in that way.
+    fn wins(&mut self, better: Ordering) -> Result<Self::Test, Self::Declined>;
+    /// Adds an item to an Array that the loop has made.
+    fn append(&mut self, array: Self::Value, item: Self::Value);
     /// Calls a helper that takes Ruby values and returns one. It may raise.
     fn call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Self::Value; N]) -> Self::Value;
 
@@ -113,6 +124,7 @@ impl Recipe {
             Sink::Map if self.delegate == Delegate::Initialize => Seed::NewArray(Capacity::Requested),
             Sink::Map | Sink::Select if self.walk == Walk::Items => Seed::NewArray(Capacity::OfReceiver),
             Sink::Map | Sink::Select | Sink::Reject | Sink::FilterMap | Sink::FlatMap => Seed::NewArray(Capacity::Zero),
+            Sink::Partition => Seed::NewArrays,
             Sink::GroupBy => Seed::NewHash,
             Sink::Inject if !has_argument => Seed::FirstItem,
             Sink::Inject | Sink::Last | Sink::WithObject => Seed::Argument,
@@ -158,15 +170,19 @@ impl Sink {
                 let total = turn.call(CONCATENATE, [total, result]);
                 always(turn, Then::Carry(total))
             }
+            Self::Partition => {
+                let (is_chosen, others) = (turn.truthy(result), turn.best());
+                let part = turn.select(is_chosen, total, others);
+                turn.append(part, item);
+                always(turn, Then::Carry(total))
+            }
             Self::GroupBy => {
                 let total = turn.call(GROUP, [total, item, result]);
                 always(turn, Then::Carry(total))
             }
             Self::MinBy | Self::MaxBy => {
-                let (best, sign) =
-                    (turn.best(), turn.constant(Value::fixnum(if self == Self::MinBy { -1 } else { 1 })));
-                let wins = turn.call(WINS, [turn.position(), result, best, sign]);
-                let wins = turn.truthy(wins);
+                let wins = turn.wins(if self == Self::MinBy { Ordering::Less } else { Ordering::Greater })?;
+                let best = turn.best();
                 let total = turn.select(wins, item, total);
                 let best = turn.select(wins, result, best);
                 turn.set_best(best);
@@ -187,15 +203,17 @@ impl Sink {
             Self::WithObject | Self::Inject | Self::Last | Self::Count | Self::MinBy | Self::MaxBy => Ending::Total,
             Self::Map | Self::Select | Self::Reject | Self::FilterMap | Self::FlatMap | Self::GroupBy => Ending::Total,
             Self::Sum => Ending::Sum,
+            Self::Partition => Ending::Pair,
             Self::Find | Self::FindIndex => Ending::Constant(Value::NIL),
             Self::Any => Ending::Constant(Value::FALSE),
             Self::All | Self::None => Ending::Constant(Value::TRUE),
         }
     }
 
-    /// Whether Enumerable's method keeps an index, a best item or a search's answer on the heap.
+    /// Whether Enumerable's method keeps an index, a count, a best item or a search's answer on the heap.
     pub fn remembers(self) -> bool {
-        matches!(self, Self::WithIndex | Self::MinBy | Self::MaxBy) || matches!(self.ending(), Ending::Constant(_))
+        matches!(self, Self::WithIndex | Self::Count | Self::MinBy | Self::MaxBy)
+            || matches!(self.ending(), Ending::Constant(_))
     }
 }
 
@@ -236,6 +254,14 @@ unsafe extern "C" fn group(total: Value, item: Value, key: Value) -> Value {
         });
     }
     total
+}
+
+/// `Turn::wins`, for keys of any kind.
+#[inline(always)]
+pub fn ask_whether_wins<T: Turn>(turn: &mut T, better: Ordering) -> T::Test {
+    let (best, sign) = (turn.best(), turn.constant(Value::fixnum(better as i64)));
+    let wins = turn.call(WINS, [turn.position(), turn.result(), best, sign]);
+    turn.truthy(wins)
 }
 
 const WINS: Helper<4> = helper!(wins / 4, RunsRuby, BOOLEAN);

@@ -272,7 +272,10 @@ fn wind_failing_guards(engine: &Engine) {
 fn lose_bet(engine: &mut Engine, id: RegionId, exit: u32) {
     let Some(failures) = engine.code.regions[id].lose_bet(exit) else { return };
     for (site, reason) in failures.into_iter().filter(|&(_, reason)| reason != Reason::Unreached) {
-        engine.units.get(site.iseq).inspect(|unit| unit.profile().borrow_mut().note_failure(site, reason));
+        engine
+            .units
+            .get(site.iseq)
+            .inspect(|unit| unit.profile().borrow_mut().note_failure(site, reason, engine.code.regions.life_of(id)));
     }
     engine.code.drop_region(id);
 }

@@ -16,7 +16,9 @@ pub const RULES: &[Rule] = &[
 ];
 
 pub const ROWS: Theme = Theme {
-    definitions: &["FIXED = Struct.new(:a, :b).new(1, 2.5)`.freeze .freeze .dup`"],
+    definitions: &[
+        "FIXED = Struct.new(:a, :b).new(1, 2.5)`.freeze .freeze .dup`\nLETTERS = \"a\".freeze..\"k\".freeze",
+    ],
     statements: &[
         "show([`whole` ** `2 3 n%4`, `whole`.succ, `whole`.pred, -`whole`, `whole`.abs, `whole` === `factor`, `whole` <=> `factor`])",
         "show([`whole`.zero?, `whole`.odd?, `whole`.even?, ~`whole`, `whole`[`n 1`], `whole`.to_s, `whole`.to_f, i.`+ - * / %`(b)])",
@@ -28,6 +30,10 @@ pub const ROWS: Theme = Theme {
         "show(`items`.each_slice(`1 2 n`) { |`e e,f *e`| tick; y = e })",
         "show([s < `string`, s <= \"a\", s > \"`a b ab`\", s[0].to_s >= \"0\", s <=> `string`])",
         "show([`whole`.public_send(:`+ * <`, `factor`), `fraction`.public_send(:`- div`, `factor`), \"#{s}:#{i}\" >= \"b\"])",
+        "show([`fraction` <=> `factor`, `fraction`.clamp(`0 -1.5 n`, 9.5), `fraction`.between?(0, `real`), [`fraction`, a, 2].`min max`])",
+        "show([s.between?(\"a\".freeze, \"m\".freeze), LETTERS === s, [a, b].fetch(`0 -1 n`), h.deconstruct_keys(nil).size])",
+        "show(($named ||= Struct.new(:a, :b, keyword_init: `true nil`)).new(`a:,b: b:,a: a: b:x`).to_a)",
+        "show([($named_block = :`succ abs to_s`.to_proc).call(`whole`), `whole`.then(&:`succ zero?`)])",
         "show([FIXED.a, FIXED.b, (1..9).cover?(n)])",
         "show(($pair ||= Struct.new(:a, :b)).then { |e| [{ e.new(a, 1) => 1 }[e.new(`a b`, 1)], e.new(a, x) == e.new(b, x)] })",
         "show([`fraction` % `factor`, `fraction`.abs ** `2 0.5 n`, `fraction` === `real`, `fraction` <= `real`, `fraction` >= `real`])",
@@ -63,6 +69,7 @@ pub const RECIPES: Theme = Theme {
         "show([`items`.`find detect` { |e| `verdict` }, `items`.`find_index index` { |e| `verdict` }, `items`.none? { |e| `verdict` }])",
         "show([`items`.filter_map { |e| e if `verdict` }, `items`.`flat_map collect_concat` { |e| [e, `item`] }])",
         "show([`items`.group_by { |e| `verdict` }, `items`.min_by { |e| `item` }, `items`.max_by { |e| `item` }])",
+        "show([`items`.partition { |e| `verdict` }, `range`.count { |e| `verdict` }, `items`.`min_by max_by` { |e| `item` * 0.5 }])",
         "show([`range`.each_with_index { |e, f| y = f + `item` }, `range`.each_with_object([]) { |e, f| f << `item` }])",
         "show([`range`.`inject reduce` { |f, e| f + `item` }, `range`.`inject reduce`(`factor`) { |f, e| f - `item` }])",
         "show([`range`.`select filter find_all` { |e| `verdict` }, `range`.reject { |e| `verdict` }, `range`.`find detect` { |e| `verdict` }])",

@@ -115,7 +115,9 @@ pub const PROC_BLOCK_TYPE: Field<Proc, u32> = Field::at(24);
 pub const PROC_FLAGS: Field<Proc, u32> = Field::at(32);
 pub const PROC_IS_FROM_METHOD: u32 = 1 << 0;
 pub const PROC_IS_LAMBDA: u32 = 1 << 1;
+pub const PROC_SYMBOL: Field<Proc, Value> = Field::at(0);
 pub const BLOCK_TYPE_ISEQ: u32 = 0;
+pub const BLOCK_TYPE_SYMBOL: u32 = 2;
 
 pub const SCOPE_REFINEMENTS: Field<LexicalScope, Value> = Field::at(8);
 pub const SCOPE_CLASS: Field<LexicalScope, Value> = Field::at(16);

@@ -99,6 +99,11 @@ impl Regions {
         self.add_exits(id);
     }
 
+    /// How many regions had been built before this one, and how many have been by now.
+    pub fn life_of(&self, id: RegionId) -> std::ops::Range<u32> {
+        id.0..self.all.len() as u32
+    }
+
     pub fn depend_on(&self, dependency: Dependency) -> bool {
         self.dependents.contains_key(&dependency)
     }

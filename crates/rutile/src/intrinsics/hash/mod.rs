@@ -21,6 +21,7 @@ pub const ROWS: &[Row] = &[
     inline("size", 0, |b, hash, _| Ok(size(b, hash))),
     inline("any?", 0, |b, hash, _| Ok(has_any(b, hash))),
     inline("to_hash", 0, |_, hash, _| Ok(hash)),
+    inline("deconstruct_keys", 1, |_, hash, _| Ok(hash)),
     inline("to_h", 0, |b, hash, _| require(b.class_of(hash)? == Core::Hash.class()).map(|()| hash)),
     inline("delete", 1, |b, hash, key| delete(b, hash, key[0])),
     operator("[]=", 2, |b, hash, arguments| store(b, hash, arguments[0], arguments[1])),

@@ -5,9 +5,10 @@ use super::frames::LoadKey;
 use crate::lower::call::Block;
 use crate::lower::profile::{Answer, HandlerKind};
 use crate::lower::{Try, require};
-use ir::{Address, Area, Base, Comparison, IntOp, Scope, Slot, Special, Test, Type, Val, Variable};
+use crate::runtime::helper;
+use ir::{Address, Area, Base, Comparison, IntOp, Reason, Scope, Slot, Special, Test, Type, Val, Variable};
 use vm::abi::*;
-use vm::{BlockHandler, Core, IseqKind};
+use vm::{BlockHandler, Core, IseqKind, Method};
 
 /// How to reach an environment.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -139,6 +140,23 @@ impl Builder<'_> {
             self.forget_shared_locals();
         }
         self.env_field(level, -(index as i32) * WORD)
+    }
+
+    /// Bets that no refinements are active here. An inlined method's lexical scope is known, and its inlined blocks have no other.
+    pub fn bet_on_no_refinements(&mut self) -> Try {
+        let mut level = 0;
+        while let EnvAccess::Known(Scope::Frame(depth @ 1..)) = self.reach(level) {
+            if self.iseq_at(depth).is_some_and(|iseq| iseq.kind() == IseqKind::Method) {
+                let scope = self.activation_at(depth).method.open().as_method().and_then(Method::scope);
+                return require(scope.is_some_and(|scope| !scope.has_refinements()));
+            }
+            level += 1;
+        }
+        let env = self.env(level);
+        let env = self.address_of(env);
+        let has_any = self.call(helper::has_refinements, [env]);
+        let has_none = !self.truthy(has_any);
+        self.bet(has_none, Reason::Identity)
     }
 
     /// The block given to the enclosing method, and how many levels out that is.

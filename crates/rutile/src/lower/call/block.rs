@@ -3,7 +3,7 @@
 use super::frame::{FrameLink, NewFrame};
 use super::plan::{self, Arity};
 use super::site::{Block, CallSite};
-use super::{ruby, template};
+use super::{ruby, symbolic, template};
 use crate::lower::builder::Builder;
 use crate::lower::profile::{Answer, HandlerKind};
 use crate::lower::{OrGeneral, Stop, Try, need, require};
@@ -141,7 +141,13 @@ pub fn yield_to_block(b: &mut Builder, data: CallData) -> Try {
         let site = CallSite::read(b, data, None, None)?;
         block.call(b, site)
     };
-    specialise(b).or_general(|| {
+    let to_symbol = |b: &mut Builder| {
+        require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
+        let name = symbolic::given(b)?;
+        let site = CallSite::read(b, data, None, None)?;
+        symbolic::call(b, site, name)
+    };
+    specialise(b).or_general(|| to_symbol(b)).or_general(|| {
         super::note_slow(b, SlowCall::Yield);
         let arguments = [b.ec(), b.control_frame(), b.pointer(data.address(), "site")];
         super::start_in_vm(b, helper::start_yield, arguments, data.info().operands() - 1);
@@ -151,7 +157,10 @@ pub fn yield_to_block(b: &mut Builder, data: CallData) -> Try {
 
 pub fn call_proc(b: &mut Builder, site: CallSite) -> Try {
     let procedure = site.receiver();
-    let block = Callable::of_proc(b, procedure)?;
+    let block = match Callable::of_proc(b, procedure) {
+        Err(Stop::Decline) => return symbolic::of_proc(b, procedure).and_then(|name| symbolic::call(b, site, name)),
+        block => block?,
+    };
     // The Proc leaves the stack, and its data must outlive any allocation for the parameters.
     let params = block.iseq.params();
     require(!params.rest && !params.keyword_rest && (site.keywords.is_empty() || params.keywords.is_some()))?;
@@ -165,7 +174,10 @@ pub fn call_proc(b: &mut Builder, site: CallSite) -> Try {
 /// `block.call`, where `block` is a parameter that has no Proc.
 pub fn call_proxy(b: &mut Builder, site: CallSite) -> Try {
     require(b.is_intact(BasicOp::Call, Core::Proc))?;
-    Callable::given(b)?.call(b, site)
+    match Callable::given(b) {
+        Err(Stop::Decline) => symbolic::given(b).and_then(|name| symbolic::call(b, site, name)),
+        block => block?.call(b, site),
+    }
 }
 
 pub fn call_as_method(b: &mut Builder, site: CallSite, method: Method, body: Value) -> Try {

@@ -143,7 +143,7 @@ fn first_total(b: &mut Builder, site: &CallSite, recipe: Recipe, bounds: &mut Bo
             b.insist(bounds.limit, Type::FIXNUM).map(|()| bounds.limit)
         }
         // A collection is made only once nothing can decline.
-        Seed::NewHash | Seed::NewArray(_) => Ok(b.constant(Value::fixnum(0))),
+        Seed::NewHash | Seed::NewArray(_) | Seed::NewArrays => Ok(b.constant(Value::fixnum(0))),
     }
 }
 

@@ -91,8 +91,12 @@ pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
 }
 
 fn inline(b: &mut Builder, site: &CallSite, method: Method) -> Try {
-    require(site.keywords.is_empty())?;
-    let result = intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block)?;
+    let result = if site.keywords.is_empty() {
+        intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block)?
+    } else {
+        require(intrinsic::is_core(method, Core::Struct, "initialize"))?;
+        record::initialize_by_name(b, site.receiver(), &site.arguments, &site.keywords)?
+    };
     b.replace(site.operands, result);
     Ok(())
 }

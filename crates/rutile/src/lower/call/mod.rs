@@ -13,6 +13,7 @@ mod method;
 mod plan;
 mod ruby;
 mod site;
+mod symbolic;
 pub mod template;
 mod turns;
 
@@ -96,12 +97,14 @@ pub fn send_dynamically(b: &mut Builder, data: CallData, block: Option<Iseq>) {
         return through_vm(b, helper::rb_vm_send, data, block);
     }
     let info = data.info();
+    let mut start = info.has(CallFlags::SIMPLE).then_some(helper::start_simple);
     if passes_name(info) {
         b.count(Path::AnyName);
+        start = (!info.has(CallFlags::BLOCK_ARGUMENT)).then_some(helper::start_by_name);
     }
-    if info.has(CallFlags::SIMPLE) && block.is_none() && info.packed_name().is_some() {
+    if let Some(start) = start.filter(|_| block.is_none() && info.packed_name().is_some()) {
         let arguments = [b.ec(), b.control_frame(), b.pointer(data.address(), "site"), b.constant(info.value())];
-        return start_in_vm(b, helper::start_simple, arguments, info.operands());
+        return start_in_vm(b, start, arguments, info.operands());
     }
     through_vm(b, helper::start_send, data, block);
 }

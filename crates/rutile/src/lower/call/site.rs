@@ -9,7 +9,7 @@ use crate::lower::profile::{Answer, HandlerKind};
 use crate::lower::{Try, items, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
-use ir::{Comparison, Op, Predicate, Reason, Test, Type, Val};
+use ir::{Comparison, Op, Reason, Type, Val};
 use vm::abi::*;
 use vm::{CallData, CallFlags, CallInfo, Core, Id, Iseq, IseqKind, Value};
 
@@ -269,10 +269,7 @@ fn block_argument(b: &mut Builder) -> Try<Block> {
         let to_proc = b.find_method(class, Id::named("to_proc"))?;
         require(is_core(to_proc, Core::Symbol, "to_proc"))?;
         // Where refinements are active, the VM wraps the symbol so that they apply.
-        b.show_frames();
-        let scope = b.call(helper::rb_vm_cref, []);
-        let refinements = b.load(scope.at(SCOPE_REFINEMENTS.offset), Type::ANY);
-        b.bet(Test::that(Predicate::Is(refinements, Type::ANY, Type::NIL)), Reason::Identity)?;
+        b.bet_on_no_refinements()?;
         Ok(Block::Handler(value))
     }
 }

@@ -3,20 +3,22 @@
 //! A template's frame is the C method's, with the loop's state on its operand stack. If it is ever left to tier 1 or
 //! to the interpreter, `runtime::iterators` finishes the loop from that state.
 
+use std::cmp::Ordering;
+
 use super::frame::{FrameLink, NewFrame};
 use super::iterator::{Bounds, Iteration};
 use super::method;
 use super::plan::{self, Arity, ParameterSource};
 use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
-use crate::lower::{Stop, Try, items, need, require};
+use crate::lower::{OrGeneral, Stop, Try, items, literal, need, numbers, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
 use crate::runtime::recipes::{Delegate, Recipe, State, Walk};
-use crate::runtime::sinks::{Capacity, Ending, Seed, Sink, Then, Turn};
+use crate::runtime::sinks::{Capacity, Ending, Seed, Sink, Then, Turn, ask_whether_wins};
 use ir::{Comparison, FixnumOp, FloatOp, Op, Predicate, Reason, Slot, Special, Test, Type, Val, Variable};
 use vm::abi::*;
-use vm::{Iseq, Method, Pc, Value};
+use vm::{BasicOp, Core, Iseq, Method, Pc, Value};
 
 /// The steps of a turn: fetching an item, calling the block, and taking its result.
 const FETCH: Pc = Pc(0);
@@ -36,8 +38,12 @@ fn set(b: &mut Builder, part: State, value: Val) {
 /// Declines before it changes anything, unless the block will be inlined.
 pub fn enter(b: &mut Builder, site: &CallSite, method: Method, iteration: &Iteration) -> Try {
     let (recipe, Bounds { position, limit, step }) = (iteration.recipe, iteration.bounds);
-    // A `sum` fails once to show that it adds Floats.
-    let patience = usize::from(recipe.sink == Sink::Sum);
+    let patience = match recipe.sink {
+        // A loop fails once to show that its block gives Floats, and again if it compares anything else.
+        Sink::Sum => 1,
+        Sink::MinBy | Sink::MaxBy => 2,
+        _ => 0,
+    };
     require(b.can_inline() && b.failures(Reason::Iterator) <= patience && !vm::allocations_are_traced())?;
     if let Block::Literal(_, block) = site.block {
         require(block.plain_arity().is_some() && b.wants_to_inline(block, Pc::START, false))?;
@@ -47,12 +53,18 @@ pub fn enter(b: &mut Builder, site: &CallSite, method: Method, iteration: &Itera
         b.bet(Test::compare(step, Comparison::Greater, zero), Reason::Range)?;
     }
 
+    let mut error = b.constant(Value::NIL);
     let mut total = match recipe.seed(!site.arguments.is_empty()) {
         Seed::NewHash => {
             b.bet_on_unwatched_allocation();
             b.call(helper::rb_hash_new, [])
         }
         Seed::NewArray(capacity) => new_array(b, site, capacity)?,
+        Seed::NewArrays => {
+            let (first, none) = (new_array(b, site, Capacity::Zero)?, b.word(0));
+            error = b.call(helper::rb_ary_new_capa, [none]);
+            first
+        }
         Seed::Constant(_) | Seed::Argument | Seed::FirstItem | Seed::Addend => iteration.total,
     };
     b.count(Path::Template);
@@ -70,7 +82,7 @@ pub fn enter(b: &mut Builder, site: &CallSite, method: Method, iteration: &Itera
             &[],
         );
     }
-    let (bits, mut error) = (b.constant(Value::fixnum(recipe.bits().into())), b.constant(Value::NIL));
+    let bits = b.constant(Value::fixnum(recipe.bits().into()));
     if recipe.sink == Sink::Sum && (b.sums_floats(false) || b.failures(Reason::Iterator) > 0) {
         (total, error) = (b.double_of(total).expect("it is a fixnum"), b.double(0.0));
     }
@@ -192,10 +204,16 @@ fn finish_normally(b: &mut Builder, recipe: Recipe) {
         Ending::Sum if b.type_of(error) != Type::NIL => {
             // The sum of nothing is the Integer.
             let (position, zero) = (get(b, State::Position), b.constant(Value::fixnum(0)));
-            b.exit_unless(!Test::compare(position, Comparison::Equal, zero), Reason::Iterator);
+            let (is_empty, first) = (Test::compare(position, Comparison::Equal, zero), get(b, State::Limit));
+            if b.failures(Reason::Iterator) == 0 {
+                b.exit_unless(!is_empty, Reason::Iterator);
+            } else if !b.aside(is_empty, |b| finish(b, recipe, first)) {
+                return;
+            }
             let [total, error] = [total, error].map(|part| b.double_of(part).expect("both are Floats"));
             b.emit(Op::Float(FloatOp::Add, total, error), Type::DOUBLE)
         }
+        Ending::Pair => literal::new_array(b, &[total, error]).expect("a region makes pairs"),
         Ending::Sum | Ending::Total => total,
     };
     finish(b, recipe, result);
@@ -289,6 +307,15 @@ impl Turn for EmittedTurn<'_, '_> {
         add(self.b, self.total, self.result)
     }
 
+    fn wins(&mut self, better: Ordering) -> Try<Test> {
+        let inline = compare_keys(self.b, self.position, self.result, better);
+        inline.or_general(|| Ok(ask_whether_wins(self, better)))
+    }
+
+    fn append(&mut self, array: Val, item: Val) {
+        items::push(self.b, array, item);
+    }
+
     fn call<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Val {
         self.b.call(helper, arguments)
     }
@@ -318,6 +345,27 @@ fn end_turn(b: &mut Builder, recipe: Recipe, next: Val, total: Val, then: Then<V
     set(b, State::Position, next);
     set(b, State::Total, total);
     b.next = FETCH;
+}
+
+/// `Turn::wins`, on a bet that the keys are all fixnums or all flonums.
+fn compare_keys(b: &mut Builder, position: Val, key: Val, better: Ordering) -> Try<Test> {
+    let failures = b.failures(Reason::Iterator);
+    let is_float = failures == 1 || b.type_of(key).is(Type::DOUBLE.or(Type::FLONUM));
+    let (kind, class) = if is_float { (Type::FLONUM, Core::Float) } else { (Type::FIXNUM, Core::Integer) };
+    require(failures < 2 && b.is_intact(BasicOp::Compare, class))?;
+    let (zero, key, best) = (b.constant(Value::fixnum(0)), b.boxed(key), get(b, State::Error));
+    let (is_first, best) = (Test::compare(position, Comparison::Equal, zero), b.boxed(best));
+    let rival = b.select(is_first, key, best);
+    for number in [key, rival] {
+        let fits = b.is_test(number, kind);
+        b.bet(fits, Reason::Class)?;
+    }
+    let ranks = numbers::ranks(b, &[key, rival])?;
+    let is_better =
+        ranks[0].is(if better == Ordering::Less { Comparison::Less } else { Comparison::Greater }, ranks[1]);
+    let (is_better, yes) = (b.boolean(is_better), b.constant(Value::TRUE));
+    let wins = b.select(is_first, yes, is_better);
+    Ok(b.truthy(wins))
 }
 
 /// Floats are added with the error of each addition carried along, as the VM does.

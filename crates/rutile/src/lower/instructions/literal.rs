@@ -2,10 +2,10 @@
 
 use crate::lower::builder::Builder;
 use crate::lower::intrinsic;
-use crate::lower::{OrGeneral, Try, call, need, require};
+use crate::lower::{OrGeneral, Try, call, need, numbers, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper::{self, Helper};
-use ir::{Address, Area, Comparison, Op, Test, Type, Val, Width};
+use ir::{Address, Area, Comparison, Op, Type, Val, Width};
 use vm::abi::*;
 use vm::{BasicOp, Blank, CallData, Core, Value};
 
@@ -217,12 +217,9 @@ pub fn send_to_new_array(b: &mut Builder, count: usize, method: u32) -> Try {
 }
 
 fn extreme(b: &mut Builder, count: usize, which: BasicOp) -> Try<Val> {
-    require(count == 2 && b.is_intact(which, Core::Array) && b.is_intact(BasicOp::Compare, Core::Integer))?;
-    let (first, second) = (b.peek(1), b.peek(0));
-    b.insist(first, Type::FIXNUM)?;
-    b.insist(second, Type::FIXNUM)?;
-    let better = if which == BasicOp::Max { Comparison::Greater } else { Comparison::Less };
-    Ok(b.select(Test::compare(first, better, second), first, second))
+    require((2..=4).contains(&count) && b.is_intact(which, Core::Array))?;
+    let items: Vec<Val> = (0..count).rev().map(|distance| b.peek(distance)).collect();
+    numbers::best(b, &items, if which == BasicOp::Max { Comparison::Greater } else { Comparison::Less })
 }
 
 /// `[1, 2].include?(value)`.
