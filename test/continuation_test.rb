@@ -6,7 +6,7 @@ require "test_helper"
 class ContinuationTest < RutileTest
   ON_ARRAYS = %w[each_with_index inject inject(0) min_by max_by each_with_object([]) flat_map group_by filter_map map
                  sum count find any? partition].freeze
-  ON_RANGES = %w[each_with_index inject(0) map select count find any? all? none?].freeze
+  ON_RANGES = %w[each_with_index inject(0) map select find any? all? none?].freeze
   CALLS = [*ON_ARRAYS.map { "[1, 2, 3, 4].#{it}" }, *ON_RANGES.map { "(1..4).#{it}" }, "Array.new(4)"].freeze
   # When `continuation` is loaded: before all code, or at this turn of a loop.
   MOMENTS = { before: 0, at_the_first_turn: 1, at_a_later_turn: 2 }.freeze

@@ -9,7 +9,7 @@ class DebuggerTest < RutileTest
                  each_with_object(0) inject inject(0) filter_map flat_map group_by min_by max_by
                  partition].freeze
   ON_RANGES = %w[each each_with_index each_with_object(0) inject inject(0) map select reject find any? all?
-                 none? count].freeze
+                 none?].freeze
   CALLS = [
     *ON_ARRAYS.map { "[1, 2].#{it} { look }" }, *ON_RANGES.map { "(1..2).#{it} { look }" },
     *%w[Array.new(2) {}.fetch(1) 1.upto(2) 2.downto(1) 1.step(3,2) 2.times {a:1}.each {a:1}.each_key {a:1}.each_value

@@ -22,4 +22,15 @@ class KeywordSplatTest < RutileTest
       end
     RUBY
   end
+
+  def test_a_copy_keeps_instance_variables
+    taken_in_both_tiers(<<~RUBY, :spread_keywords)
+      def take(**options) = options.instance_variables
+      def pass(hash) = take(**hash)
+      [{ a: 1 }, {}].each do |usual|
+        30.times { pass(usual) }
+        show { [pass(usual.dup.tap { it.instance_variable_set(:@x, 1) }), pass(usual.dup.freeze)] }
+      end
+    RUBY
+  end
 end

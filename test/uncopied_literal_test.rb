@@ -22,6 +22,9 @@ class UncopiedLiteralTest < RutileTest
       30.times { read({ "key" => it }) }
       show { read(Hash.new { |_, key| key.frozen? }) }
       show { read({}.compare_by_identity.tap { it[-"key"] = 1 }) }
+      class Key; def hash = "key".hash; end
+      class String; def eql?(_) = (p frozen?; false); end
+      show { read({ Key.new => 1 }) }
       class Hash; def default(key = nil) = key.frozen?; end
       show { read({}) }
     RUBY

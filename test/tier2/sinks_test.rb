@@ -31,6 +31,15 @@ class Tier2SinksTest < RutileTest
     RUBY
   end
 
+  def test_partition_makes_its_pair_under_its_own_frame
+    optimized(<<~RUBY).counted(:template)
+      require "objspace"
+      def run(now) = [1, 2].partition { ObjectSpace.trace_object_allocations_start if now; it > 1 }
+      40.times { run(false) }
+      show { Array.new(40) { ObjectSpace.allocation_method_id(run(true)) }.uniq }
+    RUBY
+  end
+
   def test_flat_map_and_filter_map_take_any_result
     in_both_tiers(<<~RUBY, %w[flat_map collect_concat filter_map])
       class Like; def initialize(list) = @list = list; def to_ary = (p caller(0, 4); @list); def inspect = "like"; end

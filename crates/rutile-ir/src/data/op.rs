@@ -35,7 +35,7 @@ pub enum Op {
     BoxFloat(Val, Safepoint),
     /// An object with only its header filled in. It needs its safepoint only when the free list is empty.
     New(Blank, Safepoint),
-    /// A place where the `escape` pass may make an object that it has put off. It is gone after that pass.
+    /// A place where the `escape` pass may make an object that it has put off. It has no code.
     MayAllocate(Safepoint),
     /// Changes an object's shape from the first to the second, which may freeze it.
     Reshape(Val, Shape, Shape),

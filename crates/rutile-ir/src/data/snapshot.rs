@@ -123,7 +123,7 @@ pub enum Rebuilt<V> {
     Float(V),
     /// The second value, unless that is `undef`. Then the first, a double.
     Either(V, V),
-    /// An object's header, and the words that follow it. If some paths have made it, `existing` is that one or `UNMADE`.
+    /// An object's header, and the words that follow it. It is made unless `existing` is something other than `UNMADE`.
     Object {
         blank: Box<Blank>,
         fields: Vec<Kept<V>>,

@@ -24,7 +24,6 @@ pub const ROWS: &[Row] = &[
     looping("select", 0, RANGE, Sink::Select).or_named(&["filter", "find_all"]),
     looping("filter_map", 0, RANGE, Sink::FilterMap),
     looping("flat_map", 0, RANGE, Sink::FlatMap).or_named(&["collect_concat"]),
-    looping("count", 0, RANGE, Sink::Count),
     looping("reject", 0, RANGE, Sink::Reject),
     looping("find", 0, RANGE, Sink::Find).or_named(&["detect"]),
     looping("any?", 0, RANGE, Sink::Any),

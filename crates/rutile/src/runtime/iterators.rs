@@ -57,9 +57,22 @@ impl RunningLoop {
         Self { recipe, receiver, position, limit, step, total, sum: Sum::Exact(total), best }
     }
 
-    /// The method's result, once the items have run out.
+    /// Pops the frame of the inner method, if there is one. Returns the method's result: what a search has `found`, or else
+    /// what it gives once the items have run out.
+    ///
+    /// # Safety
+    /// The frame that does the looping must be current. A hook may raise.
     #[inline(always)]
-    pub fn ending(&self) -> Value {
+    pub unsafe fn conclude(&self, ec: Ec, found: Option<Value>) -> Value {
+        if self.recipe.is_wrapped() {
+            // SAFETY: the caller's promise.
+            unsafe { ec.return_from_c(found.is_none().then_some(self.receiver)) };
+        }
+        found.unwrap_or_else(|| self.ending())
+    }
+
+    #[inline(always)]
+    fn ending(&self) -> Value {
         match self.recipe.sink.ending() {
             Ending::Receiver => self.receiver,
             Ending::Total => self.total,
@@ -120,9 +133,7 @@ impl RunningLoop {
                 (_, Some(found)) => reentry::keep(frame, [found, Value::NIL]),
                 // An index is used up only by an item.
                 (Sink::WithIndex, _) if self.item().is_none() => reentry::keep(frame, before),
-                (Sink::WithIndex | Sink::Count | Sink::MinBy | Sink::MaxBy, _) => {
-                    reentry::keep(frame, [self.total, self.best])
-                }
+                (Sink::WithIndex | Sink::MinBy | Sink::MaxBy, _) => reentry::keep(frame, [self.total, self.best]),
                 // A search that finds nothing still has what it found before.
                 _ => return recalled.filter(|_| self.item().is_none()).map(|[found, _]| found),
             }
@@ -130,14 +141,9 @@ impl RunningLoop {
         }
     }
 
-    /// The method's result, and what its inner method gives unless a search ends that. `turn` is an item and its
-    /// block's result, and `fetched` an item that the block has yet to get.
-    unsafe fn finish(
-        mut self,
-        ec: Ec,
-        mut turn: Option<(Value, Value)>,
-        mut fetched: Option<Value>,
-    ) -> (Value, Option<Value>) {
+    /// Runs the rest of the loop, and concludes it. `turn` is an item and its block's result, and `fetched` an item that the
+    /// block has yet to get.
+    unsafe fn finish(mut self, ec: Ec, mut turn: Option<(Value, Value)>, mut fetched: Option<Value>) -> Value {
         let (block, frame, shares) = (Yielder::given(ec), ec.frame(), self.recipe.keeps_state_on_heap());
         // SAFETY: the caller's promise.
         unsafe {
@@ -149,10 +155,8 @@ impl RunningLoop {
                         self.take(item, result)
                     }
                 });
-                if let Some(found) = found {
-                    return (found, None);
-                }
-                let Some(item) = fetched.take().or_else(|| self.item()) else { break };
+                let next = if found.is_some() { None } else { fetched.take().or_else(|| self.item()) };
+                let Some(item) = next else { return self.conclude(ec, found) };
                 let result = match self.recipe.sink.pair(item, || self.total) {
                     Some(pair) => block.call_with_two(pair),
                     None => block.call(item),
@@ -160,7 +164,6 @@ impl RunningLoop {
                 turn = Some((item, result));
             }
         }
-        (self.ending(), Some(self.receiver))
     }
 }
 
@@ -290,12 +293,7 @@ pub unsafe extern "C" fn iterate(
     // SAFETY: the caller's promise.
     unsafe {
         let recipe = Recipe::from_bits(recipe).unwrap_unchecked();
-        let running = RunningLoop::start(ec, recipe, [position, limit, step], total, inner);
-        let (result, of_inner) = running.finish(ec, None, None);
-        if inner.is_some() {
-            ec.return_from_c(of_inner);
-        }
-        result
+        RunningLoop::start(ec, recipe, [position, limit, step], total, inner).finish(ec, None, None)
     }
 }
 
@@ -316,9 +314,9 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
     unsafe {
         frame.set_private_pc(0);
         let base = frame.caller().sp().add(ENV_WORDS as usize);
-        let (result, returned) = match *std::slice::from_raw_parts(base, frame.sp().offset_from_unsigned(base)) {
+        let (result, is_popped) = match *std::slice::from_raw_parts(base, frame.sp().offset_from_unsigned(base)) {
             // The method that called the one that did the looping.
-            [result] => (result, Some(result)),
+            [result] => (result, false),
             [recipe, position, limit, step, total, error, ref turn @ ..] => {
                 let ([position, limit, step], receiver) = (numbers([position, limit, step]), frame.receiver());
                 let sum = match total.as_float().zip(error.as_float()) {
@@ -329,14 +327,14 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
                 let recipe = Recipe::from_bits(recipe.as_fixnum().unwrap_unchecked() as u32).unwrap_unchecked();
                 let fetched = if let [item] = *turn { Some(item) } else { None };
                 let turn = if let [item, result] = *turn { Some((item, result)) } else { None };
-                let (result, of_inner) =
-                    RunningLoop { recipe, receiver, position, limit, step, total, sum, best: error }
-                        .finish(ec, turn, fetched);
-                (result, if recipe.is_wrapped() { of_inner } else { Some(result) })
+                let running = RunningLoop { recipe, receiver, position, limit, step, total, sum, best: error };
+                (running.finish(ec, turn, fetched), recipe.is_wrapped())
             }
             _ => unreachable!("a template keeps {} slots", State::Error as usize + 1),
         };
-        ec.return_from_c(returned);
+        if !is_popped {
+            ec.return_from_c(Some(result));
+        }
         std::hint::black_box(result)
     }
 }

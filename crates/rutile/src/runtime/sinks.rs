@@ -210,10 +210,9 @@ impl Sink {
         }
     }
 
-    /// Whether Enumerable's method keeps an index, a count, a best item or a search's answer on the heap.
+    /// Whether Enumerable's method keeps an index, a best item or a search's answer on the heap.
     pub fn remembers(self) -> bool {
-        matches!(self, Self::WithIndex | Self::Count | Self::MinBy | Self::MaxBy)
-            || matches!(self.ending(), Ending::Constant(_))
+        matches!(self, Self::WithIndex | Self::MinBy | Self::MaxBy) || matches!(self.ending(), Ending::Constant(_))
     }
 }
 

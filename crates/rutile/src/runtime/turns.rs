@@ -107,7 +107,7 @@ unsafe extern "C" fn first_turn<const KNOWN: u32>(
     unsafe {
         let running = RunningLoop::start(ec, recipe, [position, limit, step], total, inner);
         let frame = ec.frame();
-        let Some(item) = running.item() else { return leave(ec, recipe, running.ending(), Some(running.receiver)) };
+        let Some(item) = running.item() else { return leave(ec, &running, None) };
         let slots = frame.sp().cast::<Slots>();
         slots.write(Slots { course, position, limit, step, total: running.total, best: running.best, item });
         frame.set_sp(slots.add(1).cast());
@@ -140,9 +140,9 @@ unsafe extern "C" fn next_turn<const KNOWN: u32>(ec: Ec, result: Value) -> Value
         let (receiver, sum) = (frame.receiver(), Sum::Exact(total));
         let mut running = RunningLoop { recipe, receiver, position, limit, step, total, sum, best };
         if let Some(found) = running.take(item, result) {
-            return leave(ec, recipe, found, None);
+            return leave(ec, &running, Some(found));
         }
-        let Some(item) = running.item() else { return leave(ec, recipe, running.ending(), Some(receiver)) };
+        let Some(item) = running.item() else { return leave(ec, &running, None) };
         ((*slots).position, (*slots).item) = (Value::fixnum(running.position), item);
         ((*slots).total, (*slots).best) = (running.total, running.best);
         push_block(ec, frame, course, &running, item)
@@ -164,17 +164,15 @@ unsafe fn push_block(ec: Ec, frame: ControlFrame, course: Course, running: &Runn
     Value::UNDEF
 }
 
-/// Pops the method's frames. `of_inner` is what the inner method gives, unless a search has ended that.
+/// Pops the method's frames, and returns its result.
 #[inline(always)]
-unsafe fn leave(ec: Ec, recipe: Recipe, result: Value, of_inner: Option<Value>) -> Value {
+unsafe fn leave(ec: Ec, running: &RunningLoop, found: Option<Value>) -> Value {
     // SAFETY: the caller's promise.
     unsafe {
-        if recipe.is_wrapped() {
-            ec.return_from_c(of_inner);
-        }
+        let result = running.conclude(ec, found);
         ec.return_from_c(Some(result));
+        result
     }
-    result
 }
 
 /// Has `iterators` finish the loop.

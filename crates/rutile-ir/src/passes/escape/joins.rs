@@ -138,6 +138,8 @@ impl Walk<'_> {
         let unmade: Vec<&Tracked> = all.iter().flatten().copied().filter(|object| !object.is_made()).collect();
         let first = unmade.first().copied().or(all[0])?;
         unmade.iter().all(|object| object.contents.is_like(&first.contents)).then_some(())?;
+        // A parameter may bring ordinary values too, so what it is made into has its type, and not that of the contents.
+        let made_type = self.graph.code[name].ty.with_class(None);
         let mut add_param = |ty| {
             params.push(self.graph.code.push(Op::Phi, ty));
             params[params.len() - 1]
@@ -146,13 +148,15 @@ impl Walk<'_> {
             let has_it = |object: &Tracked| object.contents.fields.get(index) == Some(field);
             all.iter().all(|object| object.is_some_and(has_it))
         };
-        let varies = |(index, field)| !unmade.is_empty() && (all_vary || !is_same(index, field));
+        let varies = |(index, field)| {
+            !unmade.is_empty() && !first.contents.is_key(index) && (all_vary || !is_same(index, field))
+        };
         let varying: Vec<bool> = first.contents.fields.iter().enumerate().map(varies).collect();
         let made_varies = all.iter().any(|object| object.is_none_or(|object| object.made != first.made))
             || (all_vary && param.is_some() && first.made != Made::No);
         let made = match unmade[..] {
             _ if !made_varies => first.made,
-            [] => Made::Yes(add_param(first.contents.ty.with_class(None))),
+            [] => Made::Yes(add_param(made_type)),
             _ => Made::Perhaps(add_param(Type::ANY)),
         };
         // What an object held before it was made may not be defined here.

@@ -3,8 +3,10 @@
 use std::rc::Rc;
 
 use crate::data::{BlockId, Type, Val};
-use vm::Blank;
+use vm::abi::{HASH_PAIRS, OBJECT_FIELDS, WORD};
+use vm::{Blank, BuiltinType};
 
+const FIRST_KEY: usize = (HASH_PAIRS - OBJECT_FIELDS.offset as usize) / WORD as usize;
 /// The oldest objects make room for more, so that time stays linear.
 const OBJECT_LIMIT: usize = 48;
 
@@ -17,8 +19,21 @@ pub struct ObjectContents {
 }
 
 impl ObjectContents {
+    /// Whether one virtual object can stand for both.
     pub fn is_like(&self, other: &Self) -> bool {
-        self.blank == other.blank && self.fields.len() == other.fields.len()
+        let mut words = self.fields.iter().zip(&other.fields).enumerate();
+        (self.blank, self.fields.len()) == (other.blank, other.fields.len())
+            && words.all(|(index, (own, others))| own == others || !self.is_key(index))
+    }
+
+    /// Whether the word is a key of a Hash. Those are constants, and never become parameters.
+    pub fn is_key(&self, index: usize) -> bool {
+        self.blank.builtin_type() == BuiltinType::HASH && index >= FIRST_KEY && (index - FIRST_KEY).is_multiple_of(2)
+    }
+
+    /// The keys and values of a Hash.
+    pub fn pairs(&self) -> &[[Val; 2]] {
+        self.fields.get(FIRST_KEY..).unwrap_or_default().as_chunks().0
     }
 }
 
@@ -27,7 +42,7 @@ impl ObjectContents {
 pub enum Made {
     /// The object is *virtual*.
     No,
-    /// On some of the paths that lead here. The value is the object, or else `UNMADE`.
+    /// On some of the paths that lead here. The value is `UNMADE` on the others. A parameter may also be any ordinary value there.
     Perhaps(Val),
     Yes(Val),
     /// It goes by the name of this parameter now. Nothing may use the old one, since the parameter may be another object.

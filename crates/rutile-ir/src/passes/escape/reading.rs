@@ -6,7 +6,7 @@ use crate::data::{Address, Base, Callee, Comparison, Op, Predicate, Role, Test, 
 use crate::passes::fold::{int, word};
 use crate::passes::inject::is_planted;
 use vm::BuiltinType;
-use vm::abi::{HASH_PAIRS, OBJECT_FIELDS, OBJECT_FLAGS, STRING_BYTES, WORD};
+use vm::abi::{OBJECT_FIELDS, OBJECT_FLAGS, OBJECT_SHAPE, STRING_BYTES, WORD};
 
 /// What becomes of an instruction that is not needed.
 pub enum Outcome {
@@ -94,8 +94,9 @@ impl Walk<'_> {
         let (blank, field) = (*blank, field_at(offset).and_then(|index| fields.get(index).copied()));
         match (width, blank.builtin_type()) {
             (Width::Half, _) if offset == OBJECT_FLAGS.offset => Some(self.is_word(blank.flags)),
+            (Width::Half, _) if offset == OBJECT_SHAPE.offset => Some(self.is_word(blank.shape)),
             // What a table would have there is read too, and not used.
-            (Width::Word, BuiltinType::HASH) if field.is_none() => Some(self.is_word(0)),
+            (Width::Word, BuiltinType::HASH) if field.is_none() && field_at(offset).is_some() => Some(self.is_word(0)),
             (Width::Word, _) => field.map(Outcome::Is),
             // Only a String of one character is read by the byte.
             (Width::Byte, BuiltinType::STRING) if offset == STRING_BYTES.offset => field.map(Outcome::Is),
@@ -117,8 +118,7 @@ impl Walk<'_> {
 
     /// The keys of a virtual Hash are constants. Of those, only Strings can be equal without being the same.
     fn look_up(&self, hash: Val, key: Val, missing: Val) -> Option<Val> {
-        let fields = &self.path.if_virtual(hash)?.fields;
-        let pairs = fields.get(field_at(HASH_PAIRS as i32)?..).unwrap_or_default().as_chunks().0;
+        let pairs = self.path.if_virtual(hash)?.pairs();
         let is_string = |key: Val| self.graph.code[key].ty.may_be(Type::STRING);
         let found = pairs.iter().find(|&&[other, _]| other == key).filter(|_| !is_planted("lookup"));
         let is_sure = self.bits(key).is_some() && !pairs.iter().any(|&[other, _]| is_string(key) && is_string(other));

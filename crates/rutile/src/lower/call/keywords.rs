@@ -6,7 +6,7 @@ use crate::lower::builder::Builder;
 use crate::lower::profile::Answer;
 use crate::lower::{Try, hash, need, require};
 use crate::observe::stats::Path;
-use ir::{Comparison, IntOp, Reason, Type, Val};
+use ir::{Comparison, IntOp, Op, Predicate, Reason, Test, Type, Val, Width};
 use vm::abi::*;
 use vm::{Core, SmallHash, Value};
 
@@ -40,7 +40,8 @@ impl KeywordNames {
     }
 }
 
-/// The keys of `splatted`, and their values. A copy of the Hash would keep its class and its default, so those must be plain.
+/// The keys of `splatted`, and their values. A copy of the Hash would keep its class, its default and its instance
+/// variables, so it must have none of its own.
 pub fn spread(b: &mut Builder, splatted: Val) -> Try<Vec<(Value, Val)>> {
     if b.class_of(splatted)? == Core::Nil.class() {
         b.count(Path::EmptyKeywords);
@@ -58,6 +59,8 @@ pub fn spread(b: &mut Builder, splatted: Val) -> Try<Vec<(Value, Val)>> {
     let traits = b.int_with(IntOp::And, flags, mask.into(), Type::WORD);
     let are_same = b.compare_with(traits, Comparison::Equal, SmallHash::traits(keys.len()).into());
     b.expect(are_same, Reason::Length)?;
+    let shape = b.emit(Op::Load(splatted.at(OBJECT_SHAPE.offset), Width::Half), Type::WORD);
+    b.expect(!Test::that(Predicate::AnyBit(shape, !SHAPE_FROZEN)), Reason::Shape)?;
     let places = (0..).map(|index| hash::pair(splatted, index));
     for (&expected, place) in keys.iter().zip(places.clone()).chain([(&Value::NIL, splatted.at(HASH_DEFAULT.offset))]) {
         let (found, expected) = (b.load(place, Type::ANY), b.constant(expected));

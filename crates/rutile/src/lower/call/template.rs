@@ -213,7 +213,10 @@ fn finish_normally(b: &mut Builder, recipe: Recipe) {
             let [total, error] = [total, error].map(|part| b.double_of(part).expect("both are Floats"));
             b.emit(Op::Float(FloatOp::Add, total, error), Type::DOUBLE)
         }
-        Ending::Pair => literal::new_array(b, &[total, error]).expect("a region makes pairs"),
+        Ending::Pair => {
+            b.bet_on_unwatched_allocation();
+            literal::new_array(b, &[total, error]).expect("a region makes pairs")
+        }
         Ending::Sum | Ending::Total => total,
     };
     finish(b, recipe, result);

@@ -56,6 +56,7 @@ pub fn expect_reader(b: &mut Builder) -> Try {
     }
     if readers.receiver == Core::Hash {
         require(b.is_intact(BasicOp::Default, Core::Hash))?;
+        b.find_c_method(Core::String, "eql?")?;
         hash::bet_on_usual(b, receiver)?;
     }
     b.count(Path::UncopiedLiteral);
