@@ -41,6 +41,8 @@ static NEXT_PAYDAY: AtomicI64 = AtomicI64::new(0);
 /// A fork's processor time starts at zero, so `milliseconds` goes on from its parent's last reading.
 static LAST_READING: AtomicI64 = AtomicI64::new(0);
 static BEFORE_FORK: AtomicI64 = AtomicI64::new(0);
+/// What the runs that have been paid for are taken to have lasted.
+static WORK: AtomicI64 = AtomicI64::new(0);
 
 /// What there is to compile. The more it costs to refuse, the further into debt tier 1 goes for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -107,6 +109,11 @@ pub fn milliseconds() -> u32 {
     (now / (1000 * MICROSECOND)) as u32
 }
 
+/// A clock that only tier 1's calls and turns move on. It wraps around.
+pub fn microseconds_of_work() -> u32 {
+    (WORK.load(Relaxed) / MICROSECOND) as u32
+}
+
 /// What one call or turn of a loop in tier 1 is taken to last, which is about what it saves.
 pub fn time_of_run(unit: &Unit) -> Duration {
     let blocks = i64::from(unit.weight().min(4 * MOST_BLOCKS));
@@ -115,6 +122,7 @@ pub fn time_of_run(unit: &Unit) -> Duration {
 
 /// For calls or turns of a loop that tier 1's code has counted.
 pub fn pay_for_runs(runs: i32, unit: &Unit) {
+    WORK.fetch_add(i64::from(runs) * time_of_run(unit).as_nanos() as i64, Relaxed);
     pay_both(i64::from(runs) * (SAVED_BY_A_RUN + SAVED_BY_A_BLOCK * i64::from(unit.weight().min(MOST_BLOCKS))));
 }
 

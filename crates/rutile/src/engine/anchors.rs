@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use super::allowance::milliseconds;
+use super::allowance::{microseconds_of_work, milliseconds};
 use super::code::{Destination, RegionId};
 use super::{Engine, Unit, settings};
 use vm::{Iseq, IseqKind, Pc};
@@ -27,6 +27,14 @@ pub struct Anchor {
 /// How often something hot runs, in runs for each millisecond of processor time.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Heat(pub u8);
+
+/// What the whole process did while an anchor was being watched.
+pub struct Lap {
+    /// The processor time.
+    pub elapsed: Duration,
+    /// What the runs of all anchors are taken to have lasted.
+    pub work: Duration,
+}
 
 impl Anchor {
     pub fn is_at(iseq: Iseq, unit: &Unit, pc: Pc) -> bool {
@@ -107,11 +115,16 @@ impl Counters {
         self.countdown(anchor).runs().wrapping_sub(self.at(anchor.counters + 2).load(Relaxed) as u32)
     }
 
-    /// Begins the next lap. Returns how much processor time the last one took.
-    pub fn begin_lap(&self, anchor: &Anchor) -> Duration {
-        self.at(anchor.counters + 2).store(self.countdown(anchor).runs() as i32, Relaxed);
-        let now = milliseconds();
-        Duration::from_millis(now.wrapping_sub(self.at(anchor.counters + 3).swap(now as i32, Relaxed) as u32).into())
+    /// Begins the next lap, and returns the last one.
+    pub fn begin_lap(&self, anchor: &Anchor) -> Lap {
+        let since = |index, now: u32| {
+            now.wrapping_sub(self.at(anchor.counters + index).swap(now as i32, Relaxed) as u32).into()
+        };
+        since(2, self.countdown(anchor).runs());
+        Lap {
+            elapsed: Duration::from_millis(since(3, milliseconds())),
+            work: Duration::from_micros(since(4, microseconds_of_work())),
+        }
     }
 
     /// Whether some anchor of the unit has run often enough for the ISEQ to be worth inlining.
@@ -132,7 +145,7 @@ impl Engine {
         (self.may_optimize_in(unit) && Anchor::is_at(iseq, unit, pc)).then_some(())?;
         let heat = unit.heat_within;
         let anchor = unit.anchor(pc, copy).or_else(|| {
-            let anchor = Anchor { pc, copy, counters: self.counters.take(4)?, region: None, attempts: 0, heat };
+            let anchor = Anchor { pc, copy, counters: self.counters.take(5)?, region: None, attempts: 0, heat };
             let wait =
                 if heat.is_some() { settings().brief_wait() } else { self.spaced(settings().region_threshold()) };
             self.counters.countdown(&anchor).set(wait);

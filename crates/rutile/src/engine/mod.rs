@@ -20,7 +20,7 @@ mod settings;
 mod unit;
 pub mod waits;
 
-pub use anchors::{Anchor, Countdown, Counters, Heat};
+pub use anchors::{Anchor, Countdown, Counters, Heat, Lap};
 pub use budget::BLOCK_BYTES;
 pub use collect::collect_code;
 pub use compilation::Compilation;

@@ -27,7 +27,7 @@ pub struct Settings {
     #[arg(long, value_name = "N", default_value_t = Self::default().max_tier, value_parser = value_parser!(u8).range(1..=2))]
     pub max_tier: u8,
 
-    /// Optimize a method or loop after N calls or iterations in tier 1 [default: by its share of processor time]
+    /// Optimize a method or loop after N calls or iterations in tier 1 [default: by its share of the work]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=i32::MAX.into()))]
     pub opt_threshold: Option<u32>,
 

@@ -5,15 +5,17 @@ use std::time::Duration;
 use super::Tier2;
 use crate::engine::allowance::{self, Expense, milliseconds};
 use crate::engine::code::{Destination, RegionState, VersionId};
-use crate::engine::{Anchor, Heat, settings, waits};
+use crate::engine::{Anchor, Heat, Lap, settings, waits};
 use crate::observe::stats::Counter;
 use vm::abi::BUILTIN_INLINE_BLOCK;
 use vm::{ControlFrame, Iseq, IseqKind, Pc};
 
-/// By default, code is hot if it takes one part in this many of the process's own running time. Whatever runs at all in a
-/// server would reach any plain count in the end.
-const HOT_SHARE: u32 = 800;
-/// That is measured over a *lap*, in which its own runs add up to this. A region costs about as much, so less would not repay one.
+/// By default, code is hot if it does one part in this many of tier 1's work. Whatever runs at all in a server would reach any
+/// plain count in the end. Work is reckoned from counts, since the same work takes longer in a process that mostly waits.
+const SHARE_OF_WORK: u32 = 100;
+/// It must also take one part in this many of the processor time, most of which may go elsewhere.
+const SHARE_OF_TIME: u32 = 2400;
+/// Both are measured over a *lap*, in which its own runs add up to this. A region costs about as much, so less would not repay one.
 const LAP: Duration = Duration::from_millis(3);
 /// Tier 2 may take one part in this many of the time, and this many microseconds at a stretch.
 const TIME_SHARE: u64 = 10;
@@ -73,9 +75,10 @@ impl Tier2<'_> {
         }
         let runs = self.engine.counters.runs_in_lap(&anchor);
         let taken = Some(allowance::time_of_run(&self.engine.units[iseq]) * runs).filter(|&taken| taken >= LAP)?;
-        let elapsed = self.engine.counters.begin_lap(&anchor);
+        let Lap { work, elapsed } = self.engine.counters.begin_lap(&anchor);
         let rate = u128::from(runs) / elapsed.as_millis().max(1);
-        (taken * HOT_SHARE >= elapsed).then(|| Heat(rate.try_into().unwrap_or(u8::MAX)))
+        let is_hot = taken * SHARE_OF_WORK >= work && taken * SHARE_OF_TIME >= elapsed;
+        is_hot.then(|| Heat(rate.try_into().unwrap_or(u8::MAX)))
     }
 
     fn runs_between_looks(&self, anchor: Anchor) -> i32 {
