@@ -18,6 +18,7 @@ const LARGE: usize = 12 << 10;
 
 static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
 static HAS_RUN_OUT: AtomicBool = AtomicBool::new(false);
+static ARE_MAPPINGS_SCARCE: AtomicBool = AtomicBool::new(false);
 
 /// Every byte that Rutile holds outside code pages.
 pub fn alloc_size() -> usize {
@@ -63,18 +64,20 @@ fn map(size: usize) -> *mut u8 {
     null_if_failed(unsafe { libc::mmap(null_mut(), size, libc::PROT_READ | libc::PROT_WRITE, kind, -1, 0) })
 }
 
-/// Once a mapping has been refused, any that come free may be the last, and the program needs them more.
+/// Once the system has refused to make or to move a mapping, the rest may be the last, and the program needs them more.
+fn note_refusal(block: *mut u8) -> *mut u8 {
+    ARE_MAPPINGS_SCARCE.fetch_or(block.is_null(), Relaxed);
+    block
+}
+
 fn take_large(layout: Layout) -> *mut u8 {
-    static ARE_MAPPINGS_SCARCE: AtomicBool = AtomicBool::new(false);
     if ARE_MAPPINGS_SCARCE.load(Relaxed) {
         let block = reserve::take(layout);
         if !block.is_null() {
             return block;
         }
     }
-    let block = map(layout.size());
-    ARE_MAPPINGS_SCARCE.fetch_or(block.is_null(), Relaxed);
-    block
+    note_refusal(map(layout.size()))
 }
 
 fn is_refused() -> bool {
@@ -127,7 +130,9 @@ unsafe impl GlobalAlloc for Counted {
             let new = Layout::from_size_align_unchecked(size, old.align());
             let resized = match (is_mapped(old), is_mapped(new)) {
                 _ if reserve::owns(block) || is_refused() => null_mut(),
-                (true, true) => null_if_failed(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)),
+                (true, true) => {
+                    note_refusal(null_if_failed(libc::mremap(block.cast(), old.size(), size, libc::MREMAP_MAYMOVE)))
+                }
                 (false, false) => System.realloc(block, old, size),
                 _ => null_mut(),
             };
