@@ -17,6 +17,7 @@ const NESTING_LIMIT: u16 = 16;
 pub struct Anchor {
     pub pc: Pc,
     pub copy: u16,
+    pub is_loop: bool,
     counters: u32,
     pub region: Option<RegionId>,
     pub attempts: u8,
@@ -143,9 +144,10 @@ impl Engine {
     pub fn counter_for(&mut self, iseq: Iseq, Destination { pc, copy, .. }: Destination) -> Option<usize> {
         let unit = &self.units[iseq];
         (self.may_optimize_in(unit) && Anchor::is_at(iseq, unit, pc)).then_some(())?;
-        let heat = unit.heat_within;
+        let (heat, is_loop) = (unit.heat_within, unit.flow.starts_loop(pc));
         let anchor = unit.anchor(pc, copy).or_else(|| {
-            let anchor = Anchor { pc, copy, counters: self.counters.take(5)?, region: None, attempts: 0, heat };
+            let anchor =
+                Anchor { pc, copy, is_loop, counters: self.counters.take(5)?, region: None, attempts: 0, heat };
             let wait =
                 if heat.is_some() { settings().brief_wait() } else { self.spaced(settings().region_threshold()) };
             self.counters.countdown(&anchor).set(wait);

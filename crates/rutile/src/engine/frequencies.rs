@@ -5,7 +5,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Engine, Unit, settings};
+use super::{Anchor, Engine, Unit, settings};
 use crate::lower::Tallied;
 use vm::{Iseq, Pc};
 
@@ -22,8 +22,8 @@ impl Engine {
     /// How often the innermost loop around `pc` has turned in tier 1, or else how often the ISEQ has been called there.
     fn runs_around(&self, unit: &Unit, pc: Pc) -> u32 {
         let start = if unit.flow.starts_loop(pc) { Some(pc) } else { unit.flow.loop_around(pc) };
-        let is_around = |at: Pc| start.map_or(!unit.flow.starts_loop(at), |start| start == at);
-        let around = unit.anchors().iter().filter(|anchor| is_around(anchor.pc));
+        let is_around = |anchor: &&Anchor| start.map_or(!anchor.is_loop, |start| start == anchor.pc);
+        let around = unit.anchors().iter().filter(is_around);
         around.fold(0, |runs, anchor| runs.saturating_add(self.counters.countdown(anchor).runs()))
     }
 

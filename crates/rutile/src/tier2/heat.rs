@@ -100,12 +100,11 @@ impl Tier2<'_> {
     fn warm_surroundings(&mut self, frame: ControlFrame, anchor: Anchor) {
         let iseq = frame.iseq();
         let callers = std::iter::successors(Some(frame), |frame| frame.ruby_caller()).skip(1);
-        let is_loop = self.engine.units[iseq].flow.starts_loop(anchor.pc);
         let around = match iseq.kind() {
             _ if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => {
                 frame.ruby_caller().and_then(|caller| Some((caller.iseq(), caller.pc()?)))
             }
-            _ if is_loop => Some((iseq, anchor.pc)),
+            _ if anchor.is_loop => Some((iseq, anchor.pc)),
             IseqKind::Block => {
                 let home = callers.take(FRAMES_SEARCHED).find(|caller| Some(caller.iseq()) == iseq.parent());
                 home.and_then(|home| Some((home.iseq(), home.pc()?)))
