@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require_relative "rutile/installation"
+require_relative "rutile/options"
 require_relative "rutile/version"
 require_relative "rutile/yjit"
 
@@ -28,7 +29,7 @@ module Rutile
     #
     # If Rutile cannot start, it says why on standard error, once, and the program goes on without it.
     def enable(**options)
-      check(words_for(options)) unless options.empty?
+      check(Options.for_keywords(options)) unless options.empty?
       return @enabled if @enabled || @problem
 
       problem = start(options)
@@ -41,6 +42,27 @@ module Rutile
     # The counters, by name. They are all zero until Rutile starts.
     def stats = @load_problem ? {} : Native.stats
 
+    # Records this process, with all its threads, while the block runs, and returns the block's value. It then writes
+    # the page of `rutile explain` to `output`. A path that cannot be written raises ArgumentError.
+    #
+    # If Rutile is not running, or the process is being recorded already, it says so and only runs the block.
+    def explain(output: nil)
+      raise ArgumentError, "Rutile.explain needs a block; explain_for takes a number of seconds" unless block_given?
+
+      opened = window.open(output)
+      yield
+    ensure
+      opened&.close_now
+    end
+
+    # The same for the next `seconds`. It returns at once with a Thread, whose value is the page's path, or with nil.
+    def explain_for(seconds, output: nil)
+      is_valid = seconds.is_a?(Numeric) && seconds.real? && seconds.positive? && seconds.finite?
+      raise ArgumentError, "seconds must be a number above 0, not #{seconds.inspect}" unless is_valid
+
+      window.open(output)&.close_after(seconds.to_f)
+    end
+
     private
 
     # Returns the problem, if there is one. Only the first call tries.
@@ -52,16 +74,8 @@ module Rutile
       @problem
     end
 
-    def words_in_environment = ENV.fetch("RUTILE_OPTS", "").b.split
-
     # No keyword overrides it, so that it can be relied on.
-    def disabled? = words_in_environment.include?("--disable")
-
-    def flag(name) = "--#{name.to_s.tr("_", "-")}"
-
-    def words_for(options)
-      options.map { |name, value| [true, false, nil].include?(value) ? flag(name) : "#{flag(name)}=#{value}" }
-    end
+    def disabled? = Options.in_environment.include?("--disable")
 
     # Raises ArgumentError unless these are valid options. Without the native library, any will do.
     def check(words)
@@ -83,10 +97,22 @@ module Rutile
 
     # Returns the problem, if there is one.
     def attach(options)
-      on, off = options.partition { |_, value| value }.map { |pairs| words_for(pairs.to_h) }
-      words = words_in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b)
+      on, off = options.partition { |_, value| value }.map { |pairs| Options.for_keywords(pairs) }
+      words = Options.in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b)
+      signal = Options.value(words, "--explain-signal")
       result = Witnesses.attach(words.join("\n"))
-      result unless result == true
+      return result unless result == true
+
+      window.open_on(signal.upcase, words) if signal
+      nil
+    end
+
+    # Most processes never load it.
+    def window
+      require_relative "rutile/window"
+      Window
+    rescue ThreadError # A trap handler cannot load a file, but another thread can.
+      Thread.new { window }.value
     end
   end
 

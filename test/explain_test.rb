@@ -47,13 +47,6 @@ class ExplainTest < RutileTest
     assert_match(/app.rb:6 in block.*in a gem or in Ruby's library/m, advice)
   end
 
-  def test_a_core_method_written_in_ruby_is_advised_on_at_its_caller
-    _, page = explain("#{BUSY}\ndef parse(text) = (Integer(text) rescue 0)\nbusy(0.3) { 99.times { parse('x') } }")
-    advice = text(page[%r{<section id="advice">.*?</section>}m])
-    assert_match(/app.rb:2 in Object#parse.*Kernel#Integer.*exception: false/m, advice)
-    refute_includes advice, "<internal:"
-  end
-
   def test_lines_have_their_types_inlining_and_exits_and_methods_their_code
     _, page = explain(<<~RUBY, "--call-threshold=1", "--opt-threshold=10", "--sync")
       def add(a, b) = a + b
@@ -118,7 +111,10 @@ class ExplainTest < RutileTest
     assert_operator page.bytesize, :<, 2_000_000
   end
 
-  private
-
-  def text(html) = html.gsub(/<[^>]*>/, "").gsub(/&.*?;/, "&lt;" => "<", "&gt;" => ">", "&#39;" => "'", "&quot;" => '"')
+  def test_the_page_is_named_after_the_script_and_not_rubys_flags
+    [%w[-S], %w[-Ilib -w], %w[-I lib -r erb], %w[-W0 --disable gems]].each do |flags|
+      _, page = explain("p 1", *flags, name: "./app.rb", arguments: %w[-I 2])
+      assert_equal ["Rutile explains ./app.rb", "./app.rb -I 2"], [page[/<title>(.*)</, 1], page[/<h1>(.*)</, 1]]
+    end
+  end
 end

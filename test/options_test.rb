@@ -5,10 +5,12 @@ require "test_helper"
 class OptionsTest < RutileTest
   OPTIONS = %w[--call-threshold --max-versions --max-tier --opt-threshold --sync --max-regions --fail-guards
                --mem-size --code-gc --no-gc-tuning --exclude --only-listed --list-compiled --record --stats --log
-               --perf --trace-exits --dump-ir --dump-disasm --no-replace --disable].freeze
+               --perf --trace-exits --dump-ir --dump-disasm --explain-signal --explain-seconds --explain-dir
+               --no-replace --disable].freeze
   WRONG = %w[--turbo --call-threshold=0 --call-threshold=many --call-threshold --max-versions=-1 --max-tier=3
              --mem-size=0 --mem-size=99999 --stats=yes --opt-threshold=0 --max-regions=0 --fail-guards=0
-             --trace-exits=0 --exclude= --exclude=@app.rb --only-listed=/no/such/file].freeze
+             --trace-exits=0 --exclude= --exclude=@app.rb --only-listed=/no/such/file
+             --explain-signal=SEGV --explain-seconds=0 --explain-seconds=soon].freeze
   COMMAND = File.join(ROOT, "exe/rutile")
   PROGRAM = "def add(a) = a + 1; add(1); print Rutile.enabled?"
 
@@ -88,6 +90,11 @@ class OptionsTest < RutileTest
     assert_match(/^compiled_block_count +[1-9]\d*$/, run.err)
   end
 
+  def test_each_process_names_itself_in_its_report
+    run = succeed(COMMAND, "--stats", "-e", "p Process.wait(fork {}), $$")
+    assert_equal run.out.split, run.err.scan(/^Rutile's counters:\nprocess_id +(\d+)$/).flatten
+  end
+
   def test_dump_disasm_prints_machine_code
     run = succeed(COMMAND, "--dump-disasm", "--call-threshold=1", "-e", PROGRAM)
     assert_equal "true", run.out
@@ -97,8 +104,7 @@ class OptionsTest < RutileTest
   private
 
   def assert_explains(culprit, message)
-    cause, valid = message.split("; the options are ")
-    assert_includes cause, culprit
-    assert_equal OPTIONS, valid.to_s.scan(/--[\w-]+/)
+    assert_includes message, culprit
+    assert_operator (message.scan(/--[\w-]+/) - [culprit, "--help"]).size, :<=, 1, message
   end
 end

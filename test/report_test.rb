@@ -46,6 +46,14 @@ class ReportTest < RutileTest
     RUBY
   end
 
+  def test_singleton_classes_of_objects_but_not_of_modules
+    assert_finding "Singleton classes", /\A.*\n +7  -e:2 in wrap: it gave an object a class of its own.*\n\z/, <<~RUBY
+      module Priced; def self.all = []; end
+      def wrap = Object.new.extend(Priced)
+      7.times { wrap }
+    RUBY
+  end
+
   def test_a_place_is_one_line_and_outlives_its_code
     assert_finding "Slow calls", /odd\?name\.rb:41 in pass: /, <<~'RUBY'
       def take(a:) = a

@@ -8,7 +8,7 @@ class TypecheckTest < RutileTest
   PLANTED = [
     ["lib/rutile/doctor.rb", "problem ? 1 : 0", 'problem ? "1" : "0"', "expected: Integer; actual: String"],
     ["lib/rutile/cli.rb", "then Doctor.run", "then Doctor.runn", "undefined method: singleton(Rutile::Doctor)#runn"],
-    ["lib/rutile/bisect/command.rb", 'CLI.escape(file("only"))', "CLI.escape(1)", "wrong type of arguments"]
+    ["lib/rutile/bisect/command.rb", 'Options.escape(file("only"))', "Options.escape(1)", "wrong type of arguments"]
   ].freeze
 
   def test_planted_errors_are_found_and_nothing_else

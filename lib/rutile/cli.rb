@@ -41,8 +41,10 @@ module Rutile
 
       # The options, and the program with its arguments.
       def split(words)
-        options = words.take_while { |word| word != "--" && word.start_with?("--") }
-        [options, words.drop(options.size + (words[options.size] == "--" ? 1 : 0))]
+        rest = words.dup
+        options = []
+        options << Options.shift(rest) while rest.first&.start_with?("--") && rest.first != "--"
+        [options, rest.drop(rest.first == "--" ? 1 : 0)]
       end
 
       def check(options, program)
@@ -54,12 +56,9 @@ module Rutile
 
       # The environment of a child that has these options too.
       def environment(options)
-        words = [*ENV.fetch("RUTILE_OPTS", nil), *options.map { |option| option.b.gsub(/\s/) { escape(_1) } }]
+        words = [*ENV.fetch("RUTILE_OPTS", nil), *options.map { |option| option.b.gsub(/\s/) { Options.escape(_1) } }]
         options.empty? ? {} : { "RUTILE_OPTS" => words.map(&:b).join(" ") }
       end
-
-      # A path or a name as part of an option. Those are split on spaces.
-      def escape(text) = text.b.gsub(%r{[^\w./-]}) { |byte| format("%%%02X", byte.ord) }
 
       private
 

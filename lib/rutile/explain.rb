@@ -1,8 +1,11 @@
 # frozen_string_literal: true
 
 require "tmpdir"
+require_relative "explain/output"
 require_relative "explain/page"
 require_relative "explain/recording"
+require_relative "explain/subject"
+require_relative "version"
 
 module Rutile
   # `rutile explain`: runs a program, and writes a page on where its time went and why.
@@ -23,8 +26,15 @@ module Rutile
 
         outputs, options = options.partition { |option| option.b.match?(/\A--output(=|\z)/) }
         CLI.check(options, program)
-        output = output_for(program.first, outputs.last || "--output=#{OUTPUT}")
+        output = output_for(Subject.script_in(program).first.to_s, outputs.last || "--output=#{OUTPUT}")
         end_as(Dir.mktmpdir("rutile-explain") { |scratch| explain(options, program, "#{scratch}/recording", output) })
+      end
+
+      # The work of the process that a Window starts as it closes. Returns whether there is a page.
+      def write_window(recording, output, title, span)
+        write(recording, output, Subject.new([title], span:))
+      ensure
+        File.delete(recording) if File.file?(recording)
       end
 
       private
@@ -34,32 +44,31 @@ module Rutile
         0
       end
 
-      # Found out now, and not after a long run.
       def output_for(script, option)
-        path = option.partition("=").last
+        path = option.partition("=").last.force_encoding("UTF-8")
         raise CLI::UsageError, "--output needs a file, as in --output=page.html" if path.empty?
 
-        obstacle = File.identical?(path, script) ? "that is the program" : obstacle_at(path)
-        obstacle ? raise(CLI::UsageError, "cannot write the page to #{path.inspect}: #{obstacle}") : path
-      end
-
-      def obstacle_at(path)
-        return "that is a folder" if File.directory?(path)
-        return "its folder does not exist" unless File.directory?(File.dirname(path))
-
-        "permission is denied" unless File.writable?(File.exist?(path) ? path : File.dirname(path))
+        obstacle = Output.obstacle(path, script)
+        obstacle ? raise(CLI::UsageError, obstacle) : path
       end
 
       def explain(options, program, recording, output)
-        env = CLI.environment([*options, "--stats=quiet", "--record=#{CLI.escape(recording)}"])
+        env = CLI.environment([*options, "--stats=quiet", "--record=#{Options.escape(recording)}"])
         wait_for(spawn(env, *CLI::RUBY, *program)).tap do |status|
           next warn("rutile: there is no page, because nothing ran with Rutile") unless File.exist?(recording)
 
-          File.binwrite(output, Page.new(Recording.read(recording), program, status).html)
-          warn "rutile: wrote #{output}"
-        rescue StandardError => e
-          warn "rutile: cannot write the page: #{e.message}"
+          write(recording, output, Subject.new(Subject.script_in(program), status:))
         end
+      end
+
+      # Returns whether it could.
+      def write(recording, output, subject)
+        File.binwrite(output, Page.new(Recording.read(recording), subject).html)
+        warn "rutile: wrote #{output}"
+        true
+      rescue StandardError => e
+        warn "rutile: cannot write the page: #{e.message}"
+        false
       end
 
       # A terminal sends its signals to the program too. Others are passed on. Either way, the page is still written.

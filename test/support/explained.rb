@@ -33,5 +33,7 @@ module Explained
     end
   end
 
+  def text(html) = html.gsub(/<[^>]*>/, "").gsub(/&.*?;/, "&lt;" => "<", "&gt;" => ">", "&#39;" => "'", "&quot;" => '"')
+
   def spaced(dir) = File.join(dir, "my %41 files").tap { Dir.mkdir(_1) }
 end

@@ -7,7 +7,7 @@ lib/rutile/bisect/command.rb:
   return "dies of SIG#{Signal.signame(status.termsig)}" if status.signaled?:
   - wrong type of arguments
 lib/rutile/bisect/names.rb:
-  '"#{label.gsub(VARYING, "*")}@#{place.gsub(/0x\h{8,}/, "*")}".gsub("''") { CLI.escape(_1) }':
+  '"#{label.gsub(VARYING, "*")}@#{place.gsub(/0x\h{8,}/, "*")}".gsub("''") { Options.escape(_1) }':
   - 'undefined method: Array[String]#gsub'
 lib/rutile/bisect.rb:
   suspects.take((1...suspects.size).bsearch { |count| fails_with?(found + suspects.take(count)) } || suspects.size):
@@ -22,8 +22,6 @@ lib/rutile/cli.rb:
   puts Rutile.send(:help):
   - wrong type of arguments
 lib/rutile/explain/advice.rb:
-  def remedy(name) = CORE_REMEDIES.find { |pattern, _| pattern.match?(name.scrub) }&.last:
-  - 'undefined method: nil#scrub'
   '[Tip.new("#{fact}, most of all in `#{body.title}`.", remedy(body.title) || usual)]':
   - 'undefined method: nil#title'
 lib/rutile/explain/code_map.rb:
@@ -65,27 +63,34 @@ lib/rutile/explain/page.rb:
   - wrong type of arguments
   ERB::Util.html_escape(text.gsub(/[[:cntrl:]\u202A-\u202E\u2066-\u2069&&[^\t\n]]/, "\uFFFD")):
   - wrong type of arguments
-  spots = changeable.sort_by { [-_1.total, -_1.findings.sum(&:times)] }:
-  - 'undefined method: Integer#findings'
-  - 'undefined method: Integer#total'
-  costly = spots.take_while { share(_1.total) >= WORTH_ADVICE }.first(MOST_ADVICE - 2):
-  - 'undefined method: Integer#total'
-  "(costly | spots.select { |spot| spot.findings.any? { Advice.notable?(_1) } }).first(MOST_ADVICE)":
-  - 'undefined method: Integer#findings'
-  hottest = bodies.max_by(MOST_METHODS) { [_1.total, _1.regions.size, _1.codes.size] }:
-  - 'undefined method: Integer#codes'
-  - 'undefined method: Integer#regions'
-  - 'undefined method: Integer#total'
+  def tips(spot) = Advice.new(spot, @singletons).tips:
+  - wrong type of arguments
   def anchor(body, line = nil) = ["m#{shown.index(body) + 1}", *line].join("-"):
   - 'undefined method: nil#+'
   Node.new(id, versions.flat_map(&:successors).uniq, versions.first.line, false):
   - wrong type of arguments
+lib/rutile/explain/ranking.rb:
+  ranked = active.sort_by { [-_1.total, -_1.regions.size, -_1.codes.size] }:
+  - 'undefined method: Integer#codes'
+  - 'undefined method: Integer#regions'
+  - 'undefined method: Integer#total'
+  timed, idle = ranked.partition { _1.total.positive? }:
+  - 'undefined method: Integer#total'
+  spots = spots.sort_by { [-_1.total, -_1.findings.sum(&:times)] }:
+  - 'undefined method: Integer#findings'
+  - 'undefined method: Integer#total'
+  costly | spots.select { |spot| spot.findings.any? { Advice.notable?(_1) } }:
+  - 'undefined method: Integer#findings'
 lib/rutile/explain/recording.rb:
   "@bodies = Hash.new { |bodies, name| bodies[name] = Body.new(name) }":
   - wrong type of arguments
-  "@code = Code.new(kind, addresses, pc.to_i, spot(name, line, owner), nil, [], [], 0)":
+  def spot(name, line, owner = "") = body_named(name, owner).spot_on(line.to_i):
   - wrong type of arguments
-  def on_listing(*listing) = (@code.listing = listing):
+  add(Code.new(kind, addresses(address, size), pc.to_i, spot(name, line, owner), nil, [], [], 0, false)):
+  - wrong type of arguments
+  "@code.listing = [ir, assembly]":
+  - wrong type of arguments
+  add(Code.new("block", addresses(address, size), pc.to_i, @body.spot_on(line.to_i), nil, [], [], 0, true)):
   - wrong type of arguments
   "@code.nodes << Node.new(id.to_i, successors.split.map(&:to_i).uniq, (line.to_i unless line.empty?),":
   - wrong type of arguments
@@ -93,13 +98,13 @@ lib/rutile/explain/recording.rb:
   - wrong type of arguments
   types = Explain.decode(types).scrub.split(";").map { |names| names.split(",").uniq }:
   - wrong type of arguments
-  sites[pc] = Site.new(name, types, shapes.to_i, many == "true", inlined == "true" || sites[pc]&.inlined):
+  sites[pc] = Site.new(name, types, shapes.to_i, many == "true", inlined, open == "true"):
   - wrong type of arguments
   spot(name, line).inlined << (body || Explain.decode(callee)):
   - wrong type of arguments
   code = @codes.at(address.to_i):
   - wrong type of arguments
-  'here = code ? code.spot_at(address.to_i) : caller_among(returns, top, kind)':
+  'here = code ? code.spot_under(address.to_i, top) : caller_among(returns, top, kind)':
   - wrong type of arguments
   "@spots_by_key[key] = [top, own] if top":
   - failed to resolve overloads
@@ -128,6 +133,13 @@ lib/rutile/explain/recording.rb:
   - failed to resolve overloads
   spot.callees[Explain.decode("#{owner}#{@names.fetch(id, "(a C method)")}")] += time:
   - 'undefined method: nil#callees'
+lib/rutile/explain/singletons.rb:
+  "@busiest = spots.select { made_at(_1) }.max_by { made_at(_1).times }":
+  - 'undefined method: nil#times'
+  'fact = "#{SUBJECTS.fetch(maker(spot), "This line")} gave #{Advice.number(finding.times)} objects"':
+  - 'undefined method: nil#times'
+  "!is_in_other_callee && (finding.nil? || spot.total <= finding.times * DEAREST)":
+  - 'undefined method: nil#times'
 lib/rutile/explain/source.rb:
   return (first..last).to_a if last - first < MOST_LINES:
   - 'undefined method: nil#-'
@@ -136,6 +148,10 @@ lib/rutile/explain/source.rb:
   - 'undefined method: Integer#total'
   "[first, *costliest.flat_map { |spot| [*(spot.line - 1)..(spot.line + 1)] }].uniq.sort":
   - 'undefined method: Integer#line'
+lib/rutile/explain/subject.rb:
+  attr_reader :name, :heading, :status, :span:
+  - 'expected: Process::Status?; actual: nil'
+  - 'expected: String?; actual: nil'
 lib/rutile/explain.rb:
   wait_for(spawn(env, *CLI::RUBY, *program)).tap do |status|:
   - failed to resolve overloads
@@ -152,6 +168,18 @@ lib/rutile/explain.rb:
   - 'undefined method: Integer#termsig'
   128 + status.termsig:
   - 'undefined method: Integer#termsig'
+lib/rutile/window.rb:
+  window.close_after(seconds):
+  - 'undefined method: nil#close_after'
+  def close_after(seconds):
+  - 'expected: Thread; actual: bot'
+  Thread.handle_interrupt(Object => :never) { Thread.new { wait_and_close(seconds) } }:
+  - wrong type of arguments
+  Thread.handle_interrupt(Object => :immediate) { sleep seconds }:
+  - failed to resolve overloads
+  - wrong type of arguments
+  'is_written = system(WRITER_ENV, *WRITER, @recording, @output, title, span, in: File::NULL, pgroup: true)':
+  - failed to resolve overloads
 lib/rutile/yjit.rb:
   return unless unknown.empty? && within?(mem_size, 1..2048) && within?(call_threshold, 1..):
   - 'expected: Hash[...]?; actual: nil'
@@ -164,9 +192,11 @@ lib/rutile/yjit.rb:
   - 'undefined method: Rutile::Yjit#stats_enabled?'
   - 'undefined method: Rutile::Yjit#stats_string'
 lib/rutile.rb:
-  result = Native.check(words.join("\n")):
+  opened = window.open(output):
   - wrong type of arguments
-  words = words_in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b):
+  window.open(output)&.close_after(seconds.to_f):
+  - wrong type of arguments
+  words = Options.in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b):
   - wrong type of arguments
 ext/rutile/build.rb:
   puts output:

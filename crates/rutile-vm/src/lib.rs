@@ -30,8 +30,8 @@ pub mod yjit;
 
 pub use abi::{BasicOp, BuiltinType, CallFlags, Core, Instruction};
 pub use calls::{
-    CFunction, METHOD_HOOKS, MethodBody, Resolved, TARGET_CALLS, Target, Variadic, Visibility, close_targets,
-    forget_all_targets, forget_code_of_targets, forget_method, forget_targets,
+    CFunction, METHOD_ENTRY_AT, METHOD_HOOKS, MethodBody, Resolved, TARGET_CALLS, Target, Variadic, Visibility,
+    close_targets, forget_all_targets, forget_code_of_targets, forget_method, forget_targets,
 };
 pub use code::{Clause, PlainBlock, Start};
 pub use code::{

@@ -134,6 +134,7 @@ imports! {
     unsafe fn rb_protect(run: unsafe extern "C" fn(usize) -> Value, data: usize, state: *mut c_int) -> Value;
     safe fn rb_set_end_proc(run: extern "C" fn(Value), data: Value);
     safe fn rb_internal_thread_add_event_hook(hook: extern "C" fn(u32, &Value, usize), events: u32, data: usize) -> usize;
+    unsafe fn rb_internal_thread_remove_event_hook(hook: usize) -> bool;
 
     // What `RubyVM::YJIT` reports.
     safe fn rb_yjit_option_disable() -> bool;
@@ -226,7 +227,7 @@ imports! {
     safe fn rb_obj_freeze(object: Value) -> Value;
     unsafe fn rb_check_id(name: *mut Value) -> Option<Id>;
     unsafe fn rb_check_id_cstr(name: *const u8, length: usize, encoding: usize) -> Option<Id>;
-    safe fn rb_usascii_encoding() -> usize;
+    safe fn rb_utf8_encoding() -> usize;
     safe fn rb_vm_empty_cc() -> usize;
     unsafe fn rb_reg_options(regexp: Value) -> c_int;
     unsafe fn rb_str_resurrect(string: Value) -> Value;

@@ -36,7 +36,7 @@ module Rutile
       # The option that has only these methods compiled.
       def only(names)
         File.binwrite(file("only"), names.join("\n"))
-        "--only-listed=#{CLI.escape(file("only"))}"
+        "--only-listed=#{Options.escape(file("only"))}"
       end
 
       # The end of what the last run that failed printed.
@@ -51,7 +51,7 @@ module Rutile
 
       def run_listing(options)
         File.write(file("list"), "")
-        run([*options, "--list-compiled=#{CLI.escape(file("list"))}"]).tap do
+        run([*options, "--list-compiled=#{Options.escape(file("list"))}"]).tap do
           @lists << File.binread(file("list")).lines(chomp: true).grep(/@.*:-?\d+\z/)
         end
       end

@@ -24,7 +24,7 @@ module Rutile
         def portable(name)
           label, place = name.split("@", 2)
           place = place.sub(%r{\A/.*/gems/}, "").delete_prefix("#{Dir.pwd.b}/")
-          "#{label.gsub(VARYING, "*")}@#{place.gsub(/0x\h{8,}/, "*")}".gsub("'") { CLI.escape(_1) }
+          "#{label.gsub(VARYING, "*")}@#{place.gsub(/0x\h{8,}/, "*")}".gsub("'") { Options.escape(_1) }
         end
 
         def anywhere(name) = name.sub(%r{@.*/}, "@")

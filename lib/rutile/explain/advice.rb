@@ -1,49 +1,18 @@
 # frozen_string_literal: true
 
+require_relative "remedies"
+
 module Rutile
   module Explain
     # What is slow about one line, and what its author could do. Backticks mark code.
     class Advice
       Tip = Struct.new(:fact, :remedy)
 
-      LOADING = "This is loading, which happens once. A longer run would show what comes after."
-      # By the name of a core method.
-      CORE_REMEDIES = {
-        /\A(Array|Enumerable)#(include\?|member\?|index|find_index|find|detect|assoc|delete)\z/ =>
-          "It searches the whole list on every call. Build a `Set` or a `Hash` once, and look there.",
-        /\A(Array|Enumerable)#(any|all|none|one)\?\z/ =>
-          "It goes through the list on every call. If it looks for one item, build a `Set` or a `Hash` once.",
-        /\AKernel#(Integer|Float)\z/ => "If it often raises, pass `exception: false`, since exceptions are costly.",
-        /\A(String|Array)#\+\z/ => "It copies both sides every time. Append to one of them with `<<` or `concat`.",
-        /\A(Hash#merge|Kernel#(dup|clone))\z/ => "It makes a copy every time. Change one object in place.",
-        /\ARegexp(\.|#initialize)/ => "It compiles a pattern every time. Keep the `Regexp` in a constant.",
-        /\A(Regexp#(match|=~)|String#(match|=~))\z/ => "If you need no captures, `match?` builds no `MatchData`.",
-        /#(sort|sort_by|uniq)!?\z/ => "Do it once, outside the loop. For one item, `min` or `max` needs no sort.",
-        /\AHash#(keys|values|to_a)\z/ => "It builds an Array every time. Ask the Hash itself, with `key?` or `each`.",
-        /#(eval|instance_eval|class_eval|module_eval)\z/ => "A string is compiled every time. Use a method or a block.",
-        /#(raise|backtrace|caller|caller_locations)\z/ => "Backtraces are costly. Return a value for the common case.",
-        /[#._]require(_relative)?\z/ => LOADING
-      }.freeze
-      REMEDIES = {
-        "ManyReceivers" => "Group the objects by class, or give the commonest class a call of its own.",
-        "DoubleSplat" => "Name the keywords in the call, or pass the Hash as a plain argument.",
-        "Splat" => "Pass the Array itself, or name the arguments.",
-        "Super" => "Call `super` from a method made by `def`, with named arguments.",
-        "Forwarding" => "Name the arguments that are passed on.",
-        "Yield" => "Pass a literal block, or write the loop where it is used.",
-        "Other" => "Plain arguments to a public method that is not refined can be called directly.",
-        "tracing" => "Turn off the `TracePoint`, debugger or coverage tool.",
-        "memory_limit" => "Raise `--mem-size`.",
-        "declined" => "Split the method, or stop excluding it.",
-        "stack_limit" => "Use a loop in place of the deep recursion.",
-        "fault" => "This is a fault in Rutile. Please report it.",
-        "invalidation" => "Do that once, as the program starts.",
-        "deopt" => "Keep the values on this line to one kind."
-      }.freeze
       FACTS = { "slow_call" => "A call here took the VM's slow path", "exit" => "Code left for the interpreter here",
                 "deopt" => "Optimized code gave up here", "invalidation" => "This line threw code away" }.freeze
       # Fewer than these cost nothing. Some exits are how tier 2 learns.
-      NOTABLE = { "slow_call" => 10_000, "exit" => 1000, "deopt" => 500, "invalidation" => 20 }.freeze
+      NOTABLE = { "slow_call" => 10_000, "exit" => 1000, "deopt" => 500, "invalidation" => 20,
+                  "singleton" => 200 }.freeze
       # The share of a line's time that makes something a cause of it.
       CAUSE = 0.2
 
@@ -51,12 +20,18 @@ module Rutile
 
       def self.notable?(finding) = finding.times >= NOTABLE.fetch(finding.kind) && finding.reason != "interrupt"
 
-      def initialize(spot)
+      def initialize(spot, singletons)
         @spot = spot
+        @singletons = singletons
       end
 
       def tips
-        found = [*c_method, *library, *collector, *findings, *shapes]
+        singleton = @singletons.tip(@spot)
+        others = findings(@spot.findings.reject { singleton && @singletons.explains?(_1) })
+        # The rest would be symptoms.
+        return [singleton, *others] if singleton && @singletons.sole_cause?(@spot)
+
+        found = [*c_method, *library, *collector, *[singleton].compact, *others, *shapes]
         found.empty? ? [plain] : found
       end
 
@@ -66,7 +41,7 @@ module Rutile
 
       def cause?(time) = time.to_i.positive? && time >= CAUSE * @spot.total
 
-      def remedy(name) = CORE_REMEDIES.find { |pattern, _| pattern.match?(name.scrub) }&.last
+      def remedy(name) = Remedies.for_method(name)
 
       def c_method
         name, time = @spot.callees.max_by(&:last)
@@ -81,7 +56,7 @@ module Rutile
 
         body, most = @spot.libraries.max_by(&:last)
         fact = "#{share(time)} is in a gem or in Ruby's library"
-        usual = @spot.body.label == "<top (required)>" ? LOADING : "Call it less often, or keep its result."
+        usual = @spot.body.label == "<top (required)>" ? Remedies::LOADING : "Call it less often, or keep its result."
         return [Tip.new("#{fact}, spread over many methods.", usual)] unless cause?(most)
 
         [Tip.new("#{fact}, most of all in `#{body.title}`.", remedy(body.title) || usual)]
@@ -94,10 +69,10 @@ module Rutile
                  "Make fewer objects here: reuse them, or move them out of the loop.")]
       end
 
-      def findings
-        @spot.findings.select { Advice.notable?(_1) }.map do |finding|
+      def findings(all)
+        all.select { Advice.notable?(_1) }.map do |finding|
           Tip.new("#{FACTS.fetch(finding.kind)} #{Advice.number(finding.times)} times: #{finding.words}.",
-                  REMEDIES[finding.reason] || REMEDIES[finding.kind])
+                  Remedies.for_finding(finding))
         end
       end
 

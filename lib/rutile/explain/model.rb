@@ -12,15 +12,33 @@ module Rutile
     KINDS = { optimized: "Optimized code", baseline: "Baseline code", vm: "Interpreter and VM", c: "C methods",
               gc: "Garbage collection", other: "Parsing and other" }.freeze
 
-    # What tier 1 saw at one instruction. `types` has the names of the classes of each operand.
-    Site = Struct.new(:name, :types, :shapes, :many, :inlined)
-    # An exit, an invalidation or a slow call.
+    # What the page calls an instruction that names no method.
+    OPERATORS = {
+      "plus" => "+", "minus" => "-", "mult" => "*", "div" => "/", "mod" => "%", "eq" => "==", "neq" => "!=",
+      "lt" => "<", "le" => "<=", "gt" => ">", "ge" => ">=", "ltlt" => "<<", "and" => "&", "or" => "|", "not" => "!",
+      "aref" => "[]", "aset" => "[]=", "empty_p" => "empty?", "nil_p" => "nil?", "regexpmatch2" => "=~",
+      "getinstancevariable" => "reading @", "setinstancevariable" => "writing @", "objtostring" => "to_s",
+      "invokeblock" => "yield", "invokesuper" => "super", "case_dispatch" => "case", "expandarray" => "a, b ="
+    }.freeze
+
+    # What tier 1 saw at one instruction. `types` has the names of the classes of each operand. A call is `open`
+    # if it has code for no class of its receiver.
+    Site = Struct.new(:name, :types, :shapes, :many, :inlined, :open)
+    # An exit, an invalidation, a slow call or the making of a singleton class.
     Finding = Struct.new(:kind, :reason, :words, :times)
     # A basic block, and the ids of those that it leads to.
     Node = Struct.new(:id, :successors, :line, :cold)
 
     # A method, a block or a script.
     class Body
+      # What a label has before the name of its method.
+      NESTING = /\A(?:(?:block|rescue|ensure) (?:\(\d+ levels\) )?in )*/
+      # As the sampler tells them from the user's own files.
+      LIBRARY = %r{<internal:|/gems/|/lib/ruby/}
+      # A template is known by its file, or by the name that Action View or Tilt makes up for its method.
+      TEMPLATE = /\.(erb|rhtml|haml|slim|jbuilder|builder|rabl)\z/
+      GENERATED = /(\A| )(_\w+__+\d+_\d+|__tilt_\d+)\z/
+
       attr_reader :label, :path, :line, :times, :codes, :spots, :inliners
       attr_accessor :owner
 
@@ -35,16 +53,29 @@ module Rutile
         @spots = Hash.new { |spots, number| spots[number] = Spot.new(self, number) }
       end
 
+      # Line 0 is that of an instruction which has none.
+      def spot_on(number) = spots[number.zero? ? line : number]
+
       def time = times.values.sum
 
       # With what its lines spend in gems and in Ruby's own library.
       def total = spots.values.sum(&:total)
 
-      def title = label.scrub.sub(/\A(?:(?:block|rescue|ensure) (?:\(\d+ levels\) )?in )*/) { "#{_1}#{owner&.scrub}" }
+      def own? = !LIBRARY.match?(path.b)
+
+      def title
+        return "#{label.scrub[NESTING]}#{template}" if TEMPLATE.match?(path.b) || GENERATED.match?(label.b)
+
+        label.scrub.sub(NESTING) { "#{_1}#{owner&.scrub}" }
+      end
 
       def regions = codes.select(&:region?)
 
       def blocks = codes.reject(&:region?)
+
+      private
+
+      def template = path.scrub[%r{.*/views/(.+)}m, 1] || File.basename(path.scrub)
     end
 
     # One line of a body.
@@ -74,11 +105,14 @@ module Rutile
     # In bytes: a guard this soon after a call tests its result.
     RESULT_GUARD = 48
 
-    Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time)
+    Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time, :surveyed)
 
-    # A block version, its glue, or a region. `exits` has the spot of each of a region's, in order.
+    # A block version, its glue, or a region. `exits` has the spot of each of a region's, in order. Code is
+    # `surveyed` if it is from before the window. Then it has no IR or graph, and only a region has a listing.
     class Code
       def region? = kind == "region"
+
+      def fresh? = !surveyed
 
       def ir = listing && Explain.decode(listing.first)
 
@@ -88,6 +122,9 @@ module Rutile
       def spot_at(address)
         jumps_around(address).min_by { |at, _| (at - address).abs }&.last || spot
       end
+
+      # A surveyed block's addresses can take in another method's glue. `top` is what the frame says.
+      def spot_under(address, top) = surveyed && !region? && top && top.body != spot.body ? top : spot_at(address)
 
       # Of the call that returns to `address`. `top` is what the frame says, which holds unless the guards disagree.
       def caller_at(address, top)

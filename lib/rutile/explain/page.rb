@@ -3,6 +3,8 @@
 require "erb"
 require_relative "advice"
 require_relative "diagram"
+require_relative "ranking"
+require_relative "singletons"
 require_relative "source"
 
 module Rutile
@@ -22,18 +24,16 @@ module Rutile
         end
       end
 
-      MOST_ADVICE = 8
-      MOST_METHODS = 30
       MOST_REGIONS = 2
       MOST_LISTING_LINES = 500
-      # The share of the time that earns a line advice, and the samples that it takes to trust a share.
-      WORTH_ADVICE = 0.03
+      # The samples that it takes to trust a share.
       ENOUGH_SAMPLES = 50
 
-      def initialize(recording, program, status)
+      def initialize(recording, subject)
         @recording = recording
-        @program = program
-        @status = status
+        @subject = subject
+        @ranking = Ranking.new(recording)
+        @singletons = Singletons.new(recording)
         @source = Source.new
         @templates = Hash.new { |all, name| all[name] = Template.new(asset("#{name}.html.erb"), trim_mode: "-") }
       end
@@ -42,7 +42,7 @@ module Rutile
 
       private
 
-      attr_reader :recording, :program, :status, :source
+      attr_reader :recording, :subject, :ranking, :source
 
       def asset(name) = File.read(File.join(__dir__, name), encoding: "UTF-8")
 
@@ -62,25 +62,11 @@ module Rutile
 
       def prose(text) = Markup.new(escape(text).gsub(/`([^`]+)`/, '<code>\1</code>'))
 
-      # The lines that cost the most, then those that often went wrong.
-      def advised
-        @advised ||= begin
-          spots = changeable.sort_by { [-_1.total, -_1.findings.sum(&:times)] }
-          costly = spots.take_while { share(_1.total) >= WORTH_ADVICE }.first(MOST_ADVICE - 2)
-          (costly | spots.select { |spot| spot.findings.any? { Advice.notable?(_1) } }).first(MOST_ADVICE)
-        end
-      end
+      def advised = ranking.lines
 
-      # Nobody can change a core method's lines, and their time counts towards its caller's.
-      def changeable = recording.bodies.reject { _1.path.start_with?("<internal:") }.flat_map { _1.spots.values }
+      def shown = ranking.bodies
 
-      def shown
-        @shown ||= begin
-          bodies = recording.bodies.select { _1.total.positive? || _1.codes.any? }
-          hottest = bodies.max_by(MOST_METHODS) { [_1.total, _1.regions.size, _1.codes.size] }
-          hottest | advised.map(&:body)
-        end
-      end
+      def tips(spot) = Advice.new(spot, @singletons).tips
 
       def anchor(body, line = nil) = ["m#{shown.index(body) + 1}", *line].join("-")
 
@@ -103,11 +89,13 @@ module Rutile
       end
 
       def warnings
+        status = subject.status
+        too_little = status ? "The run was too short to measure well." : "The process did too little to measure well."
         [
-          ("The program ended with #{status.to_s.sub(/\Apid \d+ /, "")}." unless status.success?),
+          ("The program ended with #{status.to_s.sub(/\Apid \d+ /, "")}." if status && !status.success?),
           ("It skipped its exit handlers, so counts and the names of C methods are missing." unless recording.ending),
           ("The recording reached its limit, so the end of the run is missing." if recording.ending == :full),
-          ("The run was too short to measure well. Give it more work." if recording.sample_count < ENOUGH_SAMPLES)
+          ("#{too_little} Give it more work." if recording.sample_count < ENOUGH_SAMPLES)
         ].compact
       end
 
@@ -117,6 +105,8 @@ module Rutile
           Node.new(id, versions.flat_map(&:successors).uniq, versions.first.line, false)
         end
       end
+
+      def ir(codes) = codes.any?(&:fresh?) ? listing(codes, :ir) : "This code predates the window, so its IR is gone."
 
       def listing(codes, part)
         lines = codes.lazy.select(&:listing).flat_map do |code|

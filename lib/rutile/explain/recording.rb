@@ -7,14 +7,6 @@ module Rutile
   module Explain
     # Reads what `--record` wrote. Each kind of entry has a method, whose parameters are its fields.
     class Recording
-      OPERATORS = {
-        "plus" => "+", "minus" => "-", "mult" => "*", "div" => "/", "mod" => "%", "eq" => "==", "neq" => "!=",
-        "lt" => "<", "le" => "<=", "gt" => ">", "ge" => ">=", "ltlt" => "<<", "and" => "&", "or" => "|", "not" => "!",
-        "aref" => "[]", "aset" => "[]=", "empty_p" => "empty?", "nil_p" => "nil?", "regexpmatch2" => "=~",
-        "getinstancevariable" => "reading @", "setinstancevariable" => "writing @", "objtostring" => "to_s",
-        "invokeblock" => "yield", "invokesuper" => "super", "case_dispatch" => "case", "expandarray" => "a, b ="
-      }.freeze
-
       # `ending` is `:whole`, `:full` if the recording reached its limit, or nil if the program never got to its end.
       attr_reader :times, :ending, :sample_count
 
@@ -39,24 +31,38 @@ module Rutile
 
       def take(kind, *fields) = send(:"on_#{kind}", *fields)
 
-      def spot(name, line, owner = "")
-        body = @bodies[name]
-        body.owner ||= Explain.decode(owner) unless owner.empty?
-        body.spots[line.to_i.zero? ? body.line : line.to_i]
-      end
+      def body_named(name, owner) = @bodies[name].tap { _1.owner ||= Explain.decode(owner) unless owner.empty? }
+
+      def spot(name, line, owner = "") = body_named(name, owner).spot_on(line.to_i)
 
       # After an `exec` too.
       def on_start(_process) = (@codes = CodeMap.new)
 
       def on_code(kind, address, size, *place)
         name, owner, pc, line = place
-        addresses = address.to_i...(address.to_i + size.to_i)
-        @code = Code.new(kind, addresses, pc.to_i, spot(name, line, owner), nil, [], [], 0)
-        @code.spot.body.codes << @code
-        @codes.add(@code)
+        add(Code.new(kind, addresses(address, size), pc.to_i, spot(name, line, owner), nil, [], [], 0, false))
       end
 
-      def on_listing(*listing) = (@code.listing = listing)
+      def addresses(start, size) = start.to_i...(start.to_i + size.to_i)
+
+      def add(code)
+        @code = code
+        @body = code.spot.body
+        @body.codes << code
+        @codes.add(code)
+      end
+
+      def on_listing(ir, assembly)
+        @code.listing = [ir, assembly]
+        @code.surveyed = ir.empty?
+      end
+
+      # The spans and sites that follow are this body's.
+      def on_survey(name) = (@body = @bodies[name])
+
+      def on_span(address, size, pc, line)
+        add(Code.new("block", addresses(address, size), pc.to_i, @body.spot_on(line.to_i), nil, [], [], 0, true))
+      end
 
       def on_node(id, successors, line, cold)
         @code.nodes << Node.new(id.to_i, successors.split.map(&:to_i).uniq, (line.to_i unless line.empty?),
@@ -66,26 +72,27 @@ module Rutile
       def on_exit(name, line) = @code.exits << spot(name, line)
 
       def on_site(pc, line, instruction, called, *seen)
-        types, shapes, many, inlined = seen
+        types, shapes, many, inlined, open = seen
         operator = instruction.delete_prefix("opt_")
         name = called.empty? ? OPERATORS.fetch(operator, operator) : Explain.decode(called)
         types = Explain.decode(types).scrub.split(";").map { |names| names.split(",").uniq }
-        sites = @code.spot.body.spots[line.to_i].sites
-        sites[pc] = Site.new(name, types, shapes.to_i, many == "true", inlined == "true" || sites[pc]&.inlined)
+        sites = @body.spots[line.to_i].sites
+        inlined = inlined == "true" || sites[pc]&.inlined
+        sites[pc] = Site.new(name, types, shapes.to_i, many == "true", inlined, open == "true")
       end
 
       # The callee is a body, or the name of an iterator that is written in C.
-      def on_inlined(name, line, callee)
-        body = @bodies[callee] if callee.match?(/@.*:-?\d+\z/)
+      def on_inlined(name, line, callee, owner)
+        body = body_named(callee, owner) if callee.match?(/@.*:-?\d+\z/)
         spot(name, line).inlined << (body || Explain.decode(callee))
-        body.inliners << @code.spot.body if body
+        body.inliners << @body if body
       end
 
       def on_sample(time, key, address, *frames, returns)
         c_method, top, own = frames.first(2), *frames.drop(2).each_slice(3).map { frame(*_1) }
         code = @codes.at(address.to_i)
         kind = kind_of(code, c_method.last, top)
-        here = code ? code.spot_at(address.to_i) : caller_among(returns, top, kind)
+        here = code ? code.spot_under(address.to_i, top) : caller_among(returns, top, kind)
         @spots_by_key[key] = [top, own] if top
         @calls[[here, *c_method]] += time.to_i if kind == :c && here
         code.time += time.to_i if code
@@ -107,7 +114,7 @@ module Rutile
         @sample_count += 1
         @times[kind] += time
         here&.charge(kind, time)
-        user.libraries[here.body] += time if user && here && here.body.path != user.body.path
+        user.libraries[here.body] += time if user && here && !here.body.own?
       end
 
       def on_collecting(time, key) = (@collections[key] += time.to_i)

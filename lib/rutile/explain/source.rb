@@ -11,7 +11,7 @@ module Rutile
       MOST_COLUMNS = 240
       MOST_NOTES = 8
       LABELS = { "slow_call" => "slow call", "exit" => "exit", "deopt" => "deopt",
-                 "invalidation" => "invalidates" }.freeze
+                 "invalidation" => "invalidates", "singleton" => "singleton class" }.freeze
 
       def initialize
         @files = {}

@@ -1,6 +1,7 @@
 //! Methods, the table of what lookups find, and the sites that call them.
 
 mod absence;
+mod definition;
 mod method;
 mod rows;
 mod site;
@@ -8,6 +9,7 @@ mod table;
 mod target;
 
 pub use absence::METHOD_HOOKS;
+pub use definition::METHOD_ENTRY_AT;
 pub use method::{CFunction, MethodBody, Variadic, Visibility};
 pub(crate) use site::Passing;
 pub use site::TARGET_CALLS;

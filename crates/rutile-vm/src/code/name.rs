@@ -29,6 +29,21 @@ impl Text {
     }
 }
 
+impl Name {
+    /// What the label has before the name of its method, such as `block (2 levels) in `, and that name.
+    pub fn split_label(&self) -> (&[u8], &[u8]) {
+        const JOINT: &[u8] = b" in ";
+        let label = self.label.bytes();
+        label.split_at(label.windows(JOINT.len()).rposition(|it| it == JOINT).map_or(0, |at| at + JOINT.len()))
+    }
+
+    /// Whether it is the user's own code, and not Ruby's or a gem's.
+    pub fn is_users(&self) -> bool {
+        let has = |part: &[u8]| self.path.bytes().windows(part.len()).any(|window| window == part);
+        !(has(b"<internal:") || has(b"/gems/") || has(b"/lib/ruby/"))
+    }
+}
+
 impl Iseq {
     pub fn name(self) -> Name {
         let real = Some(sys::rb_iseq_realpath(self)).filter(|path| path.is_truthy());

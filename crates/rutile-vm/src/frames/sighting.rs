@@ -4,7 +4,7 @@ use std::fmt;
 
 use crate::abi::*;
 use crate::code::Text;
-use crate::handles::{Class, ControlFrame, Ec, Id, Iseq, Pc, Record};
+use crate::handles::{Class, ControlFrame, Ec, Id, Iseq, Method, Pc, Record};
 use crate::sys;
 
 /// A *sighting* is such a frame. Only `key` may be asked while the collector runs, or without the VM's lock. Objects
@@ -43,10 +43,15 @@ impl Sighting {
 
     /// The line that last called out, which native code may have gone on from.
     pub fn line(self) -> Option<i32> {
+        Some(self.iseq()?.line_at(self.last_call()?))
+    }
+
+    /// A position within the instruction that last called out.
+    pub fn last_call(self) -> Option<Pc> {
         let iseq = self.iseq()?;
         let next = self.0.get(CFP_PC).checked_sub(iseq.address_of(Pc::START))? / WORD as usize;
         let next = u16::try_from(next).ok().filter(|&next| iseq.end().is_some_and(|end| next <= end.0))?;
-        Some(iseq.line_at(Pc(next.saturating_sub(1))))
+        Some(Pc(next.saturating_sub(1)))
     }
 
     /// The owner of the method that is running, or that the running block is written in.
@@ -57,6 +62,12 @@ impl Sighting {
     pub fn c_method(self) -> Option<Id> {
         let is_method = self.0.env().get(ENV_FLAGS) & FRAME_KIND == FRAME_CFUNC;
         is_method.then(|| self.0.env().method())?.map(|method| method.name())
+    }
+}
+
+impl From<Method> for Owner {
+    fn from(method: Method) -> Self {
+        Self(method.owner())
     }
 }
 

@@ -31,10 +31,9 @@ impl Class {
 
     /// Its own constant of that name, unless that has yet to be loaded. This runs no Ruby code, and makes no symbol.
     pub fn own_constant(self, name: &str) -> Option<Value> {
-        assert!(name.is_ascii());
-        // SAFETY: the VM raises for no name in ASCII. What it finds is null, or the record of a constant.
+        let name = Id::existing(name)?;
+        // SAFETY: what the VM finds is null, or the record of a constant.
         unsafe {
-            let name = sys::rb_check_id_cstr(name.as_ptr(), name.len(), sys::rb_usascii_encoding())?;
             let record = Some(sys::rb_const_lookup(self, name)).filter(|&record| record != 0)?;
             Some(((record + CONSTANT_RECORD_VALUE) as *const Value).read()).filter(|&value| value != Value::UNDEF)
         }

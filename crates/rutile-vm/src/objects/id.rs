@@ -15,6 +15,12 @@ impl Id {
         unsafe { sys::rb_intern2(name.as_ptr(), name.len() as i64) }
     }
 
+    /// `None` unless the VM has that name already.
+    pub fn existing(name: &str) -> Option<Self> {
+        // SAFETY: the pointer and length are those of `name`, and the VM raises for no name in valid UTF-8.
+        unsafe { sys::rb_check_id_cstr(name.as_ptr(), name.len(), sys::rb_utf8_encoding()) }
+    }
+
     /// # Safety
     /// `bits` must be zero or a name that the VM has given.
     pub unsafe fn from_bits(bits: u64) -> Option<Self> {

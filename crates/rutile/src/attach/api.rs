@@ -4,7 +4,8 @@ use std::ffi::{c_char, c_int, c_void};
 
 use super::options::Options;
 use super::{reach, replacements};
-use crate::observe::stats;
+use crate::engine;
+use crate::observe::{record, stats};
 use vm::Value;
 use vm::check::Witnesses;
 
@@ -32,6 +33,8 @@ pub unsafe extern "C" fn Init_rutile_native() {
         (c"help", help as *const c_void, 0),
         (c"stats", stats as *const c_void, 0),
         (c"report", report as *const c_void, 0),
+        (c"open_window", open_window as *const c_void, 1),
+        (c"close_window", close_window as *const c_void, 0),
         (c"replacements", describe_replacements as *const c_void, 0),
         (c"paths", paths as *const c_void, 0),
         (c"reachable", reachable as *const c_void, 0),
@@ -106,6 +109,16 @@ extern "C" fn stats(_: Value) -> Value {
 /// Only once Rutile has attached.
 extern "C" fn report(_: Value) -> Value {
     string(&super::summary())
+}
+
+/// Only once Rutile has attached. The path is percent-encoded.
+extern "C" fn open_window(_: Value, path: Value) -> Value {
+    outcome(record::open_window(&text(path), || engine::survey(record::surveyed)))
+}
+
+extern "C" fn close_window(_: Value) -> Value {
+    record::close();
+    Value::NIL
 }
 
 extern "C" fn paths(_: Value) -> Value {

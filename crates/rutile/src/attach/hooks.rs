@@ -85,6 +85,7 @@ extern "C" fn constant_changed(name: Id) {
 }
 
 extern "C" fn singleton_class_made(original_class: Class) {
+    observe::gave_singleton_class(original_class);
     notify(Event::Ended(Dependency::NoSingleton(original_class)));
 }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod classes;
+mod crash;
 mod detours;
 mod hooks;
 mod image;
@@ -68,6 +69,8 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
         vm::yjit::occupy(&lock);
         yjit::start();
         observe::start(reports, routines);
+        crash::sign_reports();
+        engine::settings().selection.watch();
         heat::count_running_loops(&lock);
         if reports.stats == Some(Output::StandardError) {
             libc::atexit(print_stats);
@@ -94,11 +97,13 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     }
     let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS).chain(check::SYMBOLS), hooks::all());
     let names = symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name));
+    let optional = [&crash::DESCRIPTION, &vm::METHOD_ENTRY_AT];
+    let names = names.chain(optional.map(|symbol| symbol.name));
     let image = Image::read(names.chain(detours::names()).chain(replacements::names()))?;
     if image.find(symbol::rb_yjit_enabled_p.name).is_err() {
         return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
     }
-    for symbol in symbols {
+    for symbol in symbols.copied().chain(optional.into_iter().filter(|symbol| image.find(symbol.name).is_ok())) {
         // SAFETY: the image has it under that name.
         unsafe { symbol.bind(image.find(symbol.name)?.address) };
     }

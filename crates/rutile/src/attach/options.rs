@@ -1,6 +1,10 @@
 //! The options of `RUTILE_OPTS`, `Rutile.enable` and the `rutile` command.
 
-use clap::{CommandFactory, Parser};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::error::{ContextKind, ErrorKind};
+use clap::{Args, CommandFactory, Parser};
 
 use super::replacements::Switches;
 use crate::engine::{CALL_THRESHOLD, Settings};
@@ -16,6 +20,9 @@ pub struct Options {
     pub reports: Reports,
 
     #[command(flatten)]
+    windows: Windows,
+
+    #[command(flatten)]
     pub switches: Switches,
 
     /// Do not start, and leave YJIT as it is
@@ -24,26 +31,42 @@ pub struct Options {
     disable: bool,
 }
 
+// `lib/rutile/window.rb` obeys these.
+#[derive(Clone, Debug, Default, Args, PartialEq, Eq)]
+struct Windows {
+    /// On this signal, such as URG, record the process for a while and write the page of `rutile explain`
+    #[arg(long, value_name = "NAME", value_parser = spare_signal)]
+    explain_signal: Option<&'static str>,
+
+    /// Record for N seconds after that signal [default: 10]
+    #[arg(long, value_name = "N", value_parser = seconds)]
+    explain_seconds: Option<Duration>,
+
+    /// Write those pages in DIR [default: the current folder]
+    #[arg(long, value_name = "DIR")]
+    explain_dir: Option<PathBuf>,
+}
+
+/// Ruby needs most of the others, or the system stops a process with them.
+fn spare_signal(typed: &str) -> Result<&'static str, String> {
+    const SPARE: [&str; 10] = ["URG", "USR1", "USR2", "PROF", "PWR", "WINCH", "HUP", "ALRM", "TTIN", "TTOU"];
+    let name = typed.to_ascii_uppercase();
+    let known = SPARE.into_iter().find(|&spare| spare == name.strip_prefix("SIG").unwrap_or(&name));
+    known.ok_or_else(|| format!("it must be one of {}", SPARE.join(", ")))
+}
+
+fn seconds(typed: &str) -> Result<Duration, &'static str> {
+    let duration = typed.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("it must be a number of seconds above 0")
+}
+
 impl Options {
-    /// The error is one line, which names the culprit and the valid options.
+    /// The error is one line, which names the culprit, and for an unknown option the nearest one.
     pub fn parse_words<'a>(words: impl IntoIterator<Item = &'a str>) -> Result<Self, String> {
         let mut words = words.into_iter().peekable();
         // Most processes have no options, and so never load the parser's code.
         let parsed = if words.peek().is_none() { Ok(Self::default()) } else { Self::try_parse_from(words) };
-        parsed.map(Self::with_implications).map_err(|error| {
-            let error = error.to_string();
-            let cause = error.lines().next().unwrap_or_default().trim_start_matches("error: ");
-            let describe = |option: &clap::Arg| {
-                let value = option.get_value_names().filter(|_| option.get_action().takes_values());
-                let value = value.map(|names| format!("={}", names[0])).unwrap_or_default();
-                let value = if option.is_require_equals_set() { format!("[{value}]") } else { value };
-                format!("--{}{value}", option.get_long().unwrap_or_default())
-            };
-            format!(
-                "{cause}; the options are {}",
-                Self::command().get_arguments().map(describe).collect::<Vec<_>>().join(" ")
-            )
-        })
+        parsed.map(Self::with_implications).map_err(|error| explain(&error))
     }
 
     /// What is compiled for someone to look at, or to search for a fault, must not depend on how long that takes.
@@ -56,6 +79,16 @@ impl Options {
 
     pub fn help() -> String {
         Self::command().render_help().to_string()
+    }
+}
+
+fn explain(error: &clap::Error) -> String {
+    let text = error.to_string();
+    let cause = text.lines().next().unwrap_or_default().trim_start_matches("error: ");
+    match (error.kind(), error.get(ContextKind::SuggestedArg)) {
+        (_, Some(nearest)) => format!("{cause}; did you mean {nearest}?"),
+        (ErrorKind::UnknownArgument, None) => format!("{cause}; `rutile --help` lists the options"),
+        _ => cause.into(),
     }
 }
 

@@ -17,6 +17,7 @@ mod link;
 pub mod referents;
 mod selection;
 mod settings;
+mod survey;
 mod unit;
 pub mod waits;
 
@@ -27,6 +28,7 @@ pub use compilation::Compilation;
 pub use invalidate::{Event, notice, notify};
 pub use selection::Selection;
 pub use settings::{CALL_THRESHOLD, MOST_MEMORY, Settings};
+pub use survey::survey;
 pub use unit::{EntryPoint, Unit};
 
 use std::io;

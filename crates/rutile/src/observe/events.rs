@@ -1,6 +1,8 @@
 //! What observers are told.
 
-use ir::{Function, Graph, Type};
+use std::ops::Range;
+
+use ir::{Activation, Function, Graph, Site, Type};
 use vm::{Iseq, Pc};
 
 /// Machine code that has just been assembled.
@@ -34,6 +36,30 @@ impl Piece<'_> {
             Self::Region(_) => "region",
         }
     }
+}
+
+/// What is left to tell of the code that an ISEQ got earlier. Its IR is gone.
+pub struct Survey<'a> {
+    pub iseq: Iseq,
+    pub blocks: Vec<SurveyedBlock>,
+    pub regions: Vec<SurveyedRegion<'a>>,
+    /// What its profile has on an instruction, if that has run.
+    pub seen: &'a dyn Fn(Pc) -> Option<Seen>,
+}
+
+pub struct SurveyedBlock {
+    pub pc: Pc,
+    /// With any glue or dead code that follows it.
+    pub addresses: Range<usize>,
+}
+
+pub struct SurveyedRegion<'a> {
+    pub pc: Pc,
+    pub address: usize,
+    pub bytes: Vec<u8>,
+    pub activations: &'a [Activation],
+    /// Where each exit leads, in the order of the machine code.
+    pub exits: Vec<Site>,
 }
 
 /// What one instruction has met.

@@ -1,4 +1,4 @@
-//! Where in the user's source time is lost, and why. It is gathered only under `--stats` and `--record`.
+//! Where in the user's source time is lost, and why. It is gathered only under `--stats`, and for a recording.
 
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
@@ -29,6 +29,8 @@ pub enum Cause {
     Deopt(Reason),
     Invalidation(Change),
     SlowCall(SlowCall),
+    /// An object got a class of its own, which no code is specialized for while the object is young.
+    Singleton,
 }
 
 #[derive(Clone)]
@@ -40,6 +42,8 @@ pub struct Finding {
     pub method: String,
     pub line: i32,
     pub count: u64,
+    /// The part of the count that came before the last `start`.
+    pub earlier: u64,
 }
 
 /// By an ISEQ's address, which can be used again. Then the counts are only put under an older name.
@@ -52,13 +56,26 @@ static IS_ON: AtomicBool = AtomicBool::new(false);
 static FINDINGS: Mutex<Option<Findings>> = Mutex::new(None);
 
 pub fn start() {
+    if let Ok(Some(findings)) = FINDINGS.try_lock().as_deref_mut() {
+        findings.values_mut().for_each(|finding| finding.earlier = finding.count);
+    }
     IS_ON.store(true, Relaxed);
+}
+
+/// Forgets them all too.
+pub fn stop() {
+    IS_ON.store(false, Relaxed);
+    _ = FINDINGS.try_lock().map(|mut findings| *findings = None);
+}
+
+pub fn is_on() -> bool {
+    IS_ON.load(Relaxed)
 }
 
 /// Counts one finding. This never waits for the lock, so a fork cannot leave it stuck.
 /// A count that meets another Ractor's is lost.
 pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
-    if IS_ON.load(Relaxed)
+    if is_on()
         && let Ok(mut findings) = FINDINGS.try_lock()
     {
         let finding = || Finding {
@@ -67,6 +84,7 @@ pub fn note(cause: Cause, iseq: Iseq, pc: Pc) {
             method: iseq.name().to_string(),
             line: iseq.line_at(pc),
             count: 0,
+            earlier: 0,
         };
         let findings = findings.get_or_insert_default();
         findings.entry((iseq.address(), pc, cause)).or_insert_with(finding).count += 1;
@@ -97,6 +115,7 @@ impl Cause {
             Self::Deopt(_) => "Exits from optimized code",
             Self::Invalidation(_) => "Invalidations",
             Self::SlowCall(_) => "Slow calls",
+            Self::Singleton => "Singleton classes",
         }
     }
 
@@ -107,6 +126,7 @@ impl Cause {
             Self::Deopt(reason) => ("deopt", reason.name().into()),
             Self::Invalidation(_) => ("invalidation", String::new()),
             Self::SlowCall(why) => ("slow_call", format!("{why:?}")),
+            Self::Singleton => ("singleton", String::new()),
         }
     }
 
@@ -121,6 +141,7 @@ impl Cause {
             Self::SlowCall(SlowCall::Forwarding) => "it forwards many kinds of call through ...",
             Self::SlowCall(SlowCall::Yield) => "it yields to many blocks, or to one that is not plain Ruby",
             Self::SlowCall(SlowCall::Other) => "its method, block or arguments need the VM's own set-up",
+            Self::Singleton => "it gave an object a class of its own, so calls on that object are looked up afresh",
         }
     }
 }

@@ -6,13 +6,13 @@ pub mod exits;
 pub mod findings;
 pub mod log;
 mod perf;
-mod record;
+pub mod record;
 mod reports;
 pub mod stats;
 mod summary;
 mod tally;
 
-pub use events::{Change, Compiled, Piece, Seen};
+pub use events::{Change, Compiled, Piece, Seen, Survey, SurveyedBlock, SurveyedRegion};
 pub use reports::{Output, Reports, decoded_path};
 pub use summary::summary;
 
@@ -21,7 +21,7 @@ use std::sync::OnceLock;
 
 use findings::Cause;
 use ir::{Reason, Site};
-use vm::{ControlFrame, Ec, Pc, Sighting};
+use vm::{Class, ControlFrame, Core, Ec, Pc, Sighting};
 
 static REPORTS: OnceLock<Reports> = OnceLock::new();
 
@@ -42,7 +42,7 @@ pub fn start(reports: Reports, routines: Range<usize>) {
 
 pub fn compiled(code: Compiled<'_>) {
     let reports = reports();
-    reports.record.inspect(|_| record::compiled(code));
+    record::compiled(code);
     tally::compiled(code);
     dump::compiled(&reports, code);
     reports.log.inspect(|_| log::compiled(code));
@@ -69,13 +69,25 @@ pub fn deoptimized(site: Site, reason: Reason) {
 pub fn invalidated(change: Change, count: u64) {
     let reports = reports();
     tally::invalidated(change, count);
-    if reports.stats.is_some() || reports.log.is_some() {
+    if findings::is_on() || reports.log.is_some() {
         // A C extension is loaded under a frame that has an ISEQ but no pc.
         let is_loading = vm::sightings().find_map(Sighting::key) == Some(0);
         let frame = Ec::current().ruby_frame().and_then(|top| if is_loading { top.ruby_caller() } else { Some(top) });
         let culprit = frame.and_then(|frame| Some((frame.iseq(), Pc(frame.pc()?.0.saturating_sub(1)))));
         culprit.inspect(|&(iseq, pc)| findings::note(Cause::Invalidation(change), iseq, pc));
         reports.log.inspect(|_| log::invalidated(culprit, change, count));
+    }
+}
+
+/// An instance of `class` has been given a singleton class. The blame goes to the user's nearest line, which for
+/// `OpenStruct.new` is several frames out.
+pub fn gave_singleton_class(class: Class) {
+    const DEPTH_LIMIT: usize = 32;
+    // A module is there to stay, and so is its singleton class.
+    if findings::is_on() && !class.inherits(Core::Module.class()) {
+        let calls = || vm::sightings().take(DEPTH_LIMIT).filter_map(|frame| Some((frame.iseq()?, frame.last_call()?)));
+        let culprit = calls().find(|(iseq, _)| iseq.name().is_users()).or_else(|| calls().next());
+        culprit.inspect(|&(iseq, pc)| findings::note(Cause::Singleton, iseq, pc));
     }
 }
 

@@ -13,7 +13,11 @@ const SHOWN: usize = 8;
 /// `kinds` are the bytes of the largest tables.
 pub fn summary(kinds: &[(&'static str, usize)]) -> String {
     let mut text = String::from("Rutile's counters:\n");
-    stats::snapshot().iter().for_each(|(name, count)| _ = writeln!(text, "{name:<24}{count:>14}"));
+    let process = ("process_id".into(), std::process::id().into());
+    [process]
+        .into_iter()
+        .chain(stats::snapshot())
+        .for_each(|(name, count)| _ = writeln!(text, "{name:<24}{count:>14}"));
 
     let [locked, built, optimized] =
         [Counter::CompileTime, Counter::RegionTime, Counter::OptimizeTime].map(|time| time.get() as f64 / 1e6);
@@ -39,6 +43,7 @@ pub fn summary(kinds: &[(&'static str, usize)]) -> String {
         Cause::Deopt(Reason::Fault),
         Cause::Invalidation(Change::Method),
         Cause::SlowCall(SlowCall::Other),
+        Cause::Singleton,
     ];
     for heading in kinds.map(Cause::heading) {
         let mut top = findings.iter().filter(|finding| finding.cause.heading() == heading).take(SHOWN).peekable();

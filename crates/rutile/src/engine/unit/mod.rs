@@ -205,6 +205,10 @@ impl Unit {
         here.map(|version| version.block).collect()
     }
 
+    pub fn all_versions(&self) -> impl Iterator<Item = VersionId> {
+        self.tables.versions.iter().map(|version| version.block)
+    }
+
     pub fn add_version(&mut self, pc: Pc, copy: u16, block: VersionId) {
         let index = self.tables.versions.partition_point(|version| (version.pc, version.copy) <= (pc, copy));
         insert(&mut self.tables.versions, index, VersionAt { pc, copy, block });

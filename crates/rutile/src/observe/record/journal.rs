@@ -9,24 +9,23 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
+use super::per_process::PerProcess;
+
 struct Journal {
     path: CString,
-    process: u32,
     size: AtomicUsize,
 }
 
-static JOURNAL: OnceLock<Journal> = OnceLock::new();
+static JOURNAL: PerProcess<Journal> = PerProcess::empty();
 
 /// Starts the file, unless another process has. A process that has called `exec` goes on with its own.
 pub fn open(path: &Path) -> io::Result<bool> {
-    let process = std::process::id();
-    let header = format!("start\t{process}\n");
+    let header = format!("start\t{}\n", std::process::id());
     match File::create_new(path) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             let mut start = Vec::new();
@@ -38,22 +37,26 @@ pub fn open(path: &Path) -> io::Result<bool> {
         file => file?.write_all(header.as_bytes())?,
     }
     let path = CString::new(path.as_os_str().as_bytes())?;
-    Ok(JOURNAL.set(Journal { path, process, size: AtomicUsize::new(0) }).is_ok())
+    JOURNAL.set(Journal { path, size: AtomicUsize::new(0) });
+    Ok(true)
 }
 
-/// A forked child has none.
-fn journal() -> Option<&'static Journal> {
-    JOURNAL.get().filter(|journal| journal.process == std::process::id())
+pub fn close() {
+    JOURNAL.take();
+}
+
+pub fn is_open() -> bool {
+    JOURNAL.get().is_some()
 }
 
 /// Whether this process is recording, and has written fewer bytes than these.
 pub fn is_under(limit: usize) -> bool {
-    journal().is_some_and(|journal| journal.size.load(Relaxed) < limit)
+    JOURNAL.get().is_some_and(|journal| journal.size.load(Relaxed) < limit)
 }
 
 /// Whole lines, in one write. If that fails, the program goes on.
 pub fn append(lines: &str) {
-    let Some(journal) = journal() else { return };
+    let Some(journal) = JOURNAL.get() else { return };
     journal.size.fetch_add(lines.len(), Relaxed);
     // SAFETY: the path is a C string, and the pointer and length are those of `lines`.
     unsafe {

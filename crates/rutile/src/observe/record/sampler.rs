@@ -8,13 +8,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use arrayvec::{ArrayString, ArrayVec};
 
-use super::backstop::{self, Backstop};
 use super::journal::{self, entry, optional};
+use super::{backstop, timers};
 use vm::abi::{THREAD_EVENT_EXITED, THREAD_EVENT_RESUMED, THREAD_EVENT_SUSPENDED};
 use vm::{Id, Sighting, Value, sys};
 
-/// The kernel may take longer, so each sample has its own length.
-const INTERVAL: libc::timespec = libc::timespec { tv_sec: 0, tv_nsec: 2_000_000 };
 /// How many frames are searched for the user's own.
 const DEPTH_LIMIT: usize = 256;
 /// How many bytes of the machine stack are searched for a return into compiled code.
@@ -22,6 +20,8 @@ const SEARCHED_BYTES: usize = 4096;
 const MOST_RETURNS: usize = 16;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
+/// The VM's handle on `on_thread_event`, or zero. A fork inherits both.
+static HOOK: AtomicUsize = AtomicUsize::new(0);
 /// All compiled code lies between these.
 static CODE_START: AtomicUsize = AtomicUsize::new(usize::MAX);
 static CODE_END: AtomicUsize = AtomicUsize::new(0);
@@ -46,16 +46,8 @@ struct Clock {
     owed: Cell<u64>,
 }
 
-struct Timer(Option<libc::timer_t>, Option<Backstop>);
-
 thread_local! {
     static CLOCK: Clock = const { Clock { state: Cell::new(SamplerState::Running), last: Cell::new(0), owed: Cell::new(0) } };
-    static TIMER: Timer = Timer::start();
-}
-
-/// No program traps it. Neither a fork nor an `exec` inherits a timer or its signal.
-fn signal() -> c_int {
-    libc::SIGRTMAX() - 3
 }
 
 pub fn start() {
@@ -65,21 +57,26 @@ pub fn start() {
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART | libc::SA_ONSTACK;
         libc::sigfillset(&raw mut action.sa_mask);
-        IS_ON.store(libc::sigaction(signal(), &raw const action, std::ptr::null_mut()) == 0, Relaxed);
+        IS_ON.store(libc::sigaction(timers::signal(), &raw const action, std::ptr::null_mut()) == 0, Relaxed);
     }
-    sys::rb_internal_thread_add_event_hook(
-        on_thread_event,
-        THREAD_EVENT_RESUMED | THREAD_EVENT_SUSPENDED | THREAD_EVENT_EXITED,
-        0,
-    );
+    if HOOK.load(Relaxed) == 0 {
+        let events = THREAD_EVENT_RESUMED | THREAD_EVENT_SUSPENDED | THREAD_EVENT_EXITED;
+        HOOK.store(sys::rb_internal_thread_add_event_hook(on_thread_event, events, 0), Relaxed);
+    }
+    timers::open();
     start_timer();
 }
 
-/// Returns the names of the C methods that were seen.
+/// Returns the names of the C methods that were seen. The handler stays, since a signal may be on its way.
 pub fn stop() -> impl Iterator<Item = Id> {
     IS_ON.store(false, Relaxed);
+    timers::close();
+    if let hook @ 1.. = HOOK.swap(0, Relaxed) {
+        // SAFETY: the VM gave this handle, and has it still.
+        unsafe { sys::rb_internal_thread_remove_event_hook(hook) };
+    }
     // SAFETY: each is zero, or the name of a method.
-    NAMES.iter().filter_map(|name| unsafe { Id::from_bits(name.load(Relaxed)) })
+    NAMES.iter().filter_map(|name| unsafe { Id::from_bits(name.swap(0, Relaxed)) })
 }
 
 pub fn note_code(address: usize, size: usize) {
@@ -99,7 +96,13 @@ fn is_on() -> bool {
 }
 
 fn start_timer() {
-    _ = is_on() && TIMER.try_with(|_| ()).is_ok();
+    // Besides, the first use of a thread's variables can allocate, so it must not be the handler's.
+    let reset = |clock: &Clock| {
+        clock.state.set(SamplerState::Running);
+        clock.last.set(processor_time());
+        clock.owed.set(0);
+    };
+    is_on().then(|| timers::enrol(|| CLOCK.with(reset)));
 }
 
 fn processor_time() -> u64 {
@@ -107,39 +110,6 @@ fn processor_time() -> u64 {
     // SAFETY: it writes only `now`.
     unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut now) };
     now.tv_sec as u64 * 1_000_000_000 + now.tv_nsec as u64
-}
-
-impl Timer {
-    fn start() -> Self {
-        // Besides, the first use of a thread's variables can allocate, so it must not be the handler's.
-        CLOCK.with(|clock| clock.last.set(processor_time()));
-        let (mut timer, period) =
-            (std::ptr::null_mut(), libc::itimerspec { it_interval: INTERVAL, it_value: INTERVAL });
-        // SAFETY: zeros are an event, and a timer is set only once it exists.
-        unsafe {
-            let mut event: libc::sigevent = std::mem::zeroed();
-            (event.sigev_notify, event.sigev_signo) = (libc::SIGEV_THREAD_ID, signal());
-            event.sigev_notify_thread_id = libc::syscall(libc::SYS_gettid) as c_int;
-            let exists = libc::timer_create(libc::CLOCK_THREAD_CPUTIME_ID, &raw mut event, &raw mut timer) == 0;
-            _ = exists && libc::timer_settime(timer, 0, &raw const period, std::ptr::null_mut()) == 0;
-            Self(exists.then_some(timer), Backstop::start(signal()))
-        }
-    }
-}
-
-impl Drop for Timer {
-    fn drop(&mut self) {
-        if journal::is_under(usize::MAX) {
-            if let Some(timer) = self.0 {
-                // SAFETY: this process made it.
-                unsafe { libc::timer_delete(timer) };
-            }
-            if let Some(backstop) = self.1.take() {
-                // SAFETY: this process started it.
-                unsafe { backstop.stop() };
-            }
-        }
-    }
 }
 
 extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
@@ -214,6 +184,7 @@ fn sample(time: u64, address: usize, returns: &[usize]) {
         let in_c =
             frames().take_while(|frame| frame.iseq().is_none()).filter(|frame| frame.c_method().is_some()).last();
         let c_method = in_c.and_then(Sighting::c_method).map(remember);
+        let is_users = |frame: &Sighting| frame.iseq().is_some_and(|iseq| iseq.name().is_users());
         let (top, own) = (frames().find(|frame| frame.iseq().is_some()), frames().find(is_users));
         let [top, own] = [top, own].map(|frame| {
             std::fmt::from_fn(move |f| match frame.and_then(|frame| Some((frame, frame.iseq()?))) {
@@ -237,15 +208,6 @@ fn sample(time: u64, address: usize, returns: &[usize]) {
     if line.ends_with('\n') {
         journal::append(&line);
     }
-}
-
-/// Whether it runs the user's own code, and not Ruby's or a gem's.
-fn is_users(frame: &Sighting) -> bool {
-    frame.iseq().is_some_and(|iseq| {
-        let path = iseq.name().path;
-        let has = |part: &[u8]| path.bytes().windows(part.len()).any(|window| window == part);
-        !(has(b"<internal:") || has(b"/gems/") || has(b"/lib/ruby/"))
-    })
 }
 
 fn remember(name: Id) -> u64 {

@@ -1,17 +1,25 @@
 //! Which methods may be compiled.
 
+mod matched;
+mod pattern;
+
 use std::fs::{self, File};
 use std::io::Write;
+use std::sync::OnceLock;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
-use percent_encoding::percent_decode_str;
 
 use crate::observe::decoded_path;
-use vm::{Iseq, Name};
+use matched::Matched;
+use pattern::Pattern;
+use vm::{Iseq, Value, sys};
+
+/// Of the patterns of `--exclude`.
+static MATCHED: OnceLock<Matched> = OnceLock::new();
 
 #[derive(Debug, Default, Args, PartialEq, Eq)]
 struct Rules {
-    /// Leave the methods that match LABEL[@FILE[:LINE]] to the interpreter; it can be repeated
+    /// Leave a method such as Order#total or total@order.rb to the interpreter; it can be repeated
     #[arg(long, value_name = "METHOD", value_parser = Pattern::parse)]
     exclude: Vec<Pattern>,
 
@@ -37,14 +45,36 @@ impl Selection {
     pub fn admits(&self, iseq: Iseq) -> bool {
         let Some(rules) = self.0 else { return true };
         let name = iseq.name();
-        let is_in = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(name));
-        let admitted = !is_in(&rules.exclude) && rules.only_listed.as_ref().is_none_or(|List(only)| is_in(only));
+        let matches = |pattern: &Pattern| pattern.matches(iseq, name);
+        let mut admitted = rules.only_listed.as_ref().is_none_or(|List(only)| only.iter().any(matches));
+        for (index, _) in rules.exclude.iter().enumerate().filter(|(_, pattern)| matches(pattern)) {
+            MATCHED.get().inspect(|matched| matched.note(index));
+            admitted = false;
+        }
         if admitted && let Some(path) = &rules.list_compiled {
             // One write, since other processes add theirs. If it fails, the program goes on.
             let file = File::options().append(true).create(true).open(path);
             _ = file.and_then(|mut file| file.write_all(format!("{name}\n").as_bytes()));
         }
         admitted
+    }
+
+    /// Has the process say, as it exits, which exclusions did nothing. Called once, when Rutile has attached.
+    pub fn watch(&self) {
+        if let Some(matched) = self.0.filter(|it| !it.exclude.is_empty()).and_then(|it| Matched::new(it.exclude.len()))
+        {
+            _ = MATCHED.set(matched);
+            sys::rb_set_end_proc(report_unmatched, Value::NIL);
+        }
+    }
+}
+
+extern "C" fn report_unmatched(_: Value) {
+    let Some((rules, matched)) = super::settings().selection.0.zip(MATCHED.get()) else { return };
+    for pattern in matched.missing().map(|index| &rules.exclude[index]) {
+        let (text, process) = (&pattern.text, std::process::id());
+        let cause = pattern.flaw().unwrap_or_else(|| "no such method was hot enough to compile".into());
+        crate::host::report(format_args!("rutile: --exclude={text} matched nothing in process {process}: {cause}\n"));
     }
 }
 
@@ -75,53 +105,7 @@ struct List(Vec<Pattern>);
 impl List {
     fn read(path: &str) -> Result<Self, String> {
         let text = decoded_path(path).and_then(fs::read_to_string).map_err(|error| error.to_string())?;
-        text.lines().filter(|line| !line.is_empty()).map(Pattern::parse).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Pattern {
-    label: Glob,
-    /// This need only match the end of a file's path, from a slash on.
-    path: Glob,
-    line: Option<i64>,
-}
-
-impl Pattern {
-    fn parse(text: &str) -> Result<Self, String> {
-        // `-@` and `+@` are labels.
-        let (label, place) = text.rsplit_once('@').filter(|(_, place)| !place.is_empty()).unwrap_or((text, "*"));
-        let numbered = place.rsplit_once(':').and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
-        let (path, line) = numbered.unwrap_or((place, None));
-        if label.is_empty() {
-            return Err("it names no method, where * would stand for any".into());
-        }
-        Ok(Self { label: Glob::new(label), path: Glob::new(path), line })
-    }
-
-    fn matches(&self, name: Name) -> bool {
-        self.line.is_none_or(|line| line == name.line) && self.label.matches(name.label.bytes()) && {
-            let path = name.path.bytes();
-            (0..=path.len()).any(|start| (start == 0 || path[start - 1] == b'/') && self.path.matches(&path[start..]))
-        }
-    }
-}
-
-/// The pieces between its stars.
-#[derive(Clone, Debug, PartialEq, Eq)]
-struct Glob(Vec<Vec<u8>>);
-
-impl Glob {
-    fn new(text: &str) -> Self {
-        Self(text.split('*').map(|piece| percent_decode_str(piece).collect()).collect())
-    }
-
-    fn matches(&self, text: &[u8]) -> bool {
-        let [first, middle @ .., last] = &self.0[..] else { return self.0[0] == text };
-        let after = |start: usize, piece: &Vec<u8>| {
-            (start..=text.len()).find(|&at| text[at..].starts_with(piece)).map(|at| at + piece.len())
-        };
-        text.starts_with(first)
-            && middle.iter().try_fold(first.len(), after).is_some_and(|at| text[at..].ends_with(last))
+        let lines = text.trim_start_matches('\u{feff}').lines();
+        lines.filter(|line| !line.trim().is_empty()).map(Pattern::parse).collect::<Result<_, _>>().map(Self)
     }
 }
