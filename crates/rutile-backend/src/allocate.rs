@@ -3,7 +3,8 @@
 //! Before an instruction is emitted its operands are in registers, constants and a call's arguments aside. Its result
 //! shares a register with nothing that the instruction reads, except perhaps with the first operand of arithmetic.
 
-use super::machine::{FLOAT_REGISTERS, PRESERVED_REGISTERS, REGISTERS, SPILL_SLOTS};
+use super::machine::{FLOAT_REGISTERS, PRESERVED_REGISTERS, REGISTERS};
+use super::saved::SPILL_SLOTS;
 use ir::{Constant, EdgeId, EdgeKind, Effect, Function, Op, Place, Terminator, Type, Val};
 
 /// Move a value from the second place to the first.

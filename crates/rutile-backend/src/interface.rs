@@ -47,6 +47,11 @@ pub trait MacroAssembler: Sized {
     /// Storing a byte may change `T1`, so its address must not use that.
     fn store(&mut self, width: Width, to: Pointer, from: Register);
     fn store_immediate(&mut self, width: Width, to: Pointer, immediate: i32);
+    /// Stores any word. It may change `scratch`, so its address must not use that.
+    fn store_wide_immediate(&mut self, to: Pointer, immediate: i64, scratch: Register) {
+        self.mov_immediate(scratch, immediate);
+        self.store(Width::Word, to, scratch);
+    }
     fn address_of(&mut self, to: Register, memory: Pointer);
     /// The label must be a far one.
     fn address_of_label(&mut self, to: Register, label: Label);
@@ -72,6 +77,7 @@ pub trait MacroAssembler: Sized {
     // Comparisons and tests.
 
     fn compare(&mut self, a: Register, b: impl Into<MachineOperand>);
+    /// A byte is compared only as unsigned.
     fn compare_immediate(&mut self, width: Width, a: impl Into<MachineOperand>, b: i32);
     fn compare_to_zero(&mut self, register: Register);
     /// The outcome is `Equal` if none of the mask's bits is set. Of memory, it reads only the first 32 bits.
@@ -109,32 +115,48 @@ pub trait MacroAssembler: Sized {
     fn bind(&mut self, label: Label);
     fn jump(&mut self, target: impl JumpTarget);
     fn jump_if(&mut self, condition: Condition, target: impl JumpTarget);
+    /// `jump_if`, where nothing on either path asks about the outcome again. So the jump may take the place of its test.
+    fn conclude_if(&mut self, condition: Condition, target: impl JumpTarget) {
+        self.jump_if(condition, target);
+    }
     /// Jumps to the address that the operand holds.
     fn jump_through(&mut self, pointer: impl Into<MachineOperand>);
-    /// Jumps anywhere in the process. It changes `T0`, and keeps a C function's arguments.
+    /// Jumps anywhere in the process. The code works at any address, and keeps a C function's arguments.
     fn jump_to_address(&mut self, address: usize);
     fn branch(&mut self, branch: Branch);
-    /// Calls a shared routine. The call is as long as a patch.
+    /// Calls a shared routine, or the body of a frameless region. Within a patch's reach, the call is one.
     fn call(&mut self, routine: Fixed);
+    /// Binds each label at a call of the routine, however far that is. They are a row of patches, whose start this returns.
+    /// What comes before must not fall through.
+    fn call_in_a_row(&mut self, routine: Fixed, labels: &[Label]) -> CodeOffset;
     /// Calls a shared routine from a function that C called, and that has made no frame.
     fn call_from_leaf(&mut self, routine: Fixed);
     /// Calls a C function anywhere in the process. It may change every register that C need not preserve.
     fn call_c(&mut self, address: usize);
+    /// Returns from a routine or a C function that has made no frame, and no call but by `call_from_leaf`.
     fn ret(&mut self);
 
     // Frames on the machine's stack.
 
     /// Starts a function that C calls: saves what C expects to be preserved, and makes the entry frame, which has the spill
-    /// slots of block versions. It keeps `T0` and the first three arguments.
+    /// slots of block versions. It keeps all arguments but the fourth.
     fn open_entry_frame(&mut self);
     /// Drops the entry frame and all the native frames above it, and returns `T0` and `SecondResult` to C.
     fn leave_entry_frame(&mut self);
+    /// Calls a routine from the entry frame, and so makes the outermost native frame.
+    fn call_outermost_frame(&mut self, routine: Fixed);
     /// Returns the condition under which the entry routine itself called the current native frame. It changes `T0`.
     fn is_outermost_frame(&mut self) -> Condition;
     /// Comes before a call that makes a native frame, and saves `Stack`. It may change `T0`.
     fn open_native_call(&mut self);
-    /// Comes after that call, and restores `Stack`. It may change `T1`.
+    /// Comes right after that call, and restores `Stack`. It may change `T1`.
     fn close_native_call(&mut self);
+    /// Returns from the current native frame.
+    fn leave_native_frame(&mut self);
+    /// Starts the body of a frameless region, with this many bytes on the stack and its return address just past them.
+    fn open_body_frame(&mut self, size: i32);
+    /// Drops that frame, and returns.
+    fn leave_body_frame(&mut self, size: i32);
     /// Drops the native frames above one whose stack pointer was this as it started. `EntryFrame` must be its entry
     /// frame. It changes `T1`.
     fn cut_back_to(&mut self, stack_pointer: Register);

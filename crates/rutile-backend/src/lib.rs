@@ -7,8 +7,13 @@
 //! - [`patch`] makes and changes what surrounds that code: stubs, invalidation points, counters and islands.
 #![forbid(unsafe_code)]
 
+// Its tests run no code, so every host has them.
+#[cfg(any(target_arch = "aarch64", test))]
+#[cfg_attr(not(target_arch = "aarch64"), allow(dead_code, unused_imports))]
+mod aarch64;
 mod allocate;
 mod branch;
+mod chain;
 mod emit;
 mod interface;
 mod layout;
@@ -17,15 +22,18 @@ mod moves;
 mod operand;
 pub mod patch;
 mod registers;
+mod saved;
 mod snapshots;
 mod target;
 #[cfg(target_arch = "x86_64")]
 mod x86_64;
 
 pub use branch::{Branch, IfShape, JumpShape};
+pub use chain::link_frames;
 pub use emit::{Assembled, Emitter, Expander, Linker, RegionExits, assemble, assemble_region};
-pub use machine::{SavedRegisters, SpillArea, disassemble, link_frames};
+pub use machine::{SavedRegisters, disassemble};
 pub use registers::{Allocated, allocate};
+pub use saved::SpillArea;
 pub use snapshots::Location;
 pub use target::{CodeOffset, Fixed, JumpTarget, Label, Patchable, SideExit};
 

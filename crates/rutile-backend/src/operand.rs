@@ -12,7 +12,7 @@ pub enum Register {
     Stack,
     /// One that the allocators hand out, numbered as in `Place::Register`.
     Value(u8),
-    /// A C function's argument. It may be the same as a `Value` register, and from the fourth on, as `T1`.
+    /// A C function's argument. It may be the same as a `Value` register, the first as `T0`, and the fourth as `T1`.
     Argument(u8),
     /// The second word of a C function's result. It may be the same as a `Value` or an `Argument` register.
     SecondResult,

@@ -1,18 +1,22 @@
 //! What the tiers need in order to place and change code, whatever the machine.
 //!
-//! A *patch* is one jump or call that reaches all of the code space. A stub is a patch, and so is a region's exit. An
-//! *invalidation point* is room for one: the start of every block version, and each checkpoint in a region.
+//! A *patch* is one jump or call, which leads at most `REACH` bytes away. A stub is a patch, and so is a region's exit. An
+//! *invalidation point* is room for one: the start of every block version, and each checkpoint in a region. What is further
+//! away is reached through a *relay*, which is a `fixed_jump`.
 
 use std::ops::Range;
 
 use crate::branch::Branch;
 use crate::interface::MacroAssembler;
-pub use crate::machine::{ForeignCall, PAGE, REACH, calls_in, follow, screen, trampoline};
+pub use crate::machine::{CONDITIONAL_REACH, FETCHES_COHERENTLY, REACH};
+pub use crate::machine::{ForeignCall, calls_in, follow, screen, trampoline};
 use crate::machine::{Masm, PATCH_SIZE, jump_between};
 use crate::operand::Condition;
 use crate::target::{CodeOffset, Fixed, Patchable};
 
-pub const STUBS_PER_PAGE: usize = PAGE / PATCH_SIZE;
+/// Stubs are made this many bytes at a time, which is the smallest page of any machine.
+pub const STUB_SHEET: usize = 4096;
+pub const STUBS_PER_SHEET: usize = STUB_SHEET / PATCH_SIZE;
 
 /// The bytes of an invalidation point: a patch, or the code that one replaces.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,12 +81,12 @@ pub fn padding(block: Range<CodeOffset>) -> Vec<u8> {
     }
 }
 
-/// A row of `STUBS_PER_PAGE` calls to the stub routine.
-pub fn stub_page(at: CodeOffset, routine: Fixed) -> Vec<u8> {
-    assembled(at, |masm| (0..STUBS_PER_PAGE).for_each(|_| masm.call(routine)))
+/// A row of `STUBS_PER_SHEET` calls to the stub routine, which must be within reach.
+pub fn stub_sheet(at: CodeOffset, routine: Fixed) -> Vec<u8> {
+    assembled(at, |masm| (0..STUBS_PER_SHEET).for_each(|_| masm.branch(Branch::Call { to: Patchable(routine.0) })))
 }
 
-/// A jump that is never patched, and so may be short.
+/// A jump that is never patched, and so is as short or as long as it needs to be.
 pub fn fixed_jump(at: CodeOffset, to: Fixed) -> Vec<u8> {
     assembled(at, |masm| masm.jump(to))
 }
@@ -102,6 +106,14 @@ pub fn island(at: CodeOffset, function: usize) -> Vec<u8> {
 }
 
 impl Branch {
+    /// How many bytes away it can lead, in either direction.
+    pub fn reach(self) -> usize {
+        match self {
+            Self::Guard { .. } | Self::If { .. } => CONDITIONAL_REACH,
+            Self::Call { .. } | Self::Jump { .. } => REACH,
+        }
+    }
+
     /// Its machine code, were it at `at`.
     pub fn encode(self, at: CodeOffset) -> Vec<u8> {
         assembled(at, |masm| masm.branch(self))
@@ -121,9 +133,9 @@ mod tests {
     }
 
     #[test]
-    fn a_page_of_stubs_fits_in_a_page() {
-        let stubs = stub_page(CodeOffset(0), Fixed(CodeOffset(0)));
-        assert_eq!(CodeOffset(stubs.len() as u32), nth(CodeOffset(0), STUBS_PER_PAGE));
-        assert!(stubs.len() <= PAGE);
+    fn stubs_fit_in_their_sheet() {
+        let stubs = stub_sheet(CodeOffset(0), Fixed(CodeOffset(0)));
+        assert_eq!(CodeOffset(stubs.len() as u32), nth(CodeOffset(0), STUBS_PER_SHEET));
+        assert!(stubs.len() <= STUB_SHEET);
     }
 }

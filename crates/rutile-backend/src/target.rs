@@ -14,6 +14,14 @@ impl std::ops::Add<usize> for CodeOffset {
     }
 }
 
+/// Where one instruction ends, and where it can lead.
+pub struct Successors {
+    pub end: CodeOffset,
+    pub falls_through: bool,
+    /// The target of a jump or a call. Only the shared routines jump through a pointer.
+    pub target: Option<CodeOffset>,
+}
+
 /// A place in the code that is being assembled. A jump to it has no padding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Label(pub(super) usize);

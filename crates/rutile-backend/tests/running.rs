@@ -3,9 +3,9 @@
 use ir::Width::{Byte, Half, Word};
 use ir::{Comparison, Edge, FrameState, Function, IntOp, Op, Place, Predicate, Reason, Terminator, Type, Val};
 use rutile_backend::masm::FloatRegister::{F0, F1};
-use rutile_backend::masm::Register::{Argument, T0, T1, Value};
+use rutile_backend::masm::Register::{Argument, Stack, StackPointer, T0, T1, Value};
 use rutile_backend::masm::{Arithmetic, Condition, FloatRegister, MacroAssembler, Masm, Register};
-use rutile_backend::patch::{self, PAGE, Patch};
+use rutile_backend::patch::{self, Patch};
 use rutile_backend::{CodeOffset, Emitter, Expander, Fixed, Linker, Patchable, SavedRegisters, SideExit, SpillArea};
 
 const A: Register = Value(0);
@@ -14,19 +14,26 @@ const WORDS: [i64; 9] = [0, 1, -1, 7, -7, 63, 0x1234_5678_9abc, i64::MAX, i64::M
 /// Where the code under test starts. The entry routine is before it.
 const BODY: CodeOffset = CodeOffset(256);
 
-/// A page of code, which is called with two words in `A` and `B`.
+/// More than a patch reaches on some machines. Only what is written takes memory.
+const SIZE: usize = 256 << 20;
+
+unsafe extern "C" {
+    fn __clear_cache(start: *mut u8, end: *mut u8);
+}
+
+/// Room for code, which is called with two words in `A` and `B`.
 struct TestPage(*mut u8);
 
 impl TestPage {
     fn new() -> Self {
         // SAFETY: it maps fresh memory.
-        let start = unsafe { libc::mmap(std::ptr::null_mut(), PAGE, 0, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0) };
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), SIZE, 0, libc::MAP_PRIVATE | libc::MAP_ANON, -1, 0) };
         assert_ne!(start, libc::MAP_FAILED);
         let page = Self(start.cast());
         page.emit(CodeOffset(0), |masm| {
             masm.open_entry_frame();
             masm.mov_all([(A, Argument(0)), (B, Argument(1))].into_iter());
-            masm.call(Fixed(BODY));
+            masm.call_outermost_frame(Fixed(BODY));
             masm.leave_entry_frame();
         });
         page
@@ -36,9 +43,13 @@ impl TestPage {
         let page = Self::new();
         page.emit(BODY, |masm| {
             body(masm);
-            masm.ret();
+            masm.leave_native_frame();
         });
         page
+    }
+
+    fn address(&self, at: CodeOffset) -> i64 {
+        self.0.addr() as i64 + i64::from(at.0)
     }
 
     fn emit(&self, at: CodeOffset, code: impl FnOnce(&mut Masm)) {
@@ -48,12 +59,17 @@ impl TestPage {
     }
 
     fn write(&self, at: CodeOffset, code: &[u8]) {
-        assert!(at.0 as usize + code.len() <= PAGE);
-        // SAFETY: the bytes are within the page, and nothing runs in it meanwhile.
+        let extent = at.0 as usize..at.0 as usize + code.len();
+        assert!(extent.end <= SIZE);
+        // SAFETY: the bytes are within the mapping, and nothing runs in it meanwhile.
         unsafe {
-            assert_eq!(libc::mprotect(self.0.cast(), PAGE, libc::PROT_READ | libc::PROT_WRITE), 0);
-            self.0.add(at.0 as usize).copy_from(code.as_ptr(), code.len());
-            assert_eq!(libc::mprotect(self.0.cast(), PAGE, libc::PROT_READ | libc::PROT_EXEC), 0);
+            let first = extent.start - extent.start % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let protect =
+                |access| libc::mprotect(self.0.add(first).cast(), extent.end - first, libc::PROT_READ | access);
+            assert_eq!(protect(libc::PROT_WRITE), 0);
+            self.0.add(extent.start).copy_from(code.as_ptr(), code.len());
+            __clear_cache(self.0.add(extent.start), self.0.add(extent.end));
+            assert_eq!(protect(libc::PROT_EXEC), 0);
         }
     }
 
@@ -66,7 +82,7 @@ impl TestPage {
 impl Drop for TestPage {
     fn drop(&mut self) {
         // SAFETY: the mapping is this value's own.
-        unsafe { libc::munmap(self.0.cast(), PAGE) };
+        unsafe { libc::munmap(self.0.cast(), SIZE) };
     }
 }
 
@@ -84,7 +100,7 @@ fn materialize(masm: &mut Masm, condition: Condition) {
 fn returning(value: i64) -> impl FnOnce(&mut Masm) {
     move |masm| {
         masm.mov_immediate(T0, value);
-        masm.ret();
+        masm.leave_native_frame();
     }
 }
 
@@ -110,6 +126,147 @@ fn arithmetic_wraps() {
     check(Arithmetic::ShiftRightUnsigned, true, |a, b| (a as u64 >> b) as i64);
     check(Arithmetic::RotateLeft, true, |a, b| a.rotate_left(b as u32));
     check(Arithmetic::RotateRight, true, |a, b| a.rotate_right(b as u32));
+}
+
+const IMMEDIATES: [i32; 12] = [0, 1, -1, 5, 0xff, 0xfff, -0x1000, 0x1001, 0xff_f000, 0x1234_5678, i32::MAX, i32::MIN];
+
+#[test]
+fn any_immediate_can_be_an_operand_in_a_register_or_in_memory() {
+    let check = |op, expected: fn(i64, i64) -> i64| {
+        for (immediate, width) in IMMEDIATES.into_iter().flat_map(|it| [(it, Half), (it, Word)]) {
+            let page = TestPage::with(|masm| {
+                masm.compute_immediate(op, width, B.at(0), immediate);
+                masm.mov(T0, A);
+                masm.compute_immediate(op, width, T0, immediate);
+            });
+            for a in WORDS {
+                let (mut word, mask) = (a, if width == Half { 0xffff_ffff } else { -1 });
+                let result = expected(a, immediate.into()) & mask;
+                assert_eq!(page.run(a, &raw mut word as i64), result, "{op:?} {width:?} {a} {immediate}");
+                assert_eq!(word, a & !mask | result, "{op:?} {width:?} {a} {immediate}");
+            }
+        }
+    };
+    check(Arithmetic::Add, i64::wrapping_add);
+    check(Arithmetic::Sub, i64::wrapping_sub);
+    check(Arithmetic::And, |a, b| a & b);
+    check(Arithmetic::Or, |a, b| a | b);
+    check(Arithmetic::Xor, |a, b| a ^ b);
+}
+
+/// A page that gives 1 if the jump is taken, and else 0.
+fn concluding(condition: Condition, test: impl FnOnce(&mut Masm)) -> TestPage {
+    TestPage::with(|masm| {
+        let taken = masm.far_label();
+        test(masm);
+        masm.conclude_if(condition, taken);
+        returning(0)(masm);
+        masm.bind(taken);
+        masm.mov_immediate(T0, 1);
+    })
+}
+
+#[test]
+fn a_jump_that_concludes_a_test_is_taken_when_its_condition_holds() {
+    use Condition::*;
+    for (immediate, condition) in IMMEDIATES.into_iter().flat_map(|it| [Equal, Less, Greater, Below].map(|c| (it, c))) {
+        for (asked, truth) in [(condition, true), (!condition, false)] {
+            let (page, b) =
+                (concluding(asked, |masm| masm.compare_immediate(Word, A, immediate)), i64::from(immediate));
+            for a in WORDS.into_iter().chain([b - 1, b, b + 1]) {
+                let holds = [(Equal, a == b), (Less, a < b), (Greater, a > b), (Below, (a as u64) < b as u64)];
+                assert_eq!(page.run(a, 0) == 1, holds.contains(&(condition, truth)), "{asked:?} {a} {b}");
+            }
+        }
+    }
+    for mask in [1, 5, 0x8000_0000, 0xffff_ffff, !4] {
+        let page = concluding(NotEqual, |masm| masm.test(A, mask));
+        (0..64).for_each(|bit| assert_eq!(page.run(1 << bit, 0), mask >> bit & 1, "{mask:#x} {bit}"));
+    }
+    let page = concluding(Overflow, |masm| masm.compute_checked(Arithmetic::Mul, A, B));
+    pairs().for_each(|(a, b)| assert_eq!(page.run(a, b) == 1, a.checked_mul(b).is_none(), "{a} {b}"));
+}
+
+#[test]
+fn an_address_may_have_any_offset_and_scale() {
+    for (offset, scale) in IMMEDIATES.into_iter().flat_map(|it| [None, Some(1), Some(2), Some(8)].map(|s| (it, s))) {
+        let pointer = scale.map_or(A.at(offset), |scale| A.at(offset).indexed(B, scale));
+        let page = TestPage::with(|masm| {
+            masm.load(Word, T1, pointer);
+            masm.store_wide_immediate(pointer, WORDS[6], T0);
+            masm.address_of(T0, pointer);
+            masm.compute(Arithmetic::Add, T0, T1);
+        });
+        let mut word = 7_i64;
+        let (address, index) = (&raw mut word as i64, -3);
+        let base = address - i64::from(offset) - index * i64::from(scale.unwrap_or(0));
+        assert_eq!((page.run(base, index), word), (address + 7, WORDS[6]), "{pointer:?}");
+    }
+}
+
+#[test]
+fn a_constant_may_be_an_address_near_the_code_or_far_from_it() {
+    let page = TestPage::new();
+    for constant in WORDS.into_iter().chain(WORDS.map(|it| page.address(BODY).wrapping_add(it))) {
+        page.emit(BODY, returning(constant));
+        assert_eq!(page.run(0, 0), constant);
+    }
+}
+
+#[test]
+fn a_jump_reaches_its_label_across_megabytes() {
+    const STEPS: i64 = 400_000;
+    let page = TestPage::with(|masm| {
+        let (again, done) = (masm.far_label(), masm.far_label());
+        masm.mov_immediate(T0, 0);
+        masm.bind(again);
+        masm.test(A, 4);
+        masm.conclude_if(Condition::NotEqual, done);
+        (0..STEPS).for_each(|_| masm.compute(Arithmetic::Add, T0, B));
+        masm.compute_checked_immediate(Arithmetic::Sub, A, 1);
+        masm.jump_if(Condition::Greater, again);
+        masm.bind(done);
+    });
+    assert_eq!([page.run(4, 1), page.run(2, 3)], [0, 6 * STEPS]);
+}
+
+#[test]
+fn a_native_call_comes_back_from_afar_with_its_stack() {
+    let (page, far) = (TestPage::new(), CodeOffset(SIZE as u32 - 4096));
+    page.emit(far, |masm| {
+        masm.mov(Stack, B);
+        masm.mov(T0, StackPointer);
+        masm.leave_native_frame();
+    });
+    page.emit(BODY, |masm| {
+        masm.mov(Stack, A);
+        masm.open_native_call();
+        masm.call(Fixed(far));
+        masm.close_native_call();
+        masm.compute(Arithmetic::Sub, T0, StackPointer);
+        masm.compute(Arithmetic::Add, T0, Stack);
+        masm.leave_native_frame();
+    });
+    assert_eq!(page.run(1000, 0), 1000 - i64::from(Masm::native_call_size()));
+}
+
+#[test]
+fn the_body_of_a_frameless_region_has_its_return_address_past_its_frame() {
+    for size in [8, 40] {
+        let (page, body, mut returning) = (TestPage::new(), CodeOffset(1024), BODY);
+        page.emit(body, |masm| {
+            masm.open_body_frame(size);
+            masm.store_immediate(Word, StackPointer.at(size - 8), 0);
+            masm.load(Word, T0, StackPointer.at(size));
+            masm.leave_body_frame(size);
+        });
+        page.emit(BODY, |masm| {
+            masm.call(Fixed(body));
+            returning = masm.position();
+            masm.leave_native_frame();
+        });
+        assert_eq!(page.run(0, 0), page.address(returning));
+    }
 }
 
 #[test]
@@ -256,7 +413,7 @@ fn a_preserving_routine_keeps_words_and_doubles() {
         masm.call(Fixed(routine));
         masm.double_to_word(T1, double);
         [A, B, T1].into_iter().for_each(|register| masm.compute(Arithmetic::Add, T0, register));
-        masm.ret();
+        masm.leave_native_frame();
     });
     assert_eq!(page.run(500, 3), 497 + 500 + 3 + 3);
 }
@@ -269,12 +426,12 @@ fn a_stub_shows_which_it_is_and_where_the_values_are() {
         registers.read(Place::Spill(3), spill_area)
     }
     let (page, routine, stubs, onward) = (TestPage::new(), CodeOffset(1024), CodeOffset(768), CodeOffset(512));
-    let (stub, address) = (patch::nth(stubs, 2), |at: CodeOffset| page.0.addr() as i64 + i64::from(at.0));
+    let (stub, address) = (patch::nth(stubs, 2), |at| page.address(at));
     page.emit(routine, |masm| _ = masm.stub_routine(hit as *const () as usize));
-    page.write(stubs, &patch::stub_page(stubs, Fixed(routine))[..(patch::end(stub).0 - stubs.0) as usize]);
+    page.write(stubs, &patch::stub_sheet(stubs, Fixed(routine))[..(patch::end(stub).0 - stubs.0) as usize]);
     page.emit(onward, |masm| {
         masm.mov(T0, A);
-        masm.ret();
+        masm.leave_native_frame();
     });
     page.emit(BODY, |masm| {
         masm.store(Word, Masm::shared_spill_slot(3), B);
@@ -288,7 +445,7 @@ fn a_stub_shows_which_it_is_and_where_the_values_are() {
 fn a_patch_over_the_shortest_block_spares_the_next() {
     let (page, elsewhere) = (TestPage::new(), CodeOffset(1024));
     let mut masm = Masm::new(0, BODY);
-    masm.ret();
+    masm.leave_native_frame();
     let mut block = masm.finish();
     block.extend(patch::padding(BODY..BODY + block.len()));
     let next = BODY + block.len();
@@ -336,7 +493,7 @@ impl Expander for PlainOnly {
     }
 
     fn return_value(&self, masm: &mut Masm) {
-        masm.ret();
+        masm.leave_native_frame();
     }
 
     fn throw_value(&self, _: &mut Masm) {

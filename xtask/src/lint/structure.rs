@@ -23,7 +23,8 @@ const LAYERS: &[&[&str]] = &[
     &["attach"],
 ];
 const BACKEND: &str = "rutile-backend";
-const WORDS_OF_MACHINES: &[&str] = &["x86_64", "iced_x86", "aarch64", "REG_RIP"];
+const PORTS: &[&str] = &["/x86_64/", "/aarch64/"];
+const WORDS_OF_MACHINES: &[&str] = &["x86_64", "iced_x86", "aarch64", "yaxpeax_arm", "REG_RIP"];
 const WORDS_OF_RUBY: &[&str] = &["vm", "abi"];
 /// It reads the machine's registers from a signal's context.
 const SIGNAL_HANDLER: &str = "observe/record/sampler.rs";
@@ -116,7 +117,9 @@ fn shared_names(files: &[File]) -> Vec<String> {
     files
         .iter()
         .for_each(|file| file.outline.types.iter().for_each(|name| homes.entry(name).or_default().push(file.name())));
-    let shared = homes.into_iter().filter(|(_, homes)| homes.len() > 1);
+    // Each machine's folder supplies the same names.
+    let machines = |homes: &[String]| PORTS.iter().filter(|&port| homes.iter().any(|home| home.contains(port))).count();
+    let shared = homes.into_iter().filter(|(_, homes)| homes.len() > machines(homes).max(1));
     shared.map(|(name, homes)| format!("{name} is the name of a type in {}", homes.join(" and "))).collect()
 }
 

@@ -97,14 +97,14 @@ impl Emitter<'_> {
         self.masm.branch(branch);
     }
 
-    /// Takes the exit if the condition holds.
+    /// Takes the exit if the condition holds. Only an edge keeps the outcome.
     pub fn leave_if(&mut self, condition: Condition, exit: Exit) {
         let edge = match exit {
             Exit::Edge(edge) => edge,
             Exit::Deopt(snapshot) if self.linker.omits(self.function[snapshot].point.reason, "deopt") => return,
             Exit::Deopt(snapshot) => {
                 let label = self.deopt_label(snapshot);
-                return self.masm.jump_if(condition, label);
+                return self.masm.conclude_if(condition, label);
             }
         };
         if matches!(self.function[edge].kind, EdgeKind::Retry(reason) if self.linker.omits(reason, "guard")) {

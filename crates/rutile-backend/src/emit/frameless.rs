@@ -19,11 +19,12 @@ pub(super) struct Body {
 }
 
 impl Emitter<'_> {
-    pub(super) fn start_body(&mut self, frameless: Frameless) {
+    pub(super) fn start_body(&mut self, frameless: Frameless, frame_size: usize) {
         let way_in = self.masm.far_label();
         self.masm.jump(way_in);
         self.masm.align_loop();
         self.region().body = Some(Body { frameless, start: Fixed(self.masm.position()), way_in });
+        self.masm.open_body_frame(frame_size as i32);
     }
 
     pub(super) fn way_into(&mut self, Body { frameless, start, way_in }: Body, frame_size: usize) {

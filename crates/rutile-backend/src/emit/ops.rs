@@ -112,6 +112,9 @@ impl Emitter<'_> {
             self.masm.address_of(T0, to);
             to = T0.at(0);
         }
+        if let Some(constant) = self.function.constant(value).filter(|_| width == Word) {
+            return self.masm.store_wide_immediate(to, constant.bits(), T1);
+        }
         let from = self.register(value, T1);
         self.masm.store(width, to, from);
     }

@@ -107,8 +107,10 @@ pub fn assemble_region(
     let exits = RegionExits { frame_size, is_frameless: graph.frameless.is_some(), ..RegionExits::default() };
     let state = RegionEmission { exits, ..RegionEmission::default() };
     let mut emitter = Emitter::new(&graph.code, Places::Region(state), masm, expander, linker);
-    graph.frameless.into_iter().for_each(|frameless| emitter.start_body(frameless));
-    emitter.move_stack_pointer(Arithmetic::Sub);
+    match graph.frameless {
+        Some(frameless) => emitter.start_body(frameless, frame_size),
+        None => emitter.move_stack_pointer(Arithmetic::Sub),
+    }
 
     // A block that only jumps on needs no code.
     let mut shortcuts: Vec<Option<BlockId>> = vec![None; graph.block_count()];
@@ -148,11 +150,7 @@ pub fn assemble_region(
     let RegionEmission { mut exits, labels, slow_paths, body, .. } = std::mem::take(emitter.region());
     slow_paths.into_iter().for_each(|path| path(&mut emitter.masm));
     body.into_iter().for_each(|body| emitter.way_into(body, frame_size));
-    exits.start = emitter.masm.position();
-    for label in labels {
-        emitter.masm.bind(label);
-        emitter.masm.call(expander.deoptimization_routine());
-    }
+    exits.start = emitter.masm.call_in_a_row(expander.deoptimization_routine(), &labels);
     exits.snapshots.shrink_to_fit();
     exits.constants.shrink_to_fit();
     exits.checkpoints.shrink_to_fit();
@@ -229,7 +227,7 @@ impl Emitter<'_> {
                 let (test, taken, other) =
                     if Some(label(then)) == next { (!test, otherwise, then) } else { (test, then, otherwise) };
                 let condition = self.condition(test);
-                self.masm.jump_if(condition, label(taken));
+                self.masm.conclude_if(condition, label(taken));
                 go(self, other);
             }
             End::Switch(value, ref cases, ref targets) => {
@@ -245,9 +243,12 @@ impl Emitter<'_> {
             }
             End::Leave(ref terminator) => {
                 terminator.operands().into_iter().for_each(|value| self.copy(T0, value));
+                if matches!(terminator, Terminator::Return(_)) && self.is_frameless() {
+                    let size = self.region().exits.frame_size;
+                    return self.masm.leave_body_frame(size as i32);
+                }
                 self.move_stack_pointer(Arithmetic::Add);
                 match terminator {
-                    Terminator::Return(_) if self.is_frameless() => self.masm.ret(),
                     Terminator::Return(_) => self.expander.return_value(&mut self.masm),
                     Terminator::Throw(_) => self.expander.throw_value(&mut self.masm),
                     _ => self.terminator(terminator),

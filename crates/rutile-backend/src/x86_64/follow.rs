@@ -2,17 +2,9 @@
 
 use iced_x86::{Decoder, DecoderOptions, Mnemonic, OpKind};
 
-use crate::target::CodeOffset;
+use crate::target::{CodeOffset, Successors};
 
 pub const LONGEST_INSTRUCTION: usize = 15;
-
-/// Where one instruction ends, and where it can lead.
-pub struct Successors {
-    pub end: CodeOffset,
-    pub falls_through: bool,
-    /// The target of a jump or a call. Only the shared routines jump through a pointer.
-    pub target: Option<CodeOffset>,
-}
 
 /// Decodes the instruction at `at`. Bytes that are no instruction lead nowhere.
 pub fn follow(bytes: &[u8; LONGEST_INSTRUCTION], at: CodeOffset) -> Successors {

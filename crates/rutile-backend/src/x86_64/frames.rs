@@ -7,8 +7,8 @@
 use super::Reg::{R14, R15, Rax, Rbp, Rcx, Rdi, Rdx, Rsi, Rsp};
 use super::Size::Qword;
 use super::*;
+use crate::saved::SPILL_SLOTS;
 use crate::target::Fixed;
-use ir::Place;
 
 /// What C expects a function to preserve, besides `rbp`.
 const PRESERVED: [Reg; 5] = [STACK, EC, FRAME, R14, R15];
@@ -19,48 +19,6 @@ pub const SPILL_START: i32 = SPILL_END - 8 * SPILL_SLOTS as i32;
 pub const RECORD: i32 = SPILL_START - 8 - 10 * 8;
 /// Where `rsp` is, from `rbp`, in the native frame that the entry routine called.
 pub const OUTERMOST_FRAME: i32 = RECORD - 8;
-
-/// The entry frame's spill slots.
-#[repr(transparent)]
-pub struct SpillArea([u64; SPILL_SLOTS]);
-
-/// What the stub routine and the deoptimization routine leave on the machine's stack. A region's spill slots follow it.
-#[repr(C)]
-pub struct SavedRegisters {
-    floats: [u64; FLOAT_REGISTERS],
-    values: [u64; REGISTERS],
-    return_address: usize,
-}
-
-impl SavedRegisters {
-    /// The address of the stub, the invalidation point or the exit that called the routine.
-    pub fn call_site(&self) -> usize {
-        self.return_address - PATCH_SIZE
-    }
-
-    /// Has the deoptimization routine drop a region's spill slots, which take this many bytes. `call_site` is lost.
-    pub fn drop_frame(&mut self, frame_size: usize) {
-        self.return_address = std::ptr::from_ref(self).addr() + size_of::<Self>() + frame_size;
-    }
-
-    pub(crate) fn word(&self, index: u8) -> u64 {
-        self.values[usize::from(index)]
-    }
-
-    pub(crate) fn double(&self, index: u8) -> u64 {
-        self.floats[usize::from(index)]
-    }
-
-    /// The bits of a block version's value at `place`.
-    pub fn read(&self, place: Place, spill_area: &SpillArea) -> u64 {
-        match place {
-            Place::Register(index) => self.word(index),
-            Place::FloatRegister(index) => self.double(index),
-            Place::Spill(index) => spill_area.0[SPILL_SLOTS - 1 - usize::from(index)],
-            Place::Constant(value) => value.bits(),
-        }
-    }
-}
 
 impl Assembler {
     fn here(&self) -> Fixed {
@@ -114,7 +72,7 @@ impl Assembler {
             asm.mov(Rdx, Rsp);
             asm.lea(Qword, Rcx, Rbp.at(SPILL_START));
             asm.call_address(function);
-            asm.store(Qword, Rsp.at(std::mem::offset_of!(SavedRegisters, return_address) as i32), Rax);
+            asm.store(Qword, Rsp.at(SavedRegisters::RETURN_ADDRESS), Rax);
         });
         self.ret();
         start
@@ -128,7 +86,7 @@ impl Assembler {
             self.mov(to, from);
         }
         self.call_address(function);
-        self.load(Qword, Rsp, Rsp.at(std::mem::offset_of!(SavedRegisters, return_address) as i32));
+        self.load(Qword, Rsp, Rsp.at(SavedRegisters::RETURN_ADDRESS));
         self.jump_through(Rdx);
         start
     }

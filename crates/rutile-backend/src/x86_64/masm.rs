@@ -3,12 +3,12 @@
 use super::Reg::{Rax, Rbp, Rcx, Rdx};
 use super::Size::{Byte, Dword, Qword};
 use super::{Alu, Assembler, C_ARGUMENTS, EC, FRAME, Mem, Reg, Rm, STACK, Shift, Size, Sse, VALUE_REGISTERS, Xmm};
-use super::{chain, float_register, frames};
+use super::{float_register, frames};
 use crate::branch::Branch;
 use crate::interface::MacroAssembler;
-use crate::moves;
 use crate::operand::{Arithmetic, Condition, FloatRegister, MachineOperand, Pointer, Register};
 use crate::target::{CodeOffset, Fixed, JumpTarget, Label};
+use crate::{chain, moves};
 use ir::{Comparison, FloatOp, Width};
 
 const LOOP_ALIGNMENT: usize = 32;
@@ -367,6 +367,15 @@ impl MacroAssembler for Masm {
         self.0.call(routine.0);
     }
 
+    fn call_in_a_row(&mut self, routine: Fixed, labels: &[Label]) -> CodeOffset {
+        let start = self.0.position();
+        for &label in labels {
+            self.0.bind(label);
+            self.0.call(routine.0);
+        }
+        start
+    }
+
     /// The word that is pushed aligns the stack.
     fn call_from_leaf(&mut self, routine: Fixed) {
         self.0.push(STACK);
@@ -390,6 +399,10 @@ impl MacroAssembler for Masm {
         self.0.leave_entry_frame();
     }
 
+    fn call_outermost_frame(&mut self, routine: Fixed) {
+        self.0.call(routine.0);
+    }
+
     fn is_outermost_frame(&mut self) -> Condition {
         self.0.lea(Qword, Rax, Rbp.at(frames::OUTERMOST_FRAME));
         self.0.alu(Alu::Cmp, Reg::Rsp, Rax);
@@ -404,6 +417,19 @@ impl MacroAssembler for Masm {
     fn close_native_call(&mut self) {
         self.0.pop(STACK);
         self.0.unlink_call();
+    }
+
+    fn leave_native_frame(&mut self) {
+        self.0.ret();
+    }
+
+    fn open_body_frame(&mut self, size: i32) {
+        self.0.alu_immediate(Alu::Sub, Qword, Reg::Rsp, size);
+    }
+
+    fn leave_body_frame(&mut self, size: i32) {
+        self.0.alu_immediate(Alu::Add, Qword, Reg::Rsp, size);
+        self.0.ret();
     }
 
     fn cut_back_to(&mut self, stack_pointer: Register) {

@@ -25,20 +25,23 @@ mod screen;
 mod tests;
 
 use assembler::{Alu, Assembler, Shift, Sse};
-pub use chain::link_frames;
 pub use disassemble::disassemble;
 pub use follow::follow;
 pub use foreign::{ForeignCall, calls_in};
-pub use frames::{SavedRegisters, SpillArea};
 pub use jumps::{PATCH_SIZE, jump_between};
 pub use masm::Masm;
 use operand::{Mem, Reg, Rm, Size, Xmm};
 pub use prologue::trampoline;
 pub use screen::screen;
 
-pub const PAGE: usize = 4096;
+pub type SavedRegisters = crate::saved::Saved<REGISTERS, FLOAT_REGISTERS, PATCH_SIZE>;
+
+/// Whether every core runs what was last written, without being told of it.
+pub const FETCHES_COHERENTLY: bool = true;
 /// How many bytes away a patch can lead, in either direction.
 pub const REACH: usize = 2 << 30;
+/// The same for a conditional branch that may be patched.
+pub const CONDITIONAL_REACH: usize = REACH;
 
 const EC: Reg = Reg::R12;
 const FRAME: Reg = Reg::R13;
@@ -54,8 +57,6 @@ pub const REGISTERS: usize = VALUE_REGISTERS.len();
 pub const RETURN_ADDRESS_SIZE: usize = 8;
 pub const PRESERVED_REGISTERS: usize = 2;
 pub const FLOAT_REGISTERS: usize = 14;
-/// All the block versions under one entry share them, since they keep no value across a native call.
-pub const SPILL_SLOTS: usize = 32;
 
 fn float_register(index: u8) -> Xmm {
     Xmm(index + 2)

@@ -11,7 +11,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::unfamiliar;
 use crate::attach::api::rb_define_module;
-use crate::host::pages::{ImportSlot, PAGE};
+use crate::host::pages::{ImportSlot, page_size};
 use vm::pools;
 
 /// A function that is sure to be in the VM's image, and exported.
@@ -87,8 +87,8 @@ fn imports(
     });
     let relro = header.program_headers(endian, file)?.iter().find(|it| it.p_type(endian) == PT_GNU_RELRO);
     // The dynamic linker protects only the pages that end within that segment.
-    let read_only =
-        relro.map_or(0..0, |it| it.p_vaddr(endian)..(it.p_vaddr(endian) + it.p_memsz(endian)) & !(PAGE as u64 - 1));
+    let read_only = relro
+        .map_or(0..0, |it| it.p_vaddr(endian)..(it.p_vaddr(endian) + it.p_memsz(endian)) & !(page_size() as u64 - 1));
     let relocations = sections.iter().filter_map(|it| it.rela(endian, file).ok()?).flat_map(|(all, _)| all);
     let slot = |relocation: &Rela64<Endianness>| {
         let offset =

@@ -5,7 +5,7 @@ use std::time::Instant;
 use rustc_hash::FxHashSet;
 
 use super::{Engine, installed, referents, write};
-use crate::host::pages::PAGE;
+use crate::host::pages::page_size;
 use crate::observe::stats::Counter;
 use vm::VmLock;
 
@@ -36,7 +36,7 @@ impl Engine {
         let mut roots = Vec::new();
         vm::scan_stacks(&VmLock::take(), |word| {
             idle.remove(&word);
-            roots.extend(self.code.space.pages.find(word));
+            roots.extend(self.code.space.pages.find_return(word));
         });
         let remaining = self.code.start_over(roots);
         for iseq in iseqs {
@@ -52,7 +52,7 @@ impl Engine {
         let freed = before - self.code.space.size();
         Counter::CodeCollections.add(1);
         Counter::FreedCodeSize.add(freed as u64);
-        Counter::FreedPages.add((freed / PAGE) as u64);
+        Counter::FreedPages.add((freed / page_size()) as u64);
         self.start_budget(started, self.code.remains_size());
     }
 }

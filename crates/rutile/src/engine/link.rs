@@ -4,6 +4,7 @@ use super::code::{Choice, Context, Destination, Stub, needs_no_glue};
 use super::{Compilation, Unit, routines};
 use crate::expand::Expansion;
 use crate::host::fault;
+use backend::patch::{CONDITIONAL_REACH, REACH};
 use backend::{Branch, CodeOffset, Linker, Patchable, SideExit};
 use ir::{Edge, EdgeKind, FrameState, Place, Reason, Slot};
 use vm::{Iseq, Pc};
@@ -51,7 +52,11 @@ impl Linker for Compilation<'_> {
             if let EdgeKind::Call(callee, copy) = edge.kind { (callee.open(), copy) } else { (self.iseq, self.copy) };
         let shared = matches!(edge.kind, EdgeKind::Join | EdgeKind::Call(..));
         state.assumes_private_locals = !matches!(edge.kind, EdgeKind::Call(..)) && Unit::has_private_locals(self.iseq);
-        if shared && let Some(code) = self.existing(iseq, edge.pc, copy, &state) {
+        let reach = if matches!(edge.kind, EdgeKind::Call(..)) { REACH } else { CONDITIONAL_REACH };
+        if shared
+            && let Some(code) = self.existing(iseq, edge.pc, copy, &state)
+            && self.engine.code.space.is_within(reach, code)
+        {
             return Patchable(code);
         }
         let (to, unknown) = (self.destination(edge.pc, copy, state, shared), CodeOffset(0));

@@ -33,7 +33,10 @@ impl Engine {
         let starts_in = |(_, unit)| blocks(unit).map(|block| block.start).chain(regions(unit).map(|it| it.1));
         let mut starts: Vec<CodeOffset> = units().flat_map(starts_in).collect();
         starts.sort_unstable();
-        let next = |start| *starts.get(starts.partition_point(|&it| it <= start)).unwrap_or(&self.code.space.end);
+        let next = |start| {
+            let end = self.code.space.end_of_zone(start);
+            starts.get(starts.partition_point(|&it| it <= start)).map_or(end, |&next| end.min(next))
+        };
 
         let pages = &self.code.space.pages;
         for (iseq, unit) in units() {

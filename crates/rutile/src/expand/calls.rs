@@ -43,7 +43,7 @@ fn return_to_root(masm: &mut Masm, depth: u8) {
 pub fn return_value(masm: &mut Masm) {
     return_to_root(masm, 1);
     show_frame(masm, 0);
-    masm.ret();
+    masm.leave_native_frame();
 }
 
 /// Runs the frame that has been written below the one at `depth`. Its operand stack starts at slot `base`.
@@ -89,8 +89,8 @@ pub fn finish_loop(emitter: &mut Emitter, result: Register, started: Val, depth:
     emitter.call_entry(entry, state);
     let masm = &mut emitter.masm;
     masm.close_native_call();
-    masm.mov(Argument(0), Context);
     masm.mov(Argument(1), T0);
+    masm.mov(Argument(0), Context);
     masm.call_c(step);
 
     masm.bind(test);

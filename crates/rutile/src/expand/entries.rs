@@ -35,7 +35,7 @@ fn tag(offset: i32) -> Pointer {
 
 /// A routine `fn(ec, cfp) -> VALUE` that calls `body` under a new entry frame. `tags` has the landing routine's address.
 pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLayout, usize)>) -> Fixed {
-    let (ec, frame, limit) = (Argument(0), Argument(1), Argument(2));
+    let (ec, frame, limit, room) = (Argument(0), Argument(1), Argument(2), Argument(4));
     let decline = here(masm);
     masm.mov_immediate(T0, QUNDEF as i64);
     masm.ret();
@@ -46,16 +46,16 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
         masm.jump_if(NotEqual, decline);
     }
     // Native code keeps to the first half of the machine stack. How much of that is left?
-    masm.load(Word, T0, ec.at(EC_MACHINE_STACK_SIZE.offset));
-    masm.compute_immediate(ShiftRightUnsigned, Word, T0, 1);
-    masm.compute(Add, T0, StackPointer);
-    masm.compute_checked(Sub, T0, ec.at(EC_MACHINE_STACK_START.offset));
+    masm.load(Word, room, ec.at(EC_MACHINE_STACK_SIZE.offset));
+    masm.compute_immediate(ShiftRightUnsigned, Word, room, 1);
+    masm.compute(Add, room, StackPointer);
+    masm.compute_checked(Sub, room, ec.at(EC_MACHINE_STACK_START.offset));
     masm.jump_if(BelowOrEqual, decline);
 
     masm.open_entry_frame();
     masm.mov(Context, ec);
     masm.mov(limit, EntryFrame);
-    masm.compute(Sub, limit, T0);
+    masm.compute(Sub, limit, room);
     if let Some((layout, landing)) = tags {
         masm.address_of(T1, frame.at(if caller == Caller::Direct { EntryTag::IS_DIRECT as i32 } else { 0 }));
         masm.store(Word, tag(EntryTag::OUTERMOST.offset), T1);
@@ -73,13 +73,13 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
     // A native call takes over 64 bytes of the VM's stack. So by reserving what exceeds the calls that the
     // machine's has room for, one check at each call guards both stacks.
     masm.compute(Sub, frame, frame.at(CFP_SP.offset));
-    masm.compute_immediate(ShiftLeft, Word, T0, (64 / Masm::native_call_size()).ilog2() as i32);
+    masm.compute_immediate(ShiftLeft, Word, room, (64 / Masm::native_call_size()).ilog2() as i32);
     masm.mov_immediate(T1, 0);
-    masm.compute_checked(Sub, frame, T0);
+    masm.compute_checked(Sub, frame, room);
     masm.mov_if(BelowOrEqual, frame, T1);
     masm.store(Word, RESERVE, frame);
     masm.store(Word, MACHINE_STACK_LIMIT, limit);
-    masm.call(body);
+    masm.call_outermost_frame(body);
     way_out(masm, tags.is_some());
     start
 }
@@ -133,7 +133,7 @@ fn check_room(masm: &mut Masm) {
 /// Returns the routines that run the current frame: one for a frame that is new, and one for a frame at any pc.
 pub fn dispatch(masm: &mut Masm, base: usize, unwind: Fixed, locate: usize) -> (Fixed, Fixed) {
     let bit = |offset: usize| 8 * offset as i32;
-    let (scratch, is_new, start) = (Argument(0), Argument(1), Argument(2));
+    let (scratch, is_new, start) = (Argument(4), Argument(1), Argument(2));
     let [optional, enter, search_new, search] = [(); 4].map(|()| masm.far_label());
 
     // Another Ractor may change the word, so it is read once.
@@ -225,8 +225,8 @@ pub fn throws(
     }
 
     let throw = here(masm);
-    masm.mov(Argument(0), Context);
     masm.mov(Argument(1), T0);
+    masm.mov(Argument(0), Context);
     masm.mov(Argument(2), StackPointer);
     masm.call_c(callbacks.throw);
 
@@ -238,7 +238,7 @@ pub fn throws(
     masm.load(Word, Frame, Context.at(EC_CFP.offset));
     masm.compare_immediate(Word, T0, QUNDEF as i32);
     masm.jump_if(Equal, frames);
-    masm.ret();
+    masm.leave_native_frame();
     masm.bind(frames);
     run_frames(masm, new, go_on, callbacks.finish_loop);
     (throw, landing)
@@ -317,6 +317,6 @@ pub fn interpret(masm: &mut Masm, unwind: Fixed, interpret: usize) -> Fixed {
     masm.compare_immediate(Word, T0, QUNDEF as i32);
     masm.jump_if(Equal, unwind);
     masm.load(Word, Frame, Context.at(EC_CFP.offset));
-    masm.ret();
+    masm.leave_native_frame();
     start
 }

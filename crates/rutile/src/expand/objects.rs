@@ -52,8 +52,7 @@ pub fn new_object(
         ask_collector(&mut emitter.masm);
     }
     for (offset, word) in [(OBJECT_FLAGS.offset, blank.header()), (OBJECT_CLASS.offset, blank.class.address() as u64)] {
-        emitter.masm.mov_immediate(T0, word as i64);
-        emitter.masm.store(Word, to.at(offset), T0);
+        emitter.masm.store_wide_immediate(to.at(offset), word as i64, T0);
     }
 }
 

@@ -35,6 +35,11 @@ pub fn stage(name: &str) {
     }
 }
 
+/// With `spread_N`, code moves on to the next MiB whenever it has taken N bytes of one.
+pub fn spreads_at() -> Option<usize> {
+    kind_of("spread")?.parse().ok()
+}
+
 /// With `collect_N`, code is collected whenever there are N blocks.
 pub fn collects_at() -> Option<usize> {
     kind_of("collect")?.parse().ok()

@@ -19,7 +19,7 @@ use super::program::Step;
 use super::scratch::{Scratch, SetIndex, ending};
 use super::search::{Captures, Haystack, Matcher, Reach, SearchPlan, Verdict};
 use super::{decode, inquiry};
-use crate::host::pages::{CodePages, PAGE};
+use crate::host::pages::{CodePages, page_size};
 use crate::host::{self, allocator, fault};
 use crate::observe::{self, stats::Counter, stats::Path};
 use backend::masm::{MacroAssembler, Masm};
@@ -234,7 +234,8 @@ impl Matchers {
         observe::stats::count_path(if tag == DECLINED { Path::DeclinedRegexp } else { Path::CompiledRegexp });
         workshop.by_digest.insert(digest, tag);
         workshop.weight += 2 * size_of::<([u64; 2], u32)>();
-        Counter::RegexpCodeSize.set((workshop.used.next_multiple_of(PAGE) + workshop.tables.table_bytes()) as u64);
+        Counter::RegexpCodeSize
+            .set((workshop.used.next_multiple_of(page_size()) + workshop.tables.table_bytes()) as u64);
         tag
     }
 
@@ -324,9 +325,11 @@ impl Workshop {
     fn new() -> Option<Self> {
         let answer = inquiry::answer as *const () as usize;
         // The last regexp may take it past the limit.
-        let pages =
-            CodePages::reserve_near(answer, (MEMORY_LIMIT.load(Relaxed) + FIRST_WEIGHING).next_multiple_of(PAGE))
-                .ok()?;
+        let pages = CodePages::reserve_near(
+            answer,
+            (MEMORY_LIMIT.load(Relaxed) + FIRST_WEIGHING).next_multiple_of(page_size()),
+        )
+        .ok()?;
         let mut masm = Masm::new(pages.start(), CodeOffset(0));
         let inquiring = masm.preserving_routine(answer, false);
         let (by_digest, digester, tables) = (FxHashMap::default(), RandomState::new(), SetIndex::EMPTY);
@@ -347,7 +350,7 @@ impl Workshop {
     }
 
     fn clear(&mut self) {
-        self.pages.release(1..self.used.div_ceil(PAGE));
+        self.pages.release(1..self.used.div_ceil(page_size()));
         (self.used, self.weight, self.next_weighing) = (ROUTINE_ROOM, 0, FIRST_WEIGHING);
         (self.tables, self.by_digest) = (SetIndex::EMPTY, FxHashMap::default());
     }

@@ -114,8 +114,7 @@ impl Tier1<'_> {
             && needs_no_glue(version, &state)
         {
             let code = self.engine.code.block(*id).start;
-            let nothing = DraftBlock::at(self.engine.code.space.end);
-            return self.commit(origin, waiting, code, nothing).map(|()| code);
+            return self.commit(origin, waiting, code, None).map(|()| code);
         }
 
         let (waiting, mut draft) = self.start_draft(waiting);
@@ -132,7 +131,7 @@ impl Tier1<'_> {
         match choice {
             Choice::Existing(id, _) => {
                 draft.bytes.extend(patch::fixed_jump(draft.end(), Fixed(self.engine.code.block(id).start)));
-                self.commit(origin, waiting, code, draft)?;
+                self.commit(origin, waiting, code, Some(draft))?;
             }
             Choice::New(state) => {
                 let start = emit::block(&mut compilation, to, &state, shared, &mut draft)?;
@@ -140,7 +139,7 @@ impl Tier1<'_> {
                 let destination =
                     Destination { context: self.engine.code.contexts.intern(&Context { state, shared }), ..to };
                 // Once it can be reached, nothing may fail before it can also be invalidated.
-                self.commit(origin, waiting, code, draft)?;
+                self.commit(origin, waiting, code, Some(draft))?;
                 self.engine.add_weight(iseq, 1);
                 let block = self.engine.code.add_block(start, destination);
                 self.engine.units[iseq].add_version(pc, copy, block);
@@ -166,39 +165,41 @@ impl Tier1<'_> {
     /// through. Its block must stay long enough to be invalidated.
     fn start_draft(&self, waiting: Option<Waiting>) -> (Option<Waiting>, DraftBlock) {
         let is_last =
-            |waiting: &Waiting| waiting.at + waiting.branch.encode(waiting.at).len() == self.engine.code.space.end;
+            |waiting: &Waiting| waiting.at + waiting.branch.encode(waiting.at).len() == self.engine.code.space.end();
         let shortened = waiting
             .filter(is_last)
             .and_then(|waiting| Some(Waiting { branch: waiting.branch.falling_to(waiting.stub)?, ..waiting }));
         let (Some(Waiting { at, branch, .. }), Some(last)) = (shortened, self.engine.code.last_block()) else {
-            return (waiting, DraftBlock::at(self.engine.code.space.end));
+            return (waiting, DraftBlock::at(self.engine.code.space.end()));
         };
         let start = at + branch.encode(at).len();
         (shortened, DraftBlock { bytes: patch::padding(last.start..start), ..DraftBlock::at(start) })
     }
 
-    /// Writes the new code, and leads the origin to `code`.
+    /// Writes the new code, if there is any, and leads the origin to `code`.
     fn commit(
         &mut self,
         origin: Origin,
         waiting: Option<Waiting>,
         code: CodeOffset,
-        mut draft: DraftBlock,
+        draft: Option<DraftBlock>,
     ) -> io::Result<()> {
         fault::stage("tier1_link");
-        let redirect = match (origin, waiting) {
-            (Origin::Block(id), _) => {
-                Some((self.engine.code.block(id).start, Branch::Jump { to: Patchable(code), shape: JumpShape::Jumps }))
+        let replaced = if let Origin::Block(id) = origin { Some(self.engine.code.block(id).start) } else { None };
+        let space = &mut self.engine.code.space;
+        let redirect = match (replaced, waiting) {
+            (Some(at), _) => {
+                let to = Patchable(space.way_to(code, at, patch::REACH)?);
+                Some((at, Branch::Jump { to, shape: JumpShape::Jumps }))
             }
-            (_, Some(Waiting { stub, at, branch })) => Some((at, branch.retargeted(stub, Patchable(code)))),
+            (_, Some(Waiting { stub, at, branch })) => {
+                Some((at, branch.retargeted(stub, Patchable(space.way_to(code, at, branch.reach())?))))
+            }
             _ => None,
         };
         let patch = redirect.map(|(at, branch)| (at, branch.encode(at)));
-        self.engine.code.space.append(
-            draft.start,
-            &draft.bytes,
-            patch.as_ref().map(|(at, bytes)| (*at, &bytes[..])),
-        )?;
+        let mut draft = draft.unwrap_or_else(|| DraftBlock::at(space.end()));
+        space.append(draft.start, &draft.bytes, patch.as_ref().map(|(at, bytes)| (*at, &bytes[..])))?;
 
         if let Origin::Block(id) = origin {
             self.engine.code.note_replaced(id);

@@ -20,6 +20,7 @@ use crate::host::fault;
 use crate::lower::{self, RegionRequest};
 use crate::observe::stats::{self, Counter, Path};
 use crate::observe::{self, Piece};
+use backend::{Allocated, Assembled, RegionExits};
 use job::{Assignment, Job, Optimized, Task};
 use vm::Iseq;
 
@@ -121,15 +122,25 @@ impl Tier2<'_> {
     }
 }
 
+/// For the end of the code space.
+fn assemble(compilation: &mut Compilation, code: &Allocated) -> io::Result<(Assembled, RegionExits)> {
+    let space = &mut compilation.engine.code.space;
+    space.reserve_stubs(code.graph.code.edge_count())?;
+    let (buffer, expansion) = (space.buffer(space.end()), compilation.expansion());
+    Ok(backend::assemble_region(code, buffer, &expansion, compilation))
+}
+
 fn install(engine: &mut Engine, assignment: Assignment, Optimized { code, paths }: Optimized) -> io::Result<()> {
     settings().max_regions.inspect(|&most| engine.code.make_room(most as usize));
-    engine.code.space.reserve_stubs(code.graph.code.edge_count())?;
-    let start = engine.code.space.end;
     let mut compilation = Compilation::new(engine, assignment.iseq, assignment.anchor.copy);
-    let (buffer, expansion) = (compilation.engine.code.space.buffer(start), compilation.expansion());
-    let (assembled, exits) = backend::assemble_region(&code, buffer, &expansion, &mut compilation);
+    let (mut assembled, mut exits) = assemble(&mut compilation, &code)?;
+    if !compilation.engine.code.space.has_room_for(assembled.bytes.len()) {
+        compilation.engine.code.space.move_on(assembled.bytes.len())?;
+        (assembled, exits) = assemble(&mut compilation, &code)?;
+    }
     fault::stage("tier2_assemble");
     let space = &mut compilation.engine.code.space;
+    let start = space.end();
     space.append(start, &assembled.bytes, None)?;
     assembled.branches.into_iter().for_each(|(at, branch)| space.note_branch(at, branch));
     compilation.announce(Piece::Region(&code.graph), assignment.anchor.pc, start, &assembled.bytes);

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use crate::attach::api;
 use crate::engine::{self, Engine};
-use crate::host::pages::PAGE;
+use crate::host::pages::page_size;
 use crate::observe::stats::{self, Counter, Detail};
 use vm::{Ec, Shape, Value};
 
@@ -38,7 +38,7 @@ fn is_level(name: &str) -> bool {
 }
 
 fn levels() -> [(&'static str, u64); 7] {
-    let unused = engine::read(|engine| engine.code.space.end.0.wrapping_neg() as usize % PAGE) as u64;
+    let unused = engine::read(|engine| engine.code.space.end().0.wrapping_neg() as usize % page_size()) as u64;
     let contexts = engine::read(Engine::metadata_by_kind).into_iter().filter(|&(kind, _)| kind == "contexts");
     [
         ("inline_code_size", Counter::CodeRegionSize.get() - Detail::StubSize.get() - unused),

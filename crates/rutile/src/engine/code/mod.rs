@@ -8,12 +8,14 @@ mod regions;
 mod remains;
 mod space;
 mod versions;
+mod zone;
 
 pub use context::Context;
 pub use regions::{Region, RegionId, RegionState};
 pub use remains::{Generation, Landing};
-pub use space::{CodeSpace, Stub};
+pub use space::CodeSpace;
 pub use versions::{Choice, needs_no_glue};
+pub use zone::Stub;
 
 use super::budget::note_dead;
 use crate::host;
@@ -148,8 +150,8 @@ impl Code {
     }
 
     fn lead_to_stub_routine(&mut self, blocks: &[VersionId]) {
-        let call = |&id: &VersionId| (id, Patch::call(self.block(id).start, self.space.routines.stub_hit));
-        let calls: Vec<_> = blocks.iter().map(call).collect();
+        let call = |start| Patch::call(start, self.space.stub_entry(start));
+        let calls: Vec<_> = blocks.iter().map(|&id| (id, call(self.block(id).start))).collect();
         self.overwrite(calls.into_iter());
     }
 

@@ -13,7 +13,7 @@ use crate::engine::budget::{BLOCK_BYTES, note_dead};
 use crate::host::bytes_of;
 use crate::lower::Dependency;
 use crate::observe::stats::Counter;
-use backend::patch::Patch;
+use backend::patch::{Patch, REACH};
 use backend::{CodeOffset, RegionExits};
 use ir::{Activation, Reason, Site, site_of};
 
@@ -190,7 +190,7 @@ impl Code {
         if !self.is_valid(block) {
             return Ok(());
         }
-        let before = Patch(self.space.pages.read(start));
+        let (before, code) = (Patch(self.space.pages.read(start)), self.space.way_to(code, start, REACH)?);
         self.space.pages.write(&[(start, &Patch::jump(start, code).0)])?;
         self.regions[id].gates.push((block, before));
         Ok(())

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use rustc_hash::FxHashSet;
 
 use super::{Code, Destination, RegionId, Stub, VersionId};
-use crate::host::pages::PAGE;
+use crate::host::pages::page_size;
 use backend::{CodeOffset, patch};
 use ir::{FrameState, Place, Reason};
 use vm::Pc;
@@ -56,7 +56,7 @@ impl Code {
 
     /// The bytes of the pages that old code keeps.
     pub fn remains_size(&self) -> usize {
-        self.remains.pages.len() * PAGE
+        self.remains.pages.len() * page_size()
     }
 
     /// `None` unless old code ends there.
@@ -66,7 +66,8 @@ impl Code {
 
     /// `None` where no code is.
     fn generation_at(&self, at: CodeOffset) -> Option<Generation> {
-        let old = || self.remains.pages.get(&(at.0 as usize / PAGE)).copied().filter(|_| !self.space.is_routine(at));
+        let old =
+            || self.remains.pages.get(&(at.0 as usize / page_size())).copied().filter(|_| !self.space.is_routine(at));
         self.space.is_current(at).then_some(self.generation).or_else(old)
     }
 
@@ -76,22 +77,26 @@ impl Code {
         while let Some(at) = pending.pop() {
             let Some(generation) = self.generation_at(at).filter(|_| seen.insert(at.0)) else { continue };
             let block = self.block_at(at).filter(|&id| self.block(id).start == at);
+            let step = patch::follow(&self.space.pages.read(at), at);
+            // A call to a routine may go through a relay, which must stay too.
             let end = if let Some(landing) = self.landing(at, block) {
+                pending.extend(block.map(|_| self.space.stub_entry(at).0).or(step.target));
                 reached.remains.landings.insert(at, landing);
                 reached.blocks.extend(block);
                 patch::end(at)
             } else if let Some(region) = self.regions.with_exit_at(at) {
+                pending.extend(step.target);
                 reached.regions.push(region);
                 patch::end(at)
             } else if self.space.stub(at).is_some() {
                 at + 1
             } else {
-                let step = patch::follow(&self.space.pages.read(at), at);
                 pending.extend(step.target.into_iter().chain(step.falls_through.then_some(step.end)));
                 step.end
             };
             let bytes = [at, CodeOffset(end.0 - 1)].into_iter();
-            let pages = bytes.filter(|&at| self.generation_at(at) == Some(generation)).map(|at| at.0 as usize / PAGE);
+            let pages =
+                bytes.filter(|&at| self.generation_at(at) == Some(generation)).map(|at| at.0 as usize / page_size());
             reached.remains.pages.extend(pages.map(|page| (page, generation)));
         }
         reached

@@ -1,21 +1,19 @@
-//! How the code pages are laid out: shared routines, then blocks growing up, and stubs growing down from the end.
-//! After a collection, blocks and stubs share the widest gap between the pages that remain.
+//! How the code pages are laid out: shared routines, and then [zones](super::zone), of which the last takes new code.
+//! After a collection, the zones are in the widest gap between the pages that remain.
 //!
-//! A stub is only a call to the stub routine. Its return address says which stub it is, and the rest is data. So
-//! making a stub or a side exit writes no code.
+//! A zone is left while it still has room. That is for the relays through which its branches reach other zones.
 
 use std::io;
 use std::ops::Range;
 
-use super::{Destination, VersionId};
+use super::zone::{Stub, Zone};
 use crate::expand::{Callbacks, Routines};
-use crate::host::pages::{CodePages, PAGE};
-use crate::host::{allocator, grow};
+use crate::host::pages::{CodePages, page_size};
+use crate::host::{allocator, fault};
 use crate::observe::stats::{Counter, Detail};
 use backend::masm::{MacroAssembler, Masm};
-use backend::patch::{self, Patch, STUBS_PER_PAGE};
-use backend::{Branch, CodeOffset};
-use ir::Reason;
+use backend::patch::{self, CONDITIONAL_REACH, Patch};
+use backend::{Branch, CodeOffset, Fixed};
 use vm::Heap;
 use vm::sys::symbol;
 
@@ -23,71 +21,133 @@ use vm::sys::symbol;
 const SLACK: usize = 64 << 20;
 /// Of an address space that is limited, code takes at most one part in this many.
 const LIMIT_SHARE: usize = 32;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Stub {
-    /// The target of the branch at `at`, until there is code for the destination. The branch is filled in once emitted.
-    Lazy {
-        to: Destination,
-        at: CodeOffset,
-        branch: Branch,
-    },
-    Exit {
-        to: Destination,
-        reason: Reason,
-    },
-    /// The counter at the start of this block has run out.
-    Hot(VersionId),
-    Unused,
-}
-
-const _: () = assert!(size_of::<Stub>() == 24);
+/// What a zone keeps for its relays.
+const RELAY_ROOM: usize = 128 << 10;
+/// A zone is left once it has less room than this. So any block fits in the one that it is begun for.
+const LEAST_ROOM: usize = 2 * RELAY_ROOM;
 
 pub struct CodeSpace {
     pub pages: CodePages,
     pub routines: Routines,
     /// The end of the routines and islands, which stay for good.
     fixed_end: CodeOffset,
-    /// The pages that new code may have, and how many others are in use.
+    /// The offsets that new code may have, and the bytes of the other pages that are in use.
     gap: Range<usize>,
-    other_pages: usize,
-    /// Where the next block goes.
-    pub end: CodeOffset,
-    stubs: Vec<Stub>,
-    unused: Vec<u32>,
-    stub_pages: usize,
+    other_size: usize,
+    /// They follow each other from the start of the gap. There is at least one.
+    zones: Vec<Zone>,
+}
+
+/// The zone that would start there, and end within the gap.
+fn zone_extent(start: usize, gap: &Range<usize>) -> Range<usize> {
+    let size = if fault::spreads_at().is_some() { 4 * LEAST_ROOM } else { CONDITIONAL_REACH };
+    start..gap.end.min(start + size)
 }
 
 impl CodeSpace {
     pub fn new(limit: usize, callbacks: Callbacks, heap: Option<Heap>) -> io::Result<Self> {
-        let share =
-            allocator::address_space_limit().map_or(usize::MAX, |all| (all / LIMIT_SHARE).next_multiple_of(PAGE));
+        let share = allocator::address_space_limit()
+            .map_or(usize::MAX, |all| (all / LIMIT_SHARE).next_multiple_of(page_size()));
         let pages = CodePages::reserve_near(symbol::rb_vm_exec.address(), (limit + SLACK).min(share))?;
         let (routines, code) = Routines::generate(pages.start(), callbacks, heap);
-        let (gap, end, stubs, unused) = (0..pages.size() / PAGE, CodeOffset(0), Vec::new(), Vec::new());
-        let mut space =
-            Self { pages, routines, fixed_end: end, gap, other_pages: 0, end, stubs, unused, stub_pages: 0 };
+        let gap = 0..pages.size();
+        let (first, _) = Zone::new(zone_extent(0, &gap), routines.stub_hit);
+        let mut space = Self { pages, routines, fixed_end: first.end, gap, other_size: 0, zones: vec![first] };
         space.append_fixed(&code)?;
         Ok(space)
     }
 
     fn append_fixed(&mut self, code: &[u8]) -> io::Result<()> {
-        self.append(self.end, code, None).map(|()| self.fixed_end = self.end)
+        self.write_last(self.end(), code, None).map(|()| self.fixed_end = self.end())
     }
 
     /// Gives back every page but the routines' and these, which are in order.
     pub fn start_over(&mut self, kept: impl Iterator<Item = usize>) {
-        let mut next = (self.fixed_end.0 as usize).div_ceil(PAGE);
-        let kept: Vec<usize> = kept.filter(|&page| page >= next).collect();
-        (self.gap, self.other_pages) = (next..next, next + kept.len());
-        for page in kept.into_iter().chain([self.pages.size() / PAGE]) {
-            self.pages.release(next..page);
-            self.gap = std::cmp::max_by_key(self.gap.clone(), next..page, Range::len);
-            next = page + 1;
+        let page = page_size();
+        let mut next = (self.fixed_end.0 as usize).div_ceil(page);
+        let kept: Vec<usize> = kept.filter(|&number| number >= next).collect();
+        (self.gap, self.other_size) = (next * page..next * page, (next + kept.len()) * page);
+        for number in kept.into_iter().chain([self.pages.size() / page]) {
+            self.pages.release(next..number);
+            self.gap = std::cmp::max_by_key(self.gap.clone(), next * page..number * page, Range::len);
+            next = number + 1;
         }
-        self.end = CodeOffset((self.gap.start * PAGE) as u32);
-        (self.stubs, self.unused, self.stub_pages) = Default::default();
+        let (first, relay) = Zone::new(zone_extent(self.gap.start, &self.gap), self.routines.stub_hit);
+        self.pages.overwrite(&[(first.stub_entry.0, &relay)]);
+        self.zones = vec![first];
         self.publish_size();
+    }
+
+    fn current(&self) -> &Zone {
+        self.zones.last().expect("there is a zone")
+    }
+
+    fn current_mut(&mut self) -> &mut Zone {
+        self.zones.last_mut().expect("there is a zone")
+    }
+
+    fn zone_number(&self, at: CodeOffset) -> Option<usize> {
+        let number = self.zones.partition_point(|zone| zone.extent.end <= at.0 as usize);
+        self.zones.get(number).filter(|zone| zone.extent.start <= at.0 as usize).map(|_| number)
+    }
+
+    fn zone_at(&self, at: CodeOffset) -> Option<&Zone> {
+        self.zone_number(at).map(|number| &self.zones[number])
+    }
+
+    /// Where the next block goes.
+    pub fn end(&self) -> CodeOffset {
+        self.current().end
+    }
+
+    /// Where the code ends in the zone that has this place.
+    pub fn end_of_zone(&self, at: CodeOffset) -> CodeOffset {
+        self.zone_at(at).map_or(at, |zone| zone.end)
+    }
+
+    /// `None` if the current zone is the last that there is room for.
+    fn next_extent(&self) -> Option<Range<usize>> {
+        Some(zone_extent(self.current().extent.end, &self.gap)).filter(|extent| extent.len() > LEAST_ROOM)
+    }
+
+    /// Whether this many more bytes of code fit in the current zone.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        bytes + self.next_extent().map_or(0, |_| RELAY_ROOM) <= self.current().room()
+    }
+
+    /// Starts another zone, if that would have room for this many bytes of code. No code may be in the making.
+    pub fn move_on(&mut self, bytes: usize) -> io::Result<()> {
+        let extent = self.next_extent().filter(|extent| bytes + LEAST_ROOM <= extent.len());
+        let (zone, relay) = Zone::new(extent.ok_or(io::ErrorKind::OutOfMemory)?, self.routines.stub_hit);
+        self.pages.write(&[(zone.stub_entry.0, &relay)])?;
+        self.zones.push(zone);
+        Ok(())
+    }
+
+    /// Whether a branch of this reach, anywhere in new code, can lead straight there.
+    pub fn is_within(&self, reach: usize, of: CodeOffset) -> bool {
+        self.current().is_within(reach, of)
+    }
+
+    /// What a branch of this reach at `from` is to be aimed at: `to`, or else a new relay in the branch's own zone.
+    pub fn way_to(&mut self, to: CodeOffset, from: CodeOffset, reach: usize) -> io::Result<CodeOffset> {
+        let number = self.zone_number(from).expect("only current code is patched");
+        let zone = &mut self.zones[number];
+        if zone.is_within(reach, to) {
+            return Ok(to);
+        }
+        let (at, relay) = (zone.end, patch::fixed_jump(zone.end, Fixed(to)));
+        if relay.len() > zone.room() {
+            return Err(io::ErrorKind::OutOfMemory.into());
+        }
+        self.pages.write(&[(at, &relay)])?;
+        zone.end = at + relay.len();
+        Ok(at)
+    }
+
+    /// What an invalidation point of current code calls, to come to the stub routine.
+    pub fn stub_entry(&self, at: CodeOffset) -> Fixed {
+        self.zone_at(at).expect("only current code is patched").stub_entry
     }
 
     /// Finds out by writing a byte over itself.
@@ -104,10 +164,9 @@ impl CodeSpace {
         at < self.fixed_end
     }
 
-    /// Whether a block, a region or a stub has been put there since the last collection.
+    /// Whether a block, a region, a relay or a stub has been put there since the last collection.
     pub fn is_current(&self, at: CodeOffset) -> bool {
-        let code = self.gap.start * PAGE..self.end.0 as usize;
-        (code.contains(&(at.0 as usize)) && !self.is_routine(at)) || self.stubs().contains(&(at.0 as usize))
+        !self.is_routine(at) && self.zone_at(at).is_some_and(|zone| zone.has(at))
     }
 
     /// A buffer for code that will be at `origin`.
@@ -124,90 +183,83 @@ impl CodeSpace {
     pub fn islands(&mut self, functions: impl Iterator<Item = usize>) -> io::Result<Vec<usize>> {
         let (mut code, mut starts) = (Vec::new(), Vec::new());
         for function in functions {
-            let start = self.end + code.len();
+            let start = self.end() + code.len();
             code.extend(patch::island(start, function));
             starts.push(self.pages.address(start));
         }
         self.append_fixed(&code).map(|()| starts)
     }
 
-    fn stubs(&self) -> Range<usize> {
-        (self.gap.end - self.stub_pages) * PAGE..self.gap.end * PAGE
-    }
-
     pub fn stub_bytes(&self) -> usize {
-        crate::host::bytes_of(&self.stubs) + crate::host::bytes_of(&self.unused)
+        self.zones.iter().map(Zone::stub_bytes).sum()
     }
 
     /// The pages that have been written.
     pub fn size(&self) -> usize {
-        ((self.end.0 as usize).div_ceil(PAGE) - self.gap.start + self.stub_pages + self.other_pages) * PAGE
+        self.other_size + self.zones.iter().map(Zone::size).sum::<usize>()
     }
 
     fn publish_size(&self) {
-        Counter::CodeRegionSize.set(self.size() as u64);
-        Counter::LivePages.set((self.size() / PAGE) as u64);
-        Detail::StubSize.set((self.stub_pages * PAGE) as u64);
+        let size = self.size();
+        Counter::CodeRegionSize.set(size as u64);
+        Counter::LivePages.set((size / page_size()) as u64);
+        Detail::StubSize.set(self.zones.iter().map(Zone::stub_size).sum::<usize>() as u64);
     }
 
-    /// Writes the last code so far, which may overlap what was last before, and along with it a patch elsewhere.
+    /// Writes the last code so far, which may overlap what was last before, and along with it a patch elsewhere. The next
+    /// code may then be in another zone.
     pub fn append(&mut self, at: CodeOffset, code: &[u8], patch: Option<(CodeOffset, &[u8])>) -> io::Result<()> {
+        self.write_last(at, code, patch)?;
+        let zone = self.current();
+        let is_spread = fault::spreads_at().is_some_and(|bytes| zone.end.0 as usize - zone.extent.start >= bytes);
+        if zone.room() < LEAST_ROOM || is_spread {
+            // Failing that, this one is filled up.
+            _ = self.move_on(0);
+        }
+        Ok(())
+    }
+
+    fn write_last(&mut self, at: CodeOffset, code: &[u8], patch: Option<(CodeOffset, &[u8])>) -> io::Result<()> {
         let end = at + code.len();
-        if end.0 as usize > self.stubs().start {
+        if !self.has_room_for(end.0.saturating_sub(self.end().0) as usize) {
             return Err(io::ErrorKind::OutOfMemory.into());
         }
         self.pages.write(&[patch.unwrap_or((at, &[])), (at, code)])?;
         self.pages.isolate(end);
-        self.end = end;
+        self.current_mut().end = end;
         self.publish_size();
         Ok(())
     }
 
     /// Makes sure that `count` more stubs can be added.
     pub fn reserve_stubs(&mut self, count: usize) -> io::Result<()> {
-        while self.stubs.len() + count > self.stub_pages * STUBS_PER_PAGE + self.unused.len() {
-            let page = self.stubs().start.checked_sub(PAGE).filter(|&page| page >= self.end.0 as usize);
-            let page = CodeOffset(page.ok_or(io::ErrorKind::OutOfMemory)? as u32);
-            self.pages.write(&[(page, &patch::stub_page(page, self.routines.stub_hit))])?;
-            self.stub_pages += 1;
+        while self.current().spare_stubs() < count {
+            let (at, sheet) = self.current().next_sheet().ok_or(io::ErrorKind::OutOfMemory)?;
+            self.pages.write(&[(at, &sheet)])?;
+            self.current_mut().add_sheet();
         }
         Ok(())
     }
 
     pub fn add_stub(&mut self, stub: Stub) -> CodeOffset {
-        let index = self.unused.pop().map_or(self.stubs.len(), |index| index as usize);
-        if index == self.stubs.len() {
-            assert!(index < self.stub_pages * STUBS_PER_PAGE, "stubs are reserved first");
-            grow(&mut self.stubs, 1);
-            self.stubs.push(stub);
-        }
-        self.stubs[index] = stub;
-        let page = self.stubs().end - (index / STUBS_PER_PAGE + 1) * PAGE;
-        patch::nth(CodeOffset(page as u32), index % STUBS_PER_PAGE)
-    }
-
-    fn stub_index(&self, offset: CodeOffset) -> Option<usize> {
-        let (byte, page) = (offset.0 as usize, CodeOffset(offset.0 - offset.0 % PAGE as u32));
-        (self.stubs().contains(&byte))
-            .then(|| (self.stubs().end - 1 - byte) / PAGE * STUBS_PER_PAGE + patch::number(page, offset))
+        self.current_mut().add_stub(stub)
     }
 
     /// `None` for an offset in a block.
     pub fn stub(&self, offset: CodeOffset) -> Option<Stub> {
-        self.stub_index(offset).map(|index| self.stubs.get(index).copied().unwrap_or(Stub::Unused))
+        self.zone_at(offset)?.stub(offset)
     }
 
     pub fn remove_stub(&mut self, offset: CodeOffset) {
-        let index = self.stub_index(offset).expect("it is a stub");
-        self.stubs[index] = Stub::Unused;
-        self.unused.push(index as u32);
+        let number = self.zone_number(offset).expect("it is a stub");
+        self.zones[number].remove_stub(offset);
     }
 
     /// Tells the stubs that `branch` leads to where it is, and what it is now.
     pub fn note_branch(&mut self, site: CodeOffset, now: Branch) {
         for target in now.targets() {
-            if let Some(index) = self.stub_index(target.0)
-                && let Stub::Lazy { at, branch, .. } = &mut self.stubs[index]
+            if let Some(number) = self.zone_number(target.0)
+                && let Some(Stub::Lazy { at, branch, .. }) = self.zones[number].stub_mut(target.0)
             {
                 (*at, *branch) = (site, now);
             }

@@ -51,7 +51,7 @@ struct Counted;
 static ALLOCATOR: Counted = Counted;
 
 fn is_mapped(layout: Layout) -> bool {
-    layout.size() >= LARGE && layout.align() <= super::pages::PAGE
+    layout.size() >= LARGE && layout.align() <= super::pages::page_size()
 }
 
 fn null_if_failed(mapping: *mut libc::c_void) -> *mut u8 {

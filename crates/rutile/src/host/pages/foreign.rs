@@ -1,15 +1,16 @@
 //! Changes to the VM's own machine code, and to the table through which it calls other libraries.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use libc::{PROT_EXEC, PROT_READ, PROT_WRITE};
-
-use super::{PAGE, map, protect, swap_in};
+use super::flush::Unflushed;
+use super::{Protection, map, page_at, page_size, protect, swap_in};
 
 /// Edited copies of pages of loaded code. Making them can fail, but changes nothing; installing one swaps it in at
 /// once, so the page is at no time writable, nor out of reach of another thread.
+///
+/// A copy is not guarded for landing pads, as its page may have been. So a patch may take the place of a function's pad.
 pub struct ForeignPatch {
     /// From each page to its copy.
     copies: BTreeMap<usize, usize>,
@@ -19,25 +20,29 @@ impl ForeignPatch {
     /// # Safety
     /// Each address must be in loaded code, and the bytes must be fit to replace what is there.
     pub unsafe fn prepare<'a>(edits: impl Iterator<Item = (usize, &'a [u8])>) -> io::Result<Self> {
-        let mut copies = BTreeMap::new();
-        for (address, &byte) in edits.flat_map(|(start, bytes)| (start..).zip(bytes)) {
-            let page = address & !(PAGE - 1);
-            if let std::collections::btree_map::Entry::Vacant(entry) = copies.entry(page) {
-                let copy = *entry.insert(map(0, PAGE, PROT_READ | PROT_WRITE)?);
-                // SAFETY: loaded code is readable, and the copy is a fresh page.
-                unsafe { std::ptr::copy_nonoverlapping(page as *const u8, copy as *mut u8, PAGE) };
+        let edits: Vec<_> = edits.flat_map(|(start, bytes)| (start..).zip(bytes)).collect();
+        let pages = BTreeSet::from_iter(edits.iter().map(|&(address, _)| page_at(address)));
+        let size = page_size();
+        let copies: BTreeMap<_, _> =
+            pages.into_iter().map(|page| Ok((page, map(0, size, Protection::Write)?))).collect::<io::Result<_>>()?;
+        // SAFETY: loaded code is readable, and the copies are fresh pages that are not in use.
+        unsafe {
+            let mut writes = Unflushed::within(copies.values().map(|&copy| copy..copy + size));
+            for (&page, &copy) in &copies {
+                let mut edited = std::slice::from_raw_parts(page as *const u8, size).to_vec();
+                let own = edits.iter().filter(|&&(address, _)| (page..page + size).contains(&address));
+                own.for_each(|&(address, &byte)| edited[address - page] = byte);
+                writes.copy(copy, &edited);
             }
-            // SAFETY: it is within the copy.
-            unsafe { ((copies[&page] + address - page) as *mut u8).write(byte) };
+            let flushed = writes.flush();
+            copies.values().try_for_each(|&copy| protect(copy, size, Protection::Execute(&flushed)))?;
         }
-        // SAFETY: the copies are ours, and not in use.
-        copies.values().try_for_each(|&copy| unsafe { protect(copy, PAGE, PROT_READ | PROT_EXEC) })?;
         Ok(Self { copies })
     }
 
     pub fn install(self) -> io::Result<()> {
         // SAFETY: a copy differs from its page only by the edits, which `prepare`'s caller vouched for.
-        self.copies.into_iter().try_for_each(|(page, copy)| unsafe { swap_in(copy, PAGE, page) })
+        self.copies.into_iter().try_for_each(|(page, copy)| unsafe { swap_in(copy, page_size(), page) })
     }
 }
 
@@ -54,10 +59,10 @@ impl ImportSlot {
     pub unsafe fn lead_to(self, function: usize) -> io::Result<()> {
         // SAFETY: the page holds data, and stays readable.
         let allow =
-            |protection| self.is_read_only.then(|| unsafe { protect(self.address & !(PAGE - 1), PAGE, protection) });
-        allow(PROT_READ | PROT_WRITE).transpose()?;
+            |protection| self.is_read_only.then(|| unsafe { protect(page_at(self.address), page_size(), protection) });
+        allow(Protection::Write).transpose()?;
         // SAFETY: the word is aligned, and now writable.
         unsafe { AtomicUsize::from_ptr(self.address as *mut usize) }.store(function, Ordering::Release);
-        allow(PROT_READ).transpose().map(drop)
+        allow(Protection::Read).transpose().map(drop)
     }
 }

@@ -2,10 +2,10 @@
 
 mod code;
 mod fixed;
+mod flush;
 mod foreign;
 mod own;
 
-pub use backend::patch::PAGE;
 pub use code::CodePages;
 pub use fixed::FixedPage;
 pub use foreign::{ForeignPatch, ImportSlot};
@@ -14,6 +14,37 @@ pub use own::release_own_pages;
 use std::io;
 
 use crate::host::fault;
+use flush::Flushed;
+
+/// The size of the system's pages, which on some machines only the running kernel knows.
+pub fn page_size() -> usize {
+    // SAFETY: it only reads what the kernel told the process as that started.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
+
+/// What may be done with a page. Each but the first allows reading.
+#[derive(Clone, Copy)]
+enum Protection<'a> {
+    Nothing,
+    Read,
+    Write,
+    Execute(&'a Flushed),
+}
+
+impl Protection<'_> {
+    fn bits(self) -> i32 {
+        match self {
+            Self::Nothing => libc::PROT_NONE,
+            Self::Read => libc::PROT_READ,
+            Self::Write => libc::PROT_READ | libc::PROT_WRITE,
+            Self::Execute(Flushed { .. }) => libc::PROT_READ | libc::PROT_EXEC,
+        }
+    }
+}
+
+fn page_at(address: usize) -> usize {
+    address & !(page_size() - 1)
+}
 
 /// Makes a system call, which returns -1 if it fails.
 fn system(name: &str, call: impl FnOnce() -> isize) -> io::Result<usize> {
@@ -25,27 +56,26 @@ fn system(name: &str, call: impl FnOnce() -> isize) -> io::Result<usize> {
 
 /// # Safety
 /// The pages must be ours to change, and no other thread may be using them in a way that this forbids.
-unsafe fn protect(address: usize, size: usize, protection: i32) -> io::Result<()> {
+unsafe fn protect(address: usize, size: usize, protection: Protection) -> io::Result<()> {
     // SAFETY: the caller's promise.
-    system("mprotect", || unsafe { libc::mprotect(address as *mut _, size, protection) as isize }).map(drop)
+    system("mprotect", || unsafe { libc::mprotect(address as *mut _, size, protection.bits()) as isize }).map(drop)
 }
 
 /// Maps fresh memory where nothing else is: at `address`, or anywhere if that is zero.
-fn map(address: usize, size: usize, protection: i32) -> io::Result<usize> {
+fn map(address: usize, size: usize, protection: Protection) -> io::Result<usize> {
     let placement = if address == 0 { 0 } else { libc::MAP_FIXED_NOREPLACE };
     let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE | placement;
     // SAFETY: it replaces no mapping.
-    system("mmap", || unsafe { libc::mmap(address as *mut _, size, protection, flags, -1, 0) as isize })
+    system("mmap", || unsafe { libc::mmap(address as *mut _, size, protection.bits(), flags, -1, 0) as isize })
 }
 
-/// Maps fresh memory from all of which a patch reaches `neighbour`.
-fn map_near(neighbour: usize, size: usize, protection: i32) -> io::Result<usize> {
-    const STEP: usize = 16 << 20;
-    const REACH: usize = backend::patch::REACH - 4 * STEP;
-    let home = neighbour & !(PAGE - 1);
+/// Maps fresh memory, all of which is within `reach` of the file that holds `neighbour`.
+fn map_near(neighbour: usize, reach: usize, size: usize, protection: Protection) -> io::Result<usize> {
+    const LARGEST_FILE: usize = 32 << 20;
+    let (home, step, reach) = (page_at(neighbour), reach / 128, reach - LARGEST_FILE);
     // Below first: above an executable is where its heap grows.
-    let below = (size..REACH).step_by(STEP).filter_map(|distance| home.checked_sub(distance));
-    let above = (size..REACH).step_by(STEP).rev().map(|distance| home + distance - size);
+    let below = (size..reach).step_by(step).filter_map(|distance| home.checked_sub(distance));
+    let above = (size..reach).step_by(step).rev().map(|distance| home + distance - size);
     let start = below.chain(above).filter(|&start| start != 0).find_map(|start| map(start, size, protection).ok());
     start.ok_or_else(io::Error::last_os_error)
 }
@@ -53,21 +83,25 @@ fn map_near(neighbour: usize, size: usize, protection: i32) -> io::Result<usize>
 /// Whether the process may have several more mappings. It finds out by making them.
 pub fn has_mappings_to_spare() -> bool {
     const PAGES: usize = 9;
-    let Ok(start) = map(0, PAGES * PAGE, libc::PROT_NONE) else { return false };
+    let size = page_size();
+    let Ok(start) = map(0, PAGES * size, Protection::Nothing) else { return false };
     // SAFETY: the pages have just been mapped, and nothing uses them.
     unsafe {
-        let splits = (1..PAGES).step_by(2).all(|page| protect(start + page * PAGE, PAGE, libc::PROT_READ).is_ok());
-        libc::munmap(start as *mut _, PAGES * PAGE);
+        let splits = (1..PAGES).step_by(2).all(|page| protect(start + page * size, size, Protection::Read).is_ok());
+        libc::munmap(start as *mut _, PAGES * size);
         splits
     }
 }
 
-/// Moves a mapping over what is at `to`, in one step.
+/// Moves a mapping of code over what is at `to`, in one step.
 ///
 /// # Safety
 /// The mapping must be ours, and fit to replace what is there.
 unsafe fn swap_in(from: usize, size: usize, to: usize) -> io::Result<()> {
     let flags = libc::MREMAP_MAYMOVE | libc::MREMAP_FIXED;
     // SAFETY: the caller's promise.
-    system("mremap", || unsafe { libc::mremap(from as *mut _, size, size, flags, to) as isize }).map(drop)
+    system("mremap", || unsafe { libc::mremap(from as *mut _, size, size, flags, to) as isize })?;
+    // SAFETY: the code is there now. A cache may know it only by its old address.
+    unsafe { flush::flush_all(std::slice::from_ref(&(to..to + size))) };
+    Ok(())
 }

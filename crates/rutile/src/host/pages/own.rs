@@ -2,7 +2,7 @@
 
 use std::ffi::{c_int, c_void};
 
-use super::PAGE;
+use super::page_at;
 
 /// Lets go of the pages of the library's file that it cannot write. Those that are used again come back as they are needed.
 pub fn release_own_pages() {
@@ -14,7 +14,7 @@ pub fn release_own_pages() {
         let segments = read_only.map(|it| (bias + it.p_vaddr) as usize..(bias + it.p_vaddr + it.p_memsz) as usize);
         let is_ours = segments.clone().any(|segment| segment.contains(&(release_own_pages as *const () as usize)));
         for segment in segments.filter(|_| is_ours) {
-            let start = segment.start / PAGE * PAGE;
+            let start = page_at(segment.start);
             // SAFETY: nothing has written to these pages, so the file has all that they hold.
             unsafe { libc::madvise(start as *mut c_void, segment.end - start, libc::MADV_DONTNEED) };
         }

@@ -7,7 +7,7 @@
 use std::ffi::{c_int, c_void};
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
-use crate::host::pages::PAGE;
+use crate::host::pages::page_size;
 
 /// The `si_code` of its signals, which is `POLL_IN`.
 pub const SIGNAL_CODE: c_int = 1;
@@ -62,7 +62,7 @@ impl Backstop {
                 && libc::fcntl(file, F_SETSIG, signal) == 0
                 && libc::fcntl(file, libc::F_SETFL, libc::O_ASYNC) == 0;
             signals.then_some(())?;
-            let page = libc::mmap(std::ptr::null_mut(), PAGE, libc::PROT_READ, libc::MAP_SHARED, file, 0);
+            let page = libc::mmap(std::ptr::null_mut(), page_size(), libc::PROT_READ, libc::MAP_SHARED, file, 0);
             (page != libc::MAP_FAILED).then_some(Self(page))
         }
     }
@@ -71,6 +71,6 @@ impl Backstop {
     /// This must be the process that started it. In a child, the address may be another mapping's.
     pub unsafe fn stop(self) {
         // SAFETY: the mapping is ours, and nothing reads it.
-        unsafe { libc::munmap(self.0, PAGE) };
+        unsafe { libc::munmap(self.0, page_size()) };
     }
 }
