@@ -1,5 +1,5 @@
 AllCops:
-  # The newest that Debian's RuboCop parses. The code runs on Ruby 4.0, but keeps to this syntax.
+  # The newest that Debian's RuboCop parses. The code runs on Ruby 3.4 and 4.0, but keeps to this syntax.
   TargetRubyVersion: 3.2
   NewCops: disable
   SuggestExtensions: false

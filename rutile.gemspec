@@ -5,7 +5,7 @@ require_relative "lib/rutile/version"
 Gem::Specification.new do |spec|
   spec.name = "rutile"
   spec.version = Rutile::VERSION
-  spec.summary = "A JIT compiler for stock CRuby 4.0"
+  spec.summary = "A JIT compiler for stock CRuby 3.4 and 4.0"
   spec.authors = ["The Rutile authors"]
   spec.license = "MIT"
 
@@ -14,7 +14,7 @@ Gem::Specification.new do |spec|
 
   spec.files = Dir.glob(
     %w[
-      lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs LICENSE README.md
+      lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs CHANGELOG.md LICENSE README.md
       docs/{diagnosing,installing,limits,options,rails,runtime,yjit}.md
       ext/rutile/*.rb .cargo/config.toml Cargo.{toml,lock} crates/*/{*.{toml,rs,ld},src/**/*.*}
     ],

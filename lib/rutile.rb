@@ -5,7 +5,7 @@ require_relative "rutile/options"
 require_relative "rutile/version"
 require_relative "rutile/yjit"
 
-# A JIT compiler for stock CRuby 4.0.
+# A JIT compiler for stock CRuby.
 module Rutile
   @enabled = false
   @problem = nil
@@ -15,7 +15,7 @@ module Rutile
 
   begin
     unless (@load_problem = Installation.platform_problem)
-      require_relative "rutile/rutile_native"
+      require Installation::LIBRARY
       require_relative "rutile/witnesses"
       private_constant :Native
     end
@@ -90,6 +90,8 @@ module Rutile
     def rival
       if defined?(RubyVM::ZJIT) && RubyVM::ZJIT.enabled?
         "ZJIT is on; run without --zjit"
+      elsif defined?(RubyVM::RJIT) && RubyVM::RJIT.enabled?
+        "RJIT is on; run without --rjit"
       elsif defined?(Ruby::Box) && Ruby::Box.enabled?
         "Ruby::Box is on; run without RUBY_BOX"
       end
@@ -118,7 +120,7 @@ module Rutile
 
   if disabled?
     @problem = DISABLED
-  elsif defined?(RubyVM::YJIT)
+  elsif !Installation.platform_problem # Elsewhere YJIT keeps its place, and nothing is said.
     RubyVM::YJIT.singleton_class.prepend(Yjit) if RubyVM::YJIT.respond_to?(:enable)
     enable if RubyVM::YJIT.enabled?
   end

@@ -1,12 +1,11 @@
 # frozen_string_literal: true
 
-require "test_helper"
-require_relative "support/stripped_ruby"
+require "support/altered_ruby"
 
 class DoctorTest < RutileTest
-  include StrippedRuby
+  include AlteredRuby
 
-  BUILDS = "Rutile needs CRuby 4.0"
+  BUILDS = "Rutile needs CRuby 3.4 or 4.0"
 
   def test_a_ruby_that_works
     [[], %w[--yjit]].each do |flags|
@@ -35,16 +34,16 @@ class DoctorTest < RutileTest
 
   def test_another_version
     run = doctor("-rrbconfig", first: "Object.send(:remove_const, :RUBY_VERSION); RUBY_VERSION = '3.3.6'")
-    assert_refused "use CRuby 4.0", run
+    assert_refused "use CRuby 3.4 or 4.0", run
     assert_includes run.out, BUILDS
   end
 
   def test_a_stripped_ruby
-    with_stripped_ruby do |env|
-      run = doctor(env:)
-      assert_refused "is stripped", run
-      assert_includes run.out, BUILDS
-    end
+    hidden_symbols
+    alter("--strip-all")
+    run = doctor
+    assert_refused "is stripped", run
+    assert_includes run.out, BUILDS
   end
 
   private

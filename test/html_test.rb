@@ -26,7 +26,7 @@ class HtmlTest < RutileTest
       require "cgi/escape"
       def escape(text) = CGI.escapeHTML(text)
       3.times { p escape("<a b>") }
-      CGI::EscapeExt.alias_method(:escapeHTML, :escape)
+      CGI.method(:escapeHTML).owner.alias_method(:escapeHTML, :escape)
       3.times { p escape("<a b>") }
       def CGI.escapeHTML(_) = :own
       3.times { p escape("<a b>") }

@@ -35,7 +35,9 @@ class IteratorTest < RutileTest
   end
 
   test_each_call "with_bindings_and_continuations" do |call, items, onward|
-    same_as_interpreter(<<~RUBY).counted(iterator: 2.., side_exit_count: 0)
+    # Enumerable's methods are left to the VM once there are continuations.
+    least = call.match?(/find|detect/) && !Array.method_defined?(:find, false) ? 1 : 2
+    same_as_interpreter(<<~RUBY).counted(iterator: least.., side_exit_count: 0)
       $VERBOSE = nil
       require "continuation"
       def items = #{items}

@@ -5,7 +5,7 @@ require_relative "test_helper"
 # The checks of the VM's layout cover every number in its table, and each of them bites.
 class LayoutTest < RutileTest
   # Rutile does without YJIT's record of its flags if that differs, and `yjit_flags_test.rb` gives each flag.
-  FILES = Dir[File.join(ROOT, "crates/rutile-vm/src/abi/ruby_4_0/*.rs")].grep_v(/yjit\.rs\z/)
+  FILES = Dir["#{ROOT}/crates/rutile-vm/src/abi/{common/*,ruby_#{SERIES.tr(".", "_")}}.rs"].grep_v(/yjit\.rs\z/)
   TABLE = FILES.map { File.read(_1) }.join
   LABORATORY = File.join(__dir__, "programs/laboratory.rb")
 
@@ -15,11 +15,15 @@ class LayoutTest < RutileTest
   # Without these, native code only has no tags of its own.
   TAGS = /\A(EC_TAG\z|TAG_)/
   # Only a disturbed VM shows these, so attaching does not check them.
-  REST = /\A(BasicOp::|SWEEP_|REDEFINED_IN_|EVENT_|INSPECTOR_|(RACTOR_(EVENTS|TARGETED_HOOKS)|TRACE_FRAME|
+  REST = /\A(BasicOp::|SWEEP_|REDEFINED_IN_|EVENT_|INSPECTOR_|HOOKS_|(ISEQ_HOOKS|OPERATOR_MATCH|
+          RACTOR_(EVENTS|TARGETS|TARGETED_HOOKS)|TRACE_FRAME|
           REFINEMENT_MODULE|METHOD_REFINED|SCOPE_SHARES_REFINEMENTS|KEYWORD_BITS|CallFlags::(TAIL_CALL|SENT)|POOL_FLOOR|
           WARNING_PERFORMANCE|NO_POSTPONED_JOB|RUBY_VERSION)\z|THREAD_EVENT_|INTERN_|Intern)/x
   # Without these, only the replacements for matching are left out.
   MATCHING = /\A(ONIG_|REGEX_|CHARSET_|MATCH_(?!WHOLE|BEFORE|AFTER|LAST_GROUP|GROUP_SHIFT))/
+
+  # Ruby 3.4 has neither a core Set nor concurrent sets to intern in.
+  ABSENT = SERIES == "3.4" ? /\A(SET_|Set|INTERN_|Intern)/ : /(?!)/
 
   # For each fault, a process says which stage refused what.
   TRIALS = <<~RUBY
@@ -63,10 +67,11 @@ class LayoutTest < RutileTest
 
   def test_the_checks_pass_however_the_witnesses_were_compiled
     ["require 'coverage'; Coverage.start(:all)", "RubyVM::InstructionSequence.compile_option = false",
-     "RubyVM::InstructionSequence.compile_option = true", "RubyVM::YJIT.enable(call_threshold: 1)"].each do |setting|
+     "RubyVM::InstructionSequence.compile_option = true", "RubyVM::YJIT.enable"].each do |setting|
       %w[prism parse.y].each do |parser|
         program = "#{setting}; require 'rutile'; p Rutile.enable"
-        assert_prints_only "true\n", succeed("-w", "--parser=#{parser}", "-e", program)
+        flags = ["-w", "--parser=#{parser}", "--yjit-call-threshold=1", "--yjit-disable"]
+        assert_prints_only "true\n", succeed(*flags, "-e", program)
       end
     end
   end
@@ -87,14 +92,15 @@ class LayoutTest < RutileTest
 
   private
 
-  # Constants, variants and members, as a `claim!` spells them. A number that is described as ours is not the VM's.
+  # Constants, variants and members, as a `claim!` spells them. A number that is described as ours is not the VM's,
+  # and what is only true or false is shown by the tests of the behaviour that it chooses.
   def numbers
     table = TABLE.gsub(%r{^/// Ours\b.*\n.*\n}, "")
     nested = table.scan(/^(?:pub )?(impl|enum|struct) (\w+) \{\n(.*?)^\}/m).flat_map do |kind, owner, body|
       prefix = kind == "struct" ? "#{owner}." : "#{owner}::"
       body.scan(/^ +(?:pub )?(?:const )?([a-zA-Z]\w*)(?::| =) /).flatten.map { prefix + _1 }
     end
-    table.scan(/^(?:pub\S* )?const (\w+)/).flatten + nested
+    (table.scan(/^(?:pub\S* )?const (\w+):(?! bool)/).flatten + nested).grep_v(ABSENT)
   end
 
   def trials(faults)

@@ -38,6 +38,19 @@ class LocalsTest < RutileTest
     RUBY
   end
 
+  # No hook tells of a string `eval`. Here it first comes when the method is hot, from a call that looks harmless.
+  def test_each_way_to_evaluate_a_string_writes_a_hot_methods_locals
+    { "Kernel" => "eval", "self" => "instance_eval", "Object" => "class_eval", "Comparable" => "module_eval" }
+      .to_a.product(["n = 0.5", "eval('n = 0.5')", "[1].each { n = 0.5 }"]) do |(receiver, name), code|
+      taken_in_both_tiers(<<~RUBY, :invalidation_count)
+        def flat(name, code, n = 1) = (n += 1; #{receiver}.send(name, code); n + 1)
+        def nested(name, code, n = 1) = (2.times { n += 1; #{receiver}.send(name, code); n += 1 }; n)
+        60.times { flat(:equal?, nil); nested(:equal?, nil) }
+        2.times { p flat(:#{name}, #{code.dump}), nested(:#{name}, #{code.dump}) }
+      RUBY
+    end
+  end
+
   def test_eval_reads_and_writes
     same_as_interpreter(<<~RUBY).counted("Integer#+")
       def run(code, n = 1) = (n += 1; [eval(code), n + 1, local_variables])

@@ -6,7 +6,7 @@ class OptionsTest < RutileTest
   OPTIONS = %w[--call-threshold --max-versions --max-tier --opt-threshold --sync --max-regions --fail-guards
                --mem-size --code-gc --no-gc-tuning --exclude --only-listed --list-compiled --record --stats --log
                --perf --trace-exits --dump-ir --dump-disasm --explain-signal --explain-seconds --explain-dir
-               --no-replace --disable].freeze
+               --no-replace --debug-file --disable].freeze
   WRONG = %w[--turbo --call-threshold=0 --call-threshold=many --call-threshold --max-versions=-1 --max-tier=3
              --mem-size=0 --mem-size=99999 --stats=yes --opt-threshold=0 --max-regions=0 --fail-guards=0
              --trace-exits=0 --exclude= --exclude=@app.rb --only-listed=/no/such/file

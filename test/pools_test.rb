@@ -26,10 +26,12 @@ class PoolsTest < RutileTest
   end
 
   def test_the_option_leaves_the_collector_alone
+    needs_slow_mode
     assert_predicate costs(CREEP, "RUTILE_OPTS" => "--no-gc-tuning")[1], :positive?
   end
 
   def test_any_collector_variable_does_too
+    needs_slow_mode
     assert_predicate costs(CREEP, "RUBY_GC_HEAP_GROWTH_FACTOR" => "1.8")[1], :positive?
   end
 
@@ -39,6 +41,8 @@ class PoolsTest < RutileTest
   end
 
   private
+
+  def needs_slow_mode = (skip "this collector has no slow mode" if SERIES == "3.4")
 
   # Collections, forced major collections, and pages gained.
   def costs(program, env = {})

@@ -2,12 +2,9 @@
 
 require "fileutils"
 require "test_helper"
-require_relative "support/stripped_ruby"
 
 # When Rutile starts, and what happens when it cannot.
 class StartTest < RutileTest
-  include StrippedRuby
-
   PROBE = <<~RUBY
     def triple(n) = n * 3
     total = (1..100).sum { |n| triple(n) }
@@ -64,10 +61,10 @@ class StartTest < RutileTest
     assert_declined(/ZJIT.*--zjit/, succeed("--zjit", "-rrutile/enable", "-e", "Rutile.enable; #{PROBE}"))
   end
 
-  def test_declines_on_a_stripped_ruby
-    with_stripped_ruby do |env|
-      assert_declined(/stripped.*; use a Ruby/, succeed("-rrutile/enable", "-e", PROBE, env:))
-    end
+  def test_declines_beside_rjit
+    skip "this Ruby was built without RJIT" unless defined?(RubyVM::RJIT)
+
+    assert_declined(/RJIT.*--rjit/, succeed("--rjit", "-rrutile/enable", "-e", PROBE, gems: true))
   end
 
   def test_declines_without_its_native_library

@@ -15,6 +15,7 @@ class RutileTest < Minitest::Test
   CLEAN_ENV = %w[RUBYOPT RUBYLIB RUTILE_OPTS RUBY_YJIT_ENABLE RUBY_ZJIT_ENABLE].to_h { |name| [name, nil] }.freeze
   # A child that is stuck in a loop fails its test instead of hanging the suite.
   LIMITS = { rlimit_cpu: 30, rlimit_core: 0 }.freeze
+  SERIES = RUBY_VERSION[/\d+\.\d+/]
   # What `--stats` prints as a process exits.
   PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*Rutile's report:\n(?:  .*\n)*/
 
@@ -52,10 +53,12 @@ class RutileTest < Minitest::Test
   end
 
   def ruby(*arguments, env: {}, gems: false, launcher: [], **redirections)
-    command = [*launcher, RbConfig.ruby, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
+    command = [*launcher, executable, *("--disable-gems" unless gems), "-I", File.join(ROOT, "lib"), *arguments]
     env = env.merge("RUTILE_OPTS" => "#{env["RUTILE_OPTS"]} --no-replace") if Counters::NO_REPLACE
     Run.new(*Open3.capture3(CLEAN_ENV.merge(env), *command, **LIMITS, **redirections))
   end
+
+  def executable = RbConfig.ruby
 
   def succeed(...)
     ruby(...).tap { |run| assert run.status.success?, "#{run.status}: #{run.err.scrub[0, 3000]}" }

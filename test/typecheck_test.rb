@@ -12,6 +12,9 @@ class TypecheckTest < RutileTest
   ].freeze
 
   def test_planted_errors_are_found_and_nothing_else
+    has_checker = Gem::Specification.find_all_by_name("typeprof", ">= 0.31").any?
+    skip "it needs the TypeProf that comes with Ruby 4.0" unless has_checker
+
     Dir.mktmpdir do |dir|
       copy_sources(dir)
       PLANTED.each { |path, old, new| File.write("#{dir}/#{path}", File.read("#{dir}/#{path}").sub(old, new)) }

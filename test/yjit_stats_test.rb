@@ -44,7 +44,8 @@ class YjitStatsTest < RutileTest
   def test_runtime_stats_counts_each_cause_of_invalidation
     changes = { method_lookup: "def one = 2", constant_state_bump: "Object.send(:remove_const, :ONE)",
                 no_singleton_class: "String.new.singleton_class", ep_escape: "work(1)",
-                bop_redefined: "class Float; def %(_) = 0; end", ractor_spawn: "Ractor.new {}.join",
+                bop_redefined: "class Float; def %(_) = 0; end",
+                ractor_spawn: "Ractor.new { Ractor.main << 1 }; Ractor.receive",
                 everything: "TracePoint.new(:line) {}.enable" }
     changes.each do |cause, change|
       assert_includes with_rutile(<<~RUBY).out.split, "invalidate_#{cause}"

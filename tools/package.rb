@@ -1,21 +1,21 @@
 # frozen_string_literal: true
 
-# Writes the precompiled gem, for `cargo xtask package`. The arguments are the native library and a folder for the gem.
+# Writes the precompiled gem, for `cargo xtask package`. The arguments are a folder that has the native libraries as
+# `lib/` does, and a folder for the gem.
 
 require "fileutils"
 require "rubygems/package"
 require "tmpdir"
 
 ROOT = File.expand_path("..", __dir__)
-LIBRARY = "lib/rutile/rutile_native.so"
 
-library, destination = ARGV.map { |path| File.expand_path(path) }
+libraries, destination = ARGV.map { |path| File.expand_path(path) }
 
 spec = Gem::Specification.load(File.join(ROOT, "rutile.gemspec"))
 spec.platform = "x86_64-linux"
 spec.extensions = []
-sources = spec.files.grep_v(%r{\A(Cargo\.|crates/|ext/)}).to_h { |file| [file, File.join(ROOT, file)] }
-sources[LIBRARY] = library
+sources = spec.files.grep_v(%r{\A(\.cargo/|Cargo\.|crates/|ext/)}).to_h { |file| [file, File.join(ROOT, file)] }
+Dir.glob("**/*.so", base: libraries) { |file| sources["lib/#{file}"] = File.join(libraries, file) }
 spec.files = sources.keys
 
 gem = File.join(destination, spec.file_name)

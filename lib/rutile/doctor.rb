@@ -7,9 +7,9 @@ module Rutile
   # `rutile doctor`: starts Rutile in this very Ruby, and says how that went.
   module Doctor
     BUILDS = <<~TEXT
-      Rutile needs CRuby 4.0 for x86-64 Linux, built with YJIT and not stripped of its symbols.
-        These work:    conda-forge's; one built from source, as by ruby-build, with rustc on PATH
-        This may not:  a distribution's package, since most are stripped
+      Rutile needs CRuby 3.4 or 4.0 for x86-64 Linux, built with YJIT.
+        These work:    conda-forge's; one built from source with rustc on PATH, as Docker's and ruby-build's are
+        If stripped:   install its debug file, or name that with --debug-file
         For an image:  run `rutile doctor` in it
     TEXT
 

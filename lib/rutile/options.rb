@@ -6,7 +6,7 @@ module Rutile
     # Those whose value can be the next word. They must be known even where the native library is missing.
     VALUED = %w[--call-threshold --max-versions --max-tier --opt-threshold --max-regions --fail-guards --mem-size
                 --exclude --only-listed --list-compiled --record --explain-signal --explain-seconds
-                --explain-dir].freeze
+                --explain-dir --debug-file].freeze
     # The spaces in a backtrace's name for a block do not end a word.
     WORD = /(?:(?:block|rescue|ensure)(?: \(\d+ levels\))? in |:in |\S)+/
 

@@ -57,7 +57,8 @@ module Rutile
 
       def calls(any)
         [any.simple, function(), variable, any.block_argument(&any), any.splat(*any), any.own_splat(*any, *any),
-         any.keyword_splat(**any), any.own_keyword_splat(**any, any:), any.keywords(any:), mixed(1, 2, **any)]
+         any.keyword_splat(**any), any.own_keyword_splat(**any, any:), any.keywords(any:), mixed(1, 2, **any),
+         attribute]
       end
 
       def operands(any)
@@ -96,8 +97,9 @@ module Rutile
       in_class: Sample::IN_CLASS, in_module: Mixin::IN_MODULE, in_method: sample.in_method,
       in_block: sample.yields { -> {} }, in_lambda: sample.yields(&-> { -> {} }), in_bmethod: sample.in_bmethod,
       in_instance_eval: sample.instance_eval { -> {} }, after_specials: sample.specials(:line),
-      after_block_parameter: sample.after_block_parameter { nil }, in_clause: sample.in_clause { break it },
-      from_method: sample.method(:mixed).to_proc, marked_hash: Hash.ruby2_keywords_hash({}), hash: {}
+      after_block_parameter: sample.after_block_parameter { nil }, in_clause: sample.in_clause { break _1 },
+      from_method: sample.method(:mixed).to_proc, marked_hash: Hash.ruby2_keywords_hash({}), hash: {},
+      instructions: RubyVM::INSTRUCTION_NAMES.size, in_eval: sample.instance_eval("-> {}", __FILE__, __LINE__)
     }.freeze
 
     class << self

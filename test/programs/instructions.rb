@@ -86,6 +86,9 @@ rescue RuntimeError => e
   e.message
 end
 
+# Ruby 3.4 has instructions for a literal key, and keeps a `nop` only before such a block's body.
+def by_literal(table) = (table["key"] = table["other"]; table.each { |(key, _)| key })
+
 def sides = Shape::SIDES
 
 def once(a) = /#{a}/o
@@ -93,9 +96,9 @@ def once(a) = /#{a}/o
 2.times do
   p [Square.new.relay(2), Shape.made, "#{Shape.new}", locals(1), blocks { it * 2 }]
   p operators(7, 2, [0], "abc"), literals(1, [2], { b: 3 }), splats([1], nil)
-  p assignments([1, 2, 3], Shape), branches(1, [1]), branches(3, [2]), handlers, sides, once(1)
+  p assignments([1, 2, 3], Shape), branches(1, [1]), branches(3, [2]), handlers, sides, once(1), by_literal({})
   # Only the core library's own Ruby has invokebuiltin and its two delegating forms.
-  p Time.new(2000, 1, 1, in: "UTC"), [3].sample(1), Float("1"), GC.config.class
+  p Time.new(2000, 1, 1, in: "UTC"), [3].sample(1), Float("1"), GC.config.class, Dir.open(".", &:path)
   # A literal is chilled only where no magic comment decides.
   p eval('"chilled"')
 end

@@ -51,6 +51,9 @@ module Laboratory
     def plain_object = Object.new
     def object_with_finalizer = Object.new.tap { ObjectSpace.define_finalizer(it, closure) }
     def object_with_id = Object.new.tap(&:object_id)
+    def text = +"text"
+    def frozen_text = text.freeze
+    def text_with_variable = text.tap { _1.instance_variable_set(:@a, 1) }
     def match_at_third_character = "ééa".match(/a/).tap { it.offset(0) }
     def closure = proc { self }
 

@@ -30,11 +30,14 @@ def list = Array.new(pick([0, 1, 2, 3, 20])) { short }
 def digits = DICE.rand(10**DICE.rand(22)).to_s
 def numeral = pick(["", "-", "+", " ", "0", "-0"]) + digits + pick(["", "", "_1", "d1", " 1"])
 
+# There, a Symbol's name has the class of the String that first made it, so that depends on when the collector ran.
+NAMES_KEEP_A_CLASS = RUBY_VERSION.start_with?("3.4")
+
 # A wrong code range shows in the last two answers.
 def describe(value)
   case value
   when Array then value.map { describe(it) }
-  when Symbol then [:symbol, describe(value.name)]
+  when Symbol then [:symbol, describe(value.name).drop(NAMES_KEEP_A_CLASS ? 1 : 0)]
   when String
     [value.class, value.unpack1("H*").then { [it[0, 40], it.size, it.sum, it[-8..]] }, value.frozen?, value.encoding,
      value.instance_variables, value.valid_encoding?, value.ascii_only?]

@@ -37,7 +37,8 @@ module RegexpPairs
       @kind = pick(%i[ascii ascii utf8 utf8 binary])
       @naming = pick(%i[numbered numbered numbered named])
       options = pick([0, 0, 0, 0, 1, 4, 5]) | (@kind == :binary ? Regexp::NOENCODING : 0)
-      Regexp.new(source(pick([0, 1, 1, 2, 2, 3])), options, timeout: 0.2)
+      # Ruby 3.4 frees memory twice if an alternative starts with a name that is not defined.
+      Regexp.new(source(pick([0, 1, 1, 2, 2, 3])).gsub(/\|(?=\\k)/, "|(?:)"), options, timeout: 0.2)
     rescue RegexpError
       retry
     end

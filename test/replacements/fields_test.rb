@@ -23,7 +23,7 @@ class FieldsTest < RutileTest
   RUBY
 
   def test_every_kind_of_object_and_shape
-    same_as_interpreter(PROGRAM).counted(:rb_ivar_lookup, :rb_ivar_defined, :rb_vm_getinstancevariable)
+    same_as_interpreter(PROGRAM).counted(:rb_ivar_lookup, :rb_ivar_defined)
     same_as_interpreter(PROGRAM, "--call-threshold=1000000000").counted(:rb_shape_get_iv_index_with_hint)
   end
 

@@ -3,6 +3,9 @@
 require "test_helper"
 
 class InterningTest < RutileTest
+  # Ruby 3.4 interns in plain tables.
+  SETS = (SERIES == "3.4" ? [] : [:rb_concurrent_set_find_or_insert]).freeze
+
   # The salt is the process's own, so the VM is asked before Rutile starts.
   def test_strings_hash_as_they_did_before
     assert_prints_only "true\n", succeed("-rrutile", "-e", <<~'RUBY')
@@ -37,7 +40,7 @@ class InterningTest < RutileTest
   end
 
   def test_keys_that_die_and_return_stay_unique
-    same_as_interpreter(<<~'RUBY').counted(:rb_concurrent_set_find_or_insert, :rb_str_hash)
+    same_as_interpreter(<<~'RUBY').counted(*SETS, :rb_str_hash)
       def intern(range) = range.flat_map { [-"text#{it}", "name#{it}".to_sym, -"text#{it}".b] }
       kept = intern(0..500)
       12.times do |round|
@@ -51,7 +54,7 @@ class InterningTest < RutileTest
   end
 
   def test_ractors_take_over_the_same_sets
-    same_as_interpreter(<<~'RUBY').counted(:rb_concurrent_set_find_or_insert)
+    same_as_interpreter(<<~'RUBY').counted(*SETS)
       Warning[:experimental] = false
       def intern = Array.new(3000) { "name#{it}".to_sym }
       3.times { intern; GC.start }

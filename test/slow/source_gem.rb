@@ -12,7 +12,7 @@ class SourceGemTest < RutileTest
   RUBY
 
   def test_installs_and_compiles_a_program
-    folder = install_gem("MAKE" => "false")
+    folder = install_gem({ "MAKE" => SERIES == "3.4" ? "true" : "false" })
 
     assert_prints_only "15150 true", outside("-rrutile/enable", "-e", PROGRAM)
     assert_prints_only "15150 true", outside(installed_command, "-e", PROGRAM)

@@ -3,7 +3,7 @@
 require "fileutils"
 require "test_helper"
 
-# Gives each test an empty folder of gems outside the checkout, to install the source gem in.
+# Gives each test an empty folder of gems outside the checkout, to install the gem in.
 module GemHome
   def setup = @home = Dir.mktmpdir("gem home")
 
@@ -11,25 +11,31 @@ module GemHome
 
   private
 
-  # Returns the folder of the installed gem.
-  def install_gem(env = {})
+  def source_gem
     file = File.join(@home, "rutile.gem")
-    gem_command("-C", RutileTest::ROOT, "build", "--norc", "rutile.gemspec", "--output", file)
-    gem_command("install", "--norc", "--local", "--no-document", file, env:)
+    successful try_gem_command("-C", RutileTest::ROOT, "build", "--norc", "rutile.gemspec", "--output", file)
+    file
+  end
+
+  # Returns the folder of the installed gem.
+  def install_gem(env = {}, file = source_gem)
+    successful try_gem_command("install", "--norc", "--local", "--no-document", file, env:)
     File.join(@home, "gems", Dir.children(File.join(@home, "gems")).first)
   end
 
-  def gem_command(*arguments, env: {})
-    outside("-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--", *arguments, env:)
+  def try_gem_command(*arguments, env: {})
+    try_outside("-rrubygems/gem_runner", "-e", "Gem::GemRunner.new.run(ARGV)", "--", *arguments, env:)
   end
 
-  # Runs a Ruby that sees the installed gem and not the checkout, and asserts that it succeeds.
-  def outside(*arguments, env: {})
+  # Runs a Ruby that sees the installed gem and not the checkout.
+  def try_outside(*arguments, env: {})
     env = RutileTest::CLEAN_ENV.merge({ "GEM_HOME" => @home, "GEM_PATH" => @home }, env)
-    run = RutileTest::Run.new(*Open3.capture3(env, RbConfig.ruby, *arguments, chdir: @home))
-    assert run.status.success?, "#{run.status}: #{run.out}#{run.err}"
-    run
+    RutileTest::Run.new(*Open3.capture3(env, executable, *arguments, chdir: @home))
   end
+
+  def outside(...) = successful(try_outside(...))
+
+  def successful(run) = run.tap { assert run.status.success?, "#{run.status}: #{run.out}#{run.err}" }
 
   def installed_command = File.join(@home, "bin/rutile")
 end

@@ -3,6 +3,8 @@
 # Loaded before each program of `same_as_interpreter`. All of it is compiled before counting starts, and it meets the
 # program only through C, so what is counted is the program's own. A site that calls `show` counts as a `dynamic_call`.
 
+require_relative "ractors"
+
 $stdout.sync = true
 
 FIXNUM_MAX = (2**62) - 1

@@ -13,7 +13,9 @@ module Snapshots
     refute_empty actual
 
     actual = with_shapes_numbered(actual)
-    path = File.join(RutileTest::ROOT, "test/snapshots/#{name}.ir")
+    # A series of Ruby whose bytecode differs has a file of its own.
+    paths = ["#{name}-#{RutileTest::SERIES}", name].map { File.join(RutileTest::ROOT, "test/snapshots/#{_1}.ir") }
+    path = paths.find { File.exist?(_1) } || paths.last
     File.write(path, actual) if ENV["UPDATE_SNAPSHOTS"] == "1"
     assert_equal File.read(path), actual, "if the new IR is right, run again with UPDATE_SNAPSHOTS=1"
   end

@@ -196,6 +196,8 @@ lib/rutile.rb:
   - wrong type of arguments
   window.open(output)&.close_after(seconds.to_f):
   - wrong type of arguments
+  elsif defined?(RubyVM::RJIT) && RubyVM::RJIT.enabled?:
+  - 'undefined method: singleton(RubyVM::RJIT)#enabled?'
   words = Options.in_environment.reject { |word| off.include?(word[/[^=]*/]) } + on.map(&:b):
   - wrong type of arguments
 ext/rutile/build.rb:

@@ -44,7 +44,8 @@ pub fn run(options: &Options) -> Result<()> {
         "{} is not CRuby's source: it has no bootstraptest/",
         source.display()
     );
-    let (library, ruby, rutile) = (Library::stage(options.build)?, Ruby::find()?, options.rutile.join(" "));
+    let ruby = Ruby::find()?;
+    let (library, rutile) = (Library::stage(&ruby, options.build)?, options.rutile.join(" "));
     library.check_starts(&ruby, &rutile).context("cannot run the suites (Rutile's options must come last)")?;
     let lib = library.path().to_string_lossy();
     ensure!(!lib.contains(char::is_whitespace), "RUBYOPT cannot carry {lib}, which has a space; set another TMPDIR");
@@ -68,10 +69,11 @@ mod tests {
     use clap::Parser;
 
     use super::*;
-    use crate::Task;
+    use crate::{CommandLine, Task};
 
     fn parse(words: &str) -> Options {
-        let Ok(Task::Conformance(options)) = Task::try_parse_from(words.split(' ')) else { panic!("{words}") };
+        let task = CommandLine::try_parse_from(words.split(' ')).map(|it| it.task);
+        let Ok(Task::Conformance(options)) = task else { panic!("{words}") };
         options
     }
 

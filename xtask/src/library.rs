@@ -11,8 +11,6 @@ use crate::native::{self, Profile};
 use crate::project;
 use crate::ruby::Ruby;
 
-const BINARY: &str = "rutile/rutile_native.so";
-
 /// Which binary to test.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Choice {
@@ -28,17 +26,17 @@ pub struct Library(TempDir);
 
 impl Library {
     /// Leaves `lib/` as it is.
-    pub fn stage(choice: Choice) -> Result<Self> {
+    pub fn stage(ruby: &Ruby, choice: Choice) -> Result<Self> {
         let lib = project::root().join("lib");
         let binary = match choice {
-            Choice { no_build: true, .. } => lib.join(BINARY),
-            Choice { checked: true, .. } => native::compile(Profile::Checked)?,
-            Choice { checked: false, .. } => native::compile(Profile::Release)?,
+            Choice { no_build: true, .. } => lib.join(ruby.series.library()),
+            Choice { checked: true, .. } => native::compile(ruby.series, Profile::Checked)?,
+            Choice { checked: false, .. } => native::compile(ruby.series, Profile::Release)?,
         };
         ensure!(binary.exists(), "{} is missing; run `cargo xtask build`, or leave out --no-build", binary.display());
         let copy = tempfile::tempdir().context("cannot create a temporary folder")?;
         copy_ruby_files(&lib, copy.path()).with_context(|| format!("cannot copy {}", lib.display()))?;
-        fs::copy(&binary, copy.path().join(BINARY)).with_context(|| format!("cannot copy {}", binary.display()))?;
+        native::install(&binary, &copy.path().join(ruby.series.library()))?;
         Ok(Self(copy))
     }
 

@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod conda;
 mod conformance;
 mod fuzz;
 mod library;
@@ -12,6 +13,7 @@ mod package;
 mod process;
 mod project;
 mod ruby;
+mod series;
 mod soak;
 mod suite;
 
@@ -21,14 +23,23 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 use native::Profile;
-use ruby::Ruby;
+use ruby::{Ruby, Wish};
 
 /// Builds, runs, tests, lints and benchmarks Rutile
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
+struct CommandLine {
+    /// The Ruby to build for and to run: 4.0, 3.4, or the path of one [default: the first on PATH that suits, or 4.0]
+    #[arg(long, value_name = "SERIES|PATH", global = true)]
+    ruby: Option<Wish>,
+    #[command(subcommand)]
+    task: Task,
+}
+
+#[derive(Subcommand)]
 enum Task {
     /// Build the compiler and put it where lib/ loads it
     Build {
@@ -62,7 +73,7 @@ enum Task {
         #[arg(ignore_case = true)]
         checks: Vec<lint::Check>,
     },
-    /// Build the precompiled gem, in target/package/
+    /// Build the precompiled gem for every series of Ruby, in target/package/
     Package,
     /// Compare engines on benchmarks
     Bench(bench::Options),
@@ -71,8 +82,11 @@ enum Task {
 }
 
 fn main() -> ExitCode {
-    let outcome = match Task::parse() {
-        Task::Build { checked } => native::build(if checked { Profile::Checked } else { Profile::Release }),
+    let CommandLine { ruby, task } = CommandLine::parse();
+    ruby.into_iter().for_each(Wish::adopt);
+    let outcome = match task {
+        Task::Build { checked } => Ruby::find()
+            .and_then(|ruby| native::build(ruby.series, if checked { Profile::Checked } else { Profile::Release })),
         Task::Run { arguments } => run(&arguments),
         Task::Test { files, release } => suite::run(&files, if release { Profile::Release } else { Profile::Checked }),
         Task::Fuzz(options) => fuzz::run(&options),
@@ -91,8 +105,8 @@ fn main() -> ExitCode {
 
 /// Becomes the Ruby process, so that signals and the exit status are the program's own.
 fn run(arguments: &[OsString]) -> Result<()> {
-    native::build(Profile::Release)?;
     let ruby = Ruby::find()?;
+    native::build(ruby.series, Profile::Release)?;
     let root = project::root();
     let error = ruby.command().arg("-I").arg(root.join("lib")).arg(root.join("exe/rutile")).args(arguments).exec();
     Err(error).with_context(|| format!("cannot start {}", ruby.executable().display()))
@@ -105,7 +119,9 @@ mod tests {
     #[test]
     fn run_passes_every_argument_through() {
         for words in [&["--stats", "app.rb", "--", "-h"][..], &["--help"]] {
-            let Ok(Task::Run { arguments }) = Task::try_parse_from([&["xtask", "run"], words].concat()) else {
+            let Ok(Task::Run { arguments }) =
+                CommandLine::try_parse_from([&["xtask", "run"], words].concat()).map(|it| it.task)
+            else {
                 panic!("{words:?} was not taken as arguments of run");
             };
             assert_eq!(arguments, words);

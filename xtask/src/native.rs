@@ -9,6 +9,7 @@ use serde_json::Value;
 use tempfile::NamedTempFile;
 
 use crate::project;
+use crate::series::Series;
 
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -16,19 +17,31 @@ pub enum Profile {
     Checked,
 }
 
-pub fn build(profile: Profile) -> Result<()> {
-    let library = compile(profile)?;
-    let destination = project::root().join("lib/rutile/rutile_native.so");
-    install(&library, &destination).with_context(|| format!("cannot write {}", destination.display()))
+pub fn build(series: Series, profile: Profile) -> Result<()> {
+    install(&compile(series, profile)?, &project::root().join("lib").join(series.library()))
 }
 
-pub fn compile(profile: Profile) -> Result<PathBuf> {
+pub fn compile(series: Series, profile: Profile) -> Result<PathBuf> {
+    compile_with(series, profile, &[])
+}
+
+/// `c_flags` are for the C compiler, which also links. The library is there only until that of another series is built.
+pub fn compile_with(series: Series, profile: Profile, c_flags: &[String]) -> Result<PathBuf> {
     let profile = match profile {
         Profile::Release => "release",
         Profile::Checked => "checked",
     };
-    let output = project::cargo("build")
+    let output = project::cargo("rustc")
         .args(["--package", "rutile", "--lib", "--profile", profile, "--message-format=json-render-diagnostics"])
+        .args(series.features)
+        .envs(
+            (!c_flags.is_empty())
+                .then(|| [("CFLAGS", shell_words::join(c_flags)), ("CC_SHELL_ESCAPED_FLAGS", "1".into())])
+                .into_iter()
+                .flatten(),
+        )
+        .arg("--")
+        .args(c_flags.iter().map(|argument| format!("-Clink-arg={argument}")))
         .stderr(Stdio::inherit())
         .output()
         .context("cannot start cargo")?;
@@ -44,13 +57,15 @@ pub fn compile(profile: Profile) -> Result<PathBuf> {
 }
 
 /// Replaces `destination` by renaming: writing into it would corrupt the processes that have it mapped.
-fn install(library: &Path, destination: &Path) -> Result<()> {
-    let directory = destination.parent().context("it has no folder")?;
-    fs::create_dir_all(directory)?;
-    let staged = NamedTempFile::new_in(directory)?;
-    fs::copy(library, &staged)?;
-    staged.persist(destination)?;
-    Ok(())
+pub fn install(library: &Path, destination: &Path) -> Result<()> {
+    let write = || {
+        let directory = destination.parent().context("it has no folder")?;
+        fs::create_dir_all(directory)?;
+        let staged = NamedTempFile::new_in(directory)?;
+        fs::copy(library, &staged)?;
+        anyhow::Ok(staged.persist(destination).map(drop)?)
+    };
+    write().with_context(|| format!("cannot write {}", destination.display()))
 }
 
 #[cfg(test)]

@@ -2,17 +2,17 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::str::FromStr;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ReadCache};
 
-use crate::{process, project};
-
-const CONDA_VERSION: &str = "4.0.5";
+use crate::series::Series;
+use crate::{conda, process};
 
 /// Prints the version, the platform, whether YJIT is built in, the executable, and the image that holds the VM.
 const PROBE: &str = r#"
@@ -21,23 +21,62 @@ const PROBE: &str = r#"
   puts RUBY_VERSION, RUBY_PLATFORM, !!defined?(RubyVM::YJIT), RbConfig.ruby, library || RbConfig.ruby
 "#;
 
+/// Which Ruby the command line asks for.
+#[derive(Clone)]
+pub enum Wish {
+    Series(Series),
+    Executable(PathBuf),
+}
+
+static WISH: OnceLock<Wish> = OnceLock::new();
+
+impl FromStr for Wish {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match Series::ALL.into_iter().find(|series| series.to_string() == text) {
+            Some(series) => Ok(Self::Series(series)),
+            None if Path::new(text).is_file() => Ok(Self::Executable(text.into())),
+            None => Err(format!("it is neither {} nor the path of a file", Series::names())),
+        }
+    }
+}
+
+impl Wish {
+    pub fn adopt(self) {
+        WISH.get_or_init(|| self);
+    }
+}
+
 pub struct Ruby {
+    pub series: Series,
     executable: PathBuf,
+    /// The file that holds the VM.
+    image: PathBuf,
     /// `PATH` with this Ruby's folder first.
     search_path: OsString,
 }
 
 impl Ruby {
-    /// The first suitable Ruby on `PATH`, or else conda-forge's under the target directory.
+    /// The one that was asked for: by default, the first suitable Ruby on `PATH`, or else conda-forge's under the target
+    /// directory.
     pub fn find() -> Result<Self> {
+        let wanted = match WISH.get() {
+            Some(Wish::Executable(path)) => {
+                return Self::probe(path).with_context(|| format!("{} is not suitable", path.display()));
+            }
+            Some(&Wish::Series(series)) => Some(series),
+            None => None,
+        };
         let mut refusals = String::new();
         for candidate in process::find_on_path("ruby") {
-            match Self::probe(&candidate) {
-                Ok(ruby) => return Ok(ruby),
+            match Self::probe(&candidate).and_then(|ruby| ruby.check_symbols()) {
+                Ok(ruby) if wanted.is_none_or(|series| series == ruby.series) => return Ok(ruby),
+                Ok(ruby) => refusals += &format!("\n  {}: it is version {}", candidate.display(), ruby.series),
                 Err(reason) => refusals += &format!("\n  {}: {reason:#}", candidate.display()),
             }
         }
-        Self::install(&project::target_dir()?, &refusals)
+        Self::install(wanted.unwrap_or(Series::ALL[0]).release, &refusals)
     }
 
     pub fn executable(&self) -> &Path {
@@ -66,62 +105,44 @@ impl Ruby {
         let [version, platform, has_yjit, executable, image] = answer.lines().collect::<Vec<_>>()[..] else {
             bail!("it does not answer as CRuby does");
         };
-        check_build(version, platform, has_yjit == "true")?;
-        check_symbols(Path::new(image))?;
+        let series = check_build(version, platform, has_yjit == "true")?;
 
         let executable = PathBuf::from(executable);
         let directories = executable.parent().map(Path::to_owned).into_iter().chain(process::path_entries());
-        Ok(Self { search_path: env::join_paths(directories)?, executable })
+        Ok(Self { series, search_path: env::join_paths(directories)?, executable, image: image.into() })
     }
 
-    fn install(target_dir: &Path, refusals: &str) -> Result<Self> {
-        let prefix = target_dir.join(format!("ruby-{CONDA_VERSION}"));
-        let executable = prefix.join("bin/ruby");
+    /// A stripped Ruby may have a debug file, but is used only if it is named.
+    fn check_symbols(self) -> Result<Self> {
+        let unreadable = || format!("cannot read {}", self.image.display());
+        let file = ReadCache::new(File::open(&self.image).with_context(unreadable)?);
+        let elf = object::File::parse(&file).with_context(unreadable)?;
+        ensure!(elf.section_by_name(".symtab").is_some(), "{} is stripped of its symbol table", self.image.display());
+        Ok(self)
+    }
 
-        // Another task may be installing it at this moment.
-        fs::create_dir_all(target_dir).with_context(|| format!("cannot create {}", target_dir.display()))?;
-        let lock = File::create(target_dir.join("ruby.lock")).context("cannot create ruby.lock")?;
-        lock.lock().context("cannot lock ruby.lock")?;
-        if let Ok(ruby) = Self::probe(&executable) {
-            return Ok(ruby);
-        }
-
-        let Some(micromamba) = process::find_on_path("micromamba").next() else {
-            bail!(
-                "no suitable Ruby on PATH, and no micromamba to install one with.{refusals}\n\
-                 Rutile needs CRuby 4.0 for x86_64-linux, built with YJIT and not stripped. Either\n  \
-                 - put micromamba on PATH and run this again, which installs Ruby in {}; or\n  \
-                 - run `conda create -p DIR -c conda-forge ruby={CONDA_VERSION}` and put DIR/bin on PATH; or\n  \
-                 - run `ruby-build {CONDA_VERSION} DIR` with rustc on PATH, and put DIR/bin on PATH.",
-                prefix.display()
-            );
-        };
-        eprintln!("No suitable Ruby on PATH.{refusals}\nInstalling Ruby {CONDA_VERSION} in {}", prefix.display());
-        if prefix.exists() {
-            // An interrupted installation, or one that was moved along with the checkout.
-            fs::remove_dir_all(&prefix).with_context(|| format!("cannot remove {}", prefix.display()))?;
-        }
-        let mut create = Command::new(micromamba);
-        create.args(["create", "--quiet", "-y", "-p"]).arg(&prefix);
-        create.args(["-c", "conda-forge", &format!("ruby={CONDA_VERSION}")]).stdout(io::stderr());
-        process::run("installing Ruby with micromamba", &mut create)?;
-        Self::probe(&executable).with_context(|| format!("the installed {} is not suitable", executable.display()))
+    fn install(release: &str, refusals: &str) -> Result<Self> {
+        let probe = |prefix: &Path| Self::probe(&prefix.join("bin/ruby"));
+        let prefix = conda::provide("ruby", release, |prefix| probe(prefix).is_ok()).with_context(|| {
+            format!(
+                "no suitable Ruby on PATH.{refusals}\n\
+                 Rutile needs CRuby {} for x86_64-linux, built with YJIT. Either\n  \
+                 - put micromamba on PATH and run this again, which installs Ruby in the target directory; or\n  \
+                 - run `conda create -p DIR -c conda-forge ruby={release}` and put DIR/bin on PATH; or\n  \
+                 - run `ruby-build {release} DIR` with rustc on PATH, and put DIR/bin on PATH.\n\
+                 Installing one failed",
+                Series::names()
+            )
+        })?;
+        probe(&prefix).with_context(|| format!("the Ruby in {} is not suitable", prefix.display()))
     }
 }
 
-fn check_build(version: &str, platform: &str, has_yjit: bool) -> Result<()> {
-    ensure!(version.starts_with("4.0."), "it is version {version}, not 4.0");
+fn check_build(version: &str, platform: &str, has_yjit: bool) -> Result<Series> {
+    let series = Series::of(version).with_context(|| format!("it is version {version}, not {}", Series::names()))?;
     ensure!(platform.starts_with("x86_64-linux"), "it is built for {platform}, not x86_64-linux");
     ensure!(has_yjit, "it is built without YJIT");
-    Ok(())
-}
-
-fn check_symbols(image: &Path) -> Result<()> {
-    let unreadable = || format!("cannot read {}", image.display());
-    let file = ReadCache::new(File::open(image).with_context(unreadable)?);
-    let elf = object::File::parse(&file).with_context(unreadable)?;
-    ensure!(elf.section_by_name(".symtab").is_some(), "{} is stripped of its symbol table", image.display());
-    Ok(())
+    Ok(series)
 }
 
 #[cfg(test)]
@@ -132,7 +153,7 @@ mod tests {
     fn an_unsuitable_build_is_refused_with_the_cause() {
         let refusal = |version, platform, has_yjit| check_build(version, platform, has_yjit).unwrap_err().to_string();
         assert!(check_build("4.0.2", "x86_64-linux", true).is_ok());
-        assert_eq!(refusal("3.1.2", "x86_64-linux-gnu", false), "it is version 3.1.2, not 4.0");
+        assert_eq!(refusal("3.1.2", "x86_64-linux-gnu", false), "it is version 3.1.2, not 4.0 or 3.4");
         assert_eq!(refusal("4.0.5", "aarch64-linux", true), "it is built for aarch64-linux, not x86_64-linux");
         assert_eq!(refusal("4.0.5", "x86_64-linux", false), "it is built without YJIT");
     }

@@ -1,11 +1,13 @@
 //! `cargo xtask test`.
 
+use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
 use crate::native::{self, Profile};
 use crate::ruby::Ruby;
+use crate::series::Series;
 use crate::{process, project};
 
 const LOAD_TESTS: &str = r#"
@@ -14,22 +16,26 @@ const LOAD_TESTS: &str = r#"
   files.each { |file| require File.expand_path(file) }
 "#;
 
-/// Runs every test, or only the Ruby tests in `files`. Those run on the build of this profile.
+/// Runs every test, or only the Ruby tests in `files`. Those run on the build of this profile, which is in `lib/`
+/// only meanwhile.
 pub fn run(files: &[PathBuf], profile: Profile) -> Result<()> {
     let files = files
         .iter()
         .map(|file| file.canonicalize().with_context(|| format!("cannot find {}", file.display())))
         .collect::<Result<Vec<_>>>()?;
     let ruby = Ruby::find()?;
-    if files.is_empty() {
+    // They use no Ruby, and so run for one series only.
+    if files.is_empty() && ruby.series == Series::ALL[0] {
         process::run("the Rust tests", project::cargo("test").arg("--workspace"))?;
     }
 
-    native::build(profile)?;
+    let library = project::root().join("lib").join(ruby.series.library());
+    let earlier = library.with_extension("earlier");
+    let was_built = fs::rename(&library, &earlier).is_ok();
     let mut minitest = ruby.command();
     minitest.current_dir(project::root()).args(["-Ilib", "-Itest", "-e", LOAD_TESTS]).args(files);
-    let tested = process::run("the Ruby tests", &mut minitest);
+    let tested = native::build(ruby.series, profile).and_then(|()| process::run("the Ruby tests", &mut minitest));
     // Even after a failure, so that nobody times the checked binary by accident.
-    let restored = native::build(Profile::Release);
-    tested.and(restored)
+    let restored = if was_built { fs::rename(&earlier, &library) } else { fs::remove_file(&library) };
+    tested.and(restored.with_context(|| format!("cannot restore {}", library.display())))
 }

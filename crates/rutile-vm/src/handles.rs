@@ -47,6 +47,7 @@ macro_rules! handles {
 
             /// # Safety
             /// `address` must be null or point to a live structure of this kind.
+            #[allow(dead_code, reason = "a handle may serve only some versions of Ruby")]
             pub unsafe fn at(address: usize) -> Option<Self> {
                 NonZeroUsize::new(address).map(Self)
             }
@@ -103,6 +104,8 @@ handles! {
     LexicalScope;
     /// A place on the machine's stack that a raise or a throw jumps to.
     Tag;
+    /// What the VM knows of a shape.
+    ShapeRecord;
     /// A list of hooks.
     HookList;
     /// The event that a hook is handling.
@@ -148,7 +151,8 @@ pub struct Id(pub(crate) NonZeroU64);
 /// The shape of a plain object that keeps its instance variables in slots.
 ///
 /// Only plain objects have a size class in their shape, so an object with this shape is one. The shape also fixes
-/// whether it is frozen, and whether its slots are inside it.
+/// whether it is frozen, and whether its slots are inside it. The first two are among its bits, whether or not an object's
+/// header has those too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[repr(transparent)]
 pub struct Shape(pub(crate) NonZeroU32);

@@ -10,6 +10,7 @@
 //! | `handles` | the bare types for what the VM owns |
 //! | [`abi`] | every number of the Ruby version that this build is for |
 //! | [`sys`] | the VM's functions and globals |
+//! | [`version`] | what that version does in a way of its own |
 //! | `state`, `collector`, `objects`, `code`, `calls`, `frames` | the safe interface, mostly as methods of the handles |
 //! | [`interpreter`] | the instructions for which the VM exports no function |
 //! | [`yjit`] | the seat that the VM keeps for YJIT |
@@ -26,6 +27,7 @@ pub mod interpreter;
 mod objects;
 mod state;
 pub mod sys;
+pub mod version;
 pub mod yjit;
 
 pub use abi::{BasicOp, BuiltinType, CallFlags, Core, Instruction};
@@ -34,10 +36,7 @@ pub use calls::{
     close_targets, forget_all_targets, forget_code_of_targets, forget_method, forget_targets,
 };
 pub use code::{Clause, PlainBlock, Start};
-pub use code::{
-    Decoded, IseqKind, Keywords, Mark, Name, PAYLOAD_ADDRESS, Params, Text, learn_opcodes, private_call,
-    traced_branches,
-};
+pub use code::{Decoded, IseqKind, Keywords, Mark, Name, PAYLOAD_ADDRESS, Params, Text, private_call, traced_branches};
 pub use collector::{
     Heap, Marker, Memo, Sweep, allocations_are_traced, buffers, close_memos, event_flags_address, forget_memos,
     limit_memos, pools,
@@ -53,8 +52,8 @@ pub use handles::{
     Field, Id, Iseq, LexicalScope, MatchRegisters, Method, Pc, Proc, RArray, RHash, Regex, Shape, Value,
 };
 pub use objects::{
-    Blank, Bytes, Characters, Charset, Coding, Draft, Eql, FieldSpot, HashCode, Interned, LONGEST_EMBEDDED, Lookup,
-    MatchData, Opaque, SearchHints, SmallHash, SpareRegisters, Sum, Writable, copy_bytes, hashing,
+    Blank, Bytes, Characters, Charset, Coding, Draft, Eql, HashCode, Interned, LONGEST_EMBEDDED, Lookup, MatchData,
+    Opaque, SearchHints, SmallHash, SpareRegisters, Sum, Writable, copy_bytes, hashing, recall_slot,
 };
 pub use state::{
     PostponedJob, VmLock, allocated_objects, c_calls_are_traced, continuations_are_loaded, events_ever_traced,

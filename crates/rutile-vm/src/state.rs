@@ -1,8 +1,9 @@
 //! VM-wide state: the current context, core classes, redefined operators, tracing and the VM's lock.
 
 use crate::abi::*;
-use crate::handles::{Class, Ec, HookList, Iseq, Ractor, Record, Value};
+use crate::handles::{Class, Ec, Iseq, Ractor, Record, Value};
 use crate::sys::{self, read_global, symbol};
+use crate::version::{self, TargetedHooks};
 
 impl Ec {
     pub fn current() -> Self {
@@ -41,33 +42,54 @@ impl Ec {
         self.get(EC_THREAD).address()
     }
 
-    pub(crate) fn ractor(self) -> usize {
-        self.get(EC_THREAD).get(THREAD_RACTOR).address()
+    #[inline(always)]
+    fn ractor(self) -> Ractor {
+        self.get(EC_THREAD).get(THREAD_RACTOR)
+    }
+
+    /// Whether a hook of its Ractor may be on a single method.
+    #[inline(always)]
+    fn has_targeted_hooks(self) -> bool {
+        match version::targeted_hooks() {
+            TargetedHooks::ByRactor(count) => self.ractor().get(count) != 0,
+            // SAFETY: it is the address of such a number.
+            TargetedHooks::Global(count) => unsafe { (count as *const u32).read() != 0 },
+        }
     }
 
     /// Whether a hook of its Ractor listens for any of these kinds of event.
     pub fn listens_for(self, events: u32) -> bool {
-        self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_EVENTS) & events != 0
+        self.ractor().get(RACTOR_EVENTS) & events != 0
     }
 
     /// Whether a hook may listen for the end of a method or a block.
     #[inline]
     pub(crate) fn hears_returns(self) -> bool {
         self.listens_for(EVENT_CALL_OR_RETURN | EVENT_C_CALL_OR_RETURN | EVENT_BLOCK_CALL_OR_RETURN)
-            || self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_TARGETED_HOOKS) != 0
+            || self.has_targeted_hooks()
     }
 
     /// Whether its Ractor has any hook, on all code or on one method.
     #[inline]
     pub fn has_hooks(self) -> bool {
-        self.listens_for(u32::MAX) || self.get(EC_THREAD).get(THREAD_RACTOR).get(RACTOR_TARGETED_HOOKS) != 0
+        self.listens_for(u32::MAX) || self.has_targeted_hooks()
     }
 }
 
 impl Core {
     #[inline]
     pub fn class(self) -> Class {
-        read_global(match self {
+        read_global(self.symbol())
+    }
+
+    /// Whether this version of Ruby has it.
+    pub fn exists(self) -> bool {
+        self.symbol().exists
+    }
+
+    #[inline(always)]
+    fn symbol(self) -> &'static sys::Symbol {
+        match self {
             Self::Array => &symbol::rb_cArray,
             Self::BasicObject => &symbol::rb_cBasicObject,
             Self::Class => &symbol::rb_cClass,
@@ -93,7 +115,7 @@ impl Core {
             Self::Struct => &symbol::rb_cStruct,
             Self::Symbol => &symbol::rb_cSymbol,
             Self::True => &symbol::rb_cTrueClass,
-        })
+        }
     }
 }
 
@@ -151,25 +173,14 @@ pub fn continuations_are_loaded() -> bool {
 
 impl Iseq {
     pub fn has_own_hooks(self) -> bool {
-        // SAFETY: it only looks the ISEQ up.
-        unsafe { sys::rb_iseq_local_hooks(self, Ec::current().ractor(), false) != 0 }
+        self.get(ISEQ_HOOKS) != 0
     }
 }
 
-/// The ISEQs on which this Ractor has hooks of their own.
-pub fn traced_targets() -> Vec<Iseq> {
-    unsafe extern "C" fn add(target: usize, hooks: usize, all: usize) -> std::ffi::c_int {
-        // SAFETY: the table leads from an ISEQ or a method's definition to its hooks, and `all` is the list below.
-        unsafe {
-            let is_iseq = HookList::at(hooks).is_some_and(|hooks| hooks.get(HOOKS_KIND) == HOOKS_ON_ISEQ);
-            (*(all as *mut Vec<Iseq>)).extend(Iseq::at(target).filter(|_| is_iseq));
-        }
-        0
-    }
-    let mut all: Vec<Iseq> = Vec::new();
-    // SAFETY: every Ractor has that table, and `add` takes that list.
-    unsafe { sys::rb_st_foreach(sys::rb_ractor_targeted_hooks(Ec::current().ractor()), add, &raw mut all as usize) };
-    all
+/// For the tracing hook: the ISEQs that have just been given hooks of their own, and perhaps others that have some. `None` if
+/// there is no telling.
+pub fn traced_targets() -> Option<Vec<Iseq>> {
+    version::traced_targets(Ec::current().ractor())
 }
 
 pub fn allocated_objects() -> usize {

@@ -7,20 +7,31 @@
 use std::ffi::{c_char, c_int, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use crate::abi::{FieldIndex, SPELLINGS};
 use crate::handles::{
-    BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Inspector, Iseq, LexicalScope, Method, Shape,
-    Value,
+    BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Inspector, Iseq, LexicalScope, Method, Value,
 };
 
 /// A symbol of the VM's image.
 pub struct Symbol {
+    /// As this version of Ruby spells it.
     pub name: &'static str,
+    /// Whether this version has it at all.
+    pub exists: bool,
     address: AtomicUsize,
 }
 
 impl Symbol {
     pub const fn named(name: &'static str) -> Self {
-        Self { name, address: AtomicUsize::new(0) }
+        let (mut spelling, mut index) = (Some(name), 0);
+        while index < SPELLINGS.len() {
+            if SPELLINGS[index].0.as_bytes().eq_ignore_ascii_case(name.as_bytes()) {
+                spelling = SPELLINGS[index].1;
+            }
+            index += 1;
+        }
+        let (name, exists) = if let Some(spelling) = spelling { (spelling, true) } else { (name, false) };
+        Self { name, exists, address: AtomicUsize::new(0) }
     }
 
     /// # Safety
@@ -58,6 +69,8 @@ pub mod detoured {
     pub static rb_ary_new: Symbol = Symbol::named("rb_ary_new");
     pub static rb_ary_new_from_values: Symbol = Symbol::named("rb_ary_new_from_values");
     pub static tr_trans: Symbol = Symbol::named("tr_trans");
+    pub static rb_iseq_add_local_tracepoint_recursively: Symbol =
+        Symbol::named("rb_iseq_add_local_tracepoint_recursively");
     pub static vm_trace: Symbol = Symbol::named("vm_trace");
     pub static rb_ractor_finish_marking: Symbol = Symbol::named("rb_ractor_finish_marking");
 }
@@ -88,16 +101,18 @@ macro_rules! imports {
     ) => {
         #[allow(non_upper_case_globals)]
         pub mod symbol {
-            use super::Symbol;
+            use $crate::sys::Symbol;
             $(pub static $global: Symbol = Symbol::named(stringify!($global));)*
             $(pub static $name: Symbol = Symbol::named(stringify!($name));)*
         }
 
-        pub static SYMBOLS: &[&Symbol] = &[$(&symbol::$global,)* $(&symbol::$name,)*];
+        pub static SYMBOLS: &[&$crate::sys::Symbol] = &[$(&symbol::$global,)* $(&symbol::$name,)*];
 
-        $(wrapper!($safety $name($($arg: $ty),*) $(-> $result)?);)*
+        $($crate::sys::wrapper!($safety $name($($arg: $ty),*) $(-> $result)?);)*
     };
 }
+
+pub(crate) use {imports, wrapper};
 
 imports! {
     statics {
@@ -109,7 +124,8 @@ imports! {
         rb_eTypeError rb_eSysStackError rb_eSystemCallError rb_cWarningBuffer rb_cContinuation
         rb_yjit_enabled_p rb_yjit_call_threshold ruby_vm_event_enabled_global_flags
         first_jit_cont rb_yjit_live_iseq_count rb_yjit_iseq_alloc_count
-        rb_output_fs rb_mComparable rb_data_s_new rb_data_initialize_m struct_alloc
+        rb_output_fs rb_mComparable rb_data_s_new rb_data_initialize_m struct_alloc rb_class_allocate_instance
+        rb_mod_to_s rb_nil_to_s rb_true_to_s rb_false_to_s rb_int_to_s
     }
 
     // The state of the VM.
@@ -126,8 +142,6 @@ imports! {
     unsafe fn rb_jit_vm_lock_then_barrier(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_jit_vm_unlock(level: *mut u32, file: *const c_char, line: c_int);
     unsafe fn rb_yjit_tracing_invalidate_all();
-    unsafe fn rb_iseq_local_hooks(iseq: Iseq, ractor: usize, creates: bool) -> usize;
-    unsafe fn rb_ractor_targeted_hooks(ractor: usize) -> usize;
     unsafe fn rb_st_foreach(table: usize, visit: unsafe extern "C" fn(usize, usize, usize) -> c_int, data: usize) -> c_int;
     safe fn rb_postponed_job_preregister(flags: u32, run: extern "C" fn(usize), data: usize) -> u32;
     unsafe fn rb_postponed_job_trigger(job: u32);
@@ -154,7 +168,6 @@ imports! {
     safe fn rb_during_gc() -> c_int;
     safe fn rb_gc_modular_gc_loaded_p() -> bool;
     unsafe fn rb_gc_obj_slot_size(object: Value) -> usize;
-    unsafe fn rb_wb_protected_newobj_of(ec: Ec, class: Class, flags: u64, shape: u32, size: usize) -> Value;
     unsafe fn rb_gc_register_address(slot: *mut Value);
     unsafe fn rb_objspace_garbage_object_p(object: Value) -> c_int;
     unsafe fn rb_gc_mark(object: Value);
@@ -243,13 +256,7 @@ imports! {
     safe fn rb_class_get_superclass(class: Class) -> Option<Class>;
     unsafe fn rb_class_attached_object(class: Class) -> Value;
     unsafe fn rb_class_inherited_p(class: Class, ancestor: Class) -> Value;
-    safe fn rb_zjit_class_initialized_p(class: Class) -> bool;
-    unsafe fn rb_zjit_class_has_default_allocator(class: Class) -> bool;
     safe fn rb_obj_shape_id(value: Value) -> u32;
-    safe fn rb_jit_shape_too_complex_p(shape: u32) -> bool;
-    unsafe fn rb_yjit_shape_capacity(shape: Shape) -> u16;
-    unsafe fn rb_shape_get_iv_index(shape: Shape, name: Id, index: *mut u16) -> bool;
-    unsafe fn rb_shape_transition_add_ivar_no_warnings(class: Class, shape: Shape, name: Id) -> Shape;
 
     // Methods and calls.
     safe fn rb_callable_method_entry_or_negative(class: Class, name: Id) -> Method;
@@ -272,15 +279,13 @@ imports! {
     safe fn rb_vm_ci_kwarg(call: CallInfo) -> usize;
     unsafe fn rb_get_cikw_keyword_len(keywords: usize) -> c_int;
     unsafe fn rb_get_cikw_keywords_idx(keywords: usize, index: c_int) -> Value;
-    safe fn rb_zjit_vm_search_method(owner: Iseq, call: CallData, receiver: Value) -> usize;
 
     // Definitions.
     safe fn rb_vm_cref() -> LexicalScope;
     safe fn rb_vm_cref_new_toplevel() -> LexicalScope;
-    safe fn rb_current_box() -> u64;
     safe fn rb_id2str(name: Id) -> Value;
     safe fn rb_class_real(class: Class) -> Value;
-    safe fn rb_estimate_iv_count(class: Class, initialize: Iseq) -> u16;
+    safe fn rb_estimate_iv_count(class: Class, initialize: Iseq) -> FieldIndex;
     safe fn rb_module_new() -> Value;
     unsafe fn rb_singleton_class(object: Value) -> Value;
     unsafe fn rb_add_method_iseq(class: Value, name: Id, body: Iseq, scope: LexicalScope, visibility: u32);
@@ -297,7 +302,6 @@ imports! {
     unsafe fn rb_class_inherited(superclass: Value, class: Value) -> Value;
 
     // Bytecode.
-    safe fn rb_vm_instruction_size() -> u32;
     safe fn rb_vm_get_insns_address_table() -> *const usize;
     unsafe fn rb_insn_name(opcode: u64) -> *const c_char;
     unsafe fn rb_insn_len(opcode: u64) -> c_int;
@@ -312,7 +316,7 @@ imports! {
     unsafe fn rb_jit_for_each_iseq(visit: extern "C" fn(Iseq, *mut c_void), data: *mut c_void);
 
     // Running frames.
-    safe fn rb_vm_frame_method_entry_unchecked(frame: ControlFrame) -> Option<Method>;
+    safe fn rb_vm_frame_method_entry(frame: ControlFrame) -> Option<Method>;
     safe fn rb_vm_base_ptr(frame: ControlFrame) -> usize;
     unsafe fn rb_vm_ifunc_new(function: usize, data: usize, fewest: c_int, most: c_int) -> Iseq;
     unsafe fn rb_debug_inspector_frame_self_get(inspector: Inspector, index: i64) -> Value;
@@ -324,8 +328,6 @@ imports! {
     unsafe fn rb_threadptr_execute_interrupts(thread: usize, blocking: c_int) -> c_int;
     unsafe fn rb_vm_bh_to_procval(ec: Ec, handler: BlockHandler) -> Value;
     unsafe fn rb_vm_env_write(env: Env, index: c_int, value: Value);
-    unsafe fn rb_vm_objtostring(iseq: Iseq, value: Value, call: CallData) -> Value;
-    unsafe fn rb_vm_method_cfunc_is(iseq: Iseq, call: CallData, receiver: Value, function: usize) -> c_int;
     unsafe fn rb_vm_setclassvariable(iseq: Iseq, frame: ControlFrame, name: Id, value: Value, cache: usize);
     unsafe fn rb_struct_s_members(class: Class) -> Value;
     unsafe fn rb_integer_pack(integer: Value, words: *mut u64, count: usize, size: usize, nails: usize, flags: c_int) -> c_int;
@@ -333,6 +335,7 @@ imports! {
     unsafe fn rb_hash_dup(hash: Value) -> Value;
     unsafe fn rb_hash_bulk_insert(count: i64, items: *const Value, hash: Value);
     unsafe fn rb_ivar_set(object: Value, name: Id, value: Value) -> Value;
+    unsafe fn rb_ivar_get(object: Value, name: Id) -> Value;
     unsafe fn rb_attr_get(object: Value, name: Id) -> Value;
     unsafe fn rb_ary_concat(array: Value, other: Value) -> Value;
     unsafe fn rb_hash_aref(hash: Value, key: Value) -> Value;

@@ -65,10 +65,10 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<()> {
     let benchmarks = catalog::resolve(&options.names, options.ruby_bench.as_deref())?;
     let engines = engine::lineup(&options.engines)?;
-    if !options.no_build && engines.iter().any(Engine::mentions_rutile) {
-        native::build(Profile::Release)?;
-    }
     let ruby = Ruby::find()?;
+    if !options.no_build && engines.iter().any(Engine::mentions_rutile) {
+        native::build(ruby.series, Profile::Release)?;
+    }
     // After the build, which should have every core.
     let machine = Machine::steady(options.cpu)?;
     let mut results = ResultsFile::create(options.json.as_deref(), &machine, &engines)?;

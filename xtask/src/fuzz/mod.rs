@@ -110,9 +110,10 @@ pub fn run(options: &Options) -> Result<()> {
     let read = |file: &PathBuf| fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()));
     let program = options.file.as_ref().map(read).transpose()?;
 
+    let ruby = Ruby::find()?;
     let library =
-        Library::stage(Choice { checked: options.build.checked || options.faults.is_some(), ..options.build })?;
-    let setup = Setup { ruby: Ruby::find()?, library, timeout: Duration::from_secs(options.timeout.into()) };
+        Library::stage(&ruby, Choice { checked: options.build.checked || options.faults.is_some(), ..options.build })?;
+    let setup = Setup { ruby, library, timeout: Duration::from_secs(options.timeout.into()) };
     options.all_sets().iter().try_for_each(|set| setup.library.check_starts(&setup.ruby, set))?;
     match (program, &options.faults) {
         (Some(program), _) => campaign::replay(&setup, options, &program),

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 
 use crate::ruby::Ruby;
+use crate::series::Series;
 use crate::{process, project};
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -41,7 +42,14 @@ fn rustfmt() -> Result<()> {
 }
 
 fn clippy() -> Result<()> {
-    process::run("clippy", project::cargo("clippy").args(["--workspace", "--all-targets", "--", "-D", "warnings"]))
+    Series::ALL.into_iter().try_for_each(|series| {
+        let targets: &[_] =
+            if series == Series::ALL[0] { &["--workspace", "--all-targets"] } else { &["-p", "rutile"] };
+        process::run(
+            "clippy",
+            project::cargo("clippy").args(targets).args(series.features).args(["--", "-D", "warnings"]),
+        )
+    })
 }
 
 fn rubocop() -> Result<()> {

@@ -117,9 +117,10 @@ fn shared_names(files: &[File]) -> Vec<String> {
     files
         .iter()
         .for_each(|file| file.outline.types.iter().for_each(|name| homes.entry(name).or_default().push(file.name())));
-    // Each machine's folder supplies the same names.
+    // Each machine's folder supplies the same names, and so does each version's table.
     let machines = |homes: &[String]| PORTS.iter().filter(|&port| homes.iter().any(|home| home.contains(port))).count();
-    let shared = homes.into_iter().filter(|(_, homes)| homes.len() > machines(homes).max(1));
+    let versions = |homes: &[String]| homes.iter().filter(|home| home.contains("/abi/ruby_")).count();
+    let shared = homes.into_iter().filter(|(_, homes)| homes.len() > machines(homes).max(versions(homes)).max(1));
     shared.map(|(name, homes)| format!("{name} is the name of a type in {}", homes.join(" and "))).collect()
 }
 

@@ -60,7 +60,8 @@ impl Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    let (library, ruby) = (Library::stage(options.build)?, Ruby::find()?);
+    let ruby = Ruby::find()?;
+    let library = Library::stage(&ruby, options.build)?;
     let folder = project::target_dir()?.join("soak");
     let start = |engine: Engine, name: &str| Server::start(engine, &ruby, &library, &folder.join(name));
 

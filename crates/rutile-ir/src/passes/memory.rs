@@ -65,7 +65,7 @@ impl Facts {
         self.add_test(Test::that(Predicate::Is(object, Type::ANY, graph.code[object].ty)));
         match blank.builtin_type() {
             BuiltinType::OBJECT => {
-                Shape::with_slots(blank.shape).into_iter().for_each(|shape| self.add_shape(object, shape))
+                Shape::from_bits(blank.shape).into_iter().for_each(|shape| self.add_shape(object, shape))
             }
             BuiltinType::ARRAY => {
                 let length = word(graph, blank.length().into(), Type::WORD);

@@ -29,6 +29,7 @@ mod parse;
 mod print;
 
 use crate::data::{Comparison, Effect, Role};
+use vm::Blank;
 use vm::BuiltinType;
 use vm::abi::{ARRAY_EMBEDDED, ARRAY_EMBEDDED_LENGTH_SHIFT};
 
@@ -53,7 +54,7 @@ const EFFECTS: [(Effect, &str); 6] = [
 ];
 
 /// The flags of `new object`.
-const NEW_OBJECT_FLAGS: u32 = BuiltinType::OBJECT.0;
+const NEW_OBJECT_FLAGS: u32 = Blank::OBJECT_FLAGS;
 
 /// The flags of `new array length N`.
 fn new_array_flags(length: u32) -> u32 {

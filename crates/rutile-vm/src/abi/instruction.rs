@@ -1,4 +1,4 @@
-//! YARV's instructions, and how their operands are read. The table of a Ruby version says which of them it has.
+//! YARV's instructions, and how their operands are read.
 
 use crate::handles::{Builtin, CallData, ConstantCache, Id, Iseq, Pc, Value};
 
@@ -105,6 +105,8 @@ pub enum Instruction {
     Or(CallData),
     Index(CallData),
     SetIndex(CallData),
+    IndexWith(Value, CallData),
+    SetIndexWith(Value, CallData),
     Length(CallData),
     Size(CallData),
     IsEmpty(CallData),

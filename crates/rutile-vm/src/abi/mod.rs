@@ -1,16 +1,22 @@
 //! Every number of the Ruby that this build is for: offsets, flags, operands and the forms of instructions.
 //!
-//! A Ruby version is a table, which is a folder here, and a build has one table. Every table defines the same names, so
-//! the rest of Rutile says `abi::NAME` and names no version. The types in this file are those that all tables share.
+//! A Ruby version is a table, which is a file here, and a build has one table. What they all share is in `common`. Every table
+//! defines the same public names, so the rest of Rutile says `abi::NAME` and names no version. A name that is private to
+//! this crate may be one table's own, for its file in `version`.
 //!
 //! Each number needs a `claim!` in `check`, which compares it with the live VM. `test/layout_test.rb` fails otherwise.
 
+mod common;
 mod instruction;
-mod ruby_4_0;
+mod slots;
+#[cfg_attr(feature = "ruby_3_4", path = "ruby_3_4.rs")]
+#[cfg_attr(not(feature = "ruby_3_4"), path = "ruby_4_0.rs")]
+mod table;
 
 pub use instruction::Instruction;
 pub(crate) use instruction::InstructionForm;
-pub use ruby_4_0::*;
+pub use slots::*;
+pub use table::*;
 
 /// How a heap object is laid out (`T_OBJECT` and so on), whatever its class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

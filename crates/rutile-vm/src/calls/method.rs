@@ -151,6 +151,11 @@ impl Method {
         }
     }
 
+    /// The address of its C function, if it is a C method.
+    pub(crate) fn function(self) -> Option<usize> {
+        if let Some(MethodBody::C(function)) = self.unless_alias() { Some(function.address) } else { None }
+    }
+
     /// Its body, unless finding that might allocate.
     pub fn unless_alias(self) -> Option<MethodBody> {
         (sys::rb_get_cme_def_type(self) != METHOD_ALIAS).then(|| self.body())

@@ -8,7 +8,7 @@ use super::method::EMPTY_CACHE;
 use crate::abi::*;
 use crate::collector::{Heap, Memo};
 use crate::handles::{BlockHandler, CallCache, CallData, CallInfo, Class, ControlFrame, Ec, Id, Method, Record, Value};
-use crate::sys;
+use crate::sys::{self, detoured};
 
 /// What a call info says, read once.
 #[derive(Clone, Copy)]
@@ -147,13 +147,16 @@ impl CallData {
     /// Starts this call as the interpreter does. Returns the result, or `UNDEF` with the callee's frame pushed.
     ///
     /// # Safety
-    /// The receiver and arguments must be on top of `frame`'s stack. It may raise.
+    /// The receiver and arguments must be on top of `frame`'s stack, and any block argument just above. It may raise.
     pub unsafe fn dispatch(self, ec: Ec, frame: ControlFrame, block: BlockHandler) -> Value {
         let info = self.info();
         // SAFETY: the caller's promise.
         let receiver = unsafe { frame.peek(info.argc()) };
         let cache = Some(self.get(CALL_DATA_CACHE)).filter(|cache| cache.is_for(receiver.class()));
-        let cache = cache.unwrap_or_else(|| self.recall(frame, receiver));
+        let Some(cache) = cache.or_else(|| self.recall(frame, receiver)) else {
+            // SAFETY: the caller's promise.
+            return unsafe { self.miss(ec, frame, receiver, block) };
+        };
         let mut calling = Calling {
             data: self,
             cache,
@@ -175,10 +178,20 @@ impl CallData {
         if cfg!(debug_assertions) {
             TARGET_CALLS.fetch_add(1, Relaxed);
         }
+        self.empty_cache();
+    }
+
+    #[inline(always)]
+    fn empty_cache(self) {
         // SAFETY: the VM's empty cache is no object, and is always there.
         if let Some(empty) = unsafe { CallCache::at(EMPTY_CACHE.load(Relaxed)) } {
             self.set(CALL_DATA_CACHE, empty);
         }
+    }
+
+    /// Whether `warm` can be used.
+    pub fn can_be_warmed() -> bool {
+        detoured::rb_vm_exec.is_bound()
     }
 
     /// Leaves the VM's cache as a call on `receiver` would, without running any bytecode.
@@ -186,45 +199,65 @@ impl CallData {
     /// # Safety
     /// The current frame must have room for another, and the call must be one of a leaf primitive without arguments.
     pub unsafe fn warm(self, ec: Ec, receiver: Value) {
+        assert!(Self::can_be_warmed());
         let frame = ec.frame();
         let sp = frame.sp();
         // SAFETY: the caller's promise. Such a call either runs the primitive or pushes a frame, which is dropped.
         unsafe {
             frame.push(receiver);
-            self.dispatch(ec, frame, BlockHandler::NONE);
+            self.info().has(CallFlags::BLOCK_ARGUMENT).then(|| frame.push(Value::NIL));
+            sys::rb_vm_send(ec, frame, self, None);
             ec.set(EC_CFP, frame);
             frame.set_sp(sp);
         }
     }
 
-    /// A site has room for one cache, so this keeps those of a site with many classes, while there is one Ractor.
-    fn recall(self, frame: ControlFrame, receiver: Value) -> CallCache {
-        let Some(class) = receiver.class() else { return self.refill(frame, receiver) };
-        let question = [class.address(), self.info().address()];
-        if let Some(known) = CACHES.get(question).filter(|known| known.is_for(Some(class))) {
-            // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it
-            // would be.
-            self.set(CALL_DATA_CACHE, known);
-            if !Heap::needs_no_barrier(known.value()) {
-                frame.iseq().value().note_reference(known.value());
-            }
-            return known;
+    /// The method that the interpreter would find in the site's cache, for an instruction that may do without a call.
+    pub(crate) fn method_for(self, receiver: Value) -> Option<Method> {
+        let cache = self.get(CALL_DATA_CACHE);
+        if cache.is_for(receiver.class()) {
+            return Some(cache.get(CALL_CACHE_METHOD));
         }
-        let fresh = self.refill(frame, receiver);
-        // No hook reports every change to what a refined method finds.
-        let found = self.info().name().map(|name| Method::recall(class, name).body());
-        if fresh.is_for(Some(class))
-            && !matches!(found, None | Some(MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined))
-        {
-            // SAFETY: a thread that has these handles holds the VM's lock, and the objects are listed.
-            unsafe { CACHES.put(question, fresh, &[class.value(), self.info().value(), fresh.value()]) };
-        }
-        fresh
+        let method = Method::recall(receiver.class()?, self.info().name()?);
+        self.empty_cache();
+        Some(method)
     }
 
-    /// Another Ractor could fill the cache again before it is read.
-    fn refill(self, frame: ControlFrame, receiver: Value) -> CallCache {
-        sys::rb_zjit_vm_search_method(frame.iseq(), self, receiver);
-        self.get(CALL_DATA_CACHE)
+    /// A site has room for one cache, so those of a site with many classes are kept, while there is one Ractor.
+    fn recall(self, frame: ControlFrame, receiver: Value) -> Option<CallCache> {
+        let class = receiver.class()?;
+        let known = CACHES.get([class.address(), self.info().address()]).filter(|known| known.is_for(Some(class)))?;
+        // What a refined or a leaf method does depends on what the site's own cache holds, so that is kept as it would be.
+        self.set(CALL_DATA_CACHE, known);
+        if !Heap::needs_no_barrier(known.value()) {
+            frame.iseq().value().note_reference(known.value());
+        }
+        Some(known)
+    }
+
+    /// Has the VM start the call, since no function that only fills the cache is sure to survive the C compiler. The cache
+    /// is then kept for `recall`.
+    #[inline(never)]
+    unsafe fn miss(self, ec: Ec, frame: ControlFrame, receiver: Value, block: BlockHandler) -> Value {
+        let (info, class) = (self.info(), receiver.class());
+        let has_argument = info.has(CallFlags::BLOCK_ARGUMENT);
+        let literal = block.as_literal().filter(|_| !has_argument).map(|literal| literal.iseq());
+        // No hook reports every change to what a refined method finds.
+        let found = class.zip(info.name()).map(|(class, name)| Method::recall(class, name));
+        let is_lasting = |method: &Method| {
+            !matches!(method.body(), MethodBody::Refined | MethodBody::Indirect | MethodBody::Undefined)
+        };
+        let lasting = found.filter(is_lasting);
+        // SAFETY: the caller's promise. A thread that has these handles holds the VM's lock, and the objects are listed.
+        unsafe {
+            frame.set_sp(frame.sp().add(has_argument.into()));
+            let started = sys::rb_vm_send(ec, frame, self, literal);
+            let fresh = self.get(CALL_DATA_CACHE);
+            if let Some(class) = class.filter(|_| fresh.is_for(class) && lasting.is_some_and(|it| !it.is_invalidated()))
+            {
+                CACHES.put([class.address(), info.address()], fresh, &[class.value(), info.value(), fresh.value()]);
+            }
+            started
+        }
     }
 }

@@ -26,12 +26,11 @@ pub fn check_bodies() -> CheckResult {
         (claim!(BODY_LOCAL_COUNT), &oracles::rb_get_iseq_body_local_table_size),
         (claim!(BODY_STACK_MAX), &oracles::rb_get_iseq_body_stack_max),
         (claim!(BODY_BUILTIN_ATTRIBUTES), &oracles::rb_jit_iseq_builtin_attrs),
-        (claim!(BODY_PAYLOAD), &oracles::rb_iseq_get_yjit_payload),
     ];
     fields.into_iter().try_for_each(|(field, accessor)| field.is(shown(accessor)))?;
-    // It has no accessor, but is the only word between the two JITs' payloads.
-    let next = shown(&oracles::rb_iseq_get_zjit_payload).word();
-    claim!(BODY_ASKED).passes(|asked| asked == BODY_PAYLOAD.word() + 8 && asked + 8 == next)?;
+    own::payload(shown(&oracles::rb_iseq_get_yjit_payload).word())?;
+    // It has no accessor, but is YJIT's only other word.
+    claim!(BODY_ASKED).is(BODY_PAYLOAD.offset + WORD)?;
 
     // SAFETY: it writes zeros to the body.
     unsafe { sys::rb_iseq_reset_jit_func(iseq) };
@@ -91,7 +90,7 @@ fn parameters(witnesses: Witnesses) -> CheckResult {
     claim!(QUNDEF).is(read(defaults, WORD))
 }
 
-/// The word is the last of the object, and its upper half is zero in the ISEQs that were compiled and that were loaded.
+/// It is the end of the object, and is zero in the ISEQs that were compiled and that were loaded.
 fn spare_word(witnesses: Witnesses) -> CheckResult {
     let tap = entry_in(witnesses.get("sample"), "tap");
     // SAFETY: an ISEQ is an object. `Kernel#tap` is asked for its ISEQ only if it has one.
@@ -100,8 +99,8 @@ fn spare_word(witnesses: Witnesses) -> CheckResult {
         let loaded = (kind(tap) == kind(witnesses.entry("yields"))).then(|| witnesses.method("tap"));
         let mut iseqs = [witnesses.method("breaks"), witnesses.block("proc")].into_iter().chain(loaded);
         iseqs.try_for_each(|iseq| {
-            claim!(ISEQ_SPARE).is(ask!(rb_gc_obj_slot_size(iseq)) - WORD.word())?;
-            claim!(ISEQ_SPARE).leads(iseq, |word| word >> 32 == 0).map(drop)
+            claim!(ISEQ_SPARE).is(ask!(rb_gc_obj_slot_size(iseq)) - size_of::<u32>())?;
+            claim!(ISEQ_SPARE).holds(iseq, 0)
         })
     }
 }
@@ -135,6 +134,7 @@ fn catch_tables(witnesses: Witnesses) -> CheckResult {
     let kind = |iseq| read(body(iseq), BODY_TYPE);
     claim!(ISEQ_METHOD).is(kind(method))?;
     claim!(ISEQ_BLOCK).is(kind(block))?;
+    claim!(ISEQ_EVAL).is(kind(read(body(witnesses.block("in_eval")), BODY_PARENT)))?;
     claim!(ISEQ_ENSURE).is(kind(iseq(ensure)))?;
     claim!(ISEQ_RESCUE).is(kind(iseq(rescue)))?;
     let throws = instructions(block, |it, _| if let Instruction::Throw(state) = it { Some(state) } else { None });
@@ -166,6 +166,8 @@ fn operands(witnesses: Witnesses) -> CheckResult {
     in_order([claim!(EXPAND_WITH_REST), claim!(EXPAND_FROM_END)], expansions)?;
     let special = of(method, |it| if let PutSpecialObject(kind) = it { Some(kind) } else { None });
     in_order([claim!(SPECIAL_FROZEN_CORE)], special)?;
+    let outers = of(block, |it| if let PutSpecialObject(kind) = it { Some(kind) } else { None });
+    in_order([claim!(SPECIAL_OUTER_OF_CONSTANTS)], outers)?;
     let defined = of(method, |it| if let Defined(kind, ..) = it { Some(kind) } else { None });
     in_order([claim!(DEFINED_YIELD)], defined)?;
     let parts = || of(method, |it| if let GetSpecial(_, part) = it { Some(part) } else { None });
@@ -184,7 +186,7 @@ fn caches(witnesses: Witnesses) -> CheckResult {
 
     // The caller has just looked up the receiver of this call, from the body of a singleton class.
     let frame = crate::Ec::current().frame();
-    let running = sys::rb_vm_frame_method_entry_unchecked(frame.caller()).map_or(0, |method| method.address());
+    let running = sys::rb_vm_frame_method_entry(frame.caller()).map_or(0, |method| method.address());
     claim!(DEFINITION_SCOPE).holds(read(running, METHOD_DEFINITION), sys::rb_vm_cref().address())?;
     let pick = |it, _| if let Instruction::GetConstantPath(cache) = it { Some(cache.address()) } else { None };
     let Some(cache) = instructions(frame.caller().iseq().address(), pick).next() else { return Ok(()) };

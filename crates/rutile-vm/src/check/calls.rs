@@ -130,17 +130,22 @@ fn handlers(witnesses: Witnesses, iseq: usize, stage: &Stage) -> CheckResult {
             .for_each(|(word, offset): (_, usize)| word.store(read(calling, offset), Relaxed));
         Value::NIL
     }
-    let (object, site) = (witnesses.object(), site(iseq, "mixed")?);
-    // SAFETY: it fills the site's cache.
-    unsafe { ask!(rb_zjit_vm_search_method(iseq, site, object)) };
-    let cache = claim!(CALL_DATA_CACHE).leads(site, |cache| cache % 8 == 0 && internal_kind(cache).is_some())?;
+    let object = witnesses.object();
+    // A call of a reader fills its site's cache, and runs no code. No hook fires on a stage that seems to be in one.
+    let (reader_site, (ec, frame)) = (Forgery::copying(site(iseq, "attribute")?, 2), stage.set(&[object]));
+    stage.ec.put(claim!(EC_TRACE), ec);
+    // SAFETY: the stage has the receiver, which is all that the site passes.
+    unsafe { ask!(rb_vm_send(ec, frame, reader_site.address(), 0)) };
+    let is_cache = |cache| cache % 8 == 0 && internal_kind(cache).is_some();
+    let cache = claim!(CALL_DATA_CACHE).leads(reader_site.address(), is_cache)?;
     claim!(CALL_CACHE_CLASS).holds(cache, witnesses.get("sample"))?;
-    claim!(CALL_CACHE_METHOD).holds(cache, witnesses.entry("mixed"))?;
-    // A cache that has not been used has the same handler as the empty one.
-    let general = claim!(CALL_CACHE_HANDLER).leads(sys::rb_vm_empty_cc(), |handler| handler != 0)?;
-    claim!(CALL_CACHE_HANDLER).holds(cache, general)?;
+    claim!(CALL_CACHE_METHOD).holds(cache, witnesses.entry("attribute"))?;
+    // The empty one has a handler, between two words of zeros.
+    claim!(CALL_CACHE_HANDLER).leads(sys::rb_vm_empty_cc(), |handler| handler != 0)?;
 
-    let (forged_site, forged_cache) = (Forgery::copying(site, 2), Forgery::copying(cache, 5));
+    let (forged_site, forged_cache) = (Forgery::copying(site(iseq, "mixed")?, 2), Forgery::copying(cache, 5));
+    forged_cache.put(claim!(CALL_CACHE_CLASS), witnesses.get("sample"));
+    forged_cache.put(claim!(CALL_CACHE_METHOD), witnesses.entry("mixed"));
     let cache = forged_cache.put(claim!(CALL_CACHE_HANDLER), handler as *const ());
     let site = forged_site.put(claim!(CALL_DATA_CACHE), cache);
     let (ec, frame) = stage.set(&[object, fixnum(1), fixnum(2), Value::NIL.word()]);

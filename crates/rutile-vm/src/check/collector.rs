@@ -39,7 +39,7 @@ pub fn check() -> CheckResult<Heap> {
         state_with(event.value) ^ state_with(0) == flag.value
     })?;
 
-    let (cache, heap) = free_lists(space + OBJECT_SPACE_FLAGS)?;
+    let (cache, heap) = free_lists(space)?;
     // Only a collection would show these. They are declared next to that flag, and `rest` sees them at work.
     claim!(COLLECTOR_STRESSED).is(COLLECTOR_HOOKED >> 1)?;
     claim!(COLLECTOR_MINOR).is(COLLECTOR_HOOKED << 1)?;
@@ -47,15 +47,9 @@ pub fn check() -> CheckResult<Heap> {
 
     let object = sys::rb_float_new(f64::MAX).word();
     // SAFETY: no one else has the object.
-    claim!(OLD_GENERATION).passes(|flag| unsafe { while_set(object, flag, || is_described_as(object, "old")) })?;
+    claim!(OLD_GENERATION).passes(|flag| unsafe { while_set(object, flag, || own::is_described_as(object, "old")) })?;
     marks(object)?;
     Ok(heap)
-}
-
-fn is_described_as(object: usize, word: &str) -> bool {
-    // SAFETY: each caller has an object. Its description is pairs of a name and a value, up to a zero.
-    let (word, entries) = (Id::named(word).word(), unsafe { ask!(rb_gc_object_metadata(object)) });
-    (0..).map(|index: usize| read(entries, 16 * index)).take_while(|&name| name != 0).any(|name| name == word)
 }
 
 /// Turns over what should be the object's mark, and asks the collector whether it was.
@@ -73,7 +67,7 @@ fn marks(object: usize) -> CheckResult {
         let turn_over = || {
             // SAFETY: the byte is in the page's record, and the second call puts it back before any collection.
             unsafe { byte.write_volatile(byte.read_volatile() ^ 1 << (bit % 8)) };
-            is_described_as(object, "marked")
+            own::is_described_as(object, "marked")
         };
         turn_over() != turn_over()
     })
@@ -97,26 +91,32 @@ fn marking(heap: Heap, cache: usize) -> CheckResult {
 }
 
 /// Predicts what allocating does to the first two lists. Returns the Ractor's cache too.
-fn free_lists(flags: usize) -> CheckResult<(usize, Heap)> {
+fn free_lists(space: usize) -> CheckResult<(usize, Heap)> {
     let ractor = read(Ec::current().thread(), THREAD_RACTOR);
     let claims = [
         claim!(word RACTOR_ALLOCATION_CACHE),
         claim!(word ALLOCATION_CACHE_LISTS),
         claim!(word FREE_LIST_SIZE),
         claim!(word FREE_SLOT_NEXT),
-        claim!(word FREE_LIST_COUNT),
+        claim!(word FREE_COUNT_FIRST),
+        claim!(word FREE_COUNT_STRIDE),
     ];
-    together(claims, |[cache, lists, size, next, count]| {
+    let counted_in = |lists| if COUNTS_BY_RACTOR { lists } else { space };
+    together(claims, |[cache, lists, size, next, first_count, stride]| {
         let predicts = |class: usize| {
-            let list = cache.read(ractor)?.wrapping_add(lists.value + class * size.value);
-            let (slot, taken) = (read(list, 0), count.read(list));
+            let lists = cache.read(ractor)?.wrapping_add(lists.value);
+            let list = lists.wrapping_add(class * size.value);
+            let count = || first_count.read(counted_in(lists).wrapping_add(class * stride.value));
+            let (slot, taken) = (read(list, 0), count());
             let after = next.read(slot);
             let array = sys::rb_ary_new_capa(5 * class).word();
-            (array == slot && Some(read(list, 0)) == after && count.read(list)? == taken? + 1).then_some(())
+            (array == slot && Some(read(list, 0)) == after && count()? == taken? + 1).then_some(())
         };
         // A list may be empty, or its count about to be handed in.
         (0..2).all(|class| (0..16).any(|_| predicts(class).is_some()))
     })?;
     let cache = read(ractor, RACTOR_ALLOCATION_CACHE);
-    Ok((cache, Heap { flags, free_lists: cache + ALLOCATION_CACHE_LISTS }))
+    let free_lists = cache + ALLOCATION_CACHE_LISTS;
+    let counts = counted_in(free_lists) + FREE_COUNT_FIRST;
+    Ok((cache, Heap { flags: space + OBJECT_SPACE_FLAGS, free_lists, counts }))
 }

@@ -94,9 +94,6 @@ fn contexts(stage: &Stage) -> CheckResult {
         |it| data(read(it, 0)) == it && read(read(it, 0), OBJECT_CLASS) == read(oracles::rb_cRactor.address(), 0);
     let ractor = claim!(THREAD_RACTOR).leads(data(thread), is_ractor)?;
     claim!(RACTOR_RUNNING_CONTEXT).holds(ractor, ec)?;
-    together([claim!(EC_RACTOR_ID), claim!(RACTOR_ID)], |[own, ractors]| {
-        own.read(ec).is_some_and(|id| id != 0 && Some(id) == ractors.read(ractor))
-    })?;
 
     extern "C" fn trace(_: usize) -> usize {
         let (ec, here) = (Ec::current(), 0);
@@ -193,7 +190,7 @@ fn errors(witnesses: Witnesses, stage: &Stage) -> CheckResult {
         claim!(THROW_WORDS).is(ask!(rb_gc_obj_slot_size(throw)) / 8)?;
         claim!(THROW_VALUE_WORD).passes(|word| read(throw, word * 8) == Value::TRUE.word())?;
         claim!(THROW_FRAME_WORD).passes(|word| read(throw, word * 8) == frame)?;
-        claim!(THROW_STATE_WORD).passes(|word| read(throw, word * 8) as u32 == RETRY)?;
+        claim!(THROW_STATE_WORD).passes(|word| word < THROW_WORDS && read(throw, word * 8) as u32 == RETRY)?;
         // It is the first flag that such an object has to itself.
         claim!(THROW_CONSUMED).is((IMEMO_TYPE_MASK + 1) << IMEMO_TYPE_SHIFT)?;
         let kinds = [
@@ -209,16 +206,7 @@ fn errors(witnesses: Witnesses, stage: &Stage) -> CheckResult {
         ask!(rb_ec_set_raised(blank.address()));
         claim!(EC_RAISED).leads(blank.address(), |bits| bits != 0)?;
         // It has no accessor, but is the only word between those two.
-        claim!(EC_PASSED_BLOCK).passes(|at| [at.wrapping_sub(8), at + 8] == [EC_ERROR.word(), EC_RAISED.word()])?;
-
-        let table = ask!(rb_st_init_numtable());
-        let hooks = ask!(rb_iseq_local_hooks(witnesses.block("proc"), Forgery::filled(table).address(), true));
-        let verdict = together([claim!(HOOKS_KIND), claim!(HOOKS_ON_ISEQ)], |[field, kind]| {
-            field.read(hooks) == Some(kind.value)
-        });
-        ask!(ruby_xfree(hooks));
-        ask!(rb_st_free_table(table));
-        verdict
+        claim!(EC_PASSED_BLOCK).passes(|at| [at.wrapping_sub(8), at + 8] == [EC_ERROR.word(), EC_RAISED.word()])
     }
 }
 
@@ -326,6 +314,7 @@ fn scopes(witnesses: Witnesses) -> CheckResult {
     claim!(SCOPE_CLASS).holds(class, witnesses.get("sample"))?;
     claim!(SCOPE_REFINEMENTS).holds(class, Value::NIL)?;
     claim!(SCOPE_OUTER).leads(class, |outer| internal_kind(outer) == Some(IMEMO_SCOPE))?;
+    claim!(SCOPE_IS_EVALUATED).is((flags(singleton) ^ flags(class)) & (SCOPE_IS_SINGLETON - (1 << 16)).word())?;
     claim!(SCOPE_IS_SINGLETON).marks(&[flags(singleton)], &[flags(class)])?;
     // The module's body ends under `module_function`, which is private too.
     together(

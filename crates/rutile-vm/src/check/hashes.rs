@@ -42,7 +42,9 @@ pub fn check(witnesses: Witnesses) -> CheckResult {
     let kinds = [binned, unsafe { ask!(rb_ident_hash_new()) }].map(|it| read(it + HASH_TABLE, offset_of!(Table, kind)));
     hashing::adopt(salt, kinds);
     keys()?;
-    sets()?;
+    if Core::Set.exists() {
+        sets()?;
+    }
 
     // SAFETY: the keys are fixnums.
     let agrees = |hash: Value, key| RHash(hash).look_up(key, Eql::Basic).found() == unsafe { RHash(hash).lookup(key) };
@@ -82,7 +84,9 @@ fn codes() -> CheckResult<u64> {
     })?;
     let forged = Forgery::ruler();
     forged.set(0, BuiltinType::SYMBOL);
-    claim!(SYMBOL_HASH).is(hash(forged.address()) << 1)?;
+    together([claim!(SYMBOL_HASH), claim!(SYMBOL_HASH_TAG_BITS)], |[field, bits]| {
+        field.value == hash(forged.address()).word() << bits.value
+    })?;
     claim!(STRING_HASHED).passes(|flag| {
         forged.set(0, BuiltinType::STRING.word() | flag);
         forged.put(Claim::of("", STRING_LENGTH), 7);
@@ -136,11 +140,8 @@ fn sets() -> CheckResult {
     let entries = claim!(SetTable.entries).leads(table, |entries| read(second(entries), 0) == hash_of(1).word())?;
     claim!(SetEntry.hash).holds(second(entries), hash_of(1))?;
     claim!(SetEntry.key).holds(second(entries), fixnum(1))?;
-    let sizes = [scanned, table].map(|table| {
-        // SAFETY: it is a Set's table.
-        unsafe { ask!(rb_set_memsize(table)) - size_of::<SetTable>() }
-    });
-    claim!(SET_SCANNED_POWER).passes(|power| sizes[0] == size_of::<SetEntry>() << power && sizes[1] > 2 * sizes[0])?;
+    // The search below fails unless the larger has bins.
+    claim!(SET_SCANNED_POWER).is(read(scanned, 0) as u8)?;
     hashing::adopt_sets(read(table, offset_of!(SetTable, kind)));
     let agrees = |set: usize, key| {
         // SAFETY: it is a Set, and the key is a fixnum.

@@ -12,6 +12,9 @@ mod hashes;
 pub mod interning;
 mod objects;
 mod oracles;
+#[cfg_attr(feature = "ruby_3_4", path = "version/ruby_3_4.rs")]
+#[cfg_attr(not(feature = "ruby_3_4"), path = "version/ruby_4_0.rs")]
+mod own;
 pub mod regexps;
 #[cfg(debug_assertions)]
 pub mod rest;
@@ -20,6 +23,7 @@ mod tags;
 
 pub use frames::calls_c_block;
 pub use oracles::SYMBOLS;
+pub use own::SYMBOLS as VERSION_SYMBOLS;
 
 use claim::{CheckResult, Claim, Forgery, Word, claim, peek, read, together};
 use oracles::ask;
@@ -136,9 +140,11 @@ pub unsafe fn layout(witnesses: Witnesses) -> CheckResult {
     objects::check(witnesses)?;
     hashes::check(witnesses)?;
     bytecode::check_bodies()?;
-    crate::learn_opcodes()?;
+    // SAFETY: the witness is the VM's own count.
+    unsafe { crate::code::learn_opcodes(witnesses.get("instructions") as u64 >> 1) }?;
     calls::check_methods(witnesses)?;
     frames::check(witnesses)?;
+    own::hooks(witnesses)?;
     bytecode::check(witnesses)?;
     calls::check_sites(witnesses)?;
     // Without the collector's layout, code calls it to allocate and for write barriers.

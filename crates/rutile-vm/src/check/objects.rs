@@ -30,7 +30,7 @@ fn immediates(witnesses: Witnesses) -> CheckResult {
     claim!(FLOAT_VALUE).holds(sys::rb_float_new(1e300).word(), 1e300_f64.to_bits())
 }
 
-fn string(text: &[u8]) -> usize {
+pub(super) fn string(text: &[u8]) -> usize {
     // SAFETY: the pointer and length are those of `text`.
     unsafe { ask!(rb_utf8_str_new(text.as_ptr(), text.len())) }
 }
@@ -90,7 +90,8 @@ fn plain_objects(witnesses: Witnesses) -> CheckResult {
         let sizes = ask!(rb_gc_heap_sizes());
         let sizes: Vec<_> = (0..).map(|index: usize| read(sizes, index * 8)).take_while(|&size| size != 0).collect();
         claim!(SIZE_CLASSES).is(sizes.len())?;
-        claim!(SLOT_SIZE).passes(|least| (0..).zip(&sizes).all(|(class, &size): (u32, _)| size == least << class))?;
+        claim!(SLOT_SIZE)
+            .passes(|least| least == sizes[0] && (0..).zip(&sizes).all(|(class, &size)| size == slot_size(class)))?;
 
         let [small, frozen, grown] = [(); 3].map(|()| witnesses.object());
         let names = ["@a", "@b", "@c", "@d", "@e"];
@@ -100,16 +101,12 @@ fn plain_objects(witnesses: Witnesses) -> CheckResult {
         ask!(rb_obj_freeze(frozen));
         claim!(OBJECT_FIELDS).holds(small, fixnum(1))?;
         claim!(OBJECT_FIELDS).leads(grown, |fields| read(fields, 0) == fixnum(1))?;
-        claim!(FIELDS_ON_HEAP).marks(&[flags(grown)], &[flags(small)])?;
+        claim!(FIELDS_PLACE).is(flags(grown) ^ flags(small))?;
+        claim!(FIELDS_INSIDE).is(flags(small) & FIELDS_PLACE.word())?;
         claim!(FROZEN).marks(&[flags(frozen)], &[flags(small)])?;
-        claim!(SHAPE_FROZEN).is(shape(frozen) ^ shape(small))?;
-        claim!(SHAPE_TOO_COMPLEX).passes(|bit| sys::rb_jit_shape_too_complex_p(bit as u32))?;
+        claim!(SHAPE_OF_FROZEN).is(shape(ask!(rb_obj_freeze(array(0)))))?;
         // The class has learned that its instances need the second size.
-        let (first, second) = (shape(small), shape(witnesses.object()));
-        claim!(SHAPE_SIZE_CLASS).passes(|mask| {
-            [first, second].map(|shape| (shape & mask) >> mask.trailing_zeros()) == [1, 2]
-                && mask >> mask.trailing_zeros() >= sizes.len()
-        })?;
+        own::shapes([small, frozen, witnesses.object()].map(shape), sizes.len())?;
 
         claim!(CLASS_FIELD_COUNT).holds(class, names.len())?;
         claim!(CLASS_DEPTH).holds(class, 2)?;
@@ -122,8 +119,7 @@ fn plain_objects(witnesses: Witnesses) -> CheckResult {
         let array = Core::Array.class().address();
         claim!(CLASS_ALLOCATOR).holds(array, ask!(rb_get_alloc_func(array)))?;
         claim!(NO_ALLOCATOR).is(read(Core::Integer.class().address(), CLASS_ALLOCATOR))?;
-        let holds_the_variable = |it| internal_kind(it).is_some() && read(it, OBJECT_FIELDS) == symbol("sample");
-        claim!(CLASS_FIELDS).leads(class, holds_the_variable).map(drop)
+        own::fields(class)
     }
 }
 

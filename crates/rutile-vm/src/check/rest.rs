@@ -30,7 +30,9 @@ pub unsafe fn check(
     tags::check()?;
     in_stillness(regexps::check)?;
     events(laboratory)?;
-    in_stillness(interning::check)?;
+    if oracles::rb_concurrent_set_new.exists {
+        in_stillness(interning::check)?;
+    }
     threads(laboratory)?;
     frames(laboratory)?;
     language(laboratory)?;
@@ -62,8 +64,13 @@ fn events(laboratory: Value) -> CheckResult {
         run(laboratory, "stop_listening", &[]);
     }
     run(laboratory, "listen_to_three_methods", &[]);
-    claim!(RACTOR_TARGETED_HOOKS).holds(ractor, 3)?;
+    own::targeted_hooks(ractor, 3)?;
+    let hooked =
+        sys::rb_callable_method_entry_or_negative(laboratory.class().ok_or("laboratory")?, Id::named("listen"));
+    let crate::MethodBody::Ruby(hooked) = hooked.body() else { return Err("laboratory".into()) };
+    let while_hooked = claim!(ISEQ_HOOKS).read(hooked.address());
     run(laboratory, "stop_listening", &[]);
+    claim!(ISEQ_HOOKS).leads(hooked.address(), |hooks| hooks == 0 && while_hooked != Some(0))?;
     claim!(WARNING_PERFORMANCE).passes(|category| {
         let is_on_after = |name| (run(laboratory, name, &[]), sys::rb_warning_category_enabled_p(category as i32)).1;
         !is_on_after("warn_of_all_but_performance") && is_on_after("warn_of_performance_too")
@@ -173,5 +180,6 @@ fn operators(laboratory: Value) -> CheckResult {
         (claim!(BasicOp::Compare), integer, Integer, "<=>"),
         (claim!(BasicOp::Default), claim!(REDEFINED_IN_HASH), Hash, "default"),
     ];
+    claim!(OPERATOR_MATCH).is(BasicOp::Match)?;
     rows.into_iter().try_for_each(|(operator, flag, core, name)| redefines(operator, flag, core, name))
 }

@@ -77,7 +77,9 @@ pub(super) fn rest(witness: impl Fn(&str) -> usize) -> CheckResult {
     let (plain, finalized, named) =
         (witness("plain_object"), witness("object_with_finalizer"), witness("object_with_id"));
     claim!(SWEEP_HAS_FINALIZER).marks(&[flags(finalized)], &[flags(plain)])?;
-    claim!(SWEEP_SHAPE_HAS_ID).marks(&[read(named, OBJECT_SHAPE)], &[read(plain, OBJECT_SHAPE)])?;
+    let [text, frozen, annotated] = ["text", "frozen_text", "text_with_variable"].map(|name| read(witness(name), 0));
+    claim!(SWEEP_HAS_ID).marks(&[read(named, 0)], &[read(plain, 0), annotated])?;
+    own::listed_fields([text, frozen], annotated)?;
     let variables = read(read(witness("closure"), DATA_POINTER), CAPTURED_EP);
     let environment = read(variables, WORD);
     let is_near = |start: usize| start < variables && variables - start < 64;

@@ -56,13 +56,13 @@ impl Iseq {
 
     /// Whether its count has been started.
     pub fn is_counted(self) -> bool {
-        self.body().get(BODY_ASKED) != 0
+        self.jit_words().get(BODY_ASKED) != 0
     }
 
     /// Makes the count run out after this many more calls and turns, or as many raises and throws.
     pub fn wait(self, runs: u32) {
         self.wait_anew(runs);
-        self.body().set(BODY_ASKED, 1);
+        self.jit_words().set(BODY_ASKED, 1);
     }
 
     /// This is `wait`, but afterwards it will be as if the count had not been started.
@@ -70,7 +70,7 @@ impl Iseq {
         for counter in [BODY_ENTRY_CALLS, BODY_EXCEPTION_CALLS] {
             self.body().set(counter, 1_u64.wrapping_sub(runs.into()));
         }
-        self.body().set(BODY_ASKED, 0);
+        self.jit_words().set(BODY_ASKED, 0);
     }
 
     /// Returns whether the count has run out.

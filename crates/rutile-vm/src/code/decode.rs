@@ -30,13 +30,16 @@ static BY_ADDRESS: LazyLock<FxHashMap<u64, (&'static InstructionForm, bool)>> = 
 });
 
 fn address_of(opcode: usize) -> usize {
-    assert!(opcode < sys::rb_vm_instruction_size() as usize);
+    assert!(OPCODES.get().is_some_and(|all| opcode < all.len()));
     // SAFETY: the table has an address for each opcode.
     unsafe { sys::rb_vm_get_insns_address_table().add(opcode).read() }
 }
 
 /// Matches each of the VM's instructions with its form, or names one that has none.
-pub fn learn_opcodes() -> Result<(), String> {
+///
+/// # Safety
+/// The VM must have that many.
+pub(crate) unsafe fn learn_opcodes(count: u64) -> Result<(), String> {
     let learn = |opcode: u64| {
         // SAFETY: the opcode is in range, and its name is a C string.
         let (name, words) = unsafe { (c_text(sys::rb_insn_name(opcode)), sys::rb_insn_len(opcode) as usize) };
@@ -44,7 +47,7 @@ pub fn learn_opcodes() -> Result<(), String> {
         let form = FORMS.iter().find(|form| form.name == bare && form.words == words);
         form.map(|form| (form, name.starts_with("trace_"))).ok_or_else(|| format!("instruction {name}"))
     };
-    let opcodes = (0..sys::rb_vm_instruction_size().into()).map(learn).collect::<Result<_, _>>()?;
+    let opcodes = (0..count).map(learn).collect::<Result<_, _>>()?;
     OPCODES.get_or_init(|| opcodes);
     Ok(())
 }
@@ -92,6 +95,18 @@ impl Instruction {
         }
     }
 
+    /// The block, the body or the method that it holds.
+    pub(super) fn inner_code(self) -> Option<Iseq> {
+        use Instruction::*;
+        match self {
+            Send(_, block) | Super(_, block) | SendForward(_, block) | SuperForward(_, block) => block,
+            DefineClass(_, body, _) | DefineMethod(_, body) | DefineSingletonMethod(_, body) | Once(body, _) => {
+                Some(body)
+            }
+            _ => None,
+        }
+    }
+
     fn operator_site(self) -> Option<CallData> {
         use Instruction::*;
         match self {
@@ -122,10 +137,10 @@ impl ConstantCache {
         })
     }
 
-    /// Whether the value holds in the lexical scope of this method, which must be written in Ruby.
+    /// Whether the value holds in the lexical scope of this method.
     pub fn holds_in(self, method: Method) -> bool {
-        let scope = method.get(METHOD_DEFINITION).get(DEFINITION_SCOPE);
-        self.get(CONSTANT_CACHE_ENTRY).is_some_and(|entry| entry.get(CONSTANT_ENTRY_SCOPE) == scope)
+        let scopes = self.get(CONSTANT_CACHE_ENTRY).zip(method.scope());
+        scopes.is_some_and(|(entry, scope)| entry.get(CONSTANT_ENTRY_SCOPE) == scope.address())
     }
 
     /// The names in `A::B::C`.

@@ -76,8 +76,8 @@ fn may_throw(instruction: Instruction, state: u32) -> bool {
         LazyLock::new(|| ["eval", "binding", "instance_eval", "class_eval", "module_eval"].map(Id::named));
     match instruction {
         Throw(thrown) => thrown == state,
-        Send(_, Some(inner)) | Super(_, Some(inner)) | SendForward(_, Some(inner)) => inner.may_throw(state),
-        SuperForward(_, Some(inner)) | DefineClass(_, inner, _) | Once(inner, _) => inner.may_throw(state),
+        DefineMethod(..) | DefineSingletonMethod(..) => false,
+        _ if let Some(inner) = instruction.inner_code() => inner.may_throw(state),
         Send(site, None) | SendWithoutBlock(site) => site.info().name().is_some_and(|name| EVALUATORS.contains(&name)),
         _ => false,
     }
@@ -140,12 +140,29 @@ impl Iseq {
         std::iter::successors(at(Pc::START), move |(_, decoded)| at(decoded.next))
     }
 
-    /// Whether this is `Ractor::Port#send`, which can turn any object into a `Ractor::MovedObject`.
+    /// Whether this is a method such as `Ractor::Port#send`, which can turn any object into a `Ractor::MovedObject`.
     pub fn sends_to_ractor(self) -> bool {
         let is = |string: Value, text: &str| {
             string.byte_count() == Some(text.len()) && string.text().as_deref() == Some(text)
         };
-        is(sys::rb_iseq_label(self), "send") && is(sys::rb_iseq_path(self), "<internal:ractor>")
+        is(sys::rb_iseq_path(self), "<internal:ractor>") && MOVERS.iter().any(|name| is(sys::rb_iseq_label(self), name))
+    }
+
+    /// For the code of a string `eval`, the ISEQ whose locals it can reach.
+    pub fn evaluated_in(self) -> Option<Iseq> {
+        self.parent().filter(|_| self.body().get(BODY_TYPE) == ISEQ_EVAL)
+    }
+
+    /// It and all the code that is written in it, unless any is too long to decode.
+    pub fn family(self) -> Option<Vec<Iseq>> {
+        let (mut family, mut index) = (vec![self], 0);
+        while let Some(&iseq) = family.get(index) {
+            iseq.end()?;
+            family.extend(iseq.instructions().filter_map(|(_, decoded)| decoded.instruction.inner_code()));
+            family.extend(iseq.clauses());
+            index += 1;
+        }
+        Some(family)
     }
 
     /// Whether any instruction has its `trace_` form.
@@ -259,12 +276,15 @@ impl Iseq {
 
     /// Whether it may, or any code that is written in it or evaluated there.
     fn may_throw(self, state: u32) -> bool {
-        let clauses = self.handlers().filter(|entry| matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE));
-        // SAFETY: such an entry has the ISEQ of its clause.
-        let mut clauses = clauses.filter_map(|entry| unsafe { Self::at(entry.iseq) });
         self.end().is_none()
             || self.instructions().any(|(_, decoded)| may_throw(decoded.instruction, state))
-            || clauses.any(|clause| clause.may_throw(state))
+            || self.clauses().any(|clause| clause.may_throw(state))
+    }
+
+    fn clauses(self) -> impl Iterator<Item = Iseq> {
+        let entries = self.handlers().filter(|entry| matches!(entry.kind, CATCH_RESCUE | CATCH_ENSURE));
+        // SAFETY: such an entry has the ISEQ of its clause.
+        entries.filter_map(|entry| unsafe { Self::at(entry.iseq) })
     }
 
     /// Whether a `break` from `block` goes on at `pc`, and nowhere else.
@@ -337,8 +357,8 @@ impl Iseq {
         if self.has_body() {
             // SAFETY: it is an ISEQ with a body.
             unsafe { sys::rb_iseq_reset_jit_func(self.address()) };
-            self.body().set(BODY_PAYLOAD, 0);
-            self.body().set(BODY_ASKED, 0);
+            self.jit_words().set(BODY_PAYLOAD, 0);
+            self.jit_words().set(BODY_ASKED, 0);
             self.forget_start();
         }
     }

@@ -8,7 +8,8 @@ mod payload;
 mod start;
 
 pub use counting::traced_branches;
-pub use decode::{Decoded, learn_opcodes, private_call};
+pub(crate) use decode::learn_opcodes;
+pub use decode::{Decoded, private_call};
 pub use iseq::{Clause, IseqKind, Keywords, Params};
 pub use name::{Name, Text};
 pub use payload::{Mark, PAYLOAD_ADDRESS};

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::abi::*;
-use crate::handles::{Iseq, Record};
+use crate::handles::{Iseq, IseqBody, Record};
+use crate::version;
 
 #[derive(Clone, Copy)]
 pub enum Mark {
@@ -20,25 +21,30 @@ pub enum Mark {
 pub const PAYLOAD_ADDRESS: usize = !7;
 
 impl Iseq {
+    #[inline]
+    pub(super) fn jit_words(self) -> IseqBody {
+        version::jit_words(self.body())
+    }
+
     /// The address of the JIT's data, or zero.
     pub fn payload(self) -> usize {
-        self.body().get(BODY_PAYLOAD) & PAYLOAD_ADDRESS
+        self.jit_words().get(BODY_PAYLOAD) & PAYLOAD_ADDRESS
     }
 
     /// # Safety
     /// The hooks and the entry routine must understand what is at `address`.
     pub unsafe fn set_payload(self, address: usize) {
         assert_eq!(address & !PAYLOAD_ADDRESS, 0);
-        self.body().set(BODY_PAYLOAD, self.body().get(BODY_PAYLOAD) & !PAYLOAD_ADDRESS | address);
+        self.jit_words().set(BODY_PAYLOAD, self.jit_words().get(BODY_PAYLOAD) & !PAYLOAD_ADDRESS | address);
     }
 
     pub fn has_mark(self, mark: Mark) -> bool {
-        self.body().get(BODY_PAYLOAD) & mark as usize != 0
+        self.jit_words().get(BODY_PAYLOAD) & mark as usize != 0
     }
 
     /// Sets these marks atomically, so the caller needs no lock.
     pub fn add_marks(self, marks: &[Mark]) {
-        let word = (self.body().address() + BODY_PAYLOAD.offset as usize) as *mut usize;
+        let word = (self.jit_words().address() + BODY_PAYLOAD.offset as usize) as *mut usize;
         // SAFETY: the body has that word, and its address changes only while other Ractors are stopped.
         unsafe { AtomicUsize::from_ptr(word) }.fetch_or(marks.iter().map(|&mark| mark as usize).sum(), Relaxed);
     }

@@ -1,9 +1,12 @@
-//! The spare word of an ISEQ's object, which leads straight to the code for a new frame.
+//! Two spare halves of words in an ISEQ, which make one word that leads straight to the code for a new frame.
 //!
 //! An ISEQ's body and its unit are each a miss of the cache further away. So the word also has what a caller needs of the body.
 
+use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::fence;
+
 use crate::abi::*;
-use crate::handles::{Field, Iseq, Pc, Record};
+use crate::handles::{Field, Iseq, IseqBody, Pc, Record};
 
 /// How the arguments of a block become its locals, if it has only leading parameters.
 #[derive(Clone, Copy)]
@@ -46,7 +49,9 @@ impl Start {
     /// A frame starts at one of several pcs, by the number of its arguments.
     pub const OPTIONAL: u8 = 4;
     const LACKS_CLAUSES: u8 = (FRAME_LACKS_CLAUSES >> 8) as u8;
-    const FIELD: Field<Iseq, Self> = Field::at(ISEQ_SPARE.offset);
+    const WHOLE: Field<Iseq, Self> = Field::at(SPARE_HALF);
+    /// Where the first half is, if the two do not lie together. The second is then written last and read first.
+    pub const APART: Option<Field<IseqBody, u32>> = if SPARE_IS_IN_BODY { Some(Field::at(SPARE_HALF)) } else { None };
 
     #[inline(always)]
     pub fn as_plain_block(self) -> Option<PlainBlock> {
@@ -58,7 +63,11 @@ impl Start {
 impl Iseq {
     #[inline(always)]
     pub fn start(self) -> Option<Start> {
-        Some(self.get(Start::FIELD)).filter(|start| start.code != 0)
+        let Some(half) = Start::APART else { return Some(self.get(Start::WHOLE)).filter(|start| start.code != 0) };
+        let code = Some(self.get(ISEQ_SPARE)).filter(|&code| code != 0)?;
+        fence(Acquire);
+        let [stack_max, kind, detail @ ..] = self.body().get(half).to_ne_bytes();
+        Some(Start { stack_max, kind, detail, code })
     }
 
     /// Does nothing if the ISEQ's stack is too deep for the word to tell.
@@ -72,12 +81,18 @@ impl Iseq {
             None if self.body().get(BODY_PARAM_FLAGS) & PARAM_OPTIONAL != 0 => (Start::OPTIONAL, pc.0.to_le_bytes()),
             None => (0, [0; 2]),
         };
-        let start = Start { stack_max, kind, detail, code };
-        // SAFETY: both are a word of plain bytes. Another Ractor sees all of such a store or none.
-        unsafe {
-            ((self.address() + ISEQ_SPARE.offset as usize) as *mut u64)
-                .write_volatile(std::mem::transmute::<Start, u64>(start))
+        let Some(half) = Start::APART else {
+            let place = (self.address() + Start::WHOLE.offset as usize) as *mut u64;
+            let word = Start { stack_max, kind, detail, code };
+            // SAFETY: both are a word of plain bytes. Another Ractor sees all of such a store or none.
+            return unsafe { place.write_volatile(std::mem::transmute::<Start, u64>(word)) };
         };
+        // Only the pc ever changes in the first half, and another Ractor must not pair it with other code.
+        if kind != Start::OPTIONAL || !crate::is_multi_ractor() {
+            self.body().set(half, u32::from_ne_bytes([stack_max, kind, detail[0], detail[1]]));
+            fence(Release);
+            self.set(ISEQ_SPARE, code);
+        }
     }
 
     /// An ISEQ that has none is left alone, so that a fork goes on sharing its page.

@@ -18,12 +18,15 @@ pub struct Heap {
     pub flags: usize,
     /// The address of the main Ractor's free lists.
     pub free_lists: usize,
+    /// The address of the count of the smallest slots that have been taken from those.
+    pub counts: usize,
 }
 
 /// What the flags are taken to be while the collector is unknown: every short path is closed.
 static CLOSED: u32 = COLLECTOR_STRESSED | COLLECTOR_HOOKED | COLLECTOR_MARKING;
 static FLAGS: AtomicPtr<u32> = AtomicPtr::new((&raw const CLOSED).cast_mut());
 static FREE_LISTS: AtomicUsize = AtomicUsize::new(0);
+static COUNTS: AtomicUsize = AtomicUsize::new(0);
 static IS_BUILT_IN: AtomicBool = AtomicBool::new(false);
 
 impl Heap {
@@ -32,6 +35,7 @@ impl Heap {
         IS_BUILT_IN.store(true, Relaxed);
         if !is_multi_ractor() {
             FREE_LISTS.store(self.free_lists, Relaxed);
+            COUNTS.store(self.counts, Relaxed);
             FLAGS.store(self.flags as *mut u32, Relaxed);
         }
     }
@@ -43,7 +47,11 @@ impl Heap {
             return None;
         }
         let free_lists = FREE_LISTS.load(Relaxed);
-        (free_lists != 0).then(|| Self { flags: FLAGS.load(Relaxed) as usize, free_lists })
+        (free_lists != 0).then(|| Self {
+            flags: FLAGS.load(Relaxed) as usize,
+            free_lists,
+            counts: COUNTS.load(Relaxed),
+        })
     }
 
     #[inline(always)]
@@ -62,20 +70,21 @@ impl Heap {
         // These start out older than other objects.
         let is_module =
             matches!(BuiltinType(flags & TYPE_MASK), BuiltinType::CLASS | BuiltinType::MODULE | BuiltinType::INCLUDED);
-        let size_class = usize::BITS - (size.saturating_sub(1) / SLOT_SIZE).leading_zeros();
-        if Self::state() & CLOSED != 0 || is_multi_ractor() || is_module || size_class >= SIZE_CLASSES.into() {
+        let size_class = size_class_for(size);
+        if Self::state() & CLOSED != 0 || is_multi_ractor() || is_module || size_class >= SIZE_CLASSES {
             return None;
         }
-        let list = FREE_LISTS.load(Relaxed) + size_class as usize * FREE_LIST_SIZE;
+        let list = FREE_LISTS.load(Relaxed) + usize::from(size_class) * FREE_LIST_SIZE;
         // SAFETY: the list is the only Ractor's, and a free slot has room for a header.
         unsafe {
             let slot = NonNull::new((list as *const *mut u64).read())?;
             let next = slot.byte_offset(FREE_SLOT_NEXT as isize).read();
             (list as *mut u64).write(next);
             branches::prefetch_write_data::<u64, 0>(next as *const u64);
-            let ahead = slot.as_ptr().wrapping_byte_offset(Self::lookahead(size_class as u8) as isize);
+            let ahead = slot.as_ptr().wrapping_byte_offset(Self::lookahead(size_class) as isize);
             branches::prefetch_write_data::<u64, 0>(ahead);
-            *((list + FREE_LIST_COUNT as usize) as *mut usize) += 1;
+            let in_space = || COUNTS.load(Relaxed) + usize::from(size_class) * FREE_COUNT_STRIDE;
+            *(if COUNTS_BY_RACTOR { list + FREE_COUNT_FIRST } else { in_space() } as *mut usize) += 1;
             slot.cast().write([u64::from(shape) << 32 | u64::from(flags), class.bits()]);
             Some(std::mem::transmute::<NonNull<u64>, Value>(slot))
         }
@@ -83,7 +92,7 @@ impl Heap {
 
     /// How far from a slot that is taken the one to fetch into the cache is. A free list runs downwards.
     pub const fn lookahead(size_class: u8) -> i32 {
-        -6 * (SLOT_SIZE << size_class) as i32
+        -6 * slot_size(size_class) as i32
     }
 
     /// Whether the write barrier has work to do when one heap object comes to refer to another.
@@ -120,6 +129,10 @@ impl Heap {
 
     pub fn free_list(self, size_class: u8) -> usize {
         self.free_lists + usize::from(size_class) * FREE_LIST_SIZE
+    }
+
+    pub fn count(self, size_class: u8) -> usize {
+        self.counts + usize::from(size_class) * FREE_COUNT_STRIDE
     }
 }
 

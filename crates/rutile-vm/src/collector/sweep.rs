@@ -9,25 +9,27 @@ use super::buffers::{self, Buffer};
 use crate::abi::*;
 use crate::handles::{Record, Value};
 use crate::sys::{read_global, symbol};
+use crate::version;
 
 /// How far ahead of the object in hand to fetch, in slots.
 const LOOKAHEAD: usize = 12;
 
+/// Any but a plain object keeps its instance variables in a table.
+const LISTED: u64 = SWEEP_HAS_ID | SWEEP_HAS_FIELDS;
+
 /// For each type, which bits of a header to look at, and what they are in an object that owns nothing and that no table of
 /// the VM's lists. One test for all types leaves the processor no branch to mispredict.
 static BARE: [(u64, u64); TYPE_MASK as usize + 1] = {
-    const fn rule(flags: u32, shape: u32, wanted: u32) -> (u64, u64) {
-        ((shape as u64) << 32 | (SWEEP_HAS_FINALIZER | flags) as u64, wanted as u64)
+    const fn rule(flags: u32, listed: u64, wanted: u32) -> (u64, u64) {
+        (listed | (SWEEP_HAS_FINALIZER | flags) as u64, wanted as u64)
     }
-    // Any but a plain object keeps its instance variables and its id in a table.
-    const FIELDS: u32 = !SHAPE_FROZEN;
     let mut rules = [(0, 1); TYPE_MASK as usize + 1];
-    rules[BuiltinType::OBJECT.0 as usize] = rule(FIELDS_ON_HEAP, SWEEP_SHAPE_HAS_ID, 0);
-    rules[BuiltinType::STRING.0 as usize] = rule(STRING_ON_HEAP | SWEEP_INTERNED, FIELDS, 0);
-    rules[BuiltinType::ARRAY.0 as usize] = rule(ARRAY_EMBEDDED, FIELDS, ARRAY_EMBEDDED);
-    rules[BuiltinType::HASH.0 as usize] = rule(HASH_HAS_TABLE, FIELDS, 0);
-    rules[BuiltinType::FLOAT.0 as usize] = rule(0, FIELDS, 0);
-    rules[BuiltinType::RATIONAL.0 as usize] = rule(0, FIELDS, 0);
+    rules[BuiltinType::OBJECT.0 as usize] = rule(FIELDS_PLACE, SWEEP_HAS_ID, FIELDS_INSIDE);
+    rules[BuiltinType::STRING.0 as usize] = rule(STRING_ON_HEAP | SWEEP_INTERNED, LISTED, 0);
+    rules[BuiltinType::ARRAY.0 as usize] = rule(ARRAY_EMBEDDED, LISTED, ARRAY_EMBEDDED);
+    rules[BuiltinType::HASH.0 as usize] = rule(HASH_HAS_TABLE, LISTED, 0);
+    rules[BuiltinType::FLOAT.0 as usize] = rule(0, LISTED, 0);
+    rules[BuiltinType::RATIONAL.0 as usize] = rule(0, LISTED, 0);
     rules
 };
 
@@ -38,23 +40,24 @@ unsafe fn release(object: Value) -> bool {
     let header = unsafe { (object.bits() as *const u64).read() };
     let (bits, bare) = BARE[(header as u32 & TYPE_MASK) as usize];
     // SAFETY: the caller's promise.
-    header & bits == bare || unsafe { release_buffers(object, header as u32, (header >> 32) as u32) }
+    (header & bits == bare && !version::may_hide_table((header >> 32) as u32))
+        || unsafe { release_buffers(object, header) }
 }
 
 #[inline(always)]
-unsafe fn release_buffers(object: Value, flags: u32, shape: u32) -> bool {
+unsafe fn release_buffers(object: Value, header: u64) -> bool {
     // SAFETY: each address is that of a block which the dead object owns.
     let free = |address: usize| unsafe { Buffer::at(address as *mut u8).map(|buffer| buffer.recycle()).is_some() };
     // SAFETY: each offset is of a word that such an object has.
     let word = |offset: usize| unsafe { ((object.start() + offset) as *const usize).read() };
-    let has_no_fields = shape & !SHAPE_FROZEN == 0;
+    let (flags, is_unlisted) = (header as u32, header & LISTED == 0);
     match BuiltinType(flags & TYPE_MASK) {
         _ if flags & SWEEP_HAS_FINALIZER != 0 => false,
-        BuiltinType::STRING if has_no_fields && flags & SWEEP_INTERNED == 0 => {
+        BuiltinType::STRING if is_unlisted && flags & SWEEP_INTERNED == 0 => {
             flags & SWEEP_BORROWED_BYTES != 0 || free(object.get(STRING_BYTES))
         }
-        BuiltinType::ARRAY if has_no_fields => flags & ARRAY_SHARED != 0 || free(object.get(ARRAY_HEAP_ITEMS)),
-        BuiltinType::HASH if has_no_fields => {
+        BuiltinType::ARRAY if is_unlisted => flags & ARRAY_SHARED != 0 || free(object.get(ARRAY_HEAP_ITEMS)),
+        BuiltinType::HASH if is_unlisted => {
             // SAFETY: a Hash that is not bare has a table in its slot, which owns both blocks.
             unsafe {
                 let table = &*((object.start() + HASH_TABLE) as *const Table);
@@ -63,15 +66,17 @@ unsafe fn release_buffers(object: Value, flags: u32, shape: u32) -> bool {
                     .is_some()
             }
         }
-        BuiltinType(SWEEP_MATCH) if has_no_fields && word(SWEEP_MATCH_OFFSETS) == 0 => {
+        BuiltinType(SWEEP_MATCH) if is_unlisted && word(SWEEP_MATCH_OFFSETS) == 0 => {
             let lists = [MATCH_STARTS, MATCH_ENDS].map(|list| word(MATCH_REGISTERS + list.offset as usize));
             let has_lists = word(MATCH_REGISTERS + MATCH_CAPACITY.offset as usize) as u32 != 0;
             // SAFETY: registers that have room own both lists, and the collector was not told of those.
             !has_lists || unsafe { owned(lists).map(|all| all.for_each(|it| _ = it.recycle_uncounted())).is_some() }
         }
-        BuiltinType::OBJECT if shape & (SWEEP_SHAPE_HAS_ID | SHAPE_TOO_COMPLEX) == 0 => free(object.get(OBJECT_FIELDS)),
-        BuiltinType::STRUCT => has_no_fields && flags & STRUCT_EMBEDDED != 0,
-        BuiltinType::INTERNAL => match flags >> IMEMO_TYPE_SHIFT & IMEMO_TYPE_MASK {
+        BuiltinType::OBJECT if header & SWEEP_HAS_ID == 0 && version::has_slots((header >> 32) as u32) => {
+            free(object.get(OBJECT_FIELDS))
+        }
+        BuiltinType::STRUCT => is_unlisted && flags & STRUCT_EMBEDDED != 0,
+        BuiltinType::INTERNAL if header & SWEEP_HAS_ID == 0 => match flags >> IMEMO_TYPE_SHIFT & IMEMO_TYPE_MASK {
             0 => free(word(SWEEP_ENVIRONMENT_BUFFER)),
             kind => kind <= SWEEP_LAST_BARE_INTERNAL,
         },

@@ -70,8 +70,7 @@ pub unsafe fn profile_frames(ec: Ec, mut skipped: c_int, limit: c_int, frames: *
 }
 
 fn is_profiled(frame: ControlFrame) -> bool {
-    let runs_c_method =
-        || sys::rb_vm_frame_method_entry_unchecked(frame).is_some_and(|it| matches!(it.body(), MethodBody::C(_)));
+    let runs_c_method = || sys::rb_vm_frame_method_entry(frame).is_some_and(|it| matches!(it.body(), MethodBody::C(_)));
     (!frame.is_c() && frame.get(CFP_PC) != 0) || runs_c_method()
 }
 

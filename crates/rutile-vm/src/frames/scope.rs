@@ -38,6 +38,12 @@ impl LexicalScope {
         if self.has(SCOPE_IS_SINGLETON) { unsafe { sys::rb_singleton_class(class) } } else { class }
     }
 
+    /// The innermost one that a constant can be defined in.
+    pub(crate) fn for_constants(self) -> Option<Self> {
+        let outer = |scope: &Self| scope.get(SCOPE_OUTER);
+        std::iter::successors(Some(self), outer).find(|scope| !scope.has(SCOPE_IS_EVALUATED))
+    }
+
     /// The visibility that `def` gives, and whether it makes a module function. Inside a method they are reset.
     pub fn default_visibility(self, env: Env) -> (u32, bool) {
         let holds_scope = |env: Env| env.owner().is_internal(IMEMO_SCOPE);
@@ -50,7 +56,7 @@ impl LexicalScope {
     pub fn nested(self, class: Value) -> Self {
         let (inner, refinements) = (sys::rb_vm_cref_new_toplevel(), self.get(SCOPE_REFINEMENTS));
         inner.set(SCOPE_CLASS, class);
-        inner.set(SCOPE_OUTER, self);
+        inner.set(SCOPE_OUTER, Some(self));
         inner.set(SCOPE_VISIBILITY, VISIBILITY_PUBLIC);
         inner.set(SCOPE_REFINEMENTS, refinements);
         [class, self.value(), refinements].into_iter().for_each(|child| inner.value().note_reference(child));

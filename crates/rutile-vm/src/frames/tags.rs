@@ -184,7 +184,7 @@ impl Ec {
         const fn index(offset: i32) -> usize {
             (offset / WORD) as usize
         }
-        let (mut iseq, mut body) = ([0; index(ISEQ_SPARE.offset) + 1], [0; index(BODY_JIT_ENTRY.offset) + 1]);
+        let (mut iseq, mut body) = ([0; index(SLOT_SIZE as i32)], [0; index(BODY_JIT_ENTRY.offset) + 1]);
         body[index(BODY_JIT_ENTRY.offset)] = throw_again as *const () as usize;
         iseq[index(ISEQ_BODY.offset)] = body.as_ptr().expose_provenance();
         let (caller, frame) = (self.frame(), self.frame().callee());

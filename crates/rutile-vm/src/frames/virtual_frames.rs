@@ -44,7 +44,7 @@ impl VirtualFrames {
             let method = match home {
                 Home::Method(method) => Some(method),
                 Home::Frame(distance) => {
-                    sys::rb_vm_frame_method_entry_unchecked((0..distance).fold(top.0, |frame, _| frame.below()))
+                    sys::rb_vm_frame_method_entry((0..distance).fold(top.0, |frame, _| frame.below()))
                 }
             };
             let fits = |method: &Method| match method.unless_alias() {

@@ -5,7 +5,15 @@ use std::ffi::CStr;
 use crate::abi::*;
 use crate::frames::FrameStart;
 use crate::handles::{ControlFrame, Ec, Id, Iseq, LexicalScope, Value};
-use crate::sys;
+use crate::{sys, version};
+
+/// `putspecialobject`, for the class that `alias` and `undef` change or for the one that constants are defined in.
+pub unsafe extern "C" fn class_of_scope(kind: u32) -> Value {
+    let scope = LexicalScope::current();
+    let scope = if kind == SPECIAL_OUTER_OF_CONSTANTS { scope.for_constants() } else { Some(scope) };
+    // SAFETY: nothing is owned.
+    scope.map_or(Value::UNDEF, |scope| unsafe { scope.class_for_definition() })
+}
 
 /// `object` is `UNDEF` for a plain `def`.
 pub unsafe extern "C" fn define_method(frame: ControlFrame, object: Value, name: Id, body: Iseq) {
@@ -39,7 +47,7 @@ pub unsafe extern "C" fn start_class_body(ec: Ec, frame: ControlFrame, name: Id,
             DEFINE_MODULE => open_module(outer, name, flags),
             _ => open_class(outer, name, flags, superclass),
         };
-        let (owner, special) = (LexicalScope::current().nested(class).value(), sys::rb_current_box() | POINTER_TAG);
+        let (owner, special) = (LexicalScope::current().nested(class).value(), version::class_body_special(frame));
         frame.set_sp(frame.sp().sub(2));
         if !ec.push_frame(FrameStart { iseq: body, receiver: class, owner, special, flags: FRAME_CLASS | ENV_LOCAL }, 0)
         {

@@ -8,8 +8,10 @@ use super::invoke::read_attribute;
 use super::send::DynamicCall;
 use crate::abi::*;
 use crate::calls::{Action, Passing, Resolved, Trait};
-use crate::handles::{BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, LexicalScope, Value};
-use crate::sys;
+use crate::handles::{
+    BlockHandler, CallData, CallInfo, Class, ControlFrame, Ec, Env, Id, Iseq, LexicalScope, Method, Value,
+};
+use crate::sys::{self, Symbol, symbol};
 
 /// `...` that stands for more is left to the VM. Every native frame has this many slots to spare.
 const FORWARD_LIMIT: usize = 16;
@@ -248,16 +250,64 @@ pub unsafe fn start_plain(ec: Ec, frame: ControlFrame, site: CallData) -> Value 
     }
 }
 
+/// `[]` or `[]=`, whose key is a String literal that is not on the stack.
+pub unsafe extern "C" fn start_with_key(ec: Ec, frame: ControlFrame, site: CallData, key: Value) -> Value {
+    // SAFETY: the caller's promise. Every native frame has slots to spare.
+    unsafe {
+        let value = (site.info().argc() == 2).then(|| frame.peek(0));
+        let receiver = frame.peek(value.is_some().into());
+        let is_usual = receiver.class() == Some(Core::Hash.class())
+            && receiver.as_hash().is_some_and(|hash| !hash.compares_by_identity());
+        match value {
+            None if is_usual
+                && BasicOp::Index.is_intact(Core::Hash)
+                && receiver.flags() & HASH_DEFAULT_IS_PROC == 0 =>
+            {
+                sys::rb_hash_aref(receiver, key)
+            }
+            Some(value) if is_usual && BasicOp::SetIndex.is_intact(Core::Hash) => {
+                sys::rb_hash_aset(receiver, key, value)
+            }
+            _ => {
+                let copy = sys::rb_str_resurrect(key);
+                frame.set_sp(frame.sp().sub(value.is_some().into()));
+                [copy].into_iter().chain(value).for_each(|operand| frame.push(operand));
+                start_plain(ec, frame, site)
+            }
+        }
+    }
+}
+
 pub unsafe extern "C" fn start_to_string(ec: Ec, frame: ControlFrame, site: CallData) -> Value {
     // SAFETY: the caller's promise.
+    unsafe { text_without_call(site, frame.peek(0)).unwrap_or_else(|| start_plain(ec, frame, site)) }
+}
+
+/// What a value is interpolated as, where the interpreter pushes no frame for its `to_s`.
+unsafe fn text_without_call(site: CallData, value: Value) -> Option<Value> {
+    let method = || site.method_for(value);
+    let call = |function: &Symbol| {
+        let address = method()?.function().filter(|&address| address == function.bound_address())?;
+        // SAFETY: each is a C method without arguments, which may raise as the caller has promised.
+        Some(unsafe { std::mem::transmute::<usize, extern "C" fn(Value) -> Value>(address)(value) })
+    };
+    let has = |function: &Symbol| method().and_then(Method::function) == Some(function.bound_address());
+    // SAFETY: each function is given the kind of value that it takes.
     unsafe {
-        // For these the VM would look the method up, and then do nothing.
-        if matches!(frame.peek(0).builtin_type(), BuiltinType::OBJECT | BuiltinType::DATA | BuiltinType::ARRAY) {
-            return start_plain(ec, frame, site);
-        }
-        match sys::rb_vm_objtostring(frame.iseq(), frame.peek(0), site) {
-            Value::UNDEF => start_plain(ec, frame, site),
-            string => string,
+        match value {
+            _ if value.is(BuiltinType::STRING) => Some(value),
+            _ if value.as_fixnum().is_some() => has(&symbol::rb_int_to_s).then(|| sys::rb_fix_to_s(value)),
+            _ if value.is_static_symbol() || value.is(BuiltinType::SYMBOL) => {
+                method()?.is_basic().then(|| sys::rb_sym2str(value))
+            }
+            _ if let Some(module) = value.as_module() => {
+                let name = has(&symbol::rb_mod_to_s).then(|| sys::rb_mod_name(module))?;
+                if name == Value::NIL { call(&symbol::rb_mod_to_s) } else { Some(name) }
+            }
+            Value::NIL => call(&symbol::rb_nil_to_s),
+            Value::TRUE => call(&symbol::rb_true_to_s),
+            Value::FALSE => call(&symbol::rb_false_to_s),
+            _ => None,
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The general case of instructions for which the VM exports no helper.
 
 use crate::abi::*;
-use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, RArray, RHash, Value};
+use crate::handles::{Builtin, CallData, ControlFrame, Ec, Env, Id, Method, RArray, RHash, Value};
 use crate::objects::Eql;
 use crate::sys::{self, symbol};
 
@@ -22,13 +22,19 @@ pub unsafe extern "C" fn allocate_unless_overridden(frame: ControlFrame, site: C
         let new = class.class().zip(site.info().name()).and_then(|(class, name)| crate::Resolved::recall(class, name));
         let basic = match new.filter(|new| new.is_settled()) {
             Some(new) => new.function() == Some(class_new),
-            None => sys::rb_vm_method_cfunc_is(frame.iseq(), site, class, class_new) != 0,
+            None => site.method_for(class).and_then(Method::function) == Some(class_new),
         };
         if basic {
             frame.sp().sub(argc + 2).cast::<[Value; 2]>().write([sys::rb_obj_alloc(class); 2]);
         }
         Value::boolean(basic)
     }
+}
+
+/// An instance variable of any object. It can raise only in a Ractor other than the main one.
+pub unsafe extern "C" fn get_field(object: Value, name: Id) -> Value {
+    // SAFETY: it takes any object.
+    object.read_field(name, Value::NIL).unwrap_or_else(|| unsafe { sys::rb_ivar_get(object, name) })
 }
 
 /// `getblockparam` and `getblockparamproxy`.

@@ -12,7 +12,6 @@ use crate::abi::*;
 use crate::calls::{Action, LastStart, Resolved, Target, Trait, Variadic};
 use crate::code::Start;
 use crate::handles::{BlockHandler, CallInfo, ControlFrame, Ec, Env, Id, Iseq, Pc, Record, Value};
-use crate::objects::FieldSpot;
 use crate::sys;
 
 /// Bytes between a frame's deepest slot and its control frame. Native code counts on them to call a C method.
@@ -221,14 +220,8 @@ pub struct CallArguments {
 
 #[inline(always)]
 pub(super) unsafe fn read_attribute(object: Value, variable: Id) -> Value {
-    // SAFETY: the slot is the variable's, and reading one raises only in a Ractor other than the main one.
-    unsafe {
-        match object.locate_field(variable) {
-            Some(FieldSpot::In(holder, index)) => holder.slot_at(index),
-            Some(FieldSpot::Absent) => Value::NIL,
-            _ => sys::rb_attr_get(object, variable),
-        }
-    }
+    // SAFETY: reading one raises only in a Ractor other than the main one.
+    object.read_field(variable, Value::NIL).unwrap_or_else(|| unsafe { sys::rb_attr_get(object, variable) })
 }
 
 impl Resolved {

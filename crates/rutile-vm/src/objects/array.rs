@@ -28,11 +28,11 @@ impl RArray {
     #[inline(always)]
     pub unsafe fn in_free_slot<const N: usize>(capacity: usize, parts: [&[Value]; N]) -> Option<Value> {
         let length = parts.iter().map(|part| part.len()).sum();
-        let Blank { class, size_class, .. } = Blank::array(capacity.min(SLOT_SIZE << SIZE_CLASSES))?;
+        let Blank { class, size_class, .. } = Blank::array(capacity.min(LARGEST_SLOT))?;
         let flags = Blank::array_flags(length);
         // SAFETY: the caller's promise. Most have few items, and volatile stores keep the loop plain.
         unsafe {
-            let array = Heap::take_slot(class.open().value(), flags, 0, SLOT_SIZE << size_class)?;
+            let array = Heap::take_slot(class.open().value(), flags, 0, slot_size(size_class))?;
             let mut to = (array.start() + ARRAY_EMBEDDED_ITEMS.offset as usize) as *mut Value;
             for part in parts {
                 for &item in part {
@@ -145,7 +145,7 @@ impl RArray {
     /// Whether it has neither instance variables nor an id.
     #[inline]
     pub fn is_bare(self) -> bool {
-        self.0.get(OBJECT_SHAPE) & !SHAPE_FROZEN == 0
+        self.0.get(OBJECT_SHAPE) & !SHAPE_OF_FROZEN == 0
     }
 
     pub fn value(self) -> Value {

@@ -5,30 +5,32 @@ use std::sync::OnceLock;
 use super::{Coding, Opaque};
 use crate::abi::*;
 use crate::collector::Heap;
-use crate::handles::{Class, Ec, Record, Shape, Value};
-use crate::sys;
+use crate::handles::{Class, Record, Shape, Value};
+use crate::{sys, version};
 
 /// A *blank* is a new object, but for the words that follow its header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Blank {
     pub class: Opaque<Class>,
     pub flags: u32,
+    /// The bits of a `Shape`, or zero.
     pub shape: u32,
-    /// Slots of size class `n` have `SLOT_SIZE << n` bytes.
     pub size_class: u8,
 }
 
 #[inline]
 fn size_class(words: usize) -> Option<u8> {
-    (0..SIZE_CLASSES).find(|class| OBJECT_FIELDS.offset as usize + words * WORD as usize <= SLOT_SIZE << class)
+    Some(size_class_for(OBJECT_FIELDS.offset as usize + words * WORD as usize)).filter(|&class| class < SIZE_CLASSES)
 }
 
 impl Blank {
+    /// Those of a new plain object.
+    pub const OBJECT_FLAGS: u32 = BuiltinType::OBJECT.0 | FIELDS_INSIDE;
+
     /// An instance of a class that makes plain objects.
     pub fn object(class: Class) -> Self {
-        let size_class = size_class(class.get(CLASS_FIELD_COUNT).into()).unwrap_or(0);
-        let shape = u32::from(size_class + 1) << SHAPE_SIZE_CLASS.trailing_zeros();
-        Self { class: class.into(), flags: BuiltinType::OBJECT.0, shape, size_class }
+        let size_class = size_class(class.get(CLASS_FIELD_COUNT) as usize).unwrap_or(0);
+        Self { class: class.into(), flags: Self::OBJECT_FLAGS, shape: version::empty_shape(size_class), size_class }
     }
 
     /// An Array of this length, or `None` if the items do not fit in a slot.
@@ -82,7 +84,7 @@ impl Blank {
             prepare(sample);
             let (size, flags, shape) = (sys::rb_gc_obj_slot_size(sample), sample.flags(), sample.get(OBJECT_SHAPE));
             sys::rb_obj_hide(sample);
-            let blank = Self { class: class.into(), flags, shape, size_class: (size / SLOT_SIZE).ilog2() as u8 };
+            let blank = Self { class: class.into(), flags, shape, size_class: size_class_for(size) };
             let room = (size - OBJECT_FIELDS.offset as usize) / WORD as usize;
             (flags & STRUCT_EMBEDDED != 0).then_some((blank, room.min(blank.members() + 1)))
         }
@@ -105,7 +107,7 @@ impl Blank {
     }
 
     pub fn header(self) -> u64 {
-        u64::from(self.shape) << 32 | u64::from(self.flags)
+        u64::from(self.shape & SHAPE_IN_HEADER) << 32 | u64::from(self.flags)
     }
 
     /// The class, the builtin type and the size class in one word, for `unpack`. An address has bits to spare.
@@ -127,12 +129,11 @@ impl Blank {
     /// The words that the header speaks of must be filled before the collector next runs.
     #[inline]
     pub unsafe fn allocate(self) -> Value {
-        let (class, size) = (self.class.open(), SLOT_SIZE << self.size_class);
+        let (class, shape, size) = (self.class.open(), self.shape & SHAPE_IN_HEADER, slot_size(self.size_class));
         // SAFETY: the header is one that the VM itself gives such an object.
         unsafe {
-            Heap::take_slot(class.value(), self.flags, self.shape, size).unwrap_or_else(|| {
-                sys::rb_wb_protected_newobj_of(Ec::current(), class, self.flags.into(), self.shape, size)
-            })
+            Heap::take_slot(class.value(), self.flags, shape, size)
+                .unwrap_or_else(|| version::new_object(class, self.flags, shape, size))
         }
     }
 }

@@ -62,11 +62,16 @@ impl Class {
 
     /// Whether `new` makes a plain object of this class, and cannot fail to.
     pub fn makes_plain_objects(self) -> bool {
-        self.value().is(BuiltinType::CLASS)
-            && sys::rb_zjit_class_initialized_p(self)
+        self.allocator() == Some(sys::symbol::rb_class_allocate_instance.address())
+    }
+
+    /// The address of the function that makes its instances, unless it is a module, a singleton class or not yet initialized.
+    pub(super) fn allocator(self) -> Option<usize> {
+        let has_instances = self.value().is(BuiltinType::CLASS)
             && self.attached().is_none()
-            // SAFETY: it needs an initialized class that is no singleton.
-            && unsafe { sys::rb_zjit_class_has_default_allocator(self) }
+            && self.inherits(Core::BasicObject.class());
+        // SAFETY: it is such a class.
+        has_instances.then(|| unsafe { sys::rb_get_alloc_func(self.value()) })
     }
 }
 

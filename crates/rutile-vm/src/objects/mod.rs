@@ -19,7 +19,7 @@ mod sum;
 mod value;
 
 pub use blank::Blank;
-pub use fields::FieldSpot;
+pub use fields::recall_slot;
 pub use hash::{Eql, HashCode, Lookup, SmallHash, hashing};
 pub use interning::Interned;
 pub use matches::{MatchData, SpareRegisters};

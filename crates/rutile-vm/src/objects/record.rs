@@ -35,9 +35,6 @@ impl Class {
     }
 
     pub(super) fn makes_records(self) -> bool {
-        sys::rb_zjit_class_initialized_p(self)
-            && self.attached().is_none()
-            // SAFETY: it needs an initialized class that is no singleton.
-            && unsafe { sys::rb_get_alloc_func(self.value()) } == sys::symbol::struct_alloc.address()
+        self.allocator() == Some(sys::symbol::struct_alloc.address())
     }
 }

@@ -121,7 +121,7 @@ impl Bytes {
     /// Whether it has neither instance variables nor an id.
     #[inline(always)]
     pub fn is_bare(self) -> bool {
-        self.0.get(OBJECT_SHAPE) & !SHAPE_FROZEN == 0
+        self.0.get(OBJECT_SHAPE) & !SHAPE_OF_FROZEN == 0
     }
 
     /// Whether any byte is one of these, each with the bits that do not matter. Zero must be none.

@@ -175,19 +175,14 @@ impl Value {
 
     /// The shape of a plain object that keeps its instance variables in slots.
     pub fn shape(self) -> Option<Shape> {
-        self.is(BuiltinType::OBJECT).then(|| Shape::with_slots(self.get(OBJECT_SHAPE)))?
+        self.is(BuiltinType::OBJECT).then(|| Shape::of_header(self.get(OBJECT_SHAPE)))?
     }
 
-    /// The instance variable in slot `index` of a plain object, if the object has `shape`.
+    /// The instance variable of a plain object, if the object has `shape` and so that variable.
     pub fn field(self, shape: Shape, name: Id) -> Option<Value> {
-        (self.shape() == Some(shape)).then(|| self.slot(shape, name))?
-    }
-
-    /// This is `field`, for an object that is known to have `shape`.
-    pub(crate) fn slot(self, shape: Shape, name: Id) -> Option<Value> {
-        let index = shape.index_of(name)?;
+        (self.is(BuiltinType::OBJECT) && self.get(OBJECT_SHAPE) == shape.in_header()).then_some(())?;
         // SAFETY: the object's shape says that this slot is filled.
-        Some(unsafe { self.slot_at(index) })
+        shape.index_of(name).map(|index| unsafe { self.fields().add(index.into()).read() })
     }
 
     pub fn byte_count(self) -> Option<usize> {

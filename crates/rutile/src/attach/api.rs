@@ -86,7 +86,7 @@ extern "C" fn attach(_: Value, words: Value, witnesses: Value) -> Value {
 /// For a test, once Rutile has attached.
 #[cfg(debug_assertions)]
 extern "C" fn check_rest(_: Value, laboratory: Value) -> Value {
-    let parameters = super::Image::read(std::iter::empty()).and_then(|image| image.find(vm::pools::SYMBOL));
+    let parameters = super::Image::read(std::iter::empty(), None).and_then(|image| image.find(vm::pools::SYMBOL));
     // SAFETY: the test passes its laboratory.
     outcome(parameters.and_then(|found| unsafe {
         vm::check::rest::check(

@@ -14,7 +14,7 @@ use crate::tier2::profilers;
 use backend::patch::{ForeignCall, calls_in};
 use vm::interpreter::repairs;
 use vm::sys::{Symbol, detoured};
-use vm::{ControlFrame, Ec};
+use vm::{ControlFrame, Ec, Iseq, Value};
 
 /// An address in the VM's code, and the bytes to put there.
 pub type CodeEdit = (usize, Vec<u8>);
@@ -24,8 +24,13 @@ type Detour = (&'static [&'static str], &'static Symbol, *const ());
 
 /// The interpreter's code for a `trace_` instruction calls `vm_trace` within this many bytes.
 const TRACE_PROLOGUE: usize = 32;
-const CALL_HELPERS: &[&str] =
-    &["rb_vm_send", "rb_vm_sendforward", "rb_vm_invokesuper", "rb_vm_invokesuperforward", "rb_vm_invokeblock"];
+const CALL_HELPERS: &[&str] = &[
+    "rb_vm_send",
+    Symbol::named("rb_vm_sendforward").name,
+    "rb_vm_invokesuper",
+    Symbol::named("rb_vm_invokesuperforward").name,
+    "rb_vm_invokeblock",
+];
 const PROFILERS: &[&str] = &["rb_profile_frames", "rb_profile_thread_frames"];
 const TRANSLATORS: &[&str] = &["rb_str_tr", "rb_str_tr_bang", "rb_str_tr_s", "rb_str_tr_s_bang"];
 const ALL: &[Detour] = &[
@@ -35,6 +40,7 @@ const ALL: &[Detour] = &[
     (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
     (&["vm_expandarray"], &detoured::rb_ary_new_from_values, repairs::new_splat as _),
     (&["vm_expandarray"], &detoured::rb_ary_new, repairs::new_empty_splat as _),
+    (&["tracepoint_enable_m"], &detoured::rb_iseq_add_local_tracepoint_recursively, add_targeted_hooks as _),
     (TRANSLATORS, &detoured::tr_trans, repairs::translate as _),
 ];
 
@@ -112,4 +118,16 @@ extern "C" fn marking_finished() {
         referents::sweep();
         std::mem::transmute::<usize, extern "C" fn()>(detoured::rb_ractor_finish_marking.address())();
     }
+}
+
+/// Gives an ISEQ, and those that are written in it, hooks of their own.
+extern "C" fn add_targeted_hooks(iseq: Iseq, events: u32, point: Value, line: u32, is_method: bool) -> i32 {
+    type Add = extern "C" fn(Iseq, u32, Value, u32, bool) -> i32;
+    let original = detoured::rb_iseq_add_local_tracepoint_recursively.address();
+    // SAFETY: that is its signature.
+    let added = unsafe { std::mem::transmute::<usize, Add>(original)(iseq, events, point, line, is_method) };
+    if added > 0 {
+        vm::version::note_target(iseq);
+    }
+    added
 }

@@ -10,44 +10,54 @@ use vm::{Class, Ec, Id, Iseq, Marker, Method, Value};
 pub struct Hook {
     pub name: &'static str,
     pub function: usize,
-    /// The original does no harm if it cannot be replaced.
-    pub is_optional: bool,
+    pub need: Need,
+}
+
+/// When a function has to be replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Need {
+    Always,
+    /// Earlier releases of Ruby lack it.
+    IfPresent,
+    /// The original does no harm.
+    IfPossible,
 }
 
 pub fn all() -> Vec<Hook> {
     macro_rules! hooks {
-        ($is_optional:literal: $($($name:ident)|+ => $function:path,)*) => {
-            [$($(Hook { name: stringify!($name), function: $function as *const () as usize, is_optional: $is_optional },)+)*]
+        ($need:expr; $($($name:ident)|+ => $function:path,)*) => {
+            [$($(Hook { name: stringify!($name), function: $function as *const () as usize, need: $need },)+)*]
         };
     }
-    let required = hooks! { false:
+    let required = hooks! { Need::Always;
         rb_yjit_iseq_gen_entry_point => entry_point,
         rb_yjit_cme_invalidate => method_changed,
         rb_yjit_constant_state_changed => constant_changed,
         rb_yjit_invalidate_no_singleton_class => singleton_class_made,
-        // String `eval` reaches its caller's locals without moving them, and tells only ZJIT.
-        rb_yjit_invalidate_ep_is_bp | rb_zjit_invalidate_no_ep_escape => locals_escaped,
+        rb_yjit_invalidate_ep_is_bp => locals_escaped,
         rb_yjit_bop_redefined => operator_redefined,
         rb_yjit_before_ractor_spawn => ractor_spawned,
         rb_yjit_tracing_invalidate_all => tracing_enabled,
         rb_obj_reveal => classes::reveal,
         rb_define_alloc_func => classes::define_allocator,
         rb_undef_alloc_func => classes::undefine_allocator,
-        rb_debug_inspector_current_depth => vm::inspector::current_depth,
-        rb_debug_inspector_frame_depth => vm::inspector::frame_depth,
         rb_yjit_root_mark => mark_roots,
         rb_yjit_iseq_mark => mark_iseq,
         rb_yjit_iseq_free => free_iseq,
         // What code refers to is pinned, so compaction has nothing to update.
         rb_yjit_iseq_update_references => nothing,
         rb_yjit_root_update_references => objects_moved,
-        rb_yjit_mark_all_writeable | rb_yjit_mark_all_executable => nothing,
         rb_yjit_constant_ic_update | rb_yjit_lazy_push_frame | rb_yjit_incr_counter => nothing,
         rb_yjit_code_gc => yjit::collect_code,
         rb_yjit_get_stats => yjit::runtime_stats,
         rb_yjit_insns_compiled => yjit::compiled_instructions,
     };
-    let optional = hooks! { true:
+    let recent = hooks! { Need::IfPresent;
+        rb_yjit_mark_all_writeable | rb_yjit_mark_all_executable => nothing,
+        rb_debug_inspector_current_depth => vm::inspector::current_depth,
+        rb_debug_inspector_frame_depth => vm::inspector::frame_depth,
+    };
+    let optional = hooks! { Need::IfPossible;
         rb_yjit_invalidate_all_method_lookup_assumptions | rb_yjit_free_at_exit => nothing,
         rb_yjit_collect_binding_alloc | rb_yjit_collect_binding_set => nothing,
         // As in a YJIT that was not built for its own development.
@@ -60,7 +70,7 @@ pub fn all() -> Vec<Hook> {
         rb_yjit_trace_exit_locations_enabled_p => yjit::traces_exits,
         rb_yjit_get_exit_locations => yjit::exit_locations,
     };
-    required.into_iter().chain(optional).collect()
+    required.into_iter().chain(recent).chain(optional).collect()
 }
 
 extern "C" fn nothing() -> Value {

@@ -22,13 +22,13 @@ use crate::runtime::helper;
 use crate::tier1::heat;
 use backend::link_frames;
 use backend::patch::{Patch, Unpatchable};
+use hooks::Need;
 use image::Image;
 use options::Options;
-use vm::VmLock;
 use vm::abi::{RUBY_VERSION, YjitRecord};
 use vm::check::{self, Witnesses};
 use vm::pools::{self, Pools};
-use vm::sys::{self, symbol};
+use vm::{VmLock, sys, version};
 
 unsafe extern "C" {
     safe static ruby_api_version: [i32; 3];
@@ -93,16 +93,16 @@ struct Prepared {
 fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     let [major, minor, _] = ruby_api_version;
     if [major, minor] != RUBY_VERSION {
-        return Err(format!("this is Ruby {major}.{minor}; use Ruby {}.{}", RUBY_VERSION[0], RUBY_VERSION[1]));
+        return Err(format!("its library was built for another Ruby than {major}.{minor}; run `gem pristine rutile`"));
     }
-    let (symbols, hooks) = (sys::SYMBOLS.iter().chain(helper::SYMBOLS).chain(check::SYMBOLS), hooks::all());
+    let lists = [sys::SYMBOLS, version::SYMBOLS, helper::SYMBOLS, check::SYMBOLS, check::VERSION_SYMBOLS];
+    let (symbols, hooks) = (lists.into_iter().flatten().filter(|symbol| symbol.exists), hooks::all());
     let names = symbols.clone().map(|symbol| symbol.name).chain(hooks.iter().map(|hook| hook.name));
     let optional = [&crash::DESCRIPTION, &vm::METHOD_ENTRY_AT];
     let names = names.chain(optional.map(|symbol| symbol.name));
-    let image = Image::read(names.chain(detours::names()).chain(replacements::names()))?;
-    if image.find(symbol::rb_yjit_enabled_p.name).is_err() {
-        return Err("this Ruby was built without YJIT, whose hooks Rutile uses; use a build that has it".into());
-    }
+    // The other options must wait for YJIT's flags, which only the image shows.
+    let Options { debug_file, .. } = Options::parse_words(words.lines())?;
+    let image = Image::read(names.chain(detours::names()).chain(replacements::names()), debug_file.as_deref())?;
     for symbol in symbols.copied().chain(optional.into_iter().filter(|symbol| image.find(symbol.name).is_ok())) {
         // SAFETY: the image has it under that name.
         unsafe { symbol.bind(image.find(symbol.name)?.address) };
@@ -119,7 +119,10 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     let mut jumps = detours::prepare(&image, &mut engine.code.space);
     let islands = engine.code.space.islands(hooks.iter().map(|hook| hook.function)).map_err(denied)?;
     for (hook, island) in hooks.iter().zip(islands) {
-        let original = image.find(hook.name)?;
+        let original = match image.find(hook.name) {
+            Err(_) if hook.need != Need::Always => continue,
+            found => found?,
+        };
         // A linker may fold functions with the same code into one.
         let is_shared = image
             .aliases(original)
@@ -127,7 +130,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
         match Patch::over_function(original.extent(), island) {
             Ok(jump) if !is_shared => jumps.push((original.address, jump.0.into())),
             Err(Unpatchable::OutOfReach) if !is_shared => return Err(unfamiliar("its code is out of reach")),
-            _ if hook.is_optional => {}
+            _ if hook.need == Need::IfPossible => {}
             _ => return Err(unfamiliar(&format!("{} cannot be replaced", hook.name))),
         }
     }
@@ -135,14 +138,14 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
-    let parameters = image.find(pools::SYMBOL).ok().filter(|_| !options.settings.no_gc_tuning);
+    let parameters = image.find(pools::SYMBOL).ok().filter(|_| vm::abi::POOLS_CREEP && !options.settings.no_gc_tuning);
     // SAFETY: the symbol is that long, and is a variable.
     let pools = parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) });
     Ok(Prepared { options, engine, patch, replacements, pools })
 }
 
 fn unfamiliar(detail: &str) -> String {
-    format!("this build of Ruby is not one that Rutile knows ({detail}); use a released Ruby 4.0")
+    format!("this build of Ruby is not one that Rutile knows ({detail}); use one that `rutile doctor` lists")
 }
 
 fn denied(error: std::io::Error) -> String {

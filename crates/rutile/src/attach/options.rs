@@ -8,7 +8,7 @@ use clap::{Args, CommandFactory, Parser};
 
 use super::replacements::Switches;
 use crate::engine::{CALL_THRESHOLD, Settings};
-use crate::observe::Reports;
+use crate::observe::{Reports, decoded_path};
 
 #[derive(Clone, Debug, Default, Parser, PartialEq, Eq)]
 #[command(no_binary_name = true, args_override_self = true, disable_help_flag = true, help_template = "{options}")]
@@ -24,6 +24,10 @@ pub struct Options {
 
     #[command(flatten)]
     pub switches: Switches,
+
+    /// Read a stripped Ruby's symbols from this file, or look for it in this folder [default: /usr/lib/debug]
+    #[arg(long, value_name = "PATH", value_parser = decoded_path)]
+    pub debug_file: Option<PathBuf>,
 
     /// Do not start, and leave YJIT as it is
     // `lib/rutile.rb` obeys it, so that it works whatever else is wrong.

@@ -22,7 +22,7 @@ pub fn reachable() -> Vec<String> {
 /// The names of all those that this program has reached, and of the other counters that have left zero.
 pub fn reached() -> Vec<String> {
     let counted = Path::all().chain(stats::snapshot()).filter(|&(_, count)| count > 0).map(|(name, _)| name);
-    let replacements = replacements::ALL.iter().filter(|it| it.links.iter().any(|link| link.taken() > 0)).map(title);
+    let replacements = replacements::ALL.iter().filter(|it| it.links().any(|link| link.taken() > 0)).map(title);
     counted.chain(stats::intrinsics().into_keys().map(name)).chain(replacements).collect()
 }
 

@@ -32,7 +32,7 @@ fn known_name(typed: &str) -> Result<&'static str, String> {
 }
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    ALL.iter().flat_map(|replacement| replacement.links).flat_map(|link| {
+    ALL.iter().flat_map(|replacement| replacement.links()).flat_map(|link| {
         let callers = if let LinkUse::Detoured(_, callers) = link.usage { callers } else { &[] };
         callers.iter().copied().chain([link.symbol.name])
     })
@@ -64,12 +64,12 @@ pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) ->
             return Err("it is turned off by --no-replace".into());
         }
         let originals: Vec<_> =
-            replacement.links.iter().map(|link| bind(image, replacement, link)).collect::<Result<_, _>>()?;
+            replacement.links().map(|link| bind(image, replacement, link)).collect::<Result<_, _>>()?;
         // SAFETY: its links are bound, and the VM is as it was.
         let checked = vm::check::in_stillness(|| unsafe { (replacement.check)() });
         checked.map_err(|what| format!("this process's {what} is not as it needs"))?;
         let (mut own, mut imports) = (Vec::new(), Vec::new());
-        for (link, original) in replacement.links.iter().zip(originals) {
+        for (link, original) in replacement.links().zip(originals) {
             match link.usage {
                 LinkUse::Replaced(ours) if original.size == 0 => {
                     imports.extend(image.import_slots(link.symbol.name).map(|slot| (slot, ours())))
@@ -154,6 +154,6 @@ pub fn describe() -> String {
 /// How many calls each function of ours has finished by itself.
 pub fn taken() -> impl Iterator<Item = (String, u64)> {
     let links =
-        ALL.iter().flat_map(|replacement| replacement.links).filter(|link| !matches!(link.usage, LinkUse::Used));
+        ALL.iter().flat_map(|replacement| replacement.links()).filter(|link| !matches!(link.usage, LinkUse::Used));
     links.map(|link| (link.symbol.name.into(), link.taken()))
 }

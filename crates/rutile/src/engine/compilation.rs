@@ -95,10 +95,6 @@ impl Oracle for Compilation<'_> {
         self.is_stable || !referents::is_mortal(class.value())
     }
 
-    fn new_cache(&mut self) -> usize {
-        self.engine.units[self.iseq].new_cache()
-    }
-
     fn depend(&mut self, dependency: Dependency) -> bool {
         let holds = self.is_stable
             && !matches!(dependency, Dependency::NoSingleton(class) if self.engine.assumptions.may_have_singletons(class));

@@ -41,11 +41,13 @@ impl Event {
     }
 }
 
-/// For an ISEQ that is about to run for the first time. The VM has no hook for a move to another Ractor.
+/// For an ISEQ that is about to run for the first time. The VM has no hook for a move to another Ractor, nor for a string
+/// `eval`, which reaches its caller's locals without moving them.
 pub fn notice(iseq: Iseq) {
     if iseq.sends_to_ractor() {
         notify(Event::RactorsInUse);
     }
+    iseq.evaluated_in().into_iter().for_each(|caller| notify(Event::LocalsEscaped(caller)));
 }
 
 pub fn notify(event: Event) {
@@ -123,10 +125,9 @@ impl Engine {
     /// The VM does not say which hook has been added.
     fn make_way_for_hook(&mut self) {
         let events = vm::events_ever_traced();
-        if std::mem::replace(&mut self.assumptions.traced_events, events) != events {
-            return self.invalidate_all();
-        }
-        for target in vm::traced_targets() {
+        let has_new_kind = std::mem::replace(&mut self.assumptions.traced_events, events) != events;
+        let Some(targets) = vm::traced_targets().filter(|_| !has_new_kind) else { return self.invalidate_all() };
+        for target in targets {
             self.invalidate_unit(target);
             waits::suspend(target);
         }

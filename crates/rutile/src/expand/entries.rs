@@ -140,7 +140,15 @@ pub fn dispatch(masm: &mut Masm, base: usize, unwind: Fixed, locate: usize) -> (
     let new = here(masm);
     take_frame(masm);
     masm.load(Word, T0, Frame.at(CFP_ISEQ.offset));
-    masm.load(Word, start, T0.at(ISEQ_SPARE.offset));
+    if let Some(half) = Start::APART {
+        masm.load(Half, start, T0.at(ISEQ_SPARE.offset));
+        masm.compute_immediate(ShiftLeft, Word, start, bit(offset_of!(Start, code)));
+        masm.load(Word, T1, T0.at(ISEQ_BODY.offset));
+        masm.load(Half, T1, T1.at(half.offset));
+        masm.compute(Add, start, T1);
+    } else {
+        masm.load(Word, start, T0.at(SPARE_HALF));
+    }
     const { assert!(offset_of!(Start, stack_max) == 0) };
     masm.mov(T1, start);
     masm.compute_immediate(And, Half, T1, u8::MAX.into());

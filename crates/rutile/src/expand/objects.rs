@@ -31,13 +31,13 @@ pub fn new_object(
     if let Some(heap) = heap {
         let (slow, list) = (emitter.slow_label(), heap.free_list(blank.size_class));
         emitter.masm.mov_immediate(T0, list as i64);
-        let flags = i32::try_from(heap.flags.wrapping_sub(list) as i64).map_or_else(
-            |_| {
-                emitter.masm.mov_immediate(T1, heap.flags as i64);
+        let place = |masm: &mut Masm, address: usize| {
+            i32::try_from(address.wrapping_sub(list) as i64).map(|distance| T0.at(distance)).unwrap_or_else(|_| {
+                masm.mov_immediate(T1, address as i64);
                 T1.at(0)
-            },
-            |distance| T0.at(distance),
-        );
+            })
+        };
+        let flags = place(&mut emitter.masm, heap.flags);
         emitter.masm.test(flags, (COLLECTOR_STRESSED | COLLECTOR_HOOKED | COLLECTOR_MARKING).into());
         emitter.masm.jump_if(NotEqual, slow);
         emitter.masm.load(Word, to, T0.at(0));
@@ -45,7 +45,8 @@ pub fn new_object(
         emitter.masm.jump_if(Equal, slow);
         emitter.masm.load(Word, T1, to.at(FREE_SLOT_NEXT));
         emitter.masm.store(Word, T0.at(0), T1);
-        emitter.masm.compute_immediate(Add, Word, T0.at(FREE_LIST_COUNT), 1);
+        let count = place(&mut emitter.masm, heap.count(blank.size_class));
+        emitter.masm.compute_immediate(Add, Word, count, 1);
         emitter.masm.prefetch(to.at(Heap::lookahead(blank.size_class)));
         emitter.slow_path(slow, ask_collector);
     } else {
@@ -58,7 +59,7 @@ pub fn new_object(
 
 pub fn reshape(emitter: &mut Emitter, object: Val, shape: Shape) {
     let object = emitter.register(object, T0);
-    emitter.masm.store_immediate(Half, object.at(OBJECT_SHAPE.offset), shape.bits() as i32);
+    emitter.masm.store_immediate(Half, object.at(OBJECT_SHAPE.offset), shape.in_header() as i32);
     if shape.is_frozen() {
         emitter.masm.compute_immediate(Or, Half, object.at(OBJECT_FLAGS.offset), FROZEN as i32);
     }

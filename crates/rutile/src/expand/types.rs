@@ -40,7 +40,7 @@ pub fn test_type(masm: &mut Masm, value: Register, known: Type, wanted: Type) ->
 /// Returns the condition under which a value of type `known` has this shape.
 pub fn test_shape(masm: &mut Masm, value: Register, known: Type, shape: Shape) -> Condition {
     test_heap_object(masm, value, known, |masm| {
-        masm.compare_immediate(Half, value.at(OBJECT_SHAPE.offset), shape.bits() as i32)
+        masm.compare_immediate(Half, value.at(OBJECT_SHAPE.offset), shape.in_header() as i32)
     })
 }
 

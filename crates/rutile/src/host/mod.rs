@@ -2,9 +2,11 @@
 
 pub mod allocator;
 pub mod fault;
+mod loaded;
 pub mod pages;
 mod tables;
 
+pub use loaded::LoadedFile;
 pub use tables::{bytes_of, grow, insert};
 
 /// Writes to standard error. If that fails, the program goes on.

@@ -44,7 +44,7 @@ pub const ROWS: &[Row] = &[
     looping("count", 0, ITEMS, Sink::Count),
     looping("sum", 0, ITEMS, Sink::Sum),
     looping("sum", 1, ITEMS, Sink::Sum),
-    looping("find", 0, ITEMS, Sink::Find).or_named(&["detect"]),
+    looping("find", 0, ITEMS, Sink::Find).or_named(&["detect"]).only_if(vm::abi::ARRAY_HAS_FIND),
     looping("find_index", 0, ITEMS, Sink::FindIndex).or_named(&["index"]),
     looping("any?", 0, ITEMS, Sink::Any),
     looping("all?", 0, ITEMS, Sink::All),

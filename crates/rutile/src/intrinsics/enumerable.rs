@@ -12,6 +12,7 @@ pub const ROWS: &[Row] = &[
     looping("inject", 1, ARRAY, Sink::Inject).or_named(&["reduce"]),
     looping("filter_map", 0, ARRAY, Sink::FilterMap),
     looping("flat_map", 0, ARRAY, Sink::FlatMap).or_named(&["collect_concat"]),
+    looping("find", 0, ARRAY, Sink::Find).or_named(&["detect"]).only_if(!vm::abi::ARRAY_HAS_FIND),
     looping("partition", 0, ARRAY, Sink::Partition),
     looping("group_by", 0, ARRAY, Sink::GroupBy),
     looping("min_by", 0, ARRAY, Sink::MinBy),

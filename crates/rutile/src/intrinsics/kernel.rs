@@ -45,7 +45,7 @@ fn freeze(b: &mut Builder, x: Val) -> Try<Val> {
     require(b.class_of(x)?.attached().is_none())?;
     let shape = b.shape_of(x)?;
     if !shape.is_frozen() {
-        ivar::reshape(b, x, shape, shape.frozen());
+        ivar::reshape(b, x, shape, need(shape.frozen())?);
     }
     Ok(x)
 }

@@ -75,7 +75,8 @@ const CLASSES: &[(MethodOwner, &[Row])] = &[
 ];
 
 pub fn rows() -> impl Iterator<Item = OwnedRow> {
-    CLASSES.iter().flat_map(|&(owner, rows)| rows.iter().map(move |row| OwnedRow { owner, row }))
+    let all = CLASSES.iter().flat_map(|&(owner, rows)| rows.iter().map(move |row| OwnedRow { owner, row }));
+    all.filter(|it| it.row.exists && !matches!(it.owner, MethodOwner::Module(core) if !core.exists()))
 }
 
 /// The table interns its names when it is first used, so Rutile must have attached by then.

@@ -1,8 +1,8 @@
 //! StringScanner, of the extension `strscan`.
 
 use std::ops::Range;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::lower::intrinsic::*;
 use crate::lower::{Builder, Try};
@@ -41,8 +41,15 @@ const ADVANCES: bool = true;
 const GIVES_TEXT: bool = true;
 
 /// The versions that have this structure, and whose methods do what the rows do.
-const VERSIONS: &[&str] = &["3.1.6"];
+const VERSIONS: &[Version] =
+    &[Version { name: "3.1.6", forgets_regexp: true }, Version { name: "3.1.2", forgets_regexp: false }];
 const MATCHED: usize = 1;
+
+struct Version {
+    name: &'static str,
+    /// Whether each attempt starts by forgetting the last Regexp, whose names the groups have.
+    forgets_regexp: bool,
+}
 
 #[repr(C)]
 struct ScannerState {
@@ -60,12 +67,12 @@ struct ScannerState {
 
 /// What `Value::data_type` gives for a scanner.
 static SCANNER_TYPE: AtomicUsize = AtomicUsize::new(0);
+static FORGETS_REGEXP: AtomicBool = AtomicBool::new(false);
 
 fn is_known(method: Method) -> bool {
-    let has_known_version = |class: &vm::Class| {
-        class.own_constant("Version").and_then(Value::text).is_some_and(|version| VERSIONS.contains(&version.as_str()))
-    };
-    let Some(class) = method.owner().filter(|_| regexps::is_in_place()).filter(has_known_version) else { return false };
+    let Some(class) = method.owner().filter(|_| regexps::is_in_place()) else { return false };
+    let name = class.own_constant("Version").and_then(Value::text);
+    let Some(version) = VERSIONS.iter().find(|version| Some(version.name) == name.as_deref()) else { return false };
     // SAFETY: a class with the extension's methods has its allocator, unless that has been taken away.
     unsafe {
         if SCANNER_TYPE.load(Relaxed) == 0
@@ -74,6 +81,7 @@ fn is_known(method: Method) -> bool {
         {
             let sample = sys::rb_obj_alloc(class.value());
             SCANNER_TYPE.store(sample.data_type().unwrap_or(0), Relaxed);
+            FORGETS_REGEXP.store(version.forgets_regexp, Relaxed);
             sys::rb_obj_hide(sample);
         }
     }
@@ -111,6 +119,9 @@ fn set_position(b: &mut Builder, scanner: Val, to: Val) -> Try<Val> {
     b.insist(to, Type::FIXNUM)?;
     let (state, string) = open(b, scanner)?;
     let (position, length) = (b.untag(to), length(b, string));
+    // Some versions take only an `int`.
+    let fits = b.compare_with(position, Comparison::Below, i32::MAX.into());
+    b.bet(fits, Reason::Range)?;
     b.bet(!Test::compare(length, Comparison::Below, position), Reason::Range)?;
     b.store(state.at(POSITION), position);
     Ok(to)
@@ -211,7 +222,10 @@ unsafe extern "C" fn peek_byte(scanner: Value) -> Value {
 unsafe extern "C" fn scan_byte(scanner: Value) -> Value {
     // SAFETY: lowering has tested it.
     let state = unsafe { ScannerState::of(scanner) };
-    (state.flags, state.regexp) = (state.flags & !MATCHED, Value::NIL);
+    state.flags &= !MATCHED;
+    if FORGETS_REGEXP.load(Relaxed) {
+        state.regexp = Value::NIL;
+    }
     let Some(byte) = state.byte_at(state.position) else { return Value::NIL };
     (state.flags, state.previous, state.position) = (state.flags | MATCHED, state.position, state.position + 1);
     // The extension cuts these to 32 bits.

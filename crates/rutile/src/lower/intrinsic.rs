@@ -31,6 +31,8 @@ pub struct Row {
     takes_more: bool,
     blocks: Blocks,
     pub strategy: Strategy,
+    /// Whether this version of Ruby defines the method there.
+    pub exists: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -114,7 +116,7 @@ pub const fn looping(name: &'static str, arguments: usize, source: Source, sink:
 
 impl Row {
     const fn new(name: &'static str, arguments: usize, strategy: Strategy) -> Self {
-        Self { name, aliases: &[], arguments, takes_more: false, blocks: Blocks::None, strategy }
+        Self { name, aliases: &[], arguments, takes_more: false, blocks: Blocks::None, strategy, exists: true }
     }
 
     /// Has the row serve these methods too, and count them under its own name.
@@ -129,6 +131,10 @@ impl Row {
 
     pub const fn given(self, blocks: Blocks) -> Self {
         Self { blocks, ..self }
+    }
+
+    pub const fn only_if(self, exists: bool) -> Self {
+        Self { exists, ..self }
     }
 
     pub fn takes(&self, b: &Builder, arguments: usize, block: Block) -> bool {

@@ -90,8 +90,6 @@ pub trait Oracle {
     fn keep(&mut self, object: Value);
     /// Whether code may be specialised for a class. It may not where code has died too often, with classes perhaps.
     fn may_specialise_for(&self, class: Class) -> bool;
-    /// The address of two words of zeros, which last as long as the code.
-    fn new_cache(&mut self) -> usize;
     /// Has the code invalidated when the fact ends. False if the code may not rest on it.
     fn depend(&mut self, dependency: Dependency) -> bool;
 

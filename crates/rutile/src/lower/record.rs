@@ -15,6 +15,11 @@ fn layout_of(class: Class) -> Option<(Blank, usize)> {
     Blank::record(class).filter(|&(blank, _)| blank.members() <= MEMBER_LIMIT)
 }
 
+/// How many members a small Struct of this class has.
+pub fn member_count(class: Class) -> Option<usize> {
+    layout_of(class).map(|(blank, _)| blank.members())
+}
+
 /// Gives `None` unless the class is that of a small Struct.
 pub fn allocate(b: &mut Builder, class: Class) -> Option<Val> {
     let layout = layout_of(class)?;

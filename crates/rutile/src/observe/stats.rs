@@ -138,6 +138,7 @@ counters! {
         Splat "splat",
         Allocation "allocation",
         StructMember "struct_member",
+        Construction "construction",
         NewData "new_data",
         IvarRead "ivar_read",
         ModuleIvarRead "module_ivar_read",

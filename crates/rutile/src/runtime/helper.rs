@@ -249,7 +249,6 @@ vm_helpers! {
     rb_obj_alloc/1 RunsRuby ANY;
     rb_obj_is_kind_of/2 None BOOLEAN;
     rb_RB_TYPE_P/2 None WORD;
-    rb_vm_getinstancevariable/4 RunsRuby ANY;
     rb_vm_setinstancevariable/5 RunsRuby NOTHING;
 
     rb_thread_current/0 None OTHER_HEAP;
@@ -259,7 +258,6 @@ vm_helpers! {
     rb_vm_check_match/4 RunsRuby ANY;
     rb_vm_defined/5 RunsRuby WORD;
     rb_vm_get_ev_const/4 RunsRuby ANY;
-    rb_vm_get_special_object/2 RunsRuby ANY;
     rb_vm_getclassvariable/4 RunsRuby ANY;
     rb_vm_ic_hit_p/2 None WORD;
     rb_vm_opt_getconstant_path/3 RunsRuby ANY;
@@ -278,6 +276,7 @@ own_helpers! {
     dispatch::has_refinements/1 None BOOLEAN;
     dispatch::start_by_name/4 RunsRuby ANY;
     dispatch::start_to_string/3 RunsRuby ANY;
+    dispatch::start_with_key/4 RunsRuby ANY;
     dispatch::start_yield/3 RunsRuby ANY;
 
     instructions::allocate_unless_overridden/2 RunsRuby BOOLEAN;
@@ -287,6 +286,7 @@ own_helpers! {
     instructions::check_interrupts/1 RunsRuby NOTHING;
     instructions::copy_string/2 Allocates STRING = String, Spares;
     instructions::expand_array/3 RunsRuby NOTHING;
+    instructions::get_field/2 RunsRuby ANY;
     instructions::get_special/2 None ANY;
     instructions::hash_of_plain_keys/2 Allocates ANY;
     instructions::intern/1 RunsRuby ANY;
@@ -299,11 +299,13 @@ own_helpers! {
     instructions::string_case_offset/3 None ANY;
     instructions::to_keywords/1 RunsRuby ANY;
 
+    definitions::class_of_scope/1 RunsRuby ANY;
     definitions::define_method/4 RunsRuby NOTHING;
     definitions::set_class_variable/4 RunsRuby NOTHING;
     definitions::set_constant/4 RunsRuby NOTHING;
     definitions::start_class_body/5 RunsRuby ANY;
 
+    iterators::end_construction/1 RunsRuby OTHER_HEAP;
     iterators::iterate/6 RunsRuby ANY;
 
     shortcut::start_operator/4 RunsRuby ANY;

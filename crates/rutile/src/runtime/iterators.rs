@@ -317,6 +317,8 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
         let (result, is_popped) = match *std::slice::from_raw_parts(base, frame.sp().offset_from_unsigned(base)) {
             // The method that called the one that did the looping.
             [result] => (result, false),
+            // `Class#new`, and what `initialize` gave.
+            [object, _] => (object, false),
             [recipe, position, limit, step, total, error, ref turn @ ..] => {
                 let ([position, limit, step], receiver) = (numbers([position, limit, step]), frame.receiver());
                 let sum = match total.as_float().zip(error.as_float()) {
@@ -336,5 +338,18 @@ pub unsafe extern "C" fn resume(ec: Ec) -> Value {
             ec.return_from_c(Some(result));
         }
         std::hint::black_box(result)
+    }
+}
+
+/// Pops the frame of `Class#new`, to which `initialize` has returned natively, and gives the object.
+///
+/// # Safety
+/// That frame must be current. A hook may raise.
+pub unsafe extern "C" fn end_construction(ec: Ec) -> Value {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let object = ec.frame().peek(0);
+        ec.return_from_c(Some(object));
+        object
     }
 }

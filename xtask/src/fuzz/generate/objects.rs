@@ -105,6 +105,7 @@ $pair = Pair.new(1, 2)"],
         // So many variations make a class's shapes too complex.
         "[$o, $me].each { |o| 12.times { o.instance_variable_set(\"@c#{it}\", 1); o.remove_instance_variable(\"@c#{it}\") } }",
         "$pair = `Pair Point`.new(3.5, 4)",
+        "show(`Pair Point`.new(`any`, `any`, &nil).left, Base.new(&nil).class)",
         "Base.class_eval { def p = 77 }",
     ],
     inputs: &[

@@ -94,7 +94,7 @@ impl Walk<'_> {
         let (blank, field) = (*blank, field_at(offset).and_then(|index| fields.get(index).copied()));
         match (width, blank.builtin_type()) {
             (Width::Half, _) if offset == OBJECT_FLAGS.offset => Some(self.is_word(blank.flags)),
-            (Width::Half, _) if offset == OBJECT_SHAPE.offset => Some(self.is_word(blank.shape)),
+            (Width::Half, _) if offset == OBJECT_SHAPE.offset => Some(self.is_word((blank.header() >> 32) as u32)),
             // What a table would have there is read too, and not used.
             (Width::Word, BuiltinType::HASH) if field.is_none() && field_at(offset).is_some() => Some(self.is_word(0)),
             (Width::Word, _) => field.map(Outcome::Is),

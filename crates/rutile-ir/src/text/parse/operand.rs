@@ -174,7 +174,7 @@ fn shape_bits(line: &mut LineCursor) -> Parsed<u32> {
 pub fn shape_after(token: &str, line: &mut LineCursor) -> Parsed<Shape> {
     line.expect(token)?;
     let bits = shape_bits(line)?;
-    Shape::with_slots(bits).ok_or_else(|| format!("shape {bits:#x} has no slots"))
+    Shape::from_bits(bits).ok_or_else(|| format!("shape {bits:#x} has no slots"))
 }
 
 /// What follows `new`, for an object of this type.

@@ -9,7 +9,7 @@ use crate::sys;
 /// A Hash with these flags, in the smallest slot that has that many bytes.
 #[inline(always)]
 fn blank(flags: u32, size: usize) -> Blank {
-    let size_class = size.div_ceil(SLOT_SIZE).next_power_of_two().ilog2() as u8;
+    let size_class = size_class_for(size);
     Blank { class: Core::Hash.class().into(), flags: BuiltinType::HASH.0 | flags, shape: 0, size_class }
 }
 
@@ -74,7 +74,7 @@ impl RHash {
     /// Whether its class is Hash itself, and it has no instance variable, id or finalizer.
     #[inline]
     pub fn is_bare(self) -> bool {
-        self.0.get(OBJECT_CLASS) == Some(Core::Hash.class()) && self.0.get(OBJECT_SHAPE) & !SHAPE_FROZEN == 0
+        self.0.get(OBJECT_CLASS) == Some(Core::Hash.class()) && self.0.get(OBJECT_SHAPE) & !SHAPE_OF_FROZEN == 0
     }
 
     /// A bare Hash with the same pairs, default and way of comparing keys.

@@ -99,7 +99,7 @@ impl Value {
         let hash = if self.is_static_symbol() {
             (self.bits() >> SYMBOL_HASH_SHIFT).wrapping_add(SEEDS.salt.load(Relaxed))
         } else if self.is_heap() {
-            self.is(BuiltinType::SYMBOL).then(|| self.get(SYMBOL_HASH) >> 1)?
+            self.is(BuiltinType::SYMBOL).then(|| self.get(SYMBOL_HASH) >> SYMBOL_HASH_TAG_BITS)?
         } else {
             (!self.is_flonum()).then(|| HashCode::of_identity(self).0)?
         };

@@ -36,7 +36,7 @@ impl Writable {
             STRING_ON_HEAP => total <= string.get(STRING_CAPACITY) as usize,
             // Asking for a slot's size is two likely misses of the cache, and the length says how large it is at least.
             0 => {
-                let least = SLOT_SIZE * (self.0.length() + OVERHEAD).div_ceil(SLOT_SIZE).next_power_of_two();
+                let least = slot_size(size_class_for(self.0.length() + OVERHEAD));
                 // SAFETY: it is a heap object.
                 total + OVERHEAD <= least || total + OVERHEAD <= unsafe { sys::rb_gc_obj_slot_size(string) }
             }

@@ -5,15 +5,15 @@ use std::ops::Range;
 use super::{Bytes, Coding, short};
 use crate::abi::*;
 use crate::collector::Heap;
-use crate::handles::{Ec, Record, Value};
+use crate::handles::{Record, Value};
 use crate::sys;
 
 /// A slot holds a String's header and length, its bytes, and a terminator.
 pub(super) const OVERHEAD: usize = STRING_BYTES.offset as usize + 1;
 /// The longest String that fits in a slot.
-pub const LONGEST_EMBEDDED: usize = (SLOT_SIZE << (SIZE_CLASSES - 1)) - OVERHEAD;
+pub const LONGEST_EMBEDDED: usize = LARGEST_SLOT - OVERHEAD;
 /// Up to this length, copying bytes costs about what sharing them does, in time and in memory.
-const NEVER_SHARED: usize = 2 * SLOT_SIZE - OVERHEAD;
+const NEVER_SHARED: usize = slot_size(1) - OVERHEAD;
 
 /// A new String that is being filled. Its length is fixed in advance.
 pub struct Draft {
@@ -26,7 +26,7 @@ pub struct Draft {
 #[inline(never)]
 fn slot_from_collector(flags: u32, shape: u32, size: usize) -> Value {
     // SAFETY: the header is that of an embedded String, in which the collector follows nothing.
-    unsafe { sys::rb_wb_protected_newobj_of(Ec::current(), Core::String.class(), flags.into(), shape, size) }
+    unsafe { crate::version::new_object(Core::String.class(), flags, shape, size) }
 }
 
 /// An embedded String whose bytes and terminator are yet to be written.
@@ -185,7 +185,7 @@ impl Bytes {
     /// A frozen plain String of the same bytes, if they fit in a slot.
     #[inline(always)]
     pub fn frozen_copy(self) -> Option<Value> {
-        (self.length() <= LONGEST_EMBEDDED).then(|| self.embedded_copy(self.coding().bits() | FROZEN, SHAPE_FROZEN))
+        (self.length() <= LONGEST_EMBEDDED).then(|| self.embedded_copy(self.coding().bits() | FROZEN, SHAPE_OF_FROZEN))
     }
 
     /// A plain String of some of the bytes, which is known to be ASCII if this one is. `None` for an end that the VM would

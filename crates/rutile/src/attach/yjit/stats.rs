@@ -10,13 +10,14 @@ use crate::observe::stats::{self, Counter, Detail};
 use vm::{Ec, Shape, Value};
 
 /// These count what only YJIT has.
-const ALWAYS_ZERO: [&str; 6] = [
+const ALWAYS_ZERO: [&str; 7] = [
     "cold_iseq_entry",
     "context_cache_bytes",
     "context_cache_hits",
     "deleted_defer_block_count",
     "exceptional_entry_escaped_env",
     "invalidate_constant_ic_fill",
+    "vm_insns_count",
 ];
 
 static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);

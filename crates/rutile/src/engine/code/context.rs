@@ -109,7 +109,7 @@ fn unpack(words: &[u32]) -> Context {
     let (_, misses) = (header.take(LENGTH_BITS), header.take(8) as u8);
     let [shared, careful, assumes_private_locals, after_c_method, has_shape] = [(); 5].map(|()| header.flag());
     let (depth, stored) = (stack.take(16) as u16, stack.take(16) as u16);
-    let receiver_shape = has_shape.then(&mut next).flatten().and_then(|bits| Shape::with_slots(bits.word));
+    let receiver_shape = has_shape.then(&mut next).flatten().and_then(|bits| Shape::from_bits(bits.word));
 
     while let Some(mut fields) = next() {
         let mut wide = || next().zip(next()).map_or(0, |(low, high)| u64::from(low.word) | u64::from(high.word) << 32);
@@ -173,7 +173,7 @@ mod tests {
             slot(Slot::Stack(998), Type::ANY, Some(Place::Spill(31))),
             slot(Slot::Stack(999), Type::FIXNUM, Some(Place::Constant(Value::fixnum(-(1 << 40)).into()))),
         ];
-        let (receiver_shape, attempt) = (Shape::with_slots(0x40_0007), Attempt { misses: 12, careful: true });
+        let (receiver_shape, attempt) = (Shape::from_bits(0x40_0007), Attempt { misses: 12, careful: true });
         let state = FrameState {
             stored: 997,
             slots,

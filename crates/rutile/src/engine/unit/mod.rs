@@ -48,9 +48,6 @@ impl EntryPoint {
 struct Belongings {
     /// In order. Only those of collected code are held strongly: nothing could invalidate it.
     objects: Vec<Value>,
-    /// Inline caches that the bytecode does not have.
-    #[expect(clippy::vec_box)]
-    caches: Vec<Box<[Cell<u64>; 2]>>,
     #[expect(clippy::vec_box)]
     lists: Vec<Box<VirtualFrames>>,
     /// The belongings of collected code, while a frame may return to it.
@@ -260,13 +257,6 @@ impl Unit {
             Some(old) => *old = new,
             None => insert(&mut self.tables.anchors, 0, new),
         }
-    }
-
-    pub fn new_cache(&mut self) -> usize {
-        let cache = Box::<[Cell<u64>; 2]>::default();
-        let address = cache.as_ptr() as usize;
-        insert(&mut self.tables.belongings.caches, 0, cache);
-        address
     }
 
     pub fn store_list(&mut self, list: VirtualFrames) -> usize {

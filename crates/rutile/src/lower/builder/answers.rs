@@ -21,8 +21,8 @@ impl Builder<'_> {
         holding.map(|(_, subject)| subject).reduce(Subject::or).unwrap_or(Subject::OTHER)
     }
 
-    /// Emits a call that fills a cache. A region will find the cache full, so the call does not count against inlining.
-    pub fn filling_cache(&mut self, call: impl FnOnce(&mut Self) -> Val) -> Val {
+    /// Emits a call that a region will do without, such as one that fills a cache. It does not count against inlining.
+    pub fn passing_call(&mut self, call: impl FnOnce(&mut Self) -> Val) -> Val {
         let before = self.oracle.profile(self.iseq).and_then(|profile| profile.borrow().first_call);
         let result = call(self);
         if let Some(profile) = self.oracle.profile(self.iseq) {

@@ -194,7 +194,8 @@ impl Builder<'_> {
         self.bet(has_result, Reason::Range).map(|()| result)
     }
 
-    fn call_without_acting<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
+    /// Calls a helper that changes nothing that the program can see, so that the instruction can still start over.
+    pub fn call_without_acting<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
         assert!(helper.callee().effect <= Effect::Allocates);
         require(self.may_bet())?;
         let (phase, result) = (self.phase, self.call(helper, arguments));

@@ -7,7 +7,7 @@ use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Callee, Effect, Slot, Type, Val};
 use vm::abi::*;
-use vm::{Builtin, Instruction, Iseq, Pc, Value};
+use vm::{Builtin, CallData, Instruction, Iseq, Pc, Value};
 
 /// How many arguments fit in registers beside the execution context and the receiver.
 const REGISTER_ARGUMENTS: usize = 4;
@@ -22,6 +22,7 @@ fn callee(builtin: Builtin, effect: Effect) -> Callee {
 /// kept as the interpreter would have it, and once hooks could look, the VM makes the call.
 pub(super) fn prepare_leaf(b: &mut Builder, site: &CallSite, iseq: Iseq) -> Try {
     require(site.arguments.is_empty() && site.block == Block::None && b.stays_untraced(iseq))?;
+    require(CallData::can_be_warmed())?;
     if let Some(data) = site.plain_data().filter(|_| b.has_samples() && !vm::allocations_are_traced()) {
         let receiver = match b.type_of(site.receiver()) {
             Type::FIXNUM => Value::fixnum(0),

@@ -60,7 +60,7 @@ pub fn spread(b: &mut Builder, splatted: Val) -> Try<Vec<(Value, Val)>> {
     let are_same = b.compare_with(traits, Comparison::Equal, SmallHash::traits(keys.len()).into());
     b.expect(are_same, Reason::Length)?;
     let shape = b.emit(Op::Load(splatted.at(OBJECT_SHAPE.offset), Width::Half), Type::WORD);
-    b.expect(!Test::that(Predicate::AnyBit(shape, !SHAPE_FROZEN)), Reason::Shape)?;
+    b.expect(!Test::that(Predicate::AnyBit(shape, !SHAPE_OF_FROZEN)), Reason::Shape)?;
     let places = (0..).map(|index| hash::pair(splatted, index));
     for (&expected, place) in keys.iter().zip(places.clone()).chain([(&Value::NIL, splatted.at(HASH_DEFAULT.offset))]) {
         let (found, expected) = (b.load(place, Type::ANY), b.constant(expected));

@@ -1,7 +1,7 @@
 //! From a method entry to the way of calling it.
 
 use super::site::CallSite;
-use super::{block, builtin, c_method, ruby, template};
+use super::{block, builtin, c_method, construction, ruby, template};
 use crate::lower::builder::Builder;
 use crate::lower::instructions::masked;
 use crate::lower::{OrGeneral, Stop, Try, intrinsic, ivar, need, record, require};
@@ -60,6 +60,9 @@ pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
         MethodBody::C(function) if function.address == symbol::rb_data_s_new.address() => {
             new_data(b, &site).or_general(|| c_method::call(b, site, method, function))
         }
+        MethodBody::C(function) if function.address == symbol::rb_class_new_instance_pass_kw.address() => {
+            construction::call(b, &site, method).or_general(|| c_method::call(b, site, method, function))
+        }
         MethodBody::C(function) => inline(b, &site, method)
             .or_general(|| require(method.owner() == Some(Core::Integer.class())).and_then(|()| masked::lower(b)))
             .or_general(|| c_method::call(b, site, method, function)),
@@ -91,14 +94,17 @@ pub fn call(b: &mut Builder, mut site: CallSite, mut method: Method) -> Try {
 }
 
 fn inline(b: &mut Builder, site: &CallSite, method: Method) -> Try {
-    let result = if site.keywords.is_empty() {
-        intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block)?
-    } else {
-        require(intrinsic::is_core(method, Core::Struct, "initialize"))?;
-        record::initialize_by_name(b, site.receiver(), &site.arguments, &site.keywords)?
-    };
+    let result = by_intrinsic(b, site, method)?;
     b.replace(site.operands, result);
     Ok(())
+}
+
+pub fn by_intrinsic(b: &mut Builder, site: &CallSite, method: Method) -> Try<Val> {
+    if site.keywords.is_empty() {
+        return intrinsic::lower_method(b, method, site.receiver(), &site.arguments, site.block);
+    }
+    require(intrinsic::is_core(method, Core::Struct, "initialize"))?;
+    record::initialize_by_name(b, site.receiver(), &site.arguments, &site.keywords)
 }
 
 fn new_data(b: &mut Builder, site: &CallSite) -> Try {
@@ -120,10 +126,7 @@ fn accessor<const N: usize>(
 }
 
 fn read_attribute(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
-    ivar::read(b, object, name).or_general(|| {
-        let cache = b.oracle.new_cache();
-        Ok(ivar::read_through_cache(b, object, name, cache))
-    })
+    ivar::read(b, object, name).or_general(|| Ok(ivar::read_by_name(b, object, name)))
 }
 
 fn write_attribute(b: &mut Builder, object: Val, name: Id, value: Val) -> Try<Val> {

@@ -6,9 +6,11 @@
 mod block;
 pub mod builtin;
 mod c_method;
+mod construction;
 mod frame;
 pub mod iterator;
 mod keywords;
+pub mod literal_key;
 mod method;
 mod plan;
 mod ruby;
@@ -24,7 +26,7 @@ pub use site::Block;
 
 use super::builder::Builder;
 use super::questions::{CHAIN_LIMIT, may_keep};
-use super::{Dependency, OrGeneral, Try, control, intrinsic, literal, need, record, require};
+use super::{OrGeneral, Try, control, intrinsic, need, require};
 use crate::lower::profile::Answer;
 use crate::observe::findings::SlowCall;
 use crate::observe::stats::Path;
@@ -33,7 +35,7 @@ use ir::{Op, Reason, Slot, Type, Val};
 use site::CallSite;
 use vm::abi::*;
 use vm::sys::symbol;
-use vm::{Blank, BuiltinType, CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Shape, Value};
+use vm::{CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Value};
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
@@ -212,19 +214,8 @@ pub fn allocate(b: &mut Builder, data: CallData, overridden: Pc) -> Try {
             return Ok(None);
         }
         let class = need(b.identity(receiver)?.as_module())?;
-        let is_settled = class.value().is(BuiltinType::CLASS)
-            && class.allocator_sources().all(|source| b.oracle.depend(Dependency::Allocator(source)));
-        if !is_settled {
-            return Ok(Some(b.call(helper::rb_obj_alloc, [receiver])));
-        }
-        if !class.makes_plain_objects() {
-            return Ok(Some(record::allocate(b, class).unwrap_or_else(|| b.call(helper::rb_obj_alloc, [receiver]))));
-        }
-        b.count(Path::Allocation);
-        let blank = Blank::object(class);
-        let object = literal::blank(b, blank, Type::OTHER_HEAP);
-        b.facts_mut(object).shape = Shape::with_slots(blank.shape);
-        Ok(Some(object))
+        let object = construction::keeps_allocator(b, class).then(|| construction::instantiate(b, class)).flatten();
+        Ok(Some(object.unwrap_or_else(|| b.call(helper::rb_obj_alloc, [receiver]))))
     };
     match specialise(b) {
         Ok(None) => control::go(b, overridden),

@@ -6,7 +6,7 @@ use super::site::{Block, CallSite};
 use crate::lower::builder::Builder;
 use crate::lower::{Dependency, Try, ivar, literal, need, require};
 use crate::observe::stats::Path;
-use ir::{EdgeKind, FrameState, Op, Slot, SlotState, Type, Val};
+use ir::{EdgeId, EdgeKind, FrameState, Op, Slot, SlotState, Type, Val};
 use vm::abi::*;
 use vm::{Instruction, Iseq, IseqKind, Method, Pc, Value};
 
@@ -43,14 +43,18 @@ pub fn call_method(b: &mut Builder, site: CallSite, method: Method, iseq: Iseq) 
     if call_framelessly(b, &site, (method, iseq), &plan).is_ok() {
         return Ok(());
     }
-    enter(b, site, iseq, plan, |_, site| NewFrame {
+    enter(b, site, iseq, plan, |_, site| method_frame(site, method, iseq));
+    Ok(())
+}
+
+pub fn method_frame(site: &CallSite, method: Method, iseq: Iseq) -> NewFrame {
+    NewFrame {
         iseq: Some(iseq),
         receiver: site.receiver(),
         method: method.value(),
         link: FrameLink::Block(site.block),
-        flags: FRAME_METHOD | ENV_LOCAL,
-    });
-    Ok(())
+        flags: FRAME_METHOD | ENV_LOCAL | iseq.frame_flags(),
+    }
 }
 
 fn call_framelessly(b: &mut Builder, site: &CallSite, (method, iseq): (Method, Iseq), plan: &Plan) -> Try {
@@ -97,29 +101,18 @@ pub fn enter(
         Block::Literal(_, block) if iseq.has_builtin_attribute(BUILTIN_INLINE_BLOCK) => b.oracle.copy_for(iseq, block),
         _ => 0,
     };
-    if b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..))) && fits_inline(&plan) {
-        let params: Vec<Val> = plan.params.iter().map(|source| evaluate_inline(b, &site, source)).collect();
+    if is_inlined(b, &site, iseq, &plan) {
+        let params = inlined_params(b, &site, &plan);
         let frame = describe(b, &site);
         b.discard(site.operands);
         return b.inline(frame, copy, plan.entry, &params);
     }
-    let bottom = b.depth() - site.operands;
-    let needed = bottom + 1 + plan.forwarded + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max();
-    b.need_room(needed);
-
-    let first = site.commit(b) + plan.forwarded;
-    let in_place = |index: usize| plan.params.get(index) == Some(&ParameterSource::Argument(index));
-    let params: Vec<Val> = plan.params.iter().map(|source| evaluate(b, &site, first, source)).collect();
-    for (index, &value) in params.iter().enumerate().filter(|&(index, _)| !in_place(index)) {
-        b.store(b.stack_slot(first + index), value);
-    }
-    let nil = b.constant(Value::NIL);
-    (params.len()..iseq.local_count()).for_each(|index| b.store(b.stack_slot(first + index), nil));
-
+    b.need_room(b.depth() - site.operands + slots_for(iseq, &plan));
+    let (first, params) = place_arguments(b, &mut site, iseq, &plan);
     let frame = describe(b, &site);
-    let state = entry_state(b, iseq, frame.receiver, &params);
+    let receiver = frame.receiver;
     let base = frame.write(b, first + iseq.local_count());
-    let entry = b.edge(EdgeKind::Call(iseq.into(), copy), plan.entry, state);
+    let entry = entry_edge(b, (iseq, copy), &plan, receiver, &params);
     b.discard(site.operands);
     let result =
         b.emit(Op::CallRuby { depth: b.frame.level(), base: (b.frame.current().base + base) as i32, entry }, Type::ANY);
@@ -127,6 +120,24 @@ pub fn enter(
     if matches!(site.block, Block::Literal(..)) {
         b.forget_locals();
     }
+}
+
+/// How much of the stack a callee takes, with its receiver.
+pub fn slots_for(iseq: Iseq, plan: &Plan) -> usize {
+    1 + plan.forwarded + iseq.local_count() + ENV_WORDS as usize + iseq.stack_max()
+}
+
+/// Fills the callee's locals. Returns the index of the first one's slot, and the parameters.
+pub fn place_arguments(b: &mut Builder, site: &mut CallSite, iseq: Iseq, plan: &Plan) -> (usize, Vec<Val>) {
+    let first = site.commit(b) + plan.forwarded;
+    let in_place = |index: usize| plan.params.get(index) == Some(&ParameterSource::Argument(index));
+    let params: Vec<Val> = plan.params.iter().map(|source| evaluate(b, site, first, source)).collect();
+    for (index, &value) in params.iter().enumerate().filter(|&(index, _)| !in_place(index)) {
+        b.store(b.stack_slot(first + index), value);
+    }
+    let nil = b.constant(Value::NIL);
+    (params.len()..iseq.local_count()).for_each(|index| b.store(b.stack_slot(first + index), nil));
+    (first, params)
 }
 
 fn evaluate(b: &mut Builder, site: &CallSite, first: usize, source: &ParameterSource) -> Val {
@@ -142,6 +153,10 @@ fn evaluate(b: &mut Builder, site: &CallSite, first: usize, source: &ParameterSo
     }
 }
 
+pub fn is_inlined(b: &Builder, site: &CallSite, iseq: Iseq, plan: &Plan) -> bool {
+    b.wants_to_inline(iseq, plan.entry, matches!(site.block, Block::Literal(..))) && fits_inline(plan)
+}
+
 pub fn fits_inline(plan: &Plan) -> bool {
     plan.params
         .iter()
@@ -149,15 +164,16 @@ pub fn fits_inline(plan: &Plan) -> bool {
 }
 
 /// The arguments of an inlined call are not on the stack.
-fn evaluate_inline(b: &mut Builder, site: &CallSite, source: &ParameterSource) -> Val {
-    match source {
+pub fn inlined_params(b: &mut Builder, site: &CallSite, plan: &Plan) -> Vec<Val> {
+    let evaluate = |source: &ParameterSource| match source {
         ParameterSource::Array(items) => literal::new_array(b, &site.arguments[items.clone()]).expect("the plan fits"),
         _ => evaluate(b, site, 0, source),
-    }
+    };
+    plan.params.iter().map(evaluate).collect()
 }
 
-/// What the callee may know as it starts.
-fn entry_state(b: &mut Builder, iseq: Iseq, receiver: Val, params: &[Val]) -> FrameState<Val> {
+/// The way into a copy of the callee's code, with what that may know as it starts.
+pub fn entry_edge(b: &mut Builder, (iseq, copy): (Iseq, u16), plan: &Plan, receiver: Val, params: &[Val]) -> EdgeId {
     let mut state = FrameState::unknown(0);
     state.slots.push(SlotState { slot: Slot::Receiver, ty: b.type_of(receiver), value: Some(receiver) });
     for (index, &value) in params.iter().enumerate().rev() {
@@ -174,5 +190,5 @@ fn entry_state(b: &mut Builder, iseq: Iseq, receiver: Val, params: &[Val]) -> Fr
         }
     }
     state.prune();
-    state
+    b.edge(EdgeKind::Call(iseq.into(), copy), plan.entry, state)
 }

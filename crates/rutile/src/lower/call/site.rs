@@ -44,6 +44,7 @@ impl Block {
     }
 }
 
+#[derive(Clone)]
 pub struct CallSite {
     /// `None` once it no longer describes the arguments, or if no bytecode makes this call.
     pub written: Option<CallData>,
@@ -220,10 +221,14 @@ impl CallSite {
     pub fn store_what_is_below(&mut self, b: &mut Builder) -> usize {
         b.store_locals();
         b.store_stack_up_to(b.depth() - self.operands);
+        self.box_operands(b);
+        b.depth() - self.operands
+    }
+
+    pub fn box_operands(&mut self, b: &mut Builder) {
         for value in self.receiver.iter_mut().chain(&mut self.arguments) {
             *value = b.boxed(*value);
         }
-        b.depth() - self.operands
     }
 
     /// Rewrites the call's operands as the receiver and then the arguments, all stored. Returns the index of the first

@@ -7,9 +7,9 @@ use std::cmp::Ordering;
 
 use super::frame::{FrameLink, NewFrame};
 use super::iterator::{Bounds, Iteration};
-use super::method;
 use super::plan::{self, Arity, ParameterSource};
 use super::site::{Block, CallSite};
+use super::{construction, method};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Stop, Try, items, literal, need, numbers, require};
 use crate::observe::stats::Path;
@@ -111,6 +111,10 @@ pub(super) fn must_leave_to_vm(b: &Builder, callee: Iseq) -> bool {
 }
 
 pub fn step(b: &mut Builder) -> Try {
+    if b.pc == construction::RETURN {
+        construction::return_object(b);
+        return Ok(());
+    }
     let bits = get(b, State::Recipe);
     let recipe = need(b.as_constant(bits).and_then(Value::as_fixnum).and_then(|bits| Recipe::from_bits(bits as u32)))?;
     match b.pc {

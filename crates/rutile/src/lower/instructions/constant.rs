@@ -15,7 +15,7 @@ pub fn get_path(b: &mut Builder, cache: ConstantCache) -> Try {
         || {
             let arguments = [b.ec(), b.control_frame(), b.pointer(cache.address(), "cache")];
             let look_up = |b: &mut Builder| b.call(helper::rb_vm_opt_getconstant_path, arguments);
-            Ok(if cache.value().is_none() { b.filling_cache(look_up) } else { look_up(b) })
+            Ok(if cache.value().is_none() { b.passing_call(look_up) } else { look_up(b) })
         },
     )?;
     b.push(value);

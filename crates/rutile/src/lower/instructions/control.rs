@@ -6,6 +6,7 @@ use crate::observe::stats::Path;
 use crate::runtime::helper;
 use ir::{Area, Base, Predicate, Reason, Terminator, Test, Type, Val};
 use vm::abi::*;
+use vm::version::{self, TargetedHooks};
 use vm::{BasicOp, BuiltinType, Core, Pc, Value};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,8 +22,12 @@ pub fn exit_if_tracing(b: &mut Builder) {
     let ractor = b.load(thread.at(THREAD_RACTOR.offset).within(Area::Fixed), Type::WORD);
     // A failure to enable one leaves the VM's count of targeted hooks too low. Any other event then lets them run.
     let events = if b.iseq.has_own_hooks() { u32::MAX } else { b.iseq.events_at(b.pc) };
-    for (hooks, mask) in [(RACTOR_EVENTS.offset, events), (RACTOR_TARGETED_HOOKS.offset, u32::MAX)] {
-        b.exit_unless(!Test::that(Predicate::AnyBitAt(ractor.at(hooks).within(Area::Hooks), mask)), Reason::Tracing);
+    let targeted = match version::targeted_hooks() {
+        TargetedHooks::ByRactor(count) => ractor.at(count.offset),
+        TargetedHooks::Global(count) => b.pointer(count, "targeted hooks").at(0),
+    };
+    for (hooks, mask) in [(ractor.at(RACTOR_EVENTS.offset), events), (targeted, u32::MAX)] {
+        b.exit_unless(!Test::that(Predicate::AnyBitAt(hooks.within(Area::Hooks), mask)), Reason::Tracing);
     }
 }
 

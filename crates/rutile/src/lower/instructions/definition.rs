@@ -11,8 +11,8 @@ pub fn special_object(b: &mut Builder, kind: u32) {
     if kind == SPECIAL_FROZEN_CORE {
         return b.push_constant(Value::frozen_core());
     }
-    let arguments = [b.env_pointer(0), b.word(kind)];
-    let object = b.call(helper::rb_vm_get_special_object, arguments);
+    let kind = b.word(kind);
+    let object = b.call(helper::class_of_scope, [kind]);
     b.push(object);
 }
 

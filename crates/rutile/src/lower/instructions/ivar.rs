@@ -6,7 +6,7 @@ use crate::lower::profile::Answer;
 use crate::lower::{OrGeneral, Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
-use ir::{Address, Area, Op, Predicate, Reason, Slot, Test, Type, Val};
+use ir::{Address, Area, Comparison, Op, Predicate, Reason, Slot, Test, Type, Val, Width};
 use vm::abi::*;
 use vm::{Class, Id, Shape, Value};
 
@@ -32,19 +32,33 @@ fn read_from_module(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
     require(b.oracle.is_single_ractor() && (!b.has_samples() || b.sample(object)?.as_module().is_some()))?;
     let module = need(b.class_of(object)?.attached().and_then(Value::as_module))?;
     let shape = need(module.shape_of_fields())?;
-    let fields = b.load(object.at(CLASS_FIELDS.offset).within(Area::Field), Type::ANY);
-    b.expect(Test::that(Predicate::HasShape(fields, Type::ANY, shape)), Reason::Shape)?;
+    let fields = b.load(
+        object.at(CLASS_FIELDS.offset).within(Area::Field),
+        if CLASS_HAS_HOLDER { Type::ANY } else { Type::WORD },
+    );
+    let has_shape = if CLASS_HAS_HOLDER {
+        Test::that(Predicate::HasShape(fields, Type::ANY, shape))
+    } else {
+        // A known shape would make it pass for a plain object.
+        let own = b.emit(Op::Load(object.at(OBJECT_SHAPE.offset), Width::Half), Type::WORD);
+        b.compare_with(own, Comparison::Equal, shape.in_header().into())
+    };
+    b.expect(has_shape, Reason::Shape)?;
     b.count(Path::ModuleIvarRead);
     let Some(index) = shape.index_of(name) else { return Ok(b.constant(Value::NIL)) };
-    let first = fields.at(OBJECT_FIELDS.offset).within(Area::Storage);
-    let (outside, inside) = (b.load(first, Type::WORD), b.address_of(first));
-    let is_outside = Predicate::AnyBitAt(fields.at(OBJECT_FLAGS.offset).within(Area::Storage), FIELDS_ON_HEAP);
-    let slots = b.select(Test::that(is_outside), outside, inside);
+    let slots = if CLASS_HAS_HOLDER { slots_of_holder(b, fields) } else { fields };
     let value = b.load(slots.at(i32::from(index) * WORD).within(Area::Field), Type::ANY);
     if b.has_samples() {
-        b.set_sample(value, module.field(name));
+        b.set_sample(value, module.value().read_field(name, Value::NIL));
     }
     Ok(value)
+}
+
+fn slots_of_holder(b: &mut Builder, holder: Val) -> Val {
+    let first = holder.at(OBJECT_FIELDS.offset).within(Area::Storage);
+    let (outside, inside) = (b.load(first, Type::WORD), b.address_of(first));
+    let has_flag = Test::that(Predicate::AnyBitAt(holder.at(OBJECT_FLAGS.offset).within(Area::Storage), FIELDS_PLACE));
+    b.select(if FIELDS_INSIDE == 0 { has_flag } else { !has_flag }, outside, inside)
 }
 
 fn read_from_object(b: &mut Builder, object: Val, name: Id) -> Try<Val> {
@@ -102,16 +116,15 @@ pub fn reshape(b: &mut Builder, object: Val, from: Shape, to: Shape) {
     b.facts_mut(object).shape = Some(to);
 }
 
-/// Reads any object's variable through the VM's inline cache. That can raise only for a class, in another Ractor.
-pub fn read_through_cache(b: &mut Builder, object: Val, name: Id, cache: usize) -> Val {
-    let arguments = [b.constant(b.iseq.value()), object, b.word(name.bits()), b.pointer(cache, "cache")];
-    let helper = helper::rb_vm_getinstancevariable;
-    b.call(if b.oracle.is_single_ractor() { helper.that_only_reads() } else { helper }, arguments)
+/// Reads any object's variable. That can raise only in another Ractor.
+pub fn read_by_name(b: &mut Builder, object: Val, name: Id) -> Val {
+    let (helper, name) = (helper::get_field, b.word(name.bits()));
+    b.call(if b.oracle.is_single_ractor() { helper.that_only_reads() } else { helper }, [object, name])
 }
 
-pub fn get_own(b: &mut Builder, name: Id, cache: usize) -> Try {
+pub fn get_own(b: &mut Builder, name: Id) -> Try {
     let object = b.read(Slot::Receiver);
-    let value = read(b, object, name).or_general(|| Ok(read_through_cache(b, object, name, cache)))?;
+    let value = read(b, object, name).or_general(|| Ok(read_by_name(b, object, name)))?;
     b.push(value);
     Ok(())
 }

@@ -62,7 +62,7 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         GetSpecial(key, kind) => locals::get_special(b, key, kind),
         SetSpecial(key) => locals::set_special(b, key),
 
-        GetIvar(name, cache) => ivar::get_own(b, name, cache)?,
+        GetIvar(name, _) => ivar::get_own(b, name)?,
         SetIvar(name, cache) => ivar::set_own(b, name, cache)?,
         DefinedIvar(name, _, answer) => ivar::defined(b, name, answer)?,
         GetConstantPath(cache) => constant::get_path(b, cache)?,
@@ -133,6 +133,8 @@ fn lower(b: &mut Builder, instruction: Instruction) -> Try {
         Or(site) => operator::send(b, site, BasicOp::Or)?,
         Index(site) => operator::send(b, site, BasicOp::Index)?,
         SetIndex(site) => operator::send(b, site, BasicOp::SetIndex)?,
+        IndexWith(key, site) => call::literal_key::send(b, site, BasicOp::Index, key)?,
+        SetIndexWith(key, site) => call::literal_key::send(b, site, BasicOp::SetIndex, key)?,
         Length(site) => operator::send(b, site, BasicOp::Length)?,
         Size(site) => operator::send(b, site, BasicOp::Size)?,
         IsEmpty(site) => operator::send(b, site, BasicOp::Empty)?,

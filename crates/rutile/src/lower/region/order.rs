@@ -59,9 +59,9 @@ impl InstructionOrder {
         order
     }
 
-    /// Orders a template's three steps, of which the first is a loop's header.
+    /// Orders a template's steps: the three of a loop, of which the first is its header, and the two of `Class#new`.
     pub fn of_template() -> Self {
-        Self { ranks: vec![0, 1, 2], headers: vec![Pc::START], ..Self::default() }
+        Self { ranks: vec![0, 1, 2, 3, 4], headers: vec![Pc::START], ..Self::default() }
     }
 
     pub fn rank(&self, pc: Pc) -> u32 {

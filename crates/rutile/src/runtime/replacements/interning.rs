@@ -12,7 +12,9 @@ links! {
 }
 
 unsafe fn check() -> Result<(), String> {
-    vm::check::interning::check()?;
+    if link::rb_concurrent_set_find_or_insert.symbol.exists {
+        vm::check::interning::check()?;
+    }
     // SAFETY: the variable has the salt of other keys, and then this. Any words will do, since the result is compared.
     let [_, key @ ..] = unsafe { (original::hash_salt() as *const [u64; 3]).read() };
     if hashing::adopt_string_key(key) { Ok(()) } else { Err("way of hashing a String".into()) }

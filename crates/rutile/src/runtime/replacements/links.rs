@@ -10,7 +10,7 @@ use vm::sys::Symbol;
 pub struct Replacement {
     /// For `--no-replace` and `rutile doctor`.
     pub name: &'static str,
-    pub links: &'static [&'static Link],
+    links: &'static [&'static Link],
     /// Tests the facts that it rests on, once its links are bound and before the VM is changed. It runs no Ruby code.
     /// The error names what differs.
     pub check: unsafe fn() -> Result<(), String>,
@@ -29,6 +29,11 @@ impl Replacement {
         check: unsafe fn() -> Result<(), String>,
     ) -> Self {
         Self { name, links, check, start: || {}, takes_clones: false, outcome: OnceLock::new() }
+    }
+
+    /// Those that this version of Ruby has.
+    pub fn links(&self) -> impl Iterator<Item = &'static Link> + use<> {
+        self.links.iter().copied().filter(|link| link.symbol.exists)
     }
 
     pub const fn then(mut self, start: unsafe fn()) -> Self {

@@ -185,7 +185,8 @@ pub unsafe fn publish(
     unsafe {
         let class = (original::rb_cMatch() as *const Value).read();
         let place = LastMatch::find();
-        let data = MatchData::if_idle(if earlier == Value::NIL { place.get() } else { earlier });
+        let last = || if earlier == Value::NIL { place.get() } else { earlier };
+        let data = vm::abi::REUSES_MATCHES.then(|| MatchData::if_idle(last())).flatten();
         let data = data.unwrap_or_else(|| MatchData::if_idle(original::match_alloc(class)).unwrap_unchecked());
         make_room(data.registers(), captures.count());
         captures.copy_to(data.registers());

@@ -43,7 +43,7 @@ end"],
         "wrap(`Vec Tagged`, :`area x initialize`)",
         "Vec.send(:`private undef_method`, :area)",
         "Tagged.remove_method(:area)",
-        "Warning[:experimental] = false; Ractor.new { 1 }.value",
+        "Warning[:experimental] = false; Ractor.new { Ractor.main << 1 }; Ractor.receive",
     ],
     inputs: &[
         "things[late] = `Tagged Pair Point Class.new(Vec)`.new(`number`, 2)",

@@ -2,9 +2,9 @@
 
 use super::*;
 
+/// The padding at the end of the object, which starts as zero.
+pub const ISEQ_SPARE: Field<Iseq, u32> = Field::at(36);
 pub const ISEQ_BODY: Field<Iseq, IseqBody> = Field::at(16);
-/// The last word of the object. Its upper half is padding, and the VM needs the lower only until the ISEQ is loaded.
-pub const ISEQ_SPARE: Field<Iseq, u64> = Field::at(32);
 pub const BODY_TYPE: Field<IseqBody, u32> = Field::at(0);
 pub const BODY_SIZE: Field<IseqBody, u32> = Field::at(4);
 pub const BODY_CODE: Field<IseqBody, usize> = Field::at(8);
@@ -15,15 +15,6 @@ pub const BODY_OPTIONAL: Field<IseqBody, u32> = Field::at(28);
 pub const BODY_POST: Field<IseqBody, u32> = Field::at(40);
 pub const BODY_OPTIONAL_TABLE: Field<IseqBody, *const u64> = Field::at(48);
 pub const BODY_KEYWORDS: Field<IseqBody, KeywordTable> = Field::at(56);
-pub const BODY_PARENT: Field<IseqBody, Option<Iseq>> = Field::at(168);
-pub const BODY_LOCAL_ISEQ: Field<IseqBody, Iseq> = Field::at(176);
-pub const BODY_LOCAL_COUNT: Field<IseqBody, u32> = Field::at(240);
-pub const BODY_STACK_MAX: Field<IseqBody, u32> = Field::at(264);
-pub const BODY_BUILTIN_ATTRIBUTES: Field<IseqBody, u32> = Field::at(268);
-pub const BODY_JIT_ENTRY: Field<IseqBody, usize> = Field::at(304);
-pub const BODY_ENTRY_CALLS: Field<IseqBody, u64> = Field::at(312);
-pub const BODY_JIT_EXCEPTION: Field<IseqBody, usize> = Field::at(320);
-pub const BODY_EXCEPTION_CALLS: Field<IseqBody, u64> = Field::at(328);
 pub const BODY_PAYLOAD: Field<IseqBody, usize> = Field::at(336);
 /// YJIT's record of when a counter neared its threshold. To us, nonzero means that the counters have been started.
 pub const BODY_ASKED: Field<IseqBody, u64> = Field::at(344);
@@ -32,6 +23,7 @@ pub const ISEQ_METHOD: u32 = 1;
 pub const ISEQ_BLOCK: u32 = 2;
 pub const ISEQ_RESCUE: u32 = 4;
 pub const ISEQ_ENSURE: u32 = 5;
+pub const ISEQ_EVAL: u32 = 6;
 
 pub const PARAM_LEAD: u32 = 1 << 0;
 pub const PARAM_OPTIONAL: u32 = 1 << 1;
@@ -62,7 +54,6 @@ pub const BUILTIN_FUNCTION: Field<Builtin, usize> = Field::at(0);
 pub const BUILTIN_ARITY: Field<Builtin, u32> = Field::at(8);
 
 /// A catch table is a count, and then that many entries, which are not aligned.
-pub const BODY_CATCH_TABLE: Field<IseqBody, *const u32> = Field::at(160);
 pub const CATCH_TABLE_ENTRIES: usize = 4;
 
 /// The VM's `iseq_catch_table_entry`.
@@ -98,7 +89,6 @@ pub const CONSTANT_CACHE_ENTRY: Field<ConstantCache, Option<ConstantEntry>> = Fi
 pub const CONSTANT_CACHE_PATH: Field<ConstantCache, *const Id> = Field::at(8);
 pub const CONSTANT_ENTRY_FLAGS: Field<ConstantEntry, u32> = Field::at(0);
 pub const CONSTANT_ENTRY_VALUE: Field<ConstantEntry, Value> = Field::at(8);
-pub const CONSTANT_ENTRY_SCOPE: Field<ConstantEntry, usize> = Field::at(16);
 pub const CONSTANT_SHAREABLE: u32 = 1 << 16;
 
 // Operands of `defineclass`, `opt_newarray_send`, `expandarray`, `putspecialobject` and `defined`.
@@ -116,6 +106,7 @@ pub const ARRAY_SEND_PACK_BUFFER: u32 = 5;
 pub const EXPAND_WITH_REST: u32 = 1;
 pub const EXPAND_FROM_END: u32 = 2;
 pub const SPECIAL_FROZEN_CORE: u32 = 1;
+pub const SPECIAL_OUTER_OF_CONSTANTS: u32 = 3;
 pub const DEFINED_YIELD: u32 = 8;
 
 // The second operand of `getspecial`, for `$&`, `` $` ``, `$'` and `$+`. For `$1` and so on it is the number, shifted.

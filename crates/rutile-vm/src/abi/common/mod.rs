@@ -1,4 +1,4 @@
-//! The table for CRuby 4.0 on 64-bit Linux.
+//! The numbers that all supported versions of CRuby share, on 64-bit Linux.
 
 mod calls;
 mod code;
@@ -28,10 +28,7 @@ pub use sweep::*;
 pub use tags::*;
 pub use yjit::*;
 
-use super::{BuiltinType, CallFlags, Core};
+use super::{BuiltinType, CallFlags, Core, OPERATOR_MATCH};
 use crate::handles::*;
-
-/// The Ruby version that this table describes.
-pub const RUBY_VERSION: [i32; 2] = [4, 0];
 
 pub const WARNING_PERFORMANCE: i32 = 3;

@@ -27,7 +27,7 @@ pub const TABLE_PROBE_SHIFT: usize = 11;
 
 /// A static symbol is hashed by dropping this many bits, and adding the process's salt.
 pub const SYMBOL_HASH_SHIFT: u32 = 12;
-/// Any other symbol keeps twice its hash.
+/// Any other symbol keeps its hash, above `SYMBOL_HASH_TAG_BITS`.
 pub const SYMBOL_HASH: Field<Value, u64> = Field::at(16);
 /// A word is hashed by adding the salt and the first of these, and folding its wide product with the second.
 pub const WORD_HASH_ADDEND: u64 = 0x830f_cab9;

@@ -9,23 +9,9 @@ pub const EC_CFP_ADDRESS: Field<Ec, usize> = Field::at(EC_CFP.offset);
 pub const EC_INTERRUPT_FLAG: Field<Ec, u32> = Field::at(32);
 pub const EC_INTERRUPT_MASK: Field<Ec, u32> = Field::at(36);
 pub const EC_THREAD: Field<Ec, Thread> = Field::at(48);
-pub const EC_RACTOR_ID: Field<Ec, u32> = Field::at(64);
-pub const EC_ROOT_ENV: Field<Ec, Option<Env>> = Field::at(104);
-pub const EC_ROOT_SPECIALS: Field<Ec, Value> = Field::at(112);
-pub const EC_TRACE: Field<Ec, Option<Trace>> = Field::at(120);
-/// The exception or throw that is on its way, or nil.
-pub const EC_ERROR: Field<Ec, Value> = Field::at(128);
-/// The block that C code has set aside for the next method that it calls.
-pub const EC_PASSED_BLOCK: Field<Ec, BlockHandler> = Field::at(136);
-/// This has a bit while a NoMemoryError is on its way. A second one would then end the process.
-pub const EC_RAISED: Field<Ec, u8> = Field::at(144);
-/// Why `method_missing` is being called, for the message of the error that `super` raises there.
-pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
+// The bits of `EC_MISSING_REASON`.
 pub const MISSING_FUNCTION: u8 = 0x04;
 pub const MISSING_VARIABLE_LIKE: u8 = 0x08;
-pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
-pub const EC_MACHINE_STACK_END: Field<Ec, usize> = Field::at(184);
-pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
 /// Every execution context is part of an `rb_context_t`. Only a continuation's has a source.
 pub const CONTINUATION_VM_STACK: Field<Ec, usize> = Field::at(-48);
 pub const CONTINUATION_VALUE_WORDS: Field<Ec, usize> = Field::at(-40);
@@ -42,15 +28,8 @@ pub const INSPECTOR_EC: Field<Inspector, Ec> = Field::at(0);
 pub const INSPECTOR_FRAME: Field<Inspector, ControlFrame> = Field::at(8);
 
 pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
-pub const RACTOR_RUNNING_CONTEXT: Field<Ractor, Option<Ec>> = Field::at(0x138);
-pub const RACTOR_ID: Field<Ractor, u32> = Field::at(8);
 /// The kinds of event that its hooks listen for.
 pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
-/// How many hooks it has on single methods.
-pub const RACTOR_TARGETED_HOOKS: Field<Ractor, u32> = Field::at(48);
-/// What a list of hooks is on.
-pub const HOOKS_KIND: Field<HookList, u32> = Field::at(16);
-pub const HOOKS_ON_ISEQ: u32 = 1;
 pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
 pub const EVENT_C_CALL_OR_RETURN: u32 = 0x0020 | 0x0040;
 pub const EVENT_RAISE: u32 = 0x0080;
@@ -121,9 +100,11 @@ pub const BLOCK_TYPE_SYMBOL: u32 = 2;
 
 pub const SCOPE_REFINEMENTS: Field<LexicalScope, Value> = Field::at(8);
 pub const SCOPE_CLASS: Field<LexicalScope, Value> = Field::at(16);
-pub const SCOPE_OUTER: Field<LexicalScope, LexicalScope> = Field::at(24);
+pub const SCOPE_OUTER: Field<LexicalScope, Option<LexicalScope>> = Field::at(24);
 pub const SCOPE_VISIBILITY: Field<LexicalScope, u32> = Field::at(32);
 pub const SCOPE_VISIBILITY_MASK: u32 = 0b0111;
 pub const SCOPE_MODULE_FUNCTION: u32 = 0b1000;
+/// The scope is that of a block under `class_eval` or the like, which constants are not defined in.
+pub const SCOPE_IS_EVALUATED: u32 = 1 << 17;
 pub const SCOPE_SHARES_REFINEMENTS: u32 = 1 << 18;
 pub const SCOPE_IS_SINGLETON: u32 = 1 << 19;

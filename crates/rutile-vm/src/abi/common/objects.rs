@@ -41,38 +41,22 @@ pub const OBJECT_CLASS: Field<Value, Option<Class>> = Field::at(8);
 pub const TYPE_MASK: u32 = 0x1f;
 pub const FROZEN: u32 = 1 << 11;
 pub const SINGLETON_CLASS: u32 = 1 << 13;
-pub const REFINEMENT_MODULE: u32 = 1 << 13;
 pub const IMEMO_TYPE_SHIFT: u32 = 12;
 pub const IMEMO_TYPE_MASK: u32 = 0x0f;
 pub const IMEMO_SCOPE: u32 = 1;
 pub const IMEMO_SPECIALS: u32 = 2;
 pub const IMEMO_METHOD: u32 = 6;
 pub const IMEMO_ISEQ: u32 = 7;
-pub const IMEMO_CALL_INFO: u32 = 10;
 
-/// The instance variables of a plain object, or a pointer to them if it has `FIELDS_ON_HEAP`.
+/// The instance variables of a plain object, or a pointer to them if they have outgrown it.
 pub const OBJECT_FIELDS: Field<Value, usize> = Field::at(16);
-pub const FIELDS_ON_HEAP: u32 = 1 << 16;
-pub const SHAPE_SIZE_CLASS: u32 = 7 << 22;
-pub const SHAPE_FROZEN: u32 = 1 << 25;
-pub const SHAPE_TOO_COMPLEX: u32 = 1 << 27;
 
-/// What holds the instance variables of a class or a module, laid out like a plain object. `false` if it has none.
-pub const CLASS_FIELDS: Field<Class, Value> = Field::at(40);
-/// How many instance variables to make room for in a new instance.
-pub const CLASS_FIELD_COUNT: Field<Class, u16> = Field::at(144);
-pub const CLASS_ALLOCATOR: Field<Class, usize> = Field::at(136);
 /// The allocator of a class that can have no instances.
 pub const NO_ALLOCATOR: usize = usize::MAX;
-pub const CLASS_DEPTH: Field<Class, u16> = Field::at(146);
-/// Points to a class's superclasses, from BasicObject down.
-pub const CLASS_SUPERCLASSES: Field<Class, usize> = Field::at(88);
 /// Where the value is, in a class's record of a constant.
 pub const CONSTANT_RECORD_VALUE: usize = 8;
 
 pub const FLOAT_VALUE: Field<Value, f64> = Field::at(16);
-/// The description of a wrapped structure, which starts with its name. In an older kind of object, it is a function.
-pub const DATA_TYPE: Field<Value, usize> = Field::at(24);
 pub const DATA_POINTER: Field<Value, usize> = Field::at(32);
 /// The fields of the object that holds a frame's `$_`, its `$~`, and an Array of its flip-flops' states.
 pub const SPECIALS: [Field<Value, Value>; 3] = [Field::at(16), Field::at(24), Field::at(32)];

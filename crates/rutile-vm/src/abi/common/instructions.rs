@@ -1,4 +1,5 @@
-//! The name of each instruction, and the variant that it decodes to. `learn_opcodes` compares both with the VM's.
+//! The name of each instruction that any version has, and the variant that it decodes to. `learn_opcodes` needs a row for
+//! each of the VM's.
 
 use crate::abi::instruction::{InstructionForm, forms};
 
@@ -103,6 +104,8 @@ pub(crate) static FORMS: &[InstructionForm] = forms! {
     "opt_or" Or;
     "opt_aref" Index;
     "opt_aset" SetIndex;
+    "opt_aref_with" IndexWith;
+    "opt_aset_with" SetIndexWith;
     "opt_length" Length;
     "opt_size" Size;
     "opt_empty_p" IsEmpty;

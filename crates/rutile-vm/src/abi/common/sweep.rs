@@ -18,7 +18,6 @@ pub const SWEEP_HAS_FINALIZER: u32 = 1 << 7;
 pub const SWEEP_INTERNED: u32 = 1 << 29;
 /// A String's bytes are another's, or are static.
 pub const SWEEP_BORROWED_BYTES: u32 = 1 << 12 | 1 << 30;
-pub const SWEEP_SHAPE_HAS_ID: u32 = 1 << 26;
 
 /// The kinds of internal object, from that of a scope up to this one, own nothing.
 pub const SWEEP_LAST_BARE_INTERNAL: u32 = 5;

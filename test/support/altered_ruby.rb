@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+require "fileutils"
+require "test_helper"
+require_relative "elf_program"
+require_relative "extension"
+
+# Runs a test's programs on an altered copy of the file that holds the VM, which stands for another kind of build.
+module AlteredRuby
+  LIBRARY = File.read("/proc/self/maps")[%r{/\S*/libruby[^/\s]*$}]
+  ORIGINAL = LIBRARY || RbConfig.ruby
+  # A copy cannot find the standard library, or the libraries beside the original, by its own path.
+  SURROUNDINGS = { "LD_LIBRARY_PATH" => File.dirname(ORIGINAL),
+                   "RUBYLIB" => RbConfig::CONFIG.values_at("rubylibdir", "rubyarchdir").join(":") }.freeze
+
+  def teardown = @folder && FileUtils.remove_entry(@folder)
+
+  private
+
+  def folder = @folder ||= Dir.mktmpdir
+
+  def copy = File.join(folder, File.basename(ORIGINAL))
+
+  # Alters the copy, with these arguments of objcopy.
+  def alter(*arguments)
+    @preload ||= copy if LIBRARY
+    @executable ||= copy unless LIBRARY
+    objcopy(*arguments, File.exist?(copy) ? copy : ORIGINAL, copy)
+  end
+
+  def objcopy(*arguments) = system("objcopy", *arguments, exception: true)
+
+  # The names that only the full table of symbols has.
+  def hidden_symbols
+    names = IO.popen(["nm", ORIGINAL], err: File::NULL, &:read).scan(/^\h+ [tdb] (\w+)$/).flatten.uniq
+    names.tap { skip "this Ruby is stripped already" if _1.empty? }
+  end
+
+  def file_of(lines) = File.join(folder, "list").tap { File.write(_1, lines.join("\n") << "\n") }
+
+  # Has the library be the program, as in a static build. A preloaded one takes the place of its `main`.
+  def make_program
+    return unless LIBRARY
+
+    @executable = copy
+    File.binwrite(copy, ElfProgram.from_library(File.binread(LIBRARY), RbConfig.ruby), perm: 0o755)
+    @preload = File.join(folder, "main.so")
+    Extension.built("main") { FileUtils.cp(_1, @preload) }
+  end
+
+  def executable = @executable || super
+
+  def ruby(*arguments, env: {}, **rest)
+    env = SURROUNDINGS.merge({ "LD_PRELOAD" => @preload }, env) if @folder
+    super(*arguments, env:, **rest)
+  end
+end
