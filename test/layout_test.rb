@@ -25,6 +25,9 @@ class LayoutTest < RutileTest
   # Ruby 3.4 has neither a core Set nor concurrent sets to intern in.
   ABSENT = SERIES == "3.4" ? /\A(SET_|Set|INTERN_|Intern)/ : /(?!)/
 
+  # Releases of a series move these, so attaching looks for them nearby.
+  SOUGHT = %w[RACTOR_RUNNING_CONTEXT RACTOR_ALLOCATION_CACHE VM_OBJECT_SPACE].freeze
+
   # For each fault, a process says which stage refused what.
   TRIALS = <<~RUBY
     ARGV.each do |fault|
@@ -46,13 +49,18 @@ class LayoutTest < RutileTest
   def test_a_check_refuses_each_number_when_it_is_moved
     needs_replacements
     assert_operator numbers.size, :>, 300
-    outcomes = numbers.each_slice(100).map { |slice| trials(slice.product(%w[up down]).map { _1.join("_") }) }
+    outcomes = (numbers - SOUGHT).each_slice(100).map { |slice| trials(slice.product(%w[up down]).map { _1.join("_") }) }
     missed = outcomes.inject(:merge).reject do |fault, (stage, problem)|
       name = fault.sub(/_(up|down)\z/, "")
       is_optional = [COLLECTOR, TAGS, MATCHING, REST].any? { name.match?(_1) }
       stage == (is_optional ? "rest" : "attach") && problem.match?(/\b#{name}\b/)
     end
     assert_empty missed, "each number in abi/ needs a `claim!` in check/ that fails if it is wrong"
+  end
+
+  def test_a_field_that_a_release_has_moved_is_found
+    needs_replacements
+    assert_equal [%w[rest true]], trials(SOUGHT.product(%w[up down]).map { _1.join("_") }).values.uniq
   end
 
   def test_the_checks_pass_whatever_state_the_vm_is_in

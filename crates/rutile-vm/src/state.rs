@@ -1,9 +1,15 @@
 //! VM-wide state: the current context, core classes, redefined operators, tracing and the VM's lock.
 
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::Relaxed;
+
 use crate::abi::*;
-use crate::handles::{Class, Ec, Iseq, Ractor, Record, Value};
+use crate::handles::{Class, Ec, Field, Iseq, Ractor, Record, Value};
 use crate::sys::{self, read_global, symbol};
 use crate::version::{self, TargetedHooks};
+
+/// Where the checks have found a Ractor's running context.
+pub(crate) static RUNNING_CONTEXT: AtomicI32 = AtomicI32::new(RACTOR_RUNNING_CONTEXT.offset);
 
 impl Ec {
     pub fn current() -> Self {
@@ -15,7 +21,8 @@ impl Ec {
     pub fn of_sole_ractor() -> Option<Self> {
         /// Without a limit, the main thread's stack is said to reach over those of the others.
         const LARGEST_STACK: usize = 1 << 30;
-        let named = read_global::<Option<Ractor>>(&symbol::ruby_single_main_ractor)?.get(RACTOR_RUNNING_CONTEXT);
+        let named = read_global::<Option<Ractor>>(&symbol::ruby_single_main_ractor)?
+            .get::<Option<Self>>(Field::at(RUNNING_CONTEXT.load(Relaxed)));
         // A thread that is starting names itself there without the lock. So the context must own the stack that we are on.
         let here = std::mem::MaybeUninit::<u8>::uninit();
         let owns_stack = |ec: &Self| {

@@ -1,6 +1,8 @@
 //! Moving the first instructions of a C function, so that it can still be called once a patch lies over them.
 //!
-//! Only what compilers put at the start of a function is decoded. A whole decoder would cost every process its tables.
+//! Only what compilers put at the start of a function is decoded. A whole decoder costs a process its tables, so it only settles a doubt.
+
+use iced_x86::{Decoder, DecoderOptions};
 
 use super::{PATCH_SIZE, jump_between};
 
@@ -43,13 +45,18 @@ pub fn trampoline(function: &[u8], from: usize, to: usize) -> Option<Vec<u8>> {
     (!jumps_into(function, taken)).then_some(code)
 }
 
-/// Whether any bytes read as a jump into the first `length`. One to the very start is a call of the function.
+/// Whether the function jumps into its first `length` bytes. A jump to the very start is a call of it.
 fn jumps_into(function: &[u8], length: usize) -> bool {
-    (0..function.len()).any(|at| {
+    let does_at = |at: usize| {
         jump(&function[at..]).is_some_and(|(size, _, distance)| {
             (1..length as isize).contains(&((at + size) as isize + distance as isize))
         })
-    })
+    };
+    // Bytes within another instruction can read as such a jump.
+    (0..function.len()).any(does_at)
+        && Decoder::new(64, function, DecoderOptions::NONE)
+            .into_iter()
+            .any(|it| it.is_invalid() || (1..length as u64).contains(&it.near_branch_target()))
 }
 
 /// A jump's length, condition and distance.
@@ -86,8 +93,10 @@ fn decode(code: &[u8]) -> Option<(usize, Movable)> {
         [0x50..=0x57, ..] => (1, false, 0),
         // mov with an immediate
         [0xb8..=0xbf, ..] => (1, false, if is_wide { 8 } else { 4 }),
-        // test al
+        // test and arithmetic on the accumulator
         [0xa8, ..] => (1, false, 1),
+        [0xa9, ..] => (1, false, 4),
+        [opcode @ 0x04..=0x3d, ..] if opcode & 6 == 4 => (1, false, if opcode & 1 == 0 { 1 } else { 4 }),
         // arithmetic, movsxd, test, mov and lea
         [opcode @ 0x00..=0x3b, ..] if opcode & 7 < 4 => (1, true, 0),
         [0x63 | 0x84 | 0x85 | 0x88..=0x8b | 0x8d, ..] => (1, true, 0),
@@ -125,7 +134,7 @@ fn decode(code: &[u8]) -> Option<(usize, Movable)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use iced_x86::{Decoder, Instruction};
+    use iced_x86::Instruction;
     use proptest::prelude::*;
 
     const FROM: usize = 0x7000_0000;
@@ -161,5 +170,11 @@ mod tests {
             [true, false, false, true]
         );
         assert_eq!(trampoline(&[0x53, 0x5b, 0xc3], FROM, TO), None);
+    }
+
+    #[test]
+    fn an_operand_that_reads_as_a_jump_is_none() {
+        // The last but one is `mov eax, 0xf975`.
+        assert!(trampoline(&[0x53, 0x48, 0x89, 0xfb, 0x50, 0xb8, 0x75, 0xf9, 0, 0, 0xc3], FROM, TO).is_some());
     }
 }

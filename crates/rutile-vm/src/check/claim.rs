@@ -128,6 +128,12 @@ impl Claim {
         self.read(base).filter(|&word| test(word)).ok_or_else(|| self.name.into())
     }
 
+    /// The first offset at or near the claimed one that passes. Releases of one series add fields to the VM's structures.
+    pub fn seek(self, test: impl Fn(usize) -> bool) -> CheckResult<usize> {
+        let places = [0, 1, -1, 2, -2, 3, -3, 4, -4, 5, 6, 7, 8].map(|words| self.value.wrapping_add_signed(8 * words));
+        places.into_iter().find(|&place| test(place)).ok_or_else(|| self.name.into())
+    }
+
     pub fn holds(self, base: usize, known: impl Word) -> CheckResult {
         self.leads(base, |word| word == known.word()).map(drop)
     }

@@ -23,9 +23,10 @@ pub fn check() -> CheckResult<Heap> {
         return Err("collector".into());
     }
     let vm = read(sys::symbol::ruby_current_vm_ptr.address(), 0);
-    let (slot_size, space) = (claim!(word OBJECT_SPACE_SLOT_SIZE), claim!(word VM_OBJECT_SPACE));
-    together([space, slot_size], |_| space.read(vm).and_then(|space| slot_size.read(space)) == Some(SLOT_SIZE))?;
-    let space = read(vm, VM_OBJECT_SPACE);
+    let slot_size = claim!(word OBJECT_SPACE_SLOT_SIZE);
+    let is_space = |at| slot_size.read(read(vm, at)) == Some(SLOT_SIZE);
+    let space =
+        read(vm, claim!(word VM_OBJECT_SPACE).seek(is_space).map_err(|name| name + " or OBJECT_SPACE_SLOT_SIZE")?);
 
     let state = Claim::new("OBJECT_SPACE_FLAGS", OBJECT_SPACE_FLAGS, size_of::<u32>());
     // SAFETY: it sets a flag by whether allocations are among the events, and they are put back before any is made.
@@ -94,7 +95,6 @@ fn marking(heap: Heap, cache: usize) -> CheckResult {
 fn free_lists(space: usize) -> CheckResult<(usize, Heap)> {
     let ractor = read(Ec::current().thread(), THREAD_RACTOR);
     let claims = [
-        claim!(word RACTOR_ALLOCATION_CACHE),
         claim!(word ALLOCATION_CACHE_LISTS),
         claim!(word FREE_LIST_SIZE),
         claim!(word FREE_SLOT_NEXT),
@@ -102,9 +102,9 @@ fn free_lists(space: usize) -> CheckResult<(usize, Heap)> {
         claim!(word FREE_COUNT_STRIDE),
     ];
     let counted_in = |lists| if COUNTS_BY_RACTOR { lists } else { space };
-    together(claims, |[cache, lists, size, next, first_count, stride]| {
+    let is_cache = |cache: usize, [lists, size, next, first_count, stride]: [Claim; 5]| {
         let predicts = |class: usize| {
-            let lists = cache.read(ractor)?.wrapping_add(lists.value);
+            let lists = cache.wrapping_add(lists.value);
             let list = lists.wrapping_add(class * size.value);
             let count = || first_count.read(counted_in(lists).wrapping_add(class * stride.value));
             let (slot, taken) = (read(list, 0), count());
@@ -114,8 +114,10 @@ fn free_lists(space: usize) -> CheckResult<(usize, Heap)> {
         };
         // A list may be empty, or its count about to be handed in.
         (0..2).all(|class| (0..16).any(|_| predicts(class).is_some()))
-    })?;
-    let cache = read(ractor, RACTOR_ALLOCATION_CACHE);
+    };
+    let found = |claims| claim!(word RACTOR_ALLOCATION_CACHE).seek(|at| is_cache(read(ractor, at), claims));
+    let mut cache = 0;
+    together(claims, |claims| found(claims).map(|at| cache = read(ractor, at)).is_ok())?;
     let free_lists = cache + ALLOCATION_CACHE_LISTS;
     let counts = counted_in(free_lists) + FREE_COUNT_FIRST;
     Ok((cache, Heap { flags: space + OBJECT_SPACE_FLAGS, free_lists, counts }))

@@ -93,7 +93,8 @@ fn contexts(stage: &Stage) -> CheckResult {
     let is_ractor =
         |it| data(read(it, 0)) == it && read(read(it, 0), OBJECT_CLASS) == read(oracles::rb_cRactor.address(), 0);
     let ractor = claim!(THREAD_RACTOR).leads(data(thread), is_ractor)?;
-    claim!(RACTOR_RUNNING_CONTEXT).holds(ractor, ec)?;
+    let running = claim!(RACTOR_RUNNING_CONTEXT).seek(|at| read(ractor, at) == ec)?;
+    crate::state::RUNNING_CONTEXT.store(running as i32, std::sync::atomic::Ordering::Relaxed);
 
     extern "C" fn trace(_: usize) -> usize {
         let (ec, here) = (Ec::current(), 0);

@@ -63,13 +63,15 @@ pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) ->
         if switches.no_replace.iter().any(|&name| name == replacement.name || name == EVERY) {
             return Err("it is turned off by --no-replace".into());
         }
-        let originals: Vec<_> =
-            replacement.links().map(|link| bind(image, replacement, link)).collect::<Result<_, _>>()?;
+        let is_gone = |name| replacement.dispensable.contains(&name) && image.find(name).is_err();
+        let links = replacement.links().filter(|link| !is_gone(link.symbol.name));
+        let bound: Vec<_> =
+            links.map(|link| Ok((link, bind(image, replacement, link)?))).collect::<Result<_, String>>()?;
         // SAFETY: its links are bound, and the VM is as it was.
         let checked = vm::check::in_stillness(|| unsafe { (replacement.check)() });
         checked.map_err(|what| format!("this process's {what} is not as it needs"))?;
         let (mut own, mut imports) = (Vec::new(), Vec::new());
-        for (link, original) in replacement.links().zip(originals) {
+        for (link, original) in bound {
             match link.usage {
                 LinkUse::Replaced(ours) if original.size == 0 => {
                     imports.extend(image.import_slots(link.symbol.name).map(|slot| (slot, ours())))

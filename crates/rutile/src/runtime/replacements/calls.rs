@@ -8,7 +8,7 @@ use vm::interpreter::CallArguments;
 use vm::sys::symbol;
 use vm::{BlockHandler, Class, Ec, Id, METHOD_HOOKS, Method, Resolved, Value};
 
-pub static CALLS: Replacement = Replacement::new("calls", LINKS, check);
+pub static CALLS: Replacement = Replacement::new("calls", LINKS, check).even_without(&["rb_ec_obj_respond_to"]);
 
 type MethodName = Option<Id>;
 type Values = *const Value;

@@ -18,6 +18,8 @@ pub struct Replacement {
     pub start: unsafe fn(),
     /// Whether a link may be to a C compiler's clone of a function, whose parameters `check` must then prove.
     pub takes_clones: bool,
+    /// The replaced functions that nothing else of it calls. A C compiler may have inlined one into all its callers.
+    pub dispensable: &'static [&'static str],
     /// Set as Rutile attaches. The error says why it is left out.
     pub outcome: OnceLock<Result<(), String>>,
 }
@@ -28,7 +30,7 @@ impl Replacement {
         links: &'static [&'static Link],
         check: unsafe fn() -> Result<(), String>,
     ) -> Self {
-        Self { name, links, check, start: || {}, takes_clones: false, outcome: OnceLock::new() }
+        Self { name, links, check, start: || {}, takes_clones: false, dispensable: &[], outcome: OnceLock::new() }
     }
 
     /// Those that this version of Ruby has.
@@ -38,6 +40,11 @@ impl Replacement {
 
     pub const fn then(mut self, start: unsafe fn()) -> Self {
         self.start = start;
+        self
+    }
+
+    pub const fn even_without(mut self, names: &'static [&'static str]) -> Self {
+        self.dispensable = names;
         self
     }
 
