@@ -4,9 +4,9 @@
 SECTIONS {
   /* Functions with the same code are merged, and keep any one of their names. These kinds may be everyone's. */
   .shared.text : { *(.text.*raw_vec* .text.*drop_in_place* .text.*5alloc3vec* .text.*alloc..vec*) }
-  .cold.rodata : { *(.rodata.*iced_x86*) }
+  .cold.rodata : { *(.rodata.*iced_x86* .rodata.*yaxpeax*) }
   .cold.text : {
-    *(.text.*iced_x86* .text.*disassemble* .text.*clap_builder* .text.*6strsim*)
+    *(.text.*iced_x86* .text.*yaxpeax* .text.*disassemble* .text.*clap_builder* .text.*6strsim*)
     /* A module follows these names. Without one, the crate may only have been the first to use a generic function. */
     *(.text.*backtrace_rs* .text.*5gimli[0-9]* .text.*9addr2line[0-9]* .text.*miniz_oxide[0-9]* .text.*rustc_demangle[0-9]*)
     *(.text.*rutile_vm5check* .text.*6object4read* .text.*rutile_ir4text* .text.*rutile_ir..text*)

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use super::classes;
 use super::image::{Found, Image};
-use crate::engine::code::CodeSpace;
 use crate::engine::referents;
 use crate::entry;
+use crate::host::pages::FixedPages;
 use crate::runtime::slow_paths;
 use crate::tier2::profilers;
 use backend::patch::{ForeignCall, calls_in};
@@ -49,12 +49,12 @@ pub fn names() -> impl Iterator<Item = &'static str> {
     listed.chain([detoured::vm_trace.name])
 }
 
-pub fn prepare(image: &Image, space: &mut CodeSpace) -> Vec<CodeEdit> {
+pub fn prepare(image: &Image, pages: &mut FixedPages) -> Vec<CodeEdit> {
     let body = |name: &&str| image.find(name).ok().map(Found::extent);
     let branches = vm::traced_branches().map(|start| start..start + TRACE_PROLOGUE);
-    let loops = lead(image, space, &detoured::vm_trace, &branches, traced_branch as _);
+    let loops = lead(image, pages, &detoured::vm_trace, &branches, traced_branch as _);
     let edits = |&(callers, original, ours): &Detour| {
-        lead(image, space, original, &callers.iter().map(body).collect::<Option<Vec<_>>>()?, ours)
+        lead(image, pages, original, &callers.iter().map(body).collect::<Option<Vec<_>>>()?, ours)
     };
     ALL.iter().filter_map(edits).chain(loops).flatten().collect()
 }
@@ -62,15 +62,13 @@ pub fn prepare(image: &Image, space: &mut CodeSpace) -> Vec<CodeEdit> {
 /// `None` unless each of the callers has a call of the original.
 fn lead(
     image: &Image,
-    space: &mut CodeSpace,
+    pages: &mut FixedPages,
     symbol: &Symbol,
     callers: &[Range<usize>],
     ours: *const (),
 ) -> Option<Vec<CodeEdit>> {
-    let (original, island) =
-        (image.find(symbol.name).ok()?.address, space.islands([ours as usize].into_iter()).ok()?[0]);
-    let edit =
-        |call: ForeignCall| Some((call.address, call.aimed_at(ours as usize).or_else(|| call.aimed_at(island))?));
+    let (original, ours) = (image.find(symbol.name).ok()?.address, pages.way_to(ours as usize)?);
+    let edit = |call: ForeignCall| Some((call.address, call.aimed_at(ours)?));
     let calls = |caller: &Range<usize>| calls_of(image, original, caller.clone());
     callers.iter().all(|caller| calls(caller).next().is_some()).then_some(())?;
     // SAFETY: the image has it under that name.

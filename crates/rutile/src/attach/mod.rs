@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 
 use crate::engine::{self, Engine};
 use crate::entry;
-use crate::host::pages::ForeignPatch;
+use crate::host::pages::{FixedPages, ForeignPatch};
 use crate::observe::stats::Detail;
 use crate::observe::{self, Output};
 use crate::runtime::helper;
@@ -115,10 +115,10 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     let flags = flags.as_ref().map(yjit::flags::as_options).unwrap_or_default();
     let options = Options::parse_words(flags.iter().map(String::as_str).chain(words.lines()))?;
     options.reports.perf.then(link_frames);
-    let mut engine = entry::new_engine(&options.settings).map_err(denied)?;
-    let mut jumps = detours::prepare(&image, &mut engine.code.space);
-    let islands = engine.code.space.islands(hooks.iter().map(|hook| hook.function)).map_err(denied)?;
-    for (hook, island) in hooks.iter().zip(islands) {
+    let engine = entry::new_engine(&options.settings).map_err(denied)?;
+    let mut pages = FixedPages::near(vm::sys::symbol::rb_vm_exec.address()).map_err(denied)?;
+    let mut jumps = detours::prepare(&image, &mut pages);
+    for hook in &hooks {
         let original = match image.find(hook.name) {
             Err(_) if hook.need != Need::Always => continue,
             found => found?,
@@ -127,14 +127,16 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
         let is_shared = image
             .aliases(original)
             .any(|name| hooks.iter().all(|other| other.name != name || other.function != hook.function));
-        match Patch::over_function(original.extent(), island) {
+        let way = pages.way_to(hook.function).ok_or(Unpatchable::OutOfReach);
+        match way.and_then(|way| Patch::over_function(original.extent(), way)) {
             Ok(jump) if !is_shared => jumps.push((original.address, jump.0.into())),
             Err(Unpatchable::OutOfReach) if !is_shared => return Err(unfamiliar("its code is out of reach")),
             _ if hook.need == Need::IfPossible => {}
             _ => return Err(unfamiliar(&format!("{} cannot be replaced", hook.name))),
         }
     }
-    let replacements = replacements::prepare(&image, &options.switches, &mut jumps).map_err(denied)?;
+    let replacements = replacements::prepare(&image, &options.switches, &mut pages, &mut jumps);
+    pages.seal().map_err(denied)?;
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
         unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;

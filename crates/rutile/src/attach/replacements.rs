@@ -1,18 +1,15 @@
 //! Puts the replacements in place. One that cannot be is left out, and the program is only slower.
 
 use std::ffi::CString;
-use std::io;
 
 use clap::Args;
 
 use super::detours::{CodeEdit, calls_of};
 use super::image::{Found, Image};
 use crate::host::fault;
-use crate::host::pages::{FixedPage, ImportSlot};
+use crate::host::pages::{FixedPages, ImportSlot};
 use crate::runtime::replacements::{ALL, Link, LinkUse, Replacement};
-use backend::CodeOffset;
 use backend::patch::{self, Patch};
-use vm::sys::symbol;
 
 /// The name that stands for every replacement.
 const EVERY: &str = "all";
@@ -57,8 +54,7 @@ impl Ready {
 }
 
 /// Checks each replacement, and adds the edits of those that pass.
-pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) -> io::Result<Vec<Ready>> {
-    let mut page = FixedPage::near(symbol::rb_vm_exec.address())?;
+pub fn prepare(image: &Image, switches: &Switches, pages: &mut FixedPages, edits: &mut Vec<CodeEdit>) -> Vec<Ready> {
     let mut prepare = |replacement: &'static Replacement| {
         if switches.no_replace.iter().any(|&name| name == replacement.name || name == EVERY) {
             return Err("it is turned off by --no-replace".into());
@@ -77,7 +73,7 @@ pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) ->
                     imports.extend(image.import_slots(link.symbol.name).map(|slot| (slot, ours())))
                 }
                 _ => own.extend(
-                    lead(image, link, original, &mut page)
+                    lead(image, link, original, pages)
                         .ok_or(format!("this Ruby's {} cannot be patched", link.symbol.name))?,
                 ),
             }
@@ -85,8 +81,7 @@ pub fn prepare(image: &Image, switches: &Switches, edits: &mut Vec<CodeEdit>) ->
         edits.extend(own);
         Ok(Ready { replacement, imports })
     };
-    let ready = ALL.iter().filter_map(|it| prepare(it).map_err(|why| it.outcome.set(Err(why))).ok()).collect();
-    page.seal().map(|()| ready)
+    ALL.iter().filter_map(|it| prepare(it).map_err(|why| it.outcome.set(Err(why))).ok()).collect()
 }
 
 /// Finds what a link names. A function of another library has no size.
@@ -111,24 +106,20 @@ fn bind(image: &Image, replacement: &Replacement, link: &Link) -> Result<Found, 
 }
 
 /// The edits that lead the calls of `original` to ours.
-fn lead(image: &Image, link: &Link, original: Found, page: &mut FixedPage) -> Option<Vec<CodeEdit>> {
-    let mut reachable = |ours: usize| {
-        let is_near = ours.abs_diff(symbol::rb_vm_exec.address()) < patch::REACH / 2;
-        if is_near { Some(ours) } else { page.add(|_| Some(patch::island(CodeOffset(0), ours))) }
-    };
+fn lead(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> Option<Vec<CodeEdit>> {
     let jump_to = |code| Some(vec![(original.address, Patch::over_function(original.extent(), code).ok()?.0.into())]);
     match link.usage {
         LinkUse::Used => Some(Vec::new()),
         LinkUse::Replaced(ours) => {
-            let ours = reachable(ours())?;
-            move_start(image, link, original, page).and_then(|_| jump_to(ours))
+            let ours = pages.way_to(ours())?;
+            move_start(image, link, original, pages).and_then(|_| jump_to(ours))
         }
         LinkUse::Screened(ours) => {
-            let trampoline = move_start(image, link, original, page)?;
-            jump_to(page.add(|at| patch::screen(at, ours(), trampoline))?)
+            let trampoline = move_start(image, link, original, pages)?;
+            jump_to(pages.add(|at| patch::screen(at, ours(), trampoline))?)
         }
         LinkUse::Detoured(ours, callers) => {
-            let (ours, callers) = (reachable(ours())?, callers.iter().flat_map(|name| image.versions(name)));
+            let (ours, callers) = (pages.way_to(ours())?, callers.iter().flat_map(|name| image.versions(name)));
             let calls = callers.flat_map(|caller| calls_of(image, original.address, caller.extent()));
             calls.map(|call| Some((call.address, call.aimed_at(ours)?))).collect()
         }
@@ -136,9 +127,9 @@ fn lead(image: &Image, link: &Link, original: Found, page: &mut FixedPage) -> Op
 }
 
 /// Makes the trampoline through which the link calls `original` from now on.
-fn move_start(image: &Image, link: &Link, original: Found, page: &mut FixedPage) -> Option<usize> {
+fn move_start(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> Option<usize> {
     let body = image.bytes(original.address, original.size)?;
-    let trampoline = page.add(|at| patch::trampoline(body, original.address, at))?;
+    let trampoline = pages.add(|at| patch::trampoline(body, original.address, at))?;
     // SAFETY: the trampoline does what the function does.
     unsafe { link.symbol.bind(trampoline) };
     Some(trampoline)

@@ -29,7 +29,7 @@ const LEAST_ROOM: usize = 2 * RELAY_ROOM;
 pub struct CodeSpace {
     pub pages: CodePages,
     pub routines: Routines,
-    /// The end of the routines and islands, which stay for good.
+    /// The end of the routines, which stay for good.
     fixed_end: CodeOffset,
     /// The offsets that new code may have, and the bytes of the other pages that are in use.
     gap: Range<usize>,
@@ -52,13 +52,9 @@ impl CodeSpace {
         let (routines, code) = Routines::generate(pages.start(), callbacks, heap);
         let gap = 0..pages.size();
         let (first, _) = Zone::new(zone_extent(0, &gap), routines.stub_hit);
-        let mut space = Self { pages, routines, fixed_end: first.end, gap, other_size: 0, zones: vec![first] };
-        space.append_fixed(&code)?;
-        Ok(space)
-    }
-
-    fn append_fixed(&mut self, code: &[u8]) -> io::Result<()> {
-        self.write_last(self.end(), code, None).map(|()| self.fixed_end = self.end())
+        let (start, fixed_end) = (first.end, first.end + code.len());
+        let mut space = Self { pages, routines, fixed_end, gap, other_size: 0, zones: vec![first] };
+        space.append(start, &code, None).map(|()| space)
     }
 
     /// Gives back every page but the routines' and these, which are in order.
@@ -179,17 +175,6 @@ impl CodeSpace {
         self.pages.overwrite(&patches.iter().map(|(at, patch)| (*at, &patch.0[..])).collect::<Vec<_>>());
     }
 
-    /// For each of the functions, code near the VM that jumps to it.
-    pub fn islands(&mut self, functions: impl Iterator<Item = usize>) -> io::Result<Vec<usize>> {
-        let (mut code, mut starts) = (Vec::new(), Vec::new());
-        for function in functions {
-            let start = self.end() + code.len();
-            code.extend(patch::island(start, function));
-            starts.push(self.pages.address(start));
-        }
-        self.append_fixed(&code).map(|()| starts)
-    }
-
     pub fn stub_bytes(&self) -> usize {
         self.zones.iter().map(Zone::stub_bytes).sum()
     }
@@ -209,17 +194,6 @@ impl CodeSpace {
     /// Writes the last code so far, which may overlap what was last before, and along with it a patch elsewhere. The next
     /// code may then be in another zone.
     pub fn append(&mut self, at: CodeOffset, code: &[u8], patch: Option<(CodeOffset, &[u8])>) -> io::Result<()> {
-        self.write_last(at, code, patch)?;
-        let zone = self.current();
-        let is_spread = fault::spreads_at().is_some_and(|bytes| zone.end.0 as usize - zone.extent.start >= bytes);
-        if zone.room() < LEAST_ROOM || is_spread {
-            // Failing that, this one is filled up.
-            _ = self.move_on(0);
-        }
-        Ok(())
-    }
-
-    fn write_last(&mut self, at: CodeOffset, code: &[u8], patch: Option<(CodeOffset, &[u8])>) -> io::Result<()> {
         let end = at + code.len();
         if !self.has_room_for(end.0.saturating_sub(self.end().0) as usize) {
             return Err(io::ErrorKind::OutOfMemory.into());
@@ -228,6 +202,13 @@ impl CodeSpace {
         self.pages.isolate(end);
         self.current_mut().end = end;
         self.publish_size();
+
+        let zone = self.current();
+        let is_spread = fault::spreads_at().is_some_and(|bytes| zone.end.0 as usize - zone.extent.start >= bytes);
+        if zone.room() < LEAST_ROOM || is_spread {
+            // Failing that, this one is filled up.
+            _ = self.move_on(0);
+        }
         Ok(())
     }
 

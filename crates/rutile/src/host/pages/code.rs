@@ -5,13 +5,11 @@ use std::ops::Range;
 use std::sync::atomic::AtomicI32;
 
 use super::flush::{Flushed, Unflushed};
-use super::{Protection, map, map_near, page_size, protect, swap_in};
+use super::{Protection, map, map_near, page_size, protect, swap_in, without_signature};
 use backend::CodeOffset;
 
 /// Code that is within this many bytes of a function calls it, and names its neighbours, in few instructions.
 const NEIGHBOURHOOD: usize = 2 << 30;
-/// No system has addresses of fewer bits.
-const LEAST_ADDRESS_BITS: u32 = 36;
 /// How many counters there is room for, just before the code. Being together, they dirty few pages after a fork.
 const COUNTERS: usize = 1 << 19;
 const COUNTER_BYTES: usize = COUNTERS * size_of::<AtomicI32>();
@@ -66,11 +64,10 @@ impl CodePages {
         CodeOffset((address - self.start) as u32)
     }
 
-    /// Where a word on a stack leads, if it is a return address into these pages. The function that saved it may have
-    /// signed it, in bits that no address has.
+    /// Where a word on a stack leads, if it is a return address into these pages.
     pub fn find_return(&self, word: usize) -> Option<CodeOffset> {
         let end = self.start + self.size;
-        let address = word & (end.next_power_of_two().max(1 << LEAST_ADDRESS_BITS) - 1);
+        let address = without_signature(word, end);
         (self.start..end).contains(&address).then(|| self.offset(address))
     }
 

@@ -7,7 +7,7 @@ mod foreign;
 mod own;
 
 pub use code::CodePages;
-pub use fixed::FixedPage;
+pub use fixed::FixedPages;
 pub use foreign::{ForeignPatch, ImportSlot};
 pub use own::release_own_pages;
 
@@ -42,6 +42,13 @@ impl Protection<'_> {
     }
 }
 
+/// The return address that a word may be, if that is below `limit`. The function that saved it may have signed it, in bits
+/// that no address has.
+pub fn without_signature(word: usize, limit: usize) -> usize {
+    const SMALLEST_ADDRESS_SPACE: usize = 1 << 36;
+    word & (limit.max(SMALLEST_ADDRESS_SPACE).next_power_of_two() - 1)
+}
+
 fn page_at(address: usize) -> usize {
     address & !(page_size() - 1)
 }
@@ -72,11 +79,17 @@ fn map(address: usize, size: usize, protection: Protection) -> io::Result<usize>
 /// Maps fresh memory, all of which is within `reach` of the file that holds `neighbour`.
 fn map_near(neighbour: usize, reach: usize, size: usize, protection: Protection) -> io::Result<usize> {
     const LARGEST_FILE: usize = 32 << 20;
-    let (home, step, reach) = (page_at(neighbour), reach / 128, reach - LARGEST_FILE);
-    // Below first: above an executable is where its heap grows.
-    let below = (size..reach).step_by(step).filter_map(|distance| home.checked_sub(distance));
-    let above = (size..reach).step_by(step).rev().map(|distance| home + distance - size);
-    let start = below.chain(above).filter(|&start| start != 0).find_map(|start| map(start, size, protection).ok());
+    const MOST_STEPS: usize = 4096;
+    let (home, reach) = (page_at(neighbour), reach - LARGEST_FILE);
+    let places = |step| {
+        let distances = (size..reach).step_by(step).take(MOST_STEPS);
+        // Below first: above an executable is where its heap grows.
+        let below = distances.clone().filter_map(move |distance| home.checked_sub(distance));
+        below.chain(distances.rev().map(move |distance| home + distance - size))
+    };
+    // Long steps soon find open space. Failing that, a small mapping may fit between two libraries.
+    let mut places = places((reach / 128).next_power_of_two()).chain(places(size));
+    let start = places.find_map(|start| (start != 0).then(|| map(start, size, protection).ok())?);
     start.ok_or_else(io::Error::last_os_error)
 }
 

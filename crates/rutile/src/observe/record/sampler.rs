@@ -10,6 +10,7 @@ use arrayvec::{ArrayString, ArrayVec};
 
 use super::journal::{self, entry, optional};
 use super::{backstop, timers};
+use crate::host::pages::without_signature;
 use vm::abi::{THREAD_EVENT_EXITED, THREAD_EVENT_RESUMED, THREAD_EVENT_SUSPENDED};
 use vm::{Id, Sighting, Value, sys};
 
@@ -126,16 +127,35 @@ extern "C" fn on_thread_event(event: u32, thread: &Value, _: usize) {
     });
 }
 
+/// Where a signal has found the machine.
+struct Interrupted {
+    address: usize,
+    stack: usize,
+    /// A return address that is in a register, and perhaps nowhere else.
+    link: Option<usize>,
+}
+
+impl Interrupted {
+    #[cfg(target_arch = "x86_64")]
+    fn of(context: &libc::mcontext_t) -> Self {
+        let read = |register| context.gregs[register as usize] as usize;
+        Self { address: read(libc::REG_RIP), stack: read(libc::REG_RSP), link: None }
+    }
+
+    #[cfg(target_arch = "aarch64")]
+    fn of(context: &libc::mcontext_t) -> Self {
+        Self { address: context.pc as usize, stack: context.sp as usize, link: Some(context.regs[30] as usize) }
+    }
+}
+
 extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void) {
     let is_backstop = info.si_code == backstop::SIGNAL_CODE;
     if !(info.si_code == libc::SI_TIMER || is_backstop) || !is_on() {
         return;
     }
     // SAFETY: the kernel passes the context that it interrupted, and errno is this thread's.
-    let ([address, stack], errno) = unsafe {
-        let registers = &raw const (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs;
-        let read = |register| (*registers)[register as usize] as usize;
-        ([libc::REG_RIP, libc::REG_RSP].map(read), libc::__errno_location().read())
+    let (interrupted, errno) = unsafe {
+        (Interrupted::of(&(*context.cast::<libc::ucontext_t>()).uc_mcontext), libc::__errno_location().read())
     };
     CLOCK.with(|clock| {
         let now = processor_time();
@@ -145,7 +165,7 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
         }
         clock.last.set(now);
         match clock.state.get() {
-            SamplerState::Running => sample(time, address, &return_addresses(stack)),
+            SamplerState::Running => sample(time, interrupted.address, &return_addresses(&interrupted)),
             SamplerState::Away(_) => clock.owed.update(|owed| owed + time),
             SamplerState::Recording => {}
         }
@@ -156,10 +176,11 @@ extern "C" fn on_signal(_: c_int, info: &libc::siginfo_t, context: *const c_void
 
 /// Where compiled code may have called out, from the innermost. A routine that needs no frame leaves no other trace of its
 /// caller. Some of these may be stale words in the unused parts of its own frame, which the reader tells by the listings.
-fn return_addresses(stack: usize) -> ArrayVec<usize, MOST_RETURNS> {
+fn return_addresses(&Interrupted { stack, link, .. }: &Interrupted) -> ArrayVec<usize, MOST_RETURNS> {
     let code = CODE_START.load(Relaxed)..CODE_END.load(Relaxed);
     let words = (stack..stack + SEARCHED_BYTES).step_by(size_of::<Words>()).flat_map(words_at);
-    words.filter(|word| code.contains(word)).take(MOST_RETURNS).collect()
+    let addresses = link.into_iter().chain(words).map(|word| without_signature(word, code.end));
+    addresses.filter(|address| code.contains(address)).take(MOST_RETURNS).collect()
 }
 
 /// Few, since a signal's stack is small.
