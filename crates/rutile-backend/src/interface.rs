@@ -18,6 +18,8 @@ pub trait MacroAssembler: Sized {
     const ENTRY_WORDS: [Pointer; 2];
     /// The first of ten more, in a row.
     const ENTRY_RECORD: Pointer;
+    /// The bytes before it that are free too. They have room for the C library's `jmp_buf`, if C has no shorter one.
+    const ENTRY_RECORD_HEADROOM: i32;
     /// The stack pointer, from `EntryFrame`, as the native frame that the entry routine calls starts.
     const OUTERMOST_FRAME: i32;
 
@@ -158,7 +160,7 @@ pub trait MacroAssembler: Sized {
     /// Drops that frame, and returns.
     fn leave_body_frame(&mut self, size: i32);
     /// Drops the native frames above one whose stack pointer was this as it started. `EntryFrame` must be its entry
-    /// frame. It changes `T1`.
+    /// frame. C's frames may be among those that are dropped. It changes `T1`.
     fn cut_back_to(&mut self, stack_pointer: Register);
     /// The bytes of the machine's stack that such a call takes: a power of two, and at most 64.
     fn native_call_size() -> u32;

@@ -41,7 +41,7 @@ pub use collector::{
     Heap, Marker, Memo, Sweep, allocations_are_traced, buffers, close_memos, event_flags_address, forget_memos,
     limit_memos, pools,
 };
-pub use frames::{EntryTag, Obstacle, TagLayout, Throw, ThrowData, is_outside_guarded_call};
+pub use frames::{EntryTag, Obstacle, TagLayout, Throw, ThrowData, is_outside_guarded_call, jump};
 pub use frames::{
     FrameStart, Home, INLINED, LastMatch, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame,
     VirtualFrames, clear_last_match, innermost_iseqs, inspector, profile_frames, raise_stack_overflow,

@@ -12,12 +12,15 @@ use super::*;
 use crate::saved::SPILL_SLOTS;
 use crate::target::{CodeOffset, Fixed};
 
-/// Where `x19` to `x28` are kept, from `x29`.
+/// Where `x19` to `x28` are kept, from `x29`, and `d8` to `d15`.
 const PRESERVED: i32 = 32;
-pub const FREE_WORDS: i32 = PRESERVED + 10 * 8;
+const PRESERVED_DOUBLES: i32 = PRESERVED + 10 * 8;
+pub const FREE_WORDS: i32 = PRESERVED_DOUBLES + 8 * 8;
 const SPILL_START: i32 = FREE_WORDS + 2 * 8;
 pub const SPILL_END: i32 = SPILL_START + 8 * SPILL_SLOTS as i32;
-pub const RECORD: i32 = SPILL_END;
+/// A `jmp_buf` has 39 words, and five are within the record.
+pub const RECORD_HEADROOM: i32 = 34 * 8;
+pub const RECORD: i32 = SPILL_END + RECORD_HEADROOM;
 const ENTRY_FRAME_SIZE: i32 = RECORD + 10 * 8;
 /// Where `sp` is, from `x29`, in the native frame that the entry routine called.
 pub const OUTERMOST_FRAME: i32 = -16;
@@ -40,20 +43,26 @@ impl Assembler {
         self.access_all(direction, (19..29).map(|number| Data::Word(Reg::x(number))), ENTRY_FRAME, PRESERVED);
     }
 
+    /// Our code leaves these alone. Only a C function that never returns can have changed them.
+    fn access_preserved_doubles(&mut self, direction: Direction) {
+        self.access_all(direction, (8..16).map(Vector).map(Data::Double), ENTRY_FRAME, PRESERVED_DOUBLES);
+    }
+
     pub(super) fn open_entry_frame(&mut self) {
-        let (low, high) = (Data::Word(ENTRY_FRAME), Data::Word(LINK));
-        self.emit(Insn::Pair(Direction::Store, low, high, Mem::Before(SP, -ENTRY_FRAME_SIZE)));
+        self.add(SP, SP, -ENTRY_FRAME_SIZE);
+        self.access_all(Direction::Store, [ENTRY_FRAME, LINK].map(Data::Word), SP, 0);
         self.start_chain();
         self.mov(ENTRY_FRAME, SP);
         self.access_preserved(Direction::Store);
+        self.access_preserved_doubles(Direction::Store);
     }
 
     pub(super) fn leave_entry_frame(&mut self) {
         self.mov(SP, ENTRY_FRAME);
         self.access_preserved(Direction::Load);
         self.end_chain();
-        let (low, high) = (Data::Word(ENTRY_FRAME), Data::Word(LINK));
-        self.emit(Insn::Pair(Direction::Load, low, high, Mem::After(SP, ENTRY_FRAME_SIZE)));
+        self.access_all(Direction::Load, [ENTRY_FRAME, LINK].map(Data::Word), SP, 0);
+        self.add(SP, SP, ENTRY_FRAME_SIZE);
         self.emit(Insn::Return);
     }
 
@@ -86,6 +95,12 @@ impl Assembler {
     pub(super) fn leave_native_frame(&mut self) {
         self.load(Data::Word(LINK), SP.at(0));
         self.emit(Insn::Return);
+    }
+
+    pub(super) fn cut_back_to(&mut self, stack_pointer: Reg) {
+        self.mov(SP, stack_pointer);
+        self.access_preserved_doubles(Direction::Load);
+        self.mend_chain();
     }
 
     /// The return address is pushed with the last word of the frame, whose size is an odd number of words.

@@ -142,6 +142,7 @@ impl MacroAssembler for Masm {
     const ENTRY_WORDS: [Pointer; 2] =
         [Register::EntryFrame.at(frames::FREE_WORDS), Register::EntryFrame.at(frames::FREE_WORDS + 8)];
     const ENTRY_RECORD: Pointer = Register::EntryFrame.at(frames::RECORD);
+    const ENTRY_RECORD_HEADROOM: i32 = frames::RECORD_HEADROOM;
     const OUTERMOST_FRAME: i32 = frames::OUTERMOST_FRAME;
 
     fn new(base: usize, origin: CodeOffset) -> Self {
@@ -487,8 +488,7 @@ impl MacroAssembler for Masm {
     }
 
     fn cut_back_to(&mut self, stack_pointer: Register) {
-        self.0.mov(SP, reg(stack_pointer));
-        self.0.mend_chain();
+        self.0.cut_back_to(reg(stack_pointer));
     }
 
     #[inline]

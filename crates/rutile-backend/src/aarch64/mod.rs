@@ -6,7 +6,7 @@
 //! | `x29` | the entry frame, which has the spill slots |
 //! | `x0`, `x8`, `d0`, `d1` | the scratch `T0`, `T1`, `F0` and `F1` |
 //! | `x16`, `x17` | what one operation of the macro assembler needs: an address or a constant, and a loaded operand |
-//! | `x18`, `d8` to `d15` | nothing, so the entry routine need not save them |
+//! | `x18`, `d8` to `d15` | nothing |
 //! | the rest | values |
 //!
 //! A native frame is a return address and the caller's `x21`. The caller stores both, since a block that is called may

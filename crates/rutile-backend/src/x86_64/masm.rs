@@ -105,6 +105,7 @@ impl MacroAssembler for Masm {
     const ENTRY_WORDS: [Pointer; 2] =
         [Register::EntryFrame.at(frames::SPILL_END), Register::EntryFrame.at(frames::SPILL_START - 8)];
     const ENTRY_RECORD: Pointer = Register::EntryFrame.at(frames::RECORD);
+    const ENTRY_RECORD_HEADROOM: i32 = 0;
     const OUTERMOST_FRAME: i32 = frames::OUTERMOST_FRAME;
 
     fn new(base: usize, origin: CodeOffset) -> Self {

@@ -18,6 +18,9 @@ pub(crate) use instruction::InstructionForm;
 pub use slots::*;
 pub use table::*;
 
+/// The VM's structures hold the C library's mutexes, whose size differs among machines.
+const MUTEX: usize = size_of::<libc::pthread_mutex_t>();
+
 /// How a heap object is laid out (`T_OBJECT` and so on), whatever its class.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct BuiltinType(pub u32);

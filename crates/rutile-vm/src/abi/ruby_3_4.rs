@@ -1,5 +1,6 @@
 //! The table for CRuby 3.4. That for 4.0 describes the names that both have.
 
+use super::MUTEX;
 pub use super::common::*;
 use crate::handles::*;
 
@@ -90,12 +91,12 @@ pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(129);
 pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(144);
 pub const EC_MACHINE_STACK_END: Field<Ec, usize> = Field::at(152);
 pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(160);
-pub const RACTOR_RUNNING_CONTEXT: Field<Ractor, Option<Ec>> = Field::at(0x180);
+pub const RACTOR_RUNNING_CONTEXT: Field<Ractor, Option<Ec>> = Field::at(0x130 + 2 * MUTEX as i32);
 
 // The built-in collector.
-pub const VM_OBJECT_SPACE: usize = 0x510;
+pub const VM_OBJECT_SPACE: usize = 0x498 + 3 * MUTEX;
 pub const OBJECT_SPACE_FLAGS: usize = 0x14;
-pub const RACTOR_ALLOCATION_CACHE: usize = 0x200;
+pub const RACTOR_ALLOCATION_CACHE: usize = 0x1b0 + 2 * MUTEX;
 pub const FREE_LIST_SIZE: usize = 16;
 pub const COUNTS_BY_RACTOR: bool = false;
 pub const FREE_COUNT_FIRST: usize = 72;

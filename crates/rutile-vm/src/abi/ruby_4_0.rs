@@ -1,5 +1,6 @@
 //! The table for CRuby 4.0. Its comments serve for the other tables too.
 
+use super::MUTEX;
 pub use super::common::*;
 use crate::handles::*;
 
@@ -78,7 +79,7 @@ pub const EC_MISSING_REASON: Field<Ec, u8> = Field::at(145);
 pub const EC_MACHINE_STACK_START: Field<Ec, usize> = Field::at(176);
 pub const EC_MACHINE_STACK_END: Field<Ec, usize> = Field::at(184);
 pub const EC_MACHINE_STACK_SIZE: Field<Ec, usize> = Field::at(192);
-pub const RACTOR_RUNNING_CONTEXT: Field<Ractor, Option<Ec>> = Field::at(0x138);
+pub const RACTOR_RUNNING_CONTEXT: Field<Ractor, Option<Ec>> = Field::at(0xe8 + 2 * MUTEX as i32);
 /// A table from each ISEQ or method's definition that has hooks of its own to those, and how many such hooks there are.
 pub(crate) const RACTOR_TARGETS: Field<Ractor, usize> = Field::at(40);
 pub(crate) const RACTOR_TARGETED_HOOKS: Field<Ractor, u32> = Field::at(48);
@@ -87,9 +88,9 @@ pub(crate) const HOOKS_KIND: Field<HookList, u32> = Field::at(16);
 pub(crate) const HOOKS_ON_ISEQ: u32 = 1;
 
 // The built-in collector.
-pub const VM_OBJECT_SPACE: usize = 0x4e0;
+pub const VM_OBJECT_SPACE: usize = 0x468 + 3 * MUTEX;
 pub const OBJECT_SPACE_FLAGS: usize = 0x1c;
-pub const RACTOR_ALLOCATION_CACHE: usize = 0x1c8;
+pub const RACTOR_ALLOCATION_CACHE: usize = 0x178 + 2 * MUTEX;
 /// A free list starts with its first slot.
 pub const FREE_LIST_SIZE: usize = 24;
 /// Whether the counts of the slots that have been taken are among a Ractor's free lists, or else in the object space.

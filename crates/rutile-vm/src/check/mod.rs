@@ -131,11 +131,11 @@ pub fn in_stillness(check: impl FnOnce() -> CheckResult) -> CheckResult {
     check()
 }
 
-/// Makes every check that attaching can, without running Ruby code.
+/// Makes every check that attaching can, without running Ruby code. Native code can have tags of up to this `excess`.
 ///
 /// # Safety
 /// The witnesses must be those of `Witnesses.attach`, and the current frame the one that it pushes.
-pub unsafe fn layout(witnesses: Witnesses) -> CheckResult {
+pub unsafe fn layout(witnesses: Witnesses, most_excess: i32) -> CheckResult {
     let _still = Stillness::new();
     objects::check(witnesses)?;
     hashes::check(witnesses)?;
@@ -149,6 +149,6 @@ pub unsafe fn layout(witnesses: Witnesses) -> CheckResult {
     calls::check_sites(witnesses)?;
     // Without the collector's layout, code calls it to allocate and for write barriers.
     collector::check().into_iter().for_each(crate::Heap::adopt);
-    tags::check().into_iter().for_each(crate::TagLayout::adopt);
+    tags::check().into_iter().filter(|tags| tags.excess <= most_excess).for_each(crate::TagLayout::adopt);
     Ok(())
 }

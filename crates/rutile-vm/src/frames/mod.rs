@@ -22,6 +22,6 @@ pub use recursion::is_outside_guarded_call;
 pub use sighting::{Owner, Sighting, sightings};
 pub use specials::{LastMatch, clear_last_match};
 pub use stacks::{innermost_iseqs, running_iseqs, scan_stacks};
-pub use tags::{EntryTag, TagLayout};
+pub use tags::{EntryTag, TagLayout, jump};
 pub use throws::{Obstacle, Throw, ThrowData};
 pub use virtual_frames::{Home, INLINED, STARTED, VIRTUAL, VirtualFrame, VirtualFrames};

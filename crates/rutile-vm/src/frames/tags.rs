@@ -2,10 +2,14 @@
 //!
 //! Each entry into native code has a tag of its own. So a raise or a throw lands there, with the native frames intact. A
 //! *direct* entry has no loop of the interpreter around it, though its frame is marked as ending one.
+//!
+//! A VM jumps to a tag with the C compiler's `longjmp`, or with the C library's. The library's buffer is longer, and nobody
+//! else can fill it. So that `longjmp` is led to [`jump`], and the abi's fields from `TAG_FRAME_POINTER` on lie further back.
 
+use std::ffi::c_int;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicI32, AtomicUsize};
 
 use crate::abi::*;
 use crate::handles::{ControlFrame, Ec, Env, Field, Iseq, Pc, Record, Tag, Value};
@@ -16,14 +20,30 @@ use crate::sys;
 #[derive(Clone, Copy)]
 pub struct TagLayout {
     pub has_shadow_word: bool,
+    /// By how many bytes the buffer is longer than the compiler's. Unless that is zero, it is the library's.
+    pub excess: i32,
 }
 
 static LAYOUT: OnceLock<TagLayout> = OnceLock::new();
 /// Where a jump to one of our tags goes, and the routine for a direct entry. Both are zero if native code has no tags.
 static LANDING: AtomicUsize = AtomicUsize::new(0);
 static DIRECT_ENTRY: AtomicUsize = AtomicUsize::new(0);
+/// The layout's `excess` and `mark`.
+static EXCESS: AtomicI32 = AtomicI32::new(0);
+static MARK: AtomicI32 = AtomicI32::new(0);
 
 impl TagLayout {
+    /// Where the library's buffer starts in a tag.
+    pub(crate) const BUFFER: i32 = TAG_FRAME_POINTER.offset;
+
+    /// The offset of the word in which our tags have the landing's address, and no other tag can.
+    ///
+    /// The library's buffer ends in a set of signals. Before that is a flag, which its `_setjmp` clears.
+    pub fn mark(self) -> i32 {
+        const SIGNAL_SET: i32 = 128;
+        if self.excess == 0 { TAG_LANDING.offset } else { self.excess + TAG_PREVIOUS.offset - SIGNAL_SET - WORD }
+    }
+
     pub(crate) fn adopt(self) {
         LAYOUT.get_or_init(|| self);
     }
@@ -36,8 +56,34 @@ impl TagLayout {
     /// # Safety
     /// These must be the routines that were made for this layout.
     pub unsafe fn occupy(self, landing: usize, direct_entry: usize) {
+        EXCESS.store(self.excess, Relaxed);
+        MARK.store(self.mark(), Relaxed);
         LANDING.store(landing, Relaxed);
         DIRECT_ENTRY.store(direct_entry, Relaxed);
+    }
+}
+
+/// The tag as the abi's fields from `TAG_FRAME_POINTER` on see it.
+#[inline(always)]
+fn rear(tag: Tag) -> Tag {
+    // SAFETY: those fields are that much further back.
+    unsafe { Tag::at(tag.address() + EXCESS.load(Relaxed) as usize).unwrap_unchecked() }
+}
+
+/// Stands for the library's `longjmp`, which is `original`. A jump to one of our tags calls the landing with its entry frame.
+///
+/// # Safety
+/// As for that function. The tags must be occupied, with a layout that has the library's buffer.
+#[inline(always)]
+pub unsafe fn jump(buffer: usize, value: c_int, original: unsafe extern "C" fn(usize, c_int) -> !) -> ! {
+    // SAFETY: the mark is within the buffer, even if no tag is around that. The landing has this signature.
+    unsafe {
+        match EntryTag::of(Tag::at(buffer - TagLayout::BUFFER as usize).unwrap_unchecked()) {
+            Some(tag) => {
+                std::mem::transmute::<usize, extern "C" fn(usize) -> !>(LANDING.load(Relaxed))(tag.entry_frame())
+            }
+            None => original(buffer, value),
+        }
     }
 }
 
@@ -52,37 +98,37 @@ impl EntryTag {
     pub const IS_DIRECT: usize = 1;
 
     fn of(tag: Tag) -> Option<Self> {
-        (tag.get(TAG_LANDING) == LANDING.load(Relaxed)).then_some(Self(tag))
+        (tag.get(Field::<Tag, usize>::at(MARK.load(Relaxed))) == LANDING.load(Relaxed)).then_some(Self(tag))
     }
 
     /// The VM's frame that the entry was for.
     #[inline]
     pub fn outermost(self) -> ControlFrame {
         // SAFETY: the entry routine has put that frame there.
-        unsafe { ControlFrame::at(self.0.get(Self::OUTERMOST) & !Self::IS_DIRECT).unwrap_unchecked() }
+        unsafe { ControlFrame::at(rear(self.0).get(Self::OUTERMOST) & !Self::IS_DIRECT).unwrap_unchecked() }
     }
 
     #[inline]
     pub fn is_direct(self) -> bool {
-        self.0.get(Self::OUTERMOST) & Self::IS_DIRECT != 0
+        rear(self.0).get(Self::OUTERMOST) & Self::IS_DIRECT != 0
     }
 
     /// The address of the entry frame.
     #[inline]
     pub fn entry_frame(self) -> usize {
-        self.0.get(TAG_FRAME_POINTER)
+        rear(self.0).get(TAG_FRAME_POINTER)
     }
 
     /// The kind of throw that has just landed here.
     #[inline]
     pub fn state(self) -> u32 {
-        self.0.get(TAG_STATE)
+        rear(self.0).get(TAG_STATE)
     }
 
     /// The next tag outwards, if that is an entry's too.
     #[inline]
     pub fn next(self) -> Option<Self> {
-        Self::of(self.0.get(TAG_PREVIOUS))
+        Self::of(rear(self.0).get(TAG_PREVIOUS))
     }
 
     /// Makes it the innermost tag.
@@ -100,7 +146,7 @@ impl EntryTag {
     /// As for `reinstate`, and its native frames must not go on without it.
     #[inline]
     pub unsafe fn withdraw(self, ec: Ec) {
-        ec.set(EC_TAG, self.0.get(TAG_PREVIOUS));
+        ec.set(EC_TAG, rear(self.0).get(TAG_PREVIOUS));
     }
 }
 
@@ -177,7 +223,7 @@ impl Ec {
         unsafe extern "C" fn throw_again(ec: Ec, frame: ControlFrame) {
             ec.show(frame.below());
             // A Ractor may have started since the entry, and the lock may have been held at the raise.
-            ec.get(EC_TAG).set(TAG_LOCKS, 0);
+            rear(ec.get(EC_TAG)).set(TAG_LOCKS, 0);
             // SAFETY: the frame's receiver is the state.
             unsafe { sys::rb_jump_tag(frame.receiver().as_fixnum().unwrap_unchecked() as u32) }
         }

@@ -6,6 +6,7 @@ mod crash;
 mod detours;
 mod hooks;
 mod image;
+mod jumps;
 mod options;
 mod reach;
 mod replacements;
@@ -24,6 +25,7 @@ use backend::link_frames;
 use backend::patch::{Patch, Unpatchable};
 use hooks::Need;
 use image::Image;
+use jumps::JumpSlots;
 use options::Options;
 use vm::abi::{RUBY_VERSION, YjitRecord};
 use vm::check::{self, Witnesses};
@@ -50,7 +52,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
             std::process::abort();
         }
     }));
-    let Prepared { options: Options { settings, reports, .. }, engine, patch, replacements, pools } =
+    let Prepared { options: Options { settings, reports, .. }, engine, patch, jump_slots, replacements, pools } =
         std::panic::catch_unwind(|| prepare(words, witnesses)).unwrap_or_else(|_| Err(unfamiliar("a check failed")))?;
     vm::limit_memos(settings.memory_limit());
     crate::regexp::configure(settings.call_threshold, settings.memory_limit());
@@ -62,6 +64,7 @@ fn take_seat(words: &str, witnesses: Witnesses) -> Result<(), String> {
         let routines = engine.code.space.routine_addresses();
         entry::install(engine, settings);
         pools.into_iter().for_each(Pools::watch);
+        jump_slots.lead_to_us().map_err(denied)?;
         patch.install().map_err(denied)?;
         replacements.into_iter().for_each(|replacement| replacement.start());
         // Whoever says when to compile does not want to wait for the rest.
@@ -86,6 +89,7 @@ struct Prepared {
     options: Options,
     engine: Engine,
     patch: ForeignPatch,
+    jump_slots: JumpSlots,
     replacements: Vec<replacements::Ready>,
     pools: Option<Pools>,
 }
@@ -102,13 +106,16 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     let names = names.chain(optional.map(|symbol| symbol.name));
     // The other options must wait for YJIT's flags, which only the image shows.
     let Options { debug_file, .. } = Options::parse_words(words.lines())?;
-    let image = Image::read(names.chain(detours::names()).chain(replacements::names()), debug_file.as_deref())?;
+    let names = names.chain(detours::names()).chain(jumps::names()).chain(replacements::names());
+    let image = Image::read(names, debug_file.as_deref())?;
     for symbol in symbols.copied().chain(optional.into_iter().filter(|symbol| image.find(symbol.name).is_ok())) {
         // SAFETY: the image has it under that name.
         unsafe { symbol.bind(image.find(symbol.name)?.address) };
     }
+    let jump_slots = JumpSlots::find(&image);
     // SAFETY: `Witnesses.attach` is the only caller of `Native.attach`.
-    unsafe { check::layout(witnesses) }.map_err(|what| unfamiliar(&format!("its {what} differs")))?;
+    unsafe { check::layout(witnesses, jump_slots.most_excess()) }
+        .map_err(|what| unfamiliar(&format!("its {what} differs")))?;
 
     // SAFETY: the symbol is that long, and nothing has been replaced yet.
     let flags = image.yjit_flags.and_then(|found| unsafe { YjitRecord::read(found.address, found.size) });
@@ -117,7 +124,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     options.reports.perf.then(link_frames);
     let engine = entry::new_engine(&options.settings).map_err(denied)?;
     let mut pages = FixedPages::near(vm::sys::symbol::rb_vm_exec.address()).map_err(denied)?;
-    let mut jumps = detours::prepare(&image, &mut pages);
+    let mut edits = detours::prepare(&image, &mut pages);
     for hook in &hooks {
         let original = match image.find(hook.name) {
             Err(_) if hook.need != Need::Always => continue,
@@ -129,21 +136,21 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
             .any(|name| hooks.iter().all(|other| other.name != name || other.function != hook.function));
         let way = pages.way_to(hook.function).ok_or(Unpatchable::OutOfReach);
         match way.and_then(|way| Patch::over_function(original.extent(), way)) {
-            Ok(jump) if !is_shared => jumps.push((original.address, jump.0.into())),
+            Ok(jump) if !is_shared => edits.push((original.address, jump.0.into())),
             Err(Unpatchable::OutOfReach) if !is_shared => return Err(unfamiliar("its code is out of reach")),
             _ if hook.need == Need::IfPossible => {}
             _ => return Err(unfamiliar(&format!("{} cannot be replaced", hook.name))),
         }
     }
-    let replacements = replacements::prepare(&image, &options.switches, &mut pages, &mut jumps);
+    let replacements = replacements::prepare(&image, &options.switches, &mut pages, &mut edits);
     pages.seal().map_err(denied)?;
     // SAFETY: each edit replaces a call, or the start of a function that is long enough, with one of the same signature.
     let patch =
-        unsafe { ForeignPatch::prepare(jumps.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
+        unsafe { ForeignPatch::prepare(edits.iter().map(|(address, jump)| (*address, &jump[..]))) }.map_err(denied)?;
     let parameters = image.find(pools::SYMBOL).ok().filter(|_| vm::abi::POOLS_CREEP && !options.settings.no_gc_tuning);
     // SAFETY: the symbol is that long, and is a variable.
     let pools = parameters.and_then(|found| unsafe { Pools::find(found.address, found.size) });
-    Ok(Prepared { options, engine, patch, replacements, pools })
+    Ok(Prepared { options, engine, patch, jump_slots, replacements, pools })
 }
 
 fn unfamiliar(detail: &str) -> String {

@@ -28,7 +28,7 @@ pub enum Caller {
     Resumption,
 }
 
-/// A field of the entry frame's tag.
+/// A field of the entry frame's tag, from `TAG_FRAME_POINTER` on. The tag itself starts earlier by the layout's excess.
 fn tag(offset: i32) -> Pointer {
     EntryFrame.at(Masm::ENTRY_RECORD.offset + offset)
 }
@@ -67,7 +67,7 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
         masm.compare(T1, limit);
         masm.mov_if(Below, T1, limit);
         masm.store(Word, tag(TAG_STACK_POINTER.offset + WORD * i32::from(layout.has_shadow_word)), T1);
-        push_tag(masm, landing);
+        push_tag(masm, layout, landing);
     }
 
     // A native call takes over 64 bytes of the VM's stack. So by reserving what exceeds the calls that the
@@ -85,18 +85,19 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
 }
 
 /// Fills in the rest of the tag, and makes it the innermost.
-fn push_tag(masm: &mut Masm, landing: usize) {
+fn push_tag(masm: &mut Masm, layout: TagLayout, landing: usize) {
     const { assert!(TAG_LOCKS.offset == TAG_STATE.offset + 4) };
-    masm.store_immediate(Word, tag(TAG_NAME.offset), QUNDEF as i32);
-    masm.store_immediate(Word, tag(TAG_RESULT.offset), QNIL as i32);
+    let from_start = |offset| tag(offset - layout.excess);
+    masm.store_immediate(Word, from_start(TAG_NAME.offset), QUNDEF as i32);
+    masm.store_immediate(Word, from_start(TAG_RESULT.offset), QNIL as i32);
     masm.store(Word, tag(TAG_FRAME_POINTER.offset), EntryFrame);
     masm.mov_immediate(T1, landing as i64);
-    masm.store(Word, tag(TAG_LANDING.offset), T1);
+    masm.store(Word, from_start(layout.mark()), T1);
     masm.store(Word, tag(TAG_CONTEXT.offset), Context);
     masm.load(Word, T1, Context.at(EC_TAG.offset));
     masm.store(Word, tag(TAG_PREVIOUS.offset), T1);
     masm.store_immediate(Word, tag(TAG_STATE.offset), 0);
-    masm.address_of(T1, tag(0));
+    masm.address_of(T1, from_start(0));
     masm.store(Word, Context.at(EC_TAG.offset), T1);
 }
 
@@ -223,6 +224,13 @@ pub fn throws(
 ) -> (Fixed, Fixed) {
     let arrive = masm.far_label();
     let landing = here(masm);
+    let excess = tags.map_or(0, |layout| layout.excess);
+    if excess > 0 {
+        // The compiler's `longjmp` would have done this.
+        masm.mov(EntryFrame, Argument(0));
+        masm.load(Word, T1, tag(TAG_STACK_POINTER.offset));
+        masm.mov(StackPointer, T1);
+    }
     if tags.is_some() {
         masm.load(Word, Context, tag(TAG_CONTEXT.offset));
         find_innermost_native_frame(masm);
@@ -241,7 +249,7 @@ pub fn throws(
     masm.bind(arrive);
     let frames = masm.near_label();
     masm.load(Word, T1, Context.at(EC_TAG.offset));
-    masm.load(Word, EntryFrame, T1.at(TAG_FRAME_POINTER.offset));
+    masm.load(Word, EntryFrame, T1.at(excess + TAG_FRAME_POINTER.offset));
     masm.cut_back_to(SecondResult);
     masm.load(Word, Frame, Context.at(EC_CFP.offset));
     masm.compare_immediate(Word, T0, QUNDEF as i32);

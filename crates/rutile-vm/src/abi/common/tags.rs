@@ -1,6 +1,6 @@
 //! Tags: the records on the machine's stack to which the VM jumps when something is raised or thrown.
 //!
-//! These hold where the VM jumps with the C compiler's own `setjmp`. In any other build, native code has no tags.
+//! These hold where the VM jumps with the C compiler's own `setjmp`. `frames/tags.rs` says what differs with the library's.
 
 use super::*;
 
