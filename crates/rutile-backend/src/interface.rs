@@ -46,6 +46,8 @@ pub trait MacroAssembler: Sized {
     fn mov_all(&mut self, moves: impl Iterator<Item = (Register, Register)>);
     /// A narrow load fills the rest of the register with zeros.
     fn load(&mut self, width: Width, to: Register, from: Pointer);
+    /// Loads a half word before whatever is loaded later, as other threads see it.
+    fn load_acquiring(&mut self, to: Register, from: Pointer);
     /// Storing a byte may change `T1`, so its address must not use that.
     fn store(&mut self, width: Width, to: Pointer, from: Register);
     fn store_immediate(&mut self, width: Width, to: Pointer, immediate: i32);

@@ -81,6 +81,8 @@ pub enum Insn {
     OverflowUnless(Cond, Reg, u8),
     Access(Direction, Data, Mem),
     Pair(Direction, Data, Data, Mem),
+    /// A half word, from the address in the second register.
+    LoadAcquiring(Reg, Reg),
     /// Its address is as for a word.
     Prefetch(Mem),
     Float(FloatOp, Vector, Vector, Vector),
@@ -152,6 +154,7 @@ impl Insn {
                 opcode | (direction as u32) << 22 | address(data, at) | number(data)
             }
             Self::Pair(direction, first, second, at) => (direction as u32) << 22 | pair(first, second, at),
+            Self::LoadAcquiring(to, from) => fields(0x88df_fc00, to.or_zero(), from.or_sp(), NONE),
             Self::Prefetch(at) => 0xf880_0000 | address(Data::Word(Reg::ZERO), at),
             Self::Float(op, to, a, b) => {
                 let opcode = match op {

@@ -190,6 +190,11 @@ impl MacroAssembler for Masm {
         self.0.load(data(width, reg(to)), effective(from));
     }
 
+    fn load_acquiring(&mut self, to: Register, from: Pointer) {
+        self.0.address_of(X17, effective(from));
+        self.0.emit(Insn::LoadAcquiring(reg(to), X17));
+    }
+
     fn store(&mut self, width: Width, to: Pointer, from: Register) {
         let from = self.second(from);
         self.0.store(effective(to), data(width, from));

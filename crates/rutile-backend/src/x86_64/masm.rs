@@ -152,6 +152,11 @@ impl MacroAssembler for Masm {
         self.0.load(size(width), reg(to), mem(from));
     }
 
+    /// The machine keeps all loads in order.
+    fn load_acquiring(&mut self, to: Register, from: Pointer) {
+        self.load(Width::Half, to, from);
+    }
+
     fn store(&mut self, width: Width, to: Pointer, from: Register) {
         // Not every register's low byte can be named without a prefix.
         let source = if width == Width::Byte { Rcx } else { reg(from) };

@@ -2,6 +2,7 @@
 
 mod counting;
 mod decode;
+mod halves;
 mod iseq;
 mod name;
 mod payload;

@@ -2,9 +2,9 @@
 //!
 //! An ISEQ's body and its unit are each a miss of the cache further away. So the word also has what a caller needs of the body.
 
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::fence;
+use std::sync::atomic::AtomicU32;
 
+use super::halves::Halves;
 use crate::abi::*;
 use crate::handles::{Field, Iseq, IseqBody, Pc, Record};
 
@@ -50,7 +50,7 @@ impl Start {
     pub const OPTIONAL: u8 = 4;
     const LACKS_CLAUSES: u8 = (FRAME_LACKS_CLAUSES >> 8) as u8;
     const WHOLE: Field<Iseq, Self> = Field::at(SPARE_HALF);
-    /// Where the first half is, if the two do not lie together. The second is then written last and read first.
+    /// Where the first half is, if the two do not lie together.
     pub const APART: Option<Field<IseqBody, u32>> = if SPARE_IS_IN_BODY { Some(Field::at(SPARE_HALF)) } else { None };
 
     #[inline(always)]
@@ -62,11 +62,17 @@ impl Start {
 
 impl Iseq {
     #[inline(always)]
+    fn halves<'a>(self, first: Field<IseqBody, u32>) -> Halves<'a, AtomicU32> {
+        let places = [self.body().address() + first.offset as usize, self.address() + ISEQ_SPARE.offset as usize];
+        // SAFETY: both are aligned, and the VM has no use for them. They last as long as the handle may be used.
+        Halves(places.map(|place| unsafe { AtomicU32::from_ptr(place as *mut u32) }))
+    }
+
+    #[inline(always)]
     pub fn start(self) -> Option<Start> {
         let Some(half) = Start::APART else { return Some(self.get(Start::WHOLE)).filter(|start| start.code != 0) };
-        let code = Some(self.get(ISEQ_SPARE)).filter(|&code| code != 0)?;
-        fence(Acquire);
-        let [stack_max, kind, detail @ ..] = self.body().get(half).to_ne_bytes();
+        let [first, code] = self.halves(half).read()?;
+        let [stack_max, kind, detail @ ..] = first.to_ne_bytes();
         Some(Start { stack_max, kind, detail, code })
     }
 
@@ -89,9 +95,7 @@ impl Iseq {
         };
         // Only the pc ever changes in the first half, and another Ractor must not pair it with other code.
         if kind != Start::OPTIONAL || !crate::is_multi_ractor() {
-            self.body().set(half, u32::from_ne_bytes([stack_max, kind, detail[0], detail[1]]));
-            fence(Release);
-            self.set(ISEQ_SPARE, code);
+            self.halves(half).publish([u32::from_ne_bytes([stack_max, kind, detail[0], detail[1]]), code]);
         }
     }
 

@@ -142,7 +142,7 @@ pub fn dispatch(masm: &mut Masm, base: usize, unwind: Fixed, locate: usize) -> (
     take_frame(masm);
     masm.load(Word, T0, Frame.at(CFP_ISEQ.offset));
     if let Some(half) = Start::APART {
-        masm.load(Half, start, T0.at(ISEQ_SPARE.offset));
+        masm.load_acquiring(start, T0.at(ISEQ_SPARE.offset));
         masm.compute_immediate(ShiftLeft, Word, start, bit(offset_of!(Start, code)));
         masm.load(Word, T1, T0.at(ISEQ_BODY.offset));
         masm.load(Half, T1, T1.at(half.offset));

@@ -270,6 +270,10 @@ fn loads_and_stores() {
         let (at, text) = dice.memory(0, offset as i32);
         (Insn::Prefetch(at), format!("{} pldl1keep, {text}", if offset < 0 { "prfum" } else { "prfm" }))
     });
+    agrees(|dice| {
+        let (to, from) = (dice.sized(Size::W), dice.x_or_sp());
+        (Insn::LoadAcquiring(to.0, from.0), format!("ldar {}, [{}]", to.1, from.1))
+    });
 }
 
 #[test]
