@@ -104,6 +104,8 @@ module Rutile
 
     # In bytes: a guard this soon after a call tests its result.
     RESULT_GUARD = 48
+    # The instructions that call, on x86-64 and on arm64.
+    CALLS = %w[call bl blr].freeze
 
     Code = Struct.new(:kind, :addresses, :pc, :spot, :listing, :nodes, :exits, :time, :surveyed)
 
@@ -143,7 +145,8 @@ module Rutile
       def find_returns
         code = instructions
         exit_call = code.last&.drop(1) if region?
-        code.each_cons(2).filter_map { |call, after| after.first.hex if call[1] == "call" && call.drop(1) != exit_call }
+        calls = code.each_cons(2).select { |call, _| CALLS.include?(call[1]) && call.drop(1) != exit_call }
+        calls.map { |_, after| after.first.hex }
       end
 
       def jumps_around(address)
