@@ -11,6 +11,11 @@ use crate::{process, project};
 
 /// The folder that has this version of a package. It is installed there unless `is_whole` accepts the folder.
 pub fn provide(package: &str, version: &str, is_whole: impl Fn(&Path) -> bool) -> Result<PathBuf> {
+    provide_with(package, version, &[], is_whole)
+}
+
+/// The same, with other packages in that folder too.
+pub fn provide_with(package: &str, version: &str, others: &[&str], is_whole: impl Fn(&Path) -> bool) -> Result<PathBuf> {
     let target_dir = project::target_dir()?;
     let prefix = target_dir.join(format!("{package}-{version}"));
 
@@ -30,6 +35,6 @@ pub fn provide(package: &str, version: &str, is_whole: impl Fn(&Path) -> bool) -
     }
     let mut create = Command::new(micromamba);
     create.args(["create", "--quiet", "-y", "-p"]).arg(&prefix);
-    create.args(["-c", "conda-forge", &format!("{package}={version}")]).stdout(io::stderr());
+    create.args(["-c", "conda-forge", &format!("{package}={version}")]).args(others).stdout(io::stderr());
     process::run("micromamba", &mut create).map(|()| prefix)
 }

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::library::{Choice, Library, plain_command};
+use crate::library::{Choice, Library, plain};
 use crate::ruby::Ruby;
 use crate::{process, project};
 
@@ -61,7 +61,7 @@ pub fn run(options: &Options) -> Result<()> {
         "rutile": { "RUBYOPT": format!("-I{lib} -rrutile/enable"), "RUTILE_OPTS": rutile },
     });
     let main = project::root().join("tools/conformance/main.rb");
-    process::run("the conformance run", plain_command(&ruby).arg(main).arg(settings.to_string()))
+    process::run("the conformance run", plain(ruby.driver()?).arg(main).arg(settings.to_string()))
 }
 
 #[cfg(test)]

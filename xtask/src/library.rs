@@ -66,7 +66,11 @@ impl Library {
 
 /// A Ruby without RubyGems, on which the caller's environment switches nothing on.
 pub fn plain_command(ruby: &Ruby) -> Command {
-    let mut command = ruby.command();
+    plain(ruby.command())
+}
+
+/// Makes a command for Ruby such a one.
+pub fn plain(mut command: Command) -> Command {
     for name in ["RUBYOPT", "RUBY_YJIT_ENABLE", "RUBY_ZJIT_ENABLE", "RUTILE_OPTS"] {
         command.env_remove(name);
     }

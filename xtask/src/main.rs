@@ -5,6 +5,7 @@
 mod bench;
 mod conda;
 mod conformance;
+mod emulation;
 mod fuzz;
 mod library;
 mod lint;
@@ -35,6 +36,9 @@ struct CommandLine {
     /// The Ruby to build for and to run: 4.0, 3.4, or the path of one [default: the first on PATH that suits, or 4.0]
     #[arg(long, value_name = "SERIES|PATH", global = true)]
     ruby: Option<Wish>,
+    /// The machine to build for and to run on, under qemu unless it is this one. It then needs --ruby PATH
+    #[arg(long, value_name = "MACHINE", global = true)]
+    target: Option<emulation::Machine>,
     #[command(subcommand)]
     task: Task,
 }
@@ -82,9 +86,9 @@ enum Task {
 }
 
 fn main() -> ExitCode {
-    let CommandLine { ruby, task } = CommandLine::parse();
+    let CommandLine { ruby, target, task } = CommandLine::parse();
     ruby.into_iter().for_each(Wish::adopt);
-    let outcome = match task {
+    let outcome = target.map_or(Ok(()), emulation::Machine::adopt).and_then(|()| match task {
         Task::Build { checked } => Ruby::find()
             .and_then(|ruby| native::build(ruby.series, if checked { Profile::Checked } else { Profile::Release })),
         Task::Run { arguments } => run(&arguments),
@@ -95,7 +99,7 @@ fn main() -> ExitCode {
         Task::Package => package::run(),
         Task::Bench(options) => bench::run(&options),
         Task::Soak(options) => soak::run(&options),
-    };
+    });
     if let Err(error) = outcome {
         eprintln!("error: {error:#}");
         return ExitCode::FAILURE;

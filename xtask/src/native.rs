@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 use tempfile::NamedTempFile;
 
-use crate::project;
 use crate::series::Series;
+use crate::{emulation, project};
 
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -31,7 +31,7 @@ pub fn compile_with(series: Series, profile: Profile, c_flags: &[String]) -> Res
         Profile::Release => "release",
         Profile::Checked => "checked",
     };
-    let output = project::cargo("rustc")
+    let output = emulation::cargo("rustc")
         .args(["--package", "rutile", "--lib", "--profile", profile, "--message-format=json-render-diagnostics"])
         .args(series.features)
         .envs(

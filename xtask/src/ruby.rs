@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ReadCache};
 
 use crate::series::Series;
-use crate::{conda, process};
+use crate::{conda, emulation, process};
 
 /// Prints the version, the platform, whether YJIT is built in, the executable, and the image that holds the VM.
 const PROBE: &str = r#"
@@ -61,13 +61,18 @@ impl Ruby {
     /// The one that was asked for: by default, the first suitable Ruby on `PATH`, or else conda-forge's under the target
     /// directory.
     pub fn find() -> Result<Self> {
-        let wanted = match WISH.get() {
-            Some(Wish::Executable(path)) => {
-                return Self::probe(path).with_context(|| format!("{} is not suitable", path.display()));
+        match (WISH.get(), emulation::current()) {
+            (Some(Wish::Executable(path)), emulation) => {
+                let launcher = emulation.map_or_else(|| Ok(path.clone()), |emulation| emulation.launcher(path))?;
+                Self::probe(&launcher).with_context(|| format!("{} is not suitable", path.display()))
             }
-            Some(&Wish::Series(series)) => Some(series),
-            None => None,
-        };
+            (_, Some(_)) => bail!("--target needs --ruby PATH, of a Ruby for that machine that was built with YJIT"),
+            (Some(&Wish::Series(series)), None) => Self::search(Some(series)),
+            (None, None) => Self::search(None),
+        }
+    }
+
+    fn search(wanted: Option<Series>) -> Result<Self> {
         let mut refusals = String::new();
         for candidate in process::find_on_path("ruby") {
             match Self::probe(&candidate).and_then(|ruby| ruby.check_symbols()) {
@@ -85,6 +90,14 @@ impl Ruby {
 
     pub fn command(&self) -> Command {
         self.command_for(&self.executable)
+    }
+
+    /// A command for a Ruby that only starts this one, as `RbConfig.ruby`. It is of the same series, and never emulated.
+    pub fn driver(&self) -> Result<Command> {
+        let Some(emulation) = emulation::current() else { return Ok(self.command()) };
+        let mut command = self.command_for(Self::search(Some(self.series))?.executable);
+        command.arg(emulation.redirection()).env("RUTILE_EMULATED", "1");
+        Ok(command)
     }
 
     /// A command for another program, to which `ruby` and its bundled tools mean this Ruby's.
@@ -126,7 +139,7 @@ impl Ruby {
         let prefix = conda::provide("ruby", release, |prefix| probe(prefix).is_ok()).with_context(|| {
             format!(
                 "no suitable Ruby on PATH.{refusals}\n\
-                 Rutile needs CRuby {} for x86_64-linux, built with YJIT. Either\n  \
+                 Rutile needs CRuby {} for Linux, built with YJIT. Either\n  \
                  - put micromamba on PATH and run this again, which installs Ruby in the target directory; or\n  \
                  - run `conda create -p DIR -c conda-forge ruby={release}` and put DIR/bin on PATH; or\n  \
                  - run `ruby-build {release} DIR` with rustc on PATH, and put DIR/bin on PATH.\n\
@@ -140,7 +153,8 @@ impl Ruby {
 
 fn check_build(version: &str, platform: &str, has_yjit: bool) -> Result<Series> {
     let series = Series::of(version).with_context(|| format!("it is version {version}, not {}", Series::names()))?;
-    ensure!(platform.starts_with("x86_64-linux"), "it is built for {platform}, not x86_64-linux");
+    let is_known = ["x86_64-linux", "aarch64-linux"].iter().any(|known| platform.starts_with(known));
+    ensure!(is_known, "it is built for {platform}, not x86_64-linux or aarch64-linux");
     ensure!(has_yjit, "it is built without YJIT");
     Ok(series)
 }
@@ -154,7 +168,8 @@ mod tests {
         let refusal = |version, platform, has_yjit| check_build(version, platform, has_yjit).unwrap_err().to_string();
         assert!(check_build("4.0.2", "x86_64-linux", true).is_ok());
         assert_eq!(refusal("3.1.2", "x86_64-linux-gnu", false), "it is version 3.1.2, not 4.0 or 3.4");
-        assert_eq!(refusal("4.0.5", "aarch64-linux", true), "it is built for aarch64-linux, not x86_64-linux");
+        assert!(check_build("3.4.8", "aarch64-linux", true).is_ok());
+        assert_eq!(refusal("4.0.5", "i686-linux", true), "it is built for i686-linux, not x86_64-linux or aarch64-linux");
         assert_eq!(refusal("4.0.5", "x86_64-linux", false), "it is built without YJIT");
     }
 }

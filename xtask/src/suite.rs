@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::native::{self, Profile};
 use crate::ruby::Ruby;
 use crate::series::Series;
-use crate::{process, project};
+use crate::{emulation, process, project};
 
 const LOAD_TESTS: &str = r#"
   files = ARGV.empty? ? Dir["test/**/*_test.rb"] : ARGV.slice!(0..)
@@ -26,13 +26,15 @@ pub fn run(files: &[PathBuf], profile: Profile) -> Result<()> {
     let ruby = Ruby::find()?;
     // They use no Ruby, and so run for one series only.
     if files.is_empty() && ruby.series == Series::ALL[0] {
-        process::run("the Rust tests", project::cargo("test").arg("--workspace"))?;
+        // Only the back end's depend on the machine.
+        let scope = if emulation::current().is_some() { "--package=rutile-backend" } else { "--workspace" };
+        process::run("the Rust tests", emulation::cargo("test").arg(scope))?;
     }
 
+    let mut minitest = ruby.driver()?;
     let library = project::root().join("lib").join(ruby.series.library());
     let earlier = library.with_extension("earlier");
     let was_built = fs::rename(&library, &earlier).is_ok();
-    let mut minitest = ruby.command();
     minitest.current_dir(project::root()).args(["-Ilib", "-Itest", "-e", LOAD_TESTS]).args(files);
     let tested = native::build(ruby.series, profile).and_then(|()| process::run("the Ruby tests", &mut minitest));
     // Even after a failure, so that nobody times the checked binary by accident.
