@@ -60,10 +60,10 @@ class BisectTest < RutileTest
 
   def test_a_replacement_is_found_before_any_method
     needs_replacements
-    program = "def taken?(name) = Rutile.const_get(:Native).paths[name] > 0\n99_999.times { [it.to_s] }\nGC.start\n"
-    assert_outcome 0, /the VM's sweeping\..*'--no-replace=sweeping'/m, "#{program}exit !taken?(:gc_sweep_page)"
-    assert_outcome 0, /'--no-replace=objects,sweeping'/,
-                   "#{program}exit !(taken?(:gc_sweep_page) || taken?(:rb_wb_protected_newobj_of))"
+    program = "def taken?(name) = Rutile.const_get(:Native).paths[name] > 0\n99_999.times { [it.to_s, :a.inspect, nil.inspect] }\n"
+    assert_outcome 0, /the VM's strings\..*'--no-replace=strings'/m, "#{program}exit !taken?(:rb_usascii_str_new)"
+    assert_outcome 0, /'--no-replace=objects,strings'/,
+                   "#{program}exit !(taken?(:rb_usascii_str_new) || taken?(:rb_wb_protected_newobj_of))"
   end
 
   def test_a_flaky_failure_needs_more_runs

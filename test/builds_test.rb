@@ -81,7 +81,7 @@ class BuildsTest < RutileTest
 
   private
 
-  def debug_file(name, source = ORIGINAL)
+  def debug_file(name, source = Build::IMAGE)
     hidden_symbols
     File.join(folder, name).tap do |path|
       FileUtils.mkdir_p(File.dirname(path))

@@ -25,6 +25,9 @@ class LayoutTest < RutileTest
   # Ruby 3.4 has neither a core Set nor concurrent sets to intern in.
   ABSENT = SERIES == "3.4" ? /\A(SET_|Set|INTERN_|Intern)/ : /(?!)/
 
+  # Only the collector's function for a page shows these, and only the replacement for that uses them.
+  SWEPT = %w[SWEEP_FREED_COUNT SWEEP_FREE_LIST SWEEP_UNPROTECTED SWEEP_AGES].freeze
+
   # Releases of a series move these, so attaching looks for them nearby.
   SOUGHT = %w[RACTOR_RUNNING_CONTEXT RACTOR_ALLOCATION_CACHE VM_OBJECT_SPACE].freeze
 
@@ -49,7 +52,8 @@ class LayoutTest < RutileTest
   def test_a_check_refuses_each_number_when_it_is_moved
     needs_replacements
     assert_operator numbers.size, :>, 300
-    outcomes = (numbers - SOUGHT).each_slice(100).map { |slice| trials(slice.product(%w[up down]).map { _1.join("_") }) }
+    fixed = numbers - SOUGHT - (Build.sweeps_apart? ? [] : SWEPT)
+    outcomes = fixed.each_slice(100).map { |slice| trials(slice.product(%w[up down]).map { _1.join("_") }) }
     missed = outcomes.inject(:merge).reject do |fault, (stage, problem)|
       name = fault.sub(/_(up|down)\z/, "")
       is_optional = [COLLECTOR, TAGS, MATCHING, REST].any? { name.match?(_1) }

@@ -6,7 +6,7 @@ require_relative "test_helper"
 class PoolsTest < RutileTest
   # A large heap with holes in it. `churn` makes a large String for every so many small objects, and returns its costs.
   HEAP = <<~RUBY
-    KEPT = Array.new(600_000) { |n| [n] }.select { |(n)| n % 3 > 0 } + Array.new(400) { "x" * 500 }.each_slice(20).map(&:first)
+    KEPT = Array.new(Integer(ARGV[0])) { |n| [n] }.select { |(n)| n % 3 > 0 } + Array.new(400) { "x" * 500 }.each_slice(20).map(&:first)
     3.times { GC.start }
     def costs = [GC.count, GC.stat_heap(4, :force_major_gc_count), GC.stat(:heap_allocated_pages)]
     def churn(rounds, small)
@@ -17,35 +17,44 @@ class PoolsTest < RutileTest
     churn(16_000, 500)
   RUBY
   CREEP = "#{HEAP}puts churn(8000, 500)".freeze
+  # Whether a given heap falls into the slow mode depends on the build of Ruby.
+  SIZES = %w[600000 700000 800000 900000].freeze
+  HAS_SLOW_MODE = SERIES != "3.4"
+  UNTUNED = { "RUTILE_OPTS" => "--no-gc-tuning" }.freeze
   DEFAULTS = ENV.keys.grep(/\ARUBY_GC_/).to_h { |name| [name, nil] }.freeze
 
   def test_a_pool_that_is_hardly_used_forces_no_collections_and_takes_no_pages
-    collections, forced, pages = costs(CREEP)
+    collections, forced, pages = costs(CREEP, size: HAS_SLOW_MODE ? slow_size(UNTUNED) : SIZES.first)
     assert_operator collections, :>, 4
     assert_equal [0, 0], [forced, [pages, 0].max]
   end
 
   def test_the_option_leaves_the_collector_alone
     needs_slow_mode
-    assert_predicate costs(CREEP, "RUTILE_OPTS" => "--no-gc-tuning")[1], :positive?
+    refute_nil slow_size(UNTUNED)
   end
 
   def test_any_collector_variable_does_too
     needs_slow_mode
-    assert_predicate costs(CREEP, "RUBY_GC_HEAP_GROWTH_FACTOR" => "1.8")[1], :positive?
+    refute_nil slow_size("RUBY_GC_HEAP_GROWTH_FACTOR" => "1.8")
   end
 
+  # A heap that has crept further collects more seldom, so two are compared that end much of a size.
   def test_a_pool_that_comes_into_use_has_its_floor_back
-    program = "#{HEAP}puts churn(200_000, 5)"
-    assert_operator costs(program).first, :<=, costs(program, "RUTILE_OPTS" => "--no-gc-tuning").first + 3
+    program = "#{HEAP}puts churn(200_000, 5).first, GC.stat(:heap_allocated_pages)"
+    pairs = SIZES.lazy.map { |size| [{}, UNTUNED].map { |env| costs(program, env, size:) }.transpose }
+    (collections, untuned), = pairs.find { |_, pages| pages.max < pages.min * 1.04 } || flunk("no two are alike")
+    assert_operator collections, :<=, untuned + 3
   end
 
   private
 
-  def needs_slow_mode = (skip "this collector has no slow mode" if SERIES == "3.4")
+  def needs_slow_mode = (skip "this collector has no slow mode" unless HAS_SLOW_MODE)
+
+  def slow_size(env) = SIZES.find { |size| costs(CREEP, env, size:)[1].positive? }
 
   # Collections, forced major collections, and pages gained.
-  def costs(program, env = {})
-    succeed("-rrutile/enable", "-e", program, env: DEFAULTS.merge(env)).out.split.map { |count| Integer(count) }
+  def costs(program, env = {}, size: SIZES.first)
+    succeed("-rrutile/enable", "-e", program, size, env: DEFAULTS.merge(env)).out.split.map { |count| Integer(count) }
   end
 end

@@ -21,7 +21,7 @@ class ReplacementsTest < RutileTest
   end
 
   def test_all_can_be_turned_off_however_that_is_written
-    names = outcomes.keys
+    names = outcomes.keys | ["sweeping"]
     ["--no-replace", "--no-replace=ALL", "--no-replace=#{names.join(",").upcase}",
      names.map { "--no-replace=#{it}" }.join(" ")].each do |options|
       assert_equal ["left out, because it is turned off by --no-replace"], outcomes(options).values.uniq
@@ -48,6 +48,8 @@ class ReplacementsTest < RutileTest
 
   def outcomes(options = "", env: {})
     run = succeed("-e", "require 'rutile/doctor'; exit Rutile::Doctor.run", env: { "RUTILE_OPTS" => options, **env })
-    run.out.scan(/^  ([\w-]+): +(.*)/).to_h
+    found = run.out.scan(/^  ([\w-]+): +(.*)/).to_h
+    assert_match(/no single gc_sweep_page|turned off/, found.delete("sweeping")) unless Build.sweeps_apart?
+    found
   end
 end

@@ -6,6 +6,7 @@ require "rbconfig"
 require "tempfile"
 require "tmpdir"
 
+require_relative "support/build"
 require_relative "support/counters"
 
 # Every test runs Ruby in a child process, so the tests' own process is never compiled.
@@ -30,6 +31,11 @@ class RutileTest < Minitest::Test
   def same_as_interpreter(program, options = "")
     expected = succeed("-r", PRELUDE, "-e", program)
     refute_empty expected.out, "the program prints nothing"
+    same_as(expected, program, options)
+  end
+
+  # The same, where what is `expected` cannot be had from the interpreter.
+  def same_as(expected, program, options = "")
     Tempfile.create("counters", binmode: true) do |reports|
       env = { "RUTILE_OPTS" => "--call-threshold=1 #{options}" }
       actual = succeed("-rrutile/enable", "-r", PRELUDE, "-e", program, env:, 3 => reports)

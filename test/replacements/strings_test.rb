@@ -24,11 +24,12 @@ class StringsReplacementTest < RutileTest
   end
 
   def test_c_code_changes_strings
-    counters = same_as_interpreter(PROGRAM + <<~RUBY, INTERPRETED)
+    counters = same_as_interpreter(PROGRAM + <<~'RUBY', INTERPRETED)
       try_calls({ "a << b << c" => %i[text text short], "a << a" => %i[text], "a.concat(b, c)" => %i[text short short],
                   "a.gsub(b, c)" => %i[text short short], "a.inspect" => %i[text], "a.prepend(b)" => %i[text short],
                   "a[b, 2] = c" => %i[text number short], "a.insert(b, c)" => %i[text number short],
-                  "a[1, 1] = a" => %i[text], "a.force_encoding(b.encoding)" => %i[text short],
+                  "a.sub(b, '<\\0>')" => %i[text short], "a[1, 1] = a" => %i[text],
+                  "a.force_encoding(b.encoding)" => %i[text short],
                   "format('%s-%s', a, b)" => %i[text short], "a.index(b)" => %i[text short] })
     RUBY
     counters.counted(:rb_str_buf_append, :rb_str_cat, :rb_enc_str_buf_cat, :rb_str_update, :rb_enc_check,

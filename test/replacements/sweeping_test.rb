@@ -16,7 +16,7 @@ class SweepingTest < RutileTest
   RUBY
 
   def test_the_living_are_untouched_and_every_slot_is_accounted_for
-    same_as_interpreter(<<~RUBY).counted(:gc_sweep_page)
+    swept(<<~RUBY)
       #{KINDS}
       kept = (0..3000).filter_map { |n| kinds(n).then { it if n % 97 == 0 } }
       [{ full_mark: false }, { immediate_sweep: false }, { immediate_mark: false }, {}].each do |how|
@@ -31,7 +31,7 @@ class SweepingTest < RutileTest
   end
 
   def test_whatever_a_table_lists_is_taken_out_of_it
-    same_as_interpreter(<<~RUBY).counted(:gc_sweep_page)
+    swept(<<~RUBY)
       #{KINDS}
       $VERBOSE = nil
       ObjectSpace._id2ref(self.object_id)
@@ -48,7 +48,7 @@ class SweepingTest < RutileTest
   end
 
   def test_a_new_object_in_a_freed_slot_is_young_and_protected
-    same_as_interpreter(<<~RUBY).counted(:gc_sweep_page)
+    swept(<<~RUBY)
       require "objspace"
       list = Array.new(20_000) { [it] }
       2.times { GC.start }
@@ -60,7 +60,7 @@ class SweepingTest < RutileTest
   end
 
   def test_compaction_and_a_hook_on_freeing_see_every_object
-    same_as_interpreter(<<~RUBY).counted(:gc_sweep_page)
+    swept(<<~RUBY)
       #{KINDS}
       require "objspace"
       kept = (0..999).filter_map { |n| kinds(n).then { it if n % 9 == 0 } }
@@ -71,4 +71,8 @@ class SweepingTest < RutileTest
       p kept.map { it[2..-2] }.inspect.sum
     RUBY
   end
+
+  private
+
+  def swept(program) = same_as_interpreter(program).counted(gc_sweep_page: Build.sweeps_apart? ? (1..) : 0)
 end

@@ -20,7 +20,7 @@ pub unsafe fn check(
     laboratory: Value,
     version: [i32; 3],
     parameters: usize,
-    sweep_page: sweep::SweepPage,
+    sweep_page: Option<sweep::SweepPage>,
 ) -> CheckResult {
     claim!(RUBY_VERSION[0]).is(version[0])?;
     collector(laboratory, parameters)?;

@@ -9,11 +9,12 @@ pub type SweepPage = unsafe extern "C" fn(usize, usize, usize, usize, usize, usi
 /// Words enough for the collector's own record, and so for a page's.
 const RECORD_WORDS: usize = 512;
 
-/// Tests that `sweep_page` takes the context as its third argument, and does to a page what ours would.
+/// Tests that `sweep_page` takes the context as its third argument, and does to a page what ours would. Without the
+/// function, only what real pages and objects show is tested.
 ///
 /// # Safety
 /// The function must be the collector's, and no collection may start meanwhile.
-pub unsafe fn check(sweep_page: SweepPage) -> CheckResult {
+pub unsafe fn check(sweep_page: Option<SweepPage>) -> CheckResult {
     Heap::find().ok_or("collector")?;
     objects()?;
     regexps::matches()?;
@@ -30,6 +31,7 @@ pub unsafe fn check(sweep_page: SweepPage) -> CheckResult {
         return Err("allocation tracing".into());
     }
 
+    let Some(sweep_page) = sweep_page else { return Ok(()) };
     let mut body = Vec::<u8>::with_capacity(2 * HEAP_PAGE_SIZE);
     let body = body.as_mut_ptr().expose_provenance().next_multiple_of(HEAP_PAGE_SIZE);
     let mut records = vec![0_usize; 4 * RECORD_WORDS];

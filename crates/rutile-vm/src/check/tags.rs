@@ -42,6 +42,7 @@ fn innermost(previous: usize) -> CheckResult<TagLayout> {
     claim!(TAG_NAME).holds(tag, Value::UNDEF)?;
     claim!(TAG_FRAME_POINTER).is(TAG_LANDING.offset - WORD)?;
     claim!(TAG_RESULT).is(TAG_FRAME_POINTER.offset - WORD)?;
+    claim!(TAG_STACK_POINTER).is(TAG_LANDING.offset + WORD)?;
 
     // Throwing something on sets the state of the context's tag.
     let (forged, decoy) = (Forgery::filled(0), Forgery::filled(0));
@@ -70,7 +71,6 @@ fn librarys_buffer(excess: i32) -> CheckResult<TagLayout> {
         fn _setjmp(buffer: usize) -> std::ffi::c_int;
     }
     claim!(TAG_LANDING).is(TAG_FRAME_POINTER.offset + WORD)?;
-    claim!(TAG_STACK_POINTER).is(TAG_LANDING.offset + WORD)?;
     let (layout, tag) = (TagLayout { has_shadow_word: false, excess }, Forgery::filled(usize::MAX));
     // SAFETY: the forgery has room for the buffer. Nothing jumps there, so this returns only once.
     unsafe { _setjmp(tag.address() + TagLayout::BUFFER.word()) };

@@ -9,11 +9,13 @@ use crate::sys;
 /// already, and a collection must not mark what was left there. Native code leaves dead objects in slots for longer.
 pub unsafe extern "C" fn new_splat(count: i64, items: *const Value) -> Value {
     let top = Ec::current().frame().sp().wrapping_sub(1);
+    // Where the instruction's code is inlined among the others', their calls come here too.
+    let is_item = (items..items.wrapping_add(count as usize)).contains(&top.cast_const());
     // SAFETY: these are the VM's own arguments. Under the stack's first slot are the frame's flags, which are no object.
     // If the slot is a live one after all, the collector finds its object on the machine's stack.
     unsafe {
         let held = top.read();
-        top.write(if held.is_heap() { Value::NIL } else { held });
+        top.write(if held.is_heap() && !is_item { Value::NIL } else { held });
         let array = sys::rb_ary_new_from_values(count, items);
         top.write(held);
         array

@@ -33,30 +33,43 @@ const CALL_HELPERS: &[&str] = &[
 ];
 const PROFILERS: &[&str] = &["rb_profile_frames", "rb_profile_thread_frames"];
 const TRANSLATORS: &[&str] = &["rb_str_tr", "rb_str_tr_bang", "rb_str_tr_s", "rb_str_tr_s_bang"];
-const ALL: &[Detour] = &[
+const EXPANDERS: &[&str] = &["vm_expandarray", "vm_exec_core"];
+
+/// Rutile relies on hearing every such call, so each of the callers must have one.
+const NOTICES: &[Detour] = &[
     (&["r_object_for"], &detoured::rb_class_inherited_p, classes::marshal_inherits as _),
     (CALL_HELPERS, &detoured::rb_vm_exec, slow_paths::leave_pushed as _),
     (PROFILERS, &detoured::thread_profile_frames, profilers::profile_frames as _),
     (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
-    (&["vm_expandarray"], &detoured::rb_ary_new_from_values, repairs::new_splat as _),
-    (&["vm_expandarray"], &detoured::rb_ary_new, repairs::new_empty_splat as _),
     (&["tracepoint_enable_m"], &detoured::rb_iseq_add_local_tracepoint_recursively, add_targeted_hooks as _),
+];
+
+/// These are made wherever the C compiler has left the call.
+const REPAIRS: &[Detour] = &[
+    (EXPANDERS, &detoured::rb_ary_new_from_values, repairs::new_splat as _),
+    (EXPANDERS, &detoured::rb_ary_new, repairs::new_empty_splat as _),
     (TRANSLATORS, &detoured::tr_trans, repairs::translate as _),
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    let listed = ALL.iter().flat_map(|(callers, original, _)| callers.iter().copied().chain([original.name]));
+    let all = NOTICES.iter().chain(REPAIRS);
+    let listed = all.flat_map(|(callers, original, _)| callers.iter().copied().chain([original.name]));
     listed.chain([detoured::vm_trace.name])
 }
 
 pub fn prepare(image: &Image, pages: &mut FixedPages) -> Vec<CodeEdit> {
-    let body = |name: &&str| image.find(name).ok().map(Found::extent);
     let branches = vm::traced_branches().map(|start| start..start + TRACE_PROLOGUE);
-    let loops = lead(image, pages, &detoured::vm_trace, &branches, traced_branch as _);
-    let edits = |&(callers, original, ours): &Detour| {
-        lead(image, pages, original, &callers.iter().map(body).collect::<Option<Vec<_>>>()?, ours)
-    };
-    ALL.iter().filter_map(edits).chain(loops).flatten().collect()
+    let mut edits = lead(image, pages, &detoured::vm_trace, &branches, traced_branch as _).unwrap_or_default();
+    for &(callers, original, ours) in NOTICES {
+        let bodies: Result<Vec<_>, _> = callers.iter().map(|name| image.find(name).map(Found::extent)).collect();
+        edits.extend(bodies.ok().and_then(|bodies| lead(image, pages, original, &bodies, ours)).unwrap_or_default());
+    }
+    for &(callers, original, ours) in REPAIRS {
+        for caller in callers.iter().flat_map(|name| image.versions(name)) {
+            edits.extend(lead(image, pages, original, &[caller.extent()], ours).unwrap_or_default());
+        }
+    }
+    edits
 }
 
 /// `None` unless each of the callers has a call of the original.

@@ -10,6 +10,9 @@ pub const METHODS: Theme = Theme {
 end
 module Later
 end
+class Plain
+  def initialize = (super(); @p = 1)
+end
 module Refined
 end",
         "module Refined
@@ -41,6 +44,7 @@ using Refined if `true false false false`",
         "show(o.`send public_send __send__`(i < `round` ? :value : `:guarded :aliased :inspect :extra \"value\"`))",
         "show([o, me, 1, :a, 2.5, nil, s, v].map { |e| e.respond_to?(:value) ? e.value : e.frozen? })",
         "show([`class`.new.value, tick, `class`.new.value])",
+        "show([Plain.new.frozen?, tick, Plain.new.instance_variables])",
         "show([o].map(&:value))",
         "show([o.tint, tick, me.tint, [o].map(&:tint), o.send(:tint)])",
         "show(o.method(:value).call)",

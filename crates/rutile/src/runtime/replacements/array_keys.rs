@@ -13,6 +13,7 @@ links! {
     fn rb_struct_hash(record: Value) -> Value;
     fn obj_any_hash(key: Value) -> i64 = hash, in [
         rb_any_hash rb_hash ar_force_convert_table ar_insert ar_lookup ar_update rb_hash_stlike_delete
+        rb_hash_stlike_lookup rb_hash_aref rb_hash_lookup2 rb_hash_has_key rb_hash_fetch
     ];
 }
 

@@ -15,8 +15,9 @@ links! {
     fn rb_hash_lookup2(hash: RHash, key: Value, missing: Value) -> Value = fetch;
     fn rb_hash_has_key(hash: RHash, key: Value) -> Value = has_key;
     fn rb_hash_aset(hash: RHash, key: Value, value: Value) -> Value = store;
-    fn rb_hash_add_new_element(hash: RHash, key: Value, value: Value) -> c_int
-        = add, in [ary_add_hash ary_add_hash_by ary_make_hash uniq_func uniq_iter];
+    fn rb_hash_add_new_element(hash: RHash, key: Value, value: Value) -> c_int = add, in [
+        ary_add_hash ary_add_hash_by ary_make_hash uniq_func uniq_iter rb_ary_uniq rb_ary_uniq_bang rb_ary_or rb_ary_and rb_ary_diff
+    ];
     fn rb_hash_bulk_insert(count: usize, items: *const Value, hash: RHash) = store_all;
     fn rb_hash_delete_entry(hash: RHash, key: Value) -> Value = delete;
     fn rb_hash_new() -> RHash = empty;

@@ -75,6 +75,7 @@ pub enum LinkUse {
     /// with its first six arguments, and leaves it to the original by returning a negative word.
     Screened(fn() -> usize),
     /// The calls that these functions make come to ours. One that is missing, or makes no such call, is passed over.
+    /// So a list also has the functions that gcc inlines the others into at `-O3`.
     Detoured(fn() -> usize, &'static [&'static str]),
 }
 

@@ -22,13 +22,14 @@ links! {
     ];
     fn ruby_xmalloc2(count: usize, size: usize) -> *mut u8 = allocate_many, in [
         ary_new ary_resize_capa ary_make_shared rb_ary_replace rb_ary_cancel_sharing rb_ec_ary_new_from_values
+        ary_double_capa ary_sized_alloc rb_ary_new_capa rb_ary_new_from_values rb_ary_hidden_new rb_ary_tmp_new_from_values
         str_make_independent_expand str_buf_cat4 rb_str_buf_new str_shared_replace rb_str_append_as_bytes rb_str_update_1
         rb_str_modify_expand rb_str_init rb_str_sub_bang tr_trans
-        rb_ensure_iv_list_size imemo_fields_new struct_alloc bignew_1 vm_make_env_each
+        rb_ensure_iv_list_size imemo_fields_new rb_imemo_fields_new struct_alloc bignew_1 vm_make_env_each
     ];
     fn ruby_xrealloc2(block: *mut u8, count: usize, size: usize) -> *mut u8 = grow, in [
         ary_resize_capa str_buf_cat4 rb_str_append_as_bytes rb_str_update_1 rb_str_modify_expand rb_str_resize
-        rb_ensure_iv_list_size
+        ary_double_capa rb_ensure_iv_list_size
     ];
     fn rb_xmalloc_mul_add_mul(count: usize, size: usize, more: usize, other_size: usize) -> *mut u8 = allocate_both, in [
         str_enc_new

@@ -10,10 +10,11 @@ links! {
     fn gc_sweep_page(space: usize, pool: usize, sweep: Sweep) = sweep_twice;
 }
 
-/// The collector's own function.
-pub fn sweep_page() -> sweep::SweepPage {
+/// The collector's own function, unless the C compiler has inlined it.
+pub fn sweep_page() -> Option<sweep::SweepPage> {
+    let symbol = &link::gc_sweep_page.symbol;
     // SAFETY: a C function ignores the registers that it takes nothing from.
-    unsafe { std::mem::transmute::<usize, sweep::SweepPage>(link::gc_sweep_page.symbol.address()) }
+    symbol.is_bound().then(|| unsafe { std::mem::transmute::<usize, sweep::SweepPage>(symbol.address()) })
 }
 
 unsafe fn check() -> Result<(), String> {
