@@ -10,28 +10,32 @@ use vm::TagLayout;
 
 type Jump = unsafe extern "C" fn(usize, c_int) -> !;
 
-unsafe extern "C" {
-    fn _longjmp(buffer: usize, value: c_int) -> !;
-    fn __longjmp_chk(buffer: usize, value: c_int) -> !;
-}
-
 /// What must fill the VM's buffers.
 const SET_JUMP: &str = "_setjmp";
-/// The second is what a fortified build makes of the first.
-const JUMPS: [(&str, Jump); 2] = [("_longjmp", plain_jump), ("__longjmp_chk", checked_jump)];
 
-unsafe extern "C" fn plain_jump(buffer: usize, value: c_int) -> ! {
-    // SAFETY: the VM calls this as it would the original.
-    unsafe { vm::jump(buffer, value, _longjmp) }
+/// The library's function of this name, and ours in its place.
+macro_rules! jump {
+    ($original:ident) => {{
+        unsafe extern "C" {
+            fn $original(buffer: usize, value: c_int) -> !;
+        }
+        unsafe extern "C" fn ours(buffer: usize, value: c_int) -> ! {
+            // SAFETY: the VM calls this as it would the original.
+            unsafe { vm::jump(buffer, value, $original) }
+        }
+        (stringify!($original), ours)
+    }};
 }
 
-unsafe extern "C" fn checked_jump(buffer: usize, value: c_int) -> ! {
-    // SAFETY: likewise.
-    unsafe { vm::jump(buffer, value, __longjmp_chk) }
-}
+const JUMPS: &[(&str, Jump)] = &[
+    jump!(_longjmp),
+    // What a fortified build makes of that.
+    #[cfg(target_env = "gnu")]
+    jump!(__longjmp_chk),
+];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    JUMPS.into_iter().map(|(name, _)| name).chain([SET_JUMP])
+    JUMPS.iter().map(|&(name, _)| name).chain([SET_JUMP])
 }
 
 /// The words through which the VM jumps, each with our function.
@@ -39,8 +43,8 @@ pub struct JumpSlots(Vec<(ImportSlot, Jump)>);
 
 impl JumpSlots {
     pub fn find(image: &Image) -> Self {
-        let jumps = JUMPS.into_iter().filter(|_| image.import_slots(SET_JUMP).next().is_some());
-        Self(jumps.flat_map(|(name, ours)| image.import_slots(name).map(move |slot| (slot, ours))).collect())
+        let jumps = JUMPS.iter().filter(|_| image.import_slots(SET_JUMP).next().is_some());
+        Self(jumps.flat_map(|&(name, ours)| image.import_slots(name).map(move |slot| (slot, ours))).collect())
     }
 
     /// By how much the tags of native code can be longer than those with the C compiler's buffer.
