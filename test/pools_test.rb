@@ -16,6 +16,11 @@ class PoolsTest < RutileTest
     end
     churn(16_000, 500)
   RUBY
+  # That of the largest pool, from among the collector's parameters.
+  FLOOR = <<~RUBY.freeze
+    IMAGE = File.foreach("/proc/self/maps").find { it.include?(#{File.realpath(Build::IMAGE).dump}) }.hex
+    def floor = File.binread("/proc/self/mem", 8, IMAGE + Integer(ARGV[1]) + 4 * 8).unpack1("Q")
+  RUBY
   CREEP = "#{HEAP}puts churn(8000, 500)".freeze
   # Whether a given heap falls into the slow mode depends on the build of Ruby.
   SIZES = %w[600000 700000 800000 900000].freeze
@@ -39,12 +44,13 @@ class PoolsTest < RutileTest
     refute_nil slow_size("RUBY_GC_HEAP_GROWTH_FACTOR" => "1.8")
   end
 
-  # A heap that has crept further collects more seldom, so two are compared that end much of a size.
   def test_a_pool_that_comes_into_use_has_its_floor_back
-    program = "#{HEAP}puts churn(200_000, 5).first, GC.stat(:heap_allocated_pages)"
-    pairs = SIZES.lazy.map { |size| [{}, UNTUNED].map { |env| costs(program, env, size:) }.transpose }
-    (collections, untuned), = pairs.find { |_, pages| pages.max < pages.min * 1.04 } || flunk("no two are alike")
-    assert_operator collections, :<=, untuned + 3
+    needs_slow_mode
+    program = "#{HEAP}#{FLOOR}puts floor, churn(200_000, 5).first, floor, GC.stat(:heap_allocated_pages)"
+    floors_before, (collections, untuned), floors_after, pages = [{}, UNTUNED].map { costs(program, _1) }.transpose
+    assert_equal [[100, 10_000], [10_000, 10_000]], [floors_before, floors_after]
+    # A heap that has crept further collects more seldom.
+    assert_operator collections, :<=, untuned + 3 if pages.last < pages.first * 1.04
   end
 
   private
@@ -55,6 +61,7 @@ class PoolsTest < RutileTest
 
   # Collections, forced major collections, and pages gained.
   def costs(program, env = {}, size: SIZES.first)
-    succeed("-rrutile/enable", "-e", program, size, env: DEFAULTS.merge(env)).out.split.map { |count| Integer(count) }
+    run = succeed("-rrutile/enable", "-e", program, size, Build.offset_of("gc_params").to_s, env: DEFAULTS.merge(env))
+    run.out.split.map { |count| Integer(count) }
   end
 end

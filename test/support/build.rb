@@ -8,14 +8,15 @@ module Build
   # The file that holds the VM.
   IMAGE = LIBRARY || RbConfig.ruby
 
-  # The names that only the full table of symbols has, which is in the debug file of a stripped Ruby.
+  # The table of symbols of a stripped Ruby is in a debug file beside it.
   def self.hidden_symbols
-    @hidden_symbols ||= begin
-      files = [IMAGE, *Dir["{,.debug/}*.debug", base: File.dirname(IMAGE)].map { File.expand_path("../#{_1}", IMAGE) }]
-      IO.popen(["nm", *files], err: File::NULL, &:read).scan(/^\h+ [tdb] (\S+)$/).flatten.uniq
-    end
+    @hidden_symbols ||= IO.popen(["nm", IMAGE, *Dir["#{File.dirname(IMAGE)}/*.debug"]], err: File::NULL, &:read)
+                          .scan(/^(\h+) [tdb] (\S+)$/).to_h(&:reverse)
   end
 
+  # Where that is in the image, under whichever suffix the compiler has given it.
+  def self.offset_of(name) = hidden_symbols.find { |symbol, _| symbol.match?(/\A#{name}\b/) }&.last&.hex
+
   # gcc inlines the collector's function for a page at -O3, and the replacement for it is then left out.
-  def self.sweeps_apart? = hidden_symbols.any?(/\Agc_sweep_page\b/)
+  def self.sweeps_apart? = !offset_of("gc_sweep_page").nil?
 end
