@@ -28,8 +28,9 @@ class Tier2EverywhereTest < RutileTest
     RUBY
   end
 
+  # The interpreter of 3.4 clears its caches before it has the new method, and now and then loops on with the old one.
   def test_a_redefinition_reaches_a_loop_in_another_ractor
-    optimized(<<~RUBY)
+    counters = same_as(Run.new(":stopped\n", ""), <<~RUBY, "--opt-threshold=10 --sync --stats")
       Warning[:experimental] = false
       def going? = true
       port = Ractor::Port.new
@@ -38,6 +39,7 @@ class Tier2EverywhereTest < RutileTest
       def going? = false
       show { ractor.value }
     RUBY
+    counters.counted(:optimized_region_count, :optimized_entry_count)
   end
 
   def test_a_loop_that_was_running_is_entered
