@@ -46,6 +46,14 @@ class DoctorTest < RutileTest
     assert_includes run.out, BUILDS
   end
 
+  def test_the_remedy_for_a_stripped_ruby_can_be_given_to_doctor
+    hidden_symbols
+    objcopy("--only-keep-debug", Build::IMAGE, "#{folder}/ruby.debug")
+    alter("--strip-all")
+    run = succeed(File.join(ROOT, "exe/rutile"), "doctor", "--debug-file", "#{folder}/ruby.debug")
+    assert_includes run.out, "Rutile can attach to this Ruby"
+  end
+
   private
 
   def doctor(*flags, first: "", env: {})

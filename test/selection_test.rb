@@ -35,6 +35,7 @@ class SelectionTest < RutileTest
     "Priced.rate" => %w[rate:1], "Object#run" => %w[run:12], "Order#made" => %w[block:8], "Café#thé" => %w[th:11],
     "block in Order#total" => %w[block:6], "block%20in%20Order#total" => %w[block:6],
     "block (2 levels) in Order#total" => %w[block:6], "-e:6:in 'Order#total'" => %w[total:6],
+    "from%20-e:6:in%20'Order#total'" => %w[total:6], "Order#total@./-e" => %w[total:6],
     "Order#*" => %w[total:6], "Order#total@-e:6" => %w[total:6], "#total" => %w[total:10 total:2 total:6 total:7]
   }.freeze
 
@@ -49,6 +50,8 @@ class SelectionTest < RutileTest
   def test_a_pattern_that_matched_nothing_is_named_at_exit_with_the_cause
     { "Ordre#total" => "no class or module has the full name Ordre",
       "totl" => "no such method was hot enough to compile",
+      "total@-e:5" => "no such method that starts on line 5 of such a file was hot enough to compile",
+      "total@order.rb" => "no such method in such a file was hot enough to compile",
       "Order.price" => "Order has no class method price that is written in Ruby" }.each do |pattern, cause|
       env = { "RUTILE_OPTS" => "--call-threshold=1 --exclude=Order#total --exclude=total --exclude=#{pattern}" }
       run = succeed("-rrutile/enable", "-e", "#{SHOP}p $$", env:)
@@ -59,6 +62,11 @@ class SelectionTest < RutileTest
   def test_a_match_in_any_fork_counts
     program = "def work = print(1)\n[-> {}, -> { work }].each { Process.wait(fork(&it)) }"
     assert_prints_only "1", with_rutile(program, "--exclude=Object#work")
+  end
+
+  def test_a_match_in_an_earlier_at_exit_counts
+    program = "def work = print(1)\nat_exit { work }\nRutile.enable(call_threshold: 1, exclude: 'Object#work')"
+    assert_prints_only "1", succeed("-rrutile", "-e", program)
   end
 
   def test_a_list_means_what_was_compiled_however_it_was_saved

@@ -6,8 +6,8 @@ class SubcommandTest < RutileTest
   COMMAND = File.join(ROOT, "exe/rutile")
 
   def test_explain_runs_nothing_after_a_wrong_command_line
-    { [] => "no program", %w[--turbo -e p(1)] => "--turbo", %w[--output page -e p(1)] => "--output=page.html",
-      %w[--output=/no/such/page -e p(1)] => "its folder does not exist", %w[--output=. -e p(1)] => "that is a folder" }
+    { [] => "no program", %w[--turbo -e p(1)] => "--turbo", %w[--output -- -e p(1)] => "--output=page.html",
+      %w[--output=/no/such/page -e p(1)] => "its folder does not exist", %w[--output . -e p(1)] => "that is a folder" }
       .each do |words, cause|
         run = ruby(COMMAND, "explain", *words)
         assert_equal ["", 2], [run.out, run.status.exitstatus]

@@ -20,7 +20,7 @@ module Rutile
       Usage: rutile [options] app.rb [args]
              rutile explain [--output=FILE] [options] app.rb [args]
              rutile bisect [--runs=N] [--timeout=SECONDS] -- COMMAND
-             rutile doctor
+             rutile doctor [options]
     TEXT
 
     class << self
@@ -29,9 +29,8 @@ module Rutile
         case words
         in ["explain", *rest] then Explain.run(rest)
         in ["bisect", *rest] then Bisect.run(rest)
-        in ["doctor"] then Doctor.run
         in ["doctor", "--help" | "-h"] then help
-        in ["doctor", *] then raise UsageError, "doctor takes no arguments"
+        in ["doctor", *rest] then run_doctor(*split(rest))
         else run_program(*split(words))
         end
       rescue UsageError => e
@@ -40,10 +39,10 @@ module Rutile
       end
 
       # The options, and the program with its arguments.
-      def split(words)
+      def split(words, valued = Options::VALUED)
         rest = words.dup
         options = []
-        options << Options.shift(rest) while rest.first&.start_with?("--") && rest.first != "--"
+        options << Options.shift(rest, valued) while rest.first&.start_with?("--") && rest.first != "--"
         [options, rest.drop(rest.first == "--" ? 1 : 0)]
       end
 
@@ -69,6 +68,13 @@ module Rutile
         check(options, program)
         # A new process, so that the program is the main script in every way.
         exec environment(options), *RUBY, *program
+      end
+
+      def run_doctor(options, rest)
+        raise UsageError, "doctor takes only options" unless rest.empty?
+
+        ENV.update(environment(options))
+        Doctor.run
       end
 
       def help

@@ -21,7 +21,7 @@ module Rutile
     class << self
       # Ends as the program did.
       def run(words)
-        options, program = CLI.split(words)
+        options, program = CLI.split(words, [*Options::VALUED, "--output"])
         return help if options.include?("--help") || program.first == "-h"
 
         outputs, options = options.partition { |option| option.b.match?(/\A--output(=|\z)/) }

@@ -22,10 +22,10 @@ module Rutile
       end
 
       # Takes one option from the front of `words`.
-      def shift(words)
+      def shift(words, valued = VALUED)
         name, equals, value = words.shift.b.partition("=")
         name = name.downcase.tr("_", "-") if name.start_with?("--")
-        is_apart = equals.empty? && VALUED.include?(name) && words.any? && !words.first.start_with?("--")
+        is_apart = equals.empty? && valued.include?(name) && words.any? && !words.first.start_with?("--")
         is_apart ? "#{name}=#{words.shift.b}" : name + equals + value
       end
 

@@ -15,7 +15,12 @@ pub fn provide(package: &str, version: &str, is_whole: impl Fn(&Path) -> bool) -
 }
 
 /// The same, with other packages in that folder too.
-pub fn provide_with(package: &str, version: &str, others: &[&str], is_whole: impl Fn(&Path) -> bool) -> Result<PathBuf> {
+pub fn provide_with(
+    package: &str,
+    version: &str,
+    others: &[&str],
+    is_whole: impl Fn(&Path) -> bool,
+) -> Result<PathBuf> {
     let target_dir = project::target_dir()?;
     let prefix = target_dir.join(format!("{package}-{version}"));
 

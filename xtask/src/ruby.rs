@@ -169,7 +169,10 @@ mod tests {
         assert!(check_build("4.0.2", "x86_64-linux", true).is_ok());
         assert_eq!(refusal("3.1.2", "x86_64-linux-gnu", false), "it is version 3.1.2, not 4.0 or 3.4");
         assert!(check_build("3.4.8", "aarch64-linux", true).is_ok());
-        assert_eq!(refusal("4.0.5", "i686-linux", true), "it is built for i686-linux, not x86_64-linux or aarch64-linux");
+        assert_eq!(
+            refusal("4.0.5", "i686-linux", true),
+            "it is built for i686-linux, not x86_64-linux or aarch64-linux"
+        );
         assert_eq!(refusal("4.0.5", "x86_64-linux", false), "it is built without YJIT");
     }
 }

@@ -147,6 +147,7 @@ imports! {
     unsafe fn rb_postponed_job_trigger(job: u32);
     unsafe fn rb_protect(run: unsafe extern "C" fn(usize) -> Value, data: usize, state: *mut c_int) -> Value;
     safe fn rb_set_end_proc(run: extern "C" fn(Value), data: Value);
+    safe fn ruby_vm_at_exit(run: extern "C" fn(usize));
     safe fn rb_internal_thread_add_event_hook(hook: extern "C" fn(u32, &Value, usize), events: u32, data: usize) -> usize;
     unsafe fn rb_internal_thread_remove_event_hook(hook: usize) -> bool;
 

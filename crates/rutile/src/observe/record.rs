@@ -22,7 +22,7 @@ const SIZE_LIMIT: usize = 512 << 20;
 
 /// For `--record`, which lasts as long as the process.
 pub fn start(path: &str) {
-    /// This runs after the program's own `at_exit` blocks, while names can still be spelled.
+    /// This runs after the `at_exit` blocks that the program sets from now on, while names can still be spelled.
     extern "C" fn finish(_: Value) {
         close();
     }

@@ -16,6 +16,8 @@ use vm::{Iseq, Value, sys};
 
 /// Of the patterns of `--exclude`.
 static MATCHED: OnceLock<Matched> = OnceLock::new();
+/// What to say of each of them, should it match nothing.
+static FLAWS: OnceLock<Vec<String>> = OnceLock::new();
 
 #[derive(Debug, Default, Args, PartialEq, Eq)]
 struct Rules {
@@ -64,17 +66,26 @@ impl Selection {
         if let Some(matched) = self.0.filter(|it| !it.exclude.is_empty()).and_then(|it| Matched::new(it.exclude.len()))
         {
             _ = MATCHED.set(matched);
-            sys::rb_set_end_proc(report_unmatched, Value::NIL);
+            sys::rb_set_end_proc(find_flaws, Value::NIL);
+            sys::ruby_vm_at_exit(report_unmatched);
         }
     }
 }
 
-extern "C" fn report_unmatched(_: Value) {
-    let Some((rules, matched)) = super::settings().selection.0.zip(MATCHED.get()) else { return };
-    for pattern in matched.missing().map(|index| &rules.exclude[index]) {
-        let (text, process) = (&pattern.text, std::process::id());
-        let cause = pattern.flaw().unwrap_or_else(|| "no such method was hot enough to compile".into());
-        crate::host::report(format_args!("rutile: --exclude={text} matched nothing in process {process}: {cause}\n"));
+/// Runs among the `at_exit` blocks, while classes can still be looked up.
+extern "C" fn find_flaws(_: Value) {
+    let Some(rules) = super::settings().selection.0 else { return };
+    FLAWS.get_or_init(|| rules.exclude.iter().map(Pattern::flaw).collect());
+}
+
+/// Runs after all Ruby code, since a program may do its work in a block that was given to `at_exit` before Rutile started.
+extern "C" fn report_unmatched(_vm: usize) {
+    let (Some(rules), Some(matched), Some(flaws)) = (super::settings().selection.0, MATCHED.get(), FLAWS.get()) else {
+        return;
+    };
+    for index in matched.missing() {
+        let (text, process, flaw) = (&rules.exclude[index].text, std::process::id(), &flaws[index]);
+        crate::host::report(format_args!("rutile: --exclude={text} matched nothing in process {process}: {flaw}\n"));
     }
 }
 

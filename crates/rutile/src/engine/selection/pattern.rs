@@ -27,7 +27,7 @@ impl Pattern {
             text: text.into(),
             label: Glob::new(label),
             qualified: QualifiedName::parse(label),
-            path: Glob::new(path),
+            path: Glob::new(path.trim_start_matches("./")),
             line,
         })
     }
@@ -43,9 +43,15 @@ impl Pattern {
             && is_in_file()
     }
 
-    /// Why it cannot match anything as the program now stands, where that can be told.
-    pub fn flaw(&self) -> Option<String> {
-        self.qualified.as_ref()?.flaw()
+    /// Why it has matched nothing, as far as the program now tells.
+    pub fn flaw(&self) -> String {
+        let place = match self.line {
+            Some(line) => format!(" that starts on line {line} of such a file"),
+            None if self.path != Glob::new("*") => " in such a file".into(),
+            None => String::new(),
+        };
+        let flaw = self.qualified.as_ref().and_then(QualifiedName::flaw);
+        flaw.unwrap_or_else(|| format!("no such method{place} was hot enough to compile"))
     }
 }
 
@@ -65,11 +71,11 @@ fn as_listed(text: &str) -> Parts<'_> {
     numbered.unwrap_or((label, place, None))
 }
 
-/// `FILE:LINE:in 'LABEL'`, whose line is any of the method's.
+/// `[from ]FILE:LINE:in 'LABEL'`, whose line is any of the method's.
 fn as_in_backtrace(text: &str) -> Option<Parts<'_>> {
     let (place, label) = text.split_once(":in ").or_else(|| text.split_once(":in%20"))?;
     let (path, _line) = place.rsplit_once(':').filter(|_| unquoted(label) != label)?;
-    Some((unquoted(label), path.trim_start_matches("./"), None))
+    Some((unquoted(label), path.trim_start_matches("from ").trim_start_matches("from%20"), None))
 }
 
 /// A method of a class or a module, or a block in one: `Order#total`, `Order.find` or `block in Order#total`.
