@@ -20,6 +20,18 @@ class ArraysReplacementTest < RutileTest
     RUBY
   end
 
+  def test_a_new_one_shows_nothing_of_the_object_that_had_its_slot
+    same_as_interpreter(<<~RUBY).counted(:rb_ary_new_capa)
+      def unnamed((_a), (_b)) = nil
+      shown = Array.new(20) do
+        5000.times { [it, it, it] }
+        GC.start
+        Array.new(100) { method(:unnamed).inspect[/unnamed\\(.*?\\)/] }
+      end
+      p shown.flatten.uniq
+    RUBY
+  end
+
   def test_a_push_or_a_store_leaves_those_that_share_alone
     same_as_interpreter(<<~RUBY).counted(:rb_ary_push, :rb_ary_store)
       #{LENGTHS}.each do |length|

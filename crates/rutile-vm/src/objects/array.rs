@@ -4,7 +4,7 @@ use super::Blank;
 use crate::abi::*;
 use crate::collector::Heap;
 use crate::handles::{RArray, Record, Value};
-use crate::sys;
+use crate::{sys, version};
 
 impl Value {
     #[inline]
@@ -33,6 +33,7 @@ impl RArray {
         // SAFETY: the caller's promise. Most have few items, and volatile stores keep the loop plain.
         unsafe {
             let array = Heap::take_slot(class.open().value(), flags, 0, slot_size(size_class))?;
+            version::clear_slot(array);
             let mut to = (array.start() + ARRAY_EMBEDDED_ITEMS.offset as usize) as *mut Value;
             for part in parts {
                 for &item in part {

@@ -34,6 +34,8 @@ pub fn requested_slot([size, _]: [usize; 2]) -> (u32, usize) {
     (0, size)
 }
 
+/// `Method#inspect` reads the second item of an Array of one, and counts on this.
+///
 /// # Safety
 /// The object must be new.
 #[inline(always)]

@@ -13,6 +13,12 @@ struct Before {
     collections: usize,
 }
 
+impl Before {
+    fn has_collected(self) -> bool {
+        self.collections != sys::rb_gc_count()
+    }
+}
+
 thread_local! {
     /// This is set while a helper that claims not to run Ruby is running.
     static PENDING: Cell<Option<Before>> = const { Cell::new(None) };
@@ -20,7 +26,7 @@ thread_local! {
 
 /// The VM collects before it raises a NoMemoryError, unless collecting is disabled.
 fn may_have_lacked_memory(before: Before) -> bool {
-    before.collections != sys::rb_gc_count() || io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory
+    before.has_collected() || io::Error::last_os_error().kind() == io::ErrorKind::OutOfMemory
 }
 
 pub extern "C" fn before_leaf(frame: ControlFrame) {
@@ -35,9 +41,12 @@ pub extern "C" fn before_leaf(frame: ControlFrame) {
 pub extern "C" fn after_leaf(frame: ControlFrame, effect: Effect) {
     let at = || frame.iseq().describe(frame.pc().unwrap_or(vm::Pc::START));
     assert!(frame.has_canary(), "a helper ran Ruby against its claim, near {}", at());
-    let allocated = PENDING.take().map(|before| before.objects) != Some(vm::allocated_objects());
+    // A buffer's growth may compact the heap, and a collector may count each object that it moves as a new one.
+    let is_innocent = |before: Before| {
+        before.objects == vm::allocated_objects() || (effect == Effect::Grows && before.has_collected())
+    };
     assert!(
-        effect == Effect::Allocates || !allocated || vm::is_multi_ractor(),
+        PENDING.take().is_some_and(is_innocent) || effect == Effect::Allocates || vm::is_multi_ractor(),
         "a helper allocated against its claim, near {}",
         at()
     );
