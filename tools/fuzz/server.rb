@@ -6,15 +6,16 @@
 # The answer is "hang", "signal NAME" or "exit STATUS". If the program ran to its end, its counts before and after
 # follow, and the names of what it reached. Tabs separate the fields, both ways.
 #
-# The loop is in the main script, which is already running when Rutile starts, and it calls only C methods. So it
-# is never compiled, and every child begins from the same state.
+# The loop calls only C methods, so that children begin from states that differ only by its own code.
 
 COUNTS = %i[compiled_block_count optimized_region_count optimized_entry_count collections].freeze
 NOTHING = COUNTS.to_h { [_1, 0] }.freeze
 
-# Under the least memory limit, the server uses up all but this much, so that programs meet the limit.
+# Under the least memory limit, a program is left so little room that it meets the limit. The server uses up most of
+# the rest, but for what its loop's code may come to take.
 LEAST_LIMIT = 1 << 20
-ROOM = 48 << 10
+PROGRAM_ROOM = 48 << 10
+SERVER_ROOM = 128 << 10
 BALLAST = [] # rubocop:disable Style/MutableConstant
 
 # By default Rutile compiles only what hot code has paid for, which no short program would. So each child runs these
@@ -29,10 +30,10 @@ LOOKS_PER_SECOND = 10
 
 def native = Rutile.const_get(:Native)
 
-def fill_memory
+def fill_memory(room)
   source = "->(z) { #{"z = z.to_s.size; " * 20} }"
   1.upto(1000) do
-    break if Rutile.stats.values_at(:code_region_size, :alloc_size).sum > LEAST_LIMIT - ROOM
+    break if Rutile.stats.values_at(:code_region_size, :alloc_size).sum > LEAST_LIMIT - room
 
     BALLAST << RubyVM::InstructionSequence.compile(source).eval.tap { _1.call(1) }
   end
@@ -49,7 +50,8 @@ trap("ABRT", "SYSTEM_DEFAULT") # A panic has said where it is, and Ruby's own re
 if defined?(Rutile)
   exit 1 unless Rutile.enable
   words = ENV.fetch("RUTILE_OPTS", "").split
-  fill_memory if words.include?("--mem-size=1")
+  cramped = words.include?("--mem-size=1")
+  fill_memory(SERVER_ROOM) if cramped
   payers = compiled_payers if words.all?("--sync")
   rutile = native
 end
@@ -72,6 +74,7 @@ while (request = $stdin.gets(chomp: true))
     end
     program = RubyVM::InstructionSequence.compile_file("program.rb")
     payers&.each { _1.call(TURNS) }
+    fill_memory(PROGRAM_ROOM) if cramped
     # `GC.count` is written in Ruby, so it may be compiled, and is called outside Rutile's counts.
     before = NOTHING.merge({ collections: GC.count }, rutile&.stats || {})
     program.eval
