@@ -3,7 +3,7 @@
 require "test_helper"
 
 class RegexpsTest < RutileTest
-  WAYS_IN = %i[rb_reg_search_set_match rb_reg_onig_match onig_match onig_search_gpos].freeze
+  WAYS_IN = %i[rb_reg_search rb_reg_search_set_match rb_reg_onig_match onig_match onig_search_gpos].freeze
 
   def test_random_pairs_agree_on_every_capture
     program = "load #{File.join(ROOT, "test/programs/regexp_pairs.rb").dump}; RegexpPairs.report(4000, 7)"
@@ -11,7 +11,7 @@ class RegexpsTest < RutileTest
   end
 
   def test_only_a_match_that_the_program_cannot_have_is_used_again
-    same_as_interpreter(<<~'RUBY').counted(rb_reg_search_set_match: 100..)
+    same_as_interpreter(<<~'RUBY').counted(rb_reg_search: 100..)
       def both(text) = [text =~ /(b)(c)?/, (first = $~), text =~ /(a)(.)(.)?(.)?(.)?(x)?/, $5, text =~ /c/, first, $~, $`]
       def nested(list) = list.each_with_index.map { |text, _| text[/(.)$/] && $1 }.push($~, list.grep(/a(.)/) { $1 }, $~)
       20.times { p both(+"abcde"), both("ab"), nested(%w[ab cd]), "a1b2".scan(/(\w)(\d)/), $~, "a, b".split(/, */), $~ }

@@ -11,7 +11,7 @@ use crate::entry;
 use crate::host::pages::FixedPages;
 use crate::runtime::slow_paths;
 use crate::tier2::profilers;
-use backend::patch::{ForeignCall, calls_in};
+use backend::patch::ForeignCall;
 use vm::interpreter::repairs;
 use vm::sys::{Symbol, detoured};
 use vm::{ControlFrame, Ec, Iseq, Value};
@@ -82,24 +82,10 @@ fn lead(
 ) -> Option<Vec<CodeEdit>> {
     let (original, ours) = (image.find(symbol.name).ok()?.address, pages.way_to(ours as usize)?);
     let edit = |call: ForeignCall| Some((call.address, call.aimed_at(ours)?));
-    let calls = |caller: &Range<usize>| calls_of(image, original, caller.clone());
+    let calls = |caller: &Range<usize>| image.calls_of(symbol.name, original, caller.clone());
     callers.iter().all(|caller| calls(caller).next().is_some()).then_some(())?;
     // SAFETY: the image has it under that name.
     callers.iter().flat_map(calls).map(edit).collect::<Option<_>>().inspect(|_| unsafe { symbol.bind(original) })
-}
-
-/// The calls of `function` within `caller`.
-pub fn calls_of(image: &Image, function: usize, caller: Range<usize>) -> impl Iterator<Item = ForeignCall> {
-    let code = image.bytes(caller.start, caller.len()).unwrap_or_default();
-    calls_in(code, caller.start).filter(move |&call| leads_to(image, call, function))
-}
-
-fn leads_to(image: &Image, call: ForeignCall, function: usize) -> bool {
-    if call.is_indirect {
-        return image.bytes(call.target, size_of::<usize>()) == Some(&function.to_ne_bytes());
-    }
-    let onward = || ForeignCall::of_stub(image.bytes(call.target, ForeignCall::STUB_SIZE)?, call.target);
-    call.target == function || onward().is_some_and(|jump| leads_to(image, jump, function))
 }
 
 /// The branch is one whose turns are counted, or one that has an event.

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use clap::Args;
 
-use super::detours::{CodeEdit, calls_of};
+use super::detours::CodeEdit;
 use super::image::{Found, Image};
 use crate::host::fault;
 use crate::host::pages::{FixedPages, ImportSlot};
@@ -120,7 +120,7 @@ fn lead(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> 
         }
         LinkUse::Detoured(ours, callers) => {
             let (ours, callers) = (pages.way_to(ours())?, callers.iter().flat_map(|name| image.versions(name)));
-            let calls = callers.flat_map(|caller| calls_of(image, original.address, caller.extent()));
+            let calls = callers.flat_map(|caller| image.calls_of(link.symbol.name, original.address, caller.extent()));
             calls.map(|call| Some((call.address, call.aimed_at(ours)?))).collect()
         }
     }

@@ -89,7 +89,7 @@ impl ElfFile {
         let slot = |relocation: &Rela64<NativeEndian>| {
             let offset = relocation.r_offset(ENDIAN);
             tables.iter().flatten().find(|table| table.contains(&offset))?;
-            let symbol = symbols.symbol(relocation.symbol(ENDIAN, false)?).ok().filter(|it| it.is_undefined(ENDIAN))?;
+            let symbol = symbols.symbol(relocation.symbol(ENDIAN, false)?).ok()?;
             let name = wanted(symbols.symbol_name(ENDIAN, symbol).ok()?)?;
             Some((name, ImportSlot { address: bias + offset as usize, is_read_only: read_only.contains(&offset) }))
         };

@@ -3,6 +3,7 @@
 mod debug_file;
 mod file;
 
+use std::ops::Range;
 use std::path::Path;
 
 use object::elf::{SHT_PROGBITS, STT_FUNC, STT_OBJECT};
@@ -13,6 +14,7 @@ use super::unfamiliar;
 use crate::attach::api::rb_define_module;
 use crate::host::LoadedFile;
 use crate::host::pages::ImportSlot;
+use backend::patch::{ForeignCall, calls_in};
 use file::{ENDIAN, ElfFile};
 use vm::pools;
 
@@ -28,7 +30,7 @@ pub struct Found {
 }
 
 impl Found {
-    pub fn extent(self) -> std::ops::Range<usize> {
+    pub fn extent(self) -> Range<usize> {
         self.address..self.address + self.size
     }
 }
@@ -38,12 +40,12 @@ pub struct Image {
     symbols: FxHashMap<&'static [u8], Option<Found>>,
     /// What a C compiler has made of those functions, under their names with a suffix.
     clones: Vec<(&'static [u8], Found)>,
-    /// The words through which it calls those that another library defines.
+    /// The words through which it calls those that another library defines, or could.
     imports: Vec<(&'static [u8], ImportSlot)>,
     /// The functions that start where one of the JITs' does.
     folded: Vec<(usize, String)>,
     /// Where its code and data were loaded.
-    sections: Vec<std::ops::Range<usize>>,
+    sections: Vec<Range<usize>>,
     /// A compiler may leave YJIT's options no symbol. Rutile starts even so.
     pub yjit_flags: Option<Found>,
 }
@@ -150,6 +152,22 @@ impl Image {
         is_inside.then(|| unsafe { std::slice::from_raw_parts(address as *const u8, size) })
     }
 
+    /// The calls within `caller` of the function that has this name and address.
+    pub fn calls_of(&self, name: &str, function: usize, caller: Range<usize>) -> impl Iterator<Item = ForeignCall> {
+        let code = self.bytes(caller.start, caller.len()).unwrap_or_default();
+        calls_in(code, caller.start).filter(move |&call| self.leads_to(call, name, function))
+    }
+
+    fn leads_to(&self, call: ForeignCall, name: &str, function: usize) -> bool {
+        if call.is_indirect {
+            // The dynamic linker may leave the word unset until the first call.
+            return self.import_slots(name).any(|slot| slot.address == call.target)
+                || self.bytes(call.target, size_of::<usize>()) == Some(&function.to_ne_bytes());
+        }
+        let onward = || ForeignCall::of_stub(self.bytes(call.target, ForeignCall::STUB_SIZE)?, call.target);
+        call.target == function || onward().is_some_and(|jump| self.leads_to(jump, name, function))
+    }
+
     /// Every name of one of the JITs' functions.
     pub fn aliases(&self, function: Found) -> impl Iterator<Item = &str> {
         self.folded.iter().filter(move |(address, _)| *address == function.address).map(|(_, name)| name.as_str())
@@ -164,4 +182,24 @@ fn only_a_renamed_symbol_is_the_function_itself() {
     for clone in ["vm_trace.isra.0", "vm_trace.cold", "vm_trace.part.0.lto_priv.0", "vm_trace.specialized.1.llvm.9"] {
         assert_eq!(source_name(clone.as_bytes()), (&b"vm_trace"[..], true));
     }
+}
+
+#[test]
+fn a_call_is_known_before_the_dynamic_linker_has_bound_it() -> Result<(), Box<dyn std::error::Error>> {
+    let folder = tempfile::tempdir()?;
+    let (source, library) = (folder.path().join("lazy.c"), folder.path().join("lazy.so"));
+    let calls = "int calling(void) { return wanted() + another() + wanted(); }";
+    std::fs::write(&source, format!("int wanted(void) {{ return 1; }} int another(void) {{ return 2; }} {calls}"))?;
+    let mut cc = std::process::Command::new("cc");
+    assert!(cc.args(["-shared", "-fPIC", "-fplt", "-Wl,-z,lazy", "-o"]).args([&library, &source]).status()?.success());
+    let path = std::ffi::CString::new(library.as_os_str().as_encoded_bytes())?;
+    // SAFETY: both are C strings, and loading the library runs nothing.
+    let calling = unsafe { libc::dlsym(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY), c"calling".as_ptr()) };
+    let bias = LoadedFile::holding(calling.cast()).ok_or("it is not loaded")?.bias;
+
+    let symbols = ["wanted", "another", "calling"].map(|name| (name.as_bytes(), None)).into_iter().collect();
+    let (mut image, file) = (Image { symbols, ..Image::default() }, ElfFile::open(&library)?);
+    image.scan_code(&file, bias).and_then(|()| image.scan_symbols(&file, bias)).map_err(|error| error.to_string())?;
+    assert_eq!(image.calls_of("wanted", image.find("wanted")?.address, image.find("calling")?.extent()).count(), 2);
+    Ok(())
 }

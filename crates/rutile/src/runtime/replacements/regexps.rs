@@ -29,6 +29,7 @@ links! {
     fn rb_reg_search_set_match(
         regexp: Value, string: Value, offset: isize, is_backward: i32, keeps_string: i32, found: *mut Value,
     ) -> isize = search_and_keep;
+    fn rb_reg_search(regexp: Value, string: Value, offset: isize, is_backward: i32) -> isize = search_and_set;
     fn rb_reg_onig_match(
         regexp: Value, string: Value, matching: Matching, argument: usize, registers: Option<MatchRegisters>,
     ) -> isize = match_with;
@@ -232,6 +233,12 @@ unsafe extern "C" fn search_and_keep(
             }
         }
     }
+}
+
+/// A C compiler may give this function a copy of the search, and no call of it.
+unsafe extern "C" fn search_and_set(regexp: Value, string: Value, offset: isize, is_backward: i32) -> isize {
+    // SAFETY: the VM's own function does no more than this.
+    unsafe { search_and_keep(regexp, string, offset, is_backward, 1, std::ptr::null_mut()) }
 }
 
 /// Empties the registers of a match that has failed.
