@@ -25,6 +25,7 @@ class BuildsTest < RutileTest
   end
 
   def test_as_a_static_program
+    hidden_symbols
     make_program
     others = 'p File.read("/proc/self/maps").scan(%r{/\S*libruby\S*}) - [File.realpath("/proc/self/exe")]'
     assert_prints_only "[]\n", succeed("-e", others)

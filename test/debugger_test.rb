@@ -40,6 +40,10 @@ class DebuggerTest < RutileTest
     assert_views "[profiled(0, 64), profiled(4, 2), profiled(5, 1), profiled(6, 3), profiled(0, 5)]"
   end
 
+  def test_profiled_frames_of_another_thread
+    assert_views "Thread.new(Thread.current) { profiled_thread(it) }.value"
+  end
+
   def test_depths_in_hooks_while_a_raise_leaves_an_iterator
     with_inspector <<~RUBY, :iterator
       TRACE = TracePoint.new(:c_call, :c_return, :b_return, :raise) { p [it.event, it.method_id, it.defined_class, depth] }

@@ -54,7 +54,7 @@ class HashTest < RutileTest
   def test_looking_for_a_key_after_symbols_compare_differently
     same_as_interpreter(<<~RUBY).counted("Hash#key?", "Hash#fetch", :invalidation_count)
       def look(hash) = [hash.key?(:a), hash.fetch(:a, false), hash.fetch(:a) { false }]
-      tables = Array.new(5000) { { it => true } }
+      tables = Array.new(5000) { { it**3 => true } }
       show { [look({ a: 1 }), tables.map { look(it) }.uniq] }
       class Symbol; def eql?(_) = true; end
       show { [look({ a: 1 }), tables.map { look(it) }.uniq.sort_by(&:inspect)] }

@@ -77,6 +77,10 @@ class RutileTest < Minitest::Test
 
   def needs_replacements = (skip "it is about a replacement" if Counters::NO_REPLACE)
 
+  def needs_calls_of(*names)
+    skip "this Ruby's C compiler may have inlined #{names.join(" and ")}" if names.any? { Build.may_bypass?(_1) }
+  end
+
   def assert_prints_only(text, run) = assert_equal([text, ""], [run.out, run.err])
 
   # Reports the first lines that differ, since outputs can be long.

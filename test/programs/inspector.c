@@ -5,7 +5,7 @@ VALUE rb_intern(const char *), rb_profile_frame_full_label(VALUE), rb_debug_insp
 VALUE rb_debug_inspector_open(VALUE (*)(void *, void *), void *), rb_debug_inspector_backtrace_locations(void *);
 VALUE rb_debug_inspector_frame_depth(void *, long), rb_debug_inspector_frame_self_get(void *, long);
 VALUE rb_debug_inspector_frame_class_get(void *, long), rb_debug_inspector_frame_binding_get(void *, long);
-int rb_profile_frames(int, int, VALUE *, int *);
+int rb_profile_frames(int, int, VALUE *, int *), rb_profile_thread_frames(VALUE, int, int, VALUE *, int *);
 void rb_define_global_function(const char *, void *, int);
 
 static VALUE depth(VALUE self) { return rb_debug_inspector_current_depth(); }
@@ -23,16 +23,28 @@ static VALUE describe(void *inspector, void *beyond) {
 
 static VALUE inspected(VALUE self, VALUE beyond) { return rb_debug_inspector_open(describe, (void *)(beyond >> 1)); }
 
-static VALUE profiled(VALUE self, VALUE skipped, VALUE room) {
-    VALUE frames[64], found = rb_ary_new();
-    int lines[64], count = rb_profile_frames(skipped >> 1, room >> 1, frames, lines);
+static VALUE listed(int count, VALUE *frames, int *lines) {
+    VALUE found = rb_ary_new();
     for (int i = 0; i < count; i++)
         rb_ary_push(found, rb_ary_new_from_args(2, rb_profile_frame_full_label(frames[i]), (VALUE)lines[i] << 1 | 1));
     return found;
+}
+
+static VALUE profiled(VALUE self, VALUE skipped, VALUE room) {
+    VALUE frames[64];
+    int lines[64];
+    return listed(rb_profile_frames(skipped >> 1, room >> 1, frames, lines), frames, lines);
+}
+
+static VALUE profiled_thread(VALUE self, VALUE thread) {
+    VALUE frames[64];
+    int lines[64];
+    return listed(rb_profile_thread_frames(thread, 0, 64, frames, lines), frames, lines);
 }
 
 void Init_inspector(void) {
     rb_define_global_function("depth", depth, 0);
     rb_define_global_function("inspected", inspected, 1);
     rb_define_global_function("profiled", profiled, 2);
+    rb_define_global_function("profiled_thread", profiled_thread, 1);
 }

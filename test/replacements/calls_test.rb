@@ -95,6 +95,7 @@ class CallsTest < RutileTest
 
   # Where C frames are large, the interpreter itself runs off the machine's stack here, and cannot rescue that.
   def test_recursion_through_a_comparison_can_be_rescued
+    needs_calls_of :rb_funcallv
     same_as(Run.new("SystemStackError\n1\n" * 3, ""), <<~RUBY).counted(:rb_funcallv)
       class Nest; def ==(other) = [Nest.new] == [other]; end
       3.times { begin; Nest.new == 1; rescue SystemStackError => e; p e.class, e.backtrace.first(1).size; end }

@@ -11,14 +11,16 @@ class RegexpsTest < RutileTest
   end
 
   def test_only_a_match_that_the_program_cannot_have_is_used_again
-    same_as_interpreter(<<~'RUBY').counted(rb_reg_search: 100..)
+    counters = same_as_interpreter(<<~'RUBY')
       def both(text) = [text =~ /(b)(c)?/, (first = $~), text =~ /(a)(.)(.)?(.)?(.)?(x)?/, $5, text =~ /c/, first, $~, $`]
       def nested(list) = list.each_with_index.map { |text, _| text[/(.)$/] && $1 }.push($~, list.grep(/a(.)/) { $1 }, $~)
-      20.times { p both(+"abcde"), both("ab"), nested(%w[ab cd]), "a1b2".scan(/(\w)(\d)/), $~, "a, b".split(/, */), $~ }
+      40.times { p both(+"abcde"), both("ab"), nested(%w[ab cd]), "a1b2".scan(/(\w)(\d)/), $~, "a, b".split(/, */), $~ }
       text = +"abc"
       p Thread.new { text =~ /b/ && text.replace("x") && [$~.string, $~.string.frozen?] }.value, Fiber.new { [$~, "a" =~ /z/, $~] }.resume
       p ObjectSpace.each_object(MatchData).all? { it.string }
     RUBY
+    # Which of the two a search comes through is up to the C compiler.
+    counters.counted(%i[rb_reg_search rb_reg_search_set_match].max_by { counters[_1] } => 100..)
   end
 
   def test_matches_under_a_stressed_and_compacting_collector

@@ -14,6 +14,11 @@ module Build
                           .scan(/^(\h+) [tdb] (\S+)$/).to_h(&:reverse)
   end
 
+  # Optimizing at link time copies functions into their callers, which a replacement then does not reach.
+  OPTIMIZED_WHOLE = RbConfig::CONFIG["CFLAGS"].include?("-flto")
+
+  def self.may_bypass?(name) = OPTIMIZED_WHOLE && name.start_with?("rb_", "ruby_x", "obj_")
+
   # Where that is in the image, under whichever suffix the compiler has given it.
   def self.offset_of(name) = hidden_symbols.find { |symbol, _| symbol.match?(/\A#{name}\b/) }&.last&.hex
 

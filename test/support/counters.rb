@@ -1,6 +1,7 @@
 # frozen_string_literal: true
 
 require "json"
+require_relative "build"
 
 # What Rutile counted while a program ran: `Rutile.stats`, and how many sites it lowered each way.
 class Counters
@@ -23,6 +24,8 @@ class Counters
     return self if NO_REPLACE
 
     names.to_h { |name| [name, 1..] }.merge(amounts).each do |name, amount|
+      next if amount.is_a?(Range) && Build.may_bypass?(name)
+
       @test.assert_operator amount, :===, self[name], "#{name} is wrong in #{nonzero}"
     end
     self

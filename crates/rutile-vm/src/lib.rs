@@ -43,7 +43,7 @@ pub use collector::{
 };
 pub use frames::{EntryTag, Obstacle, TagLayout, Throw, ThrowData, is_outside_guarded_call, jump};
 pub use frames::{
-    FrameStart, Home, INLINED, LastMatch, Owner, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame,
+    FrameStart, Home, INLINED, LastMatch, Owner, Profiled, ProfiledStack, STARTED, Sighting, VIRTUAL, VirtualFrame,
     VirtualFrames, clear_last_match, innermost_iseqs, inspector, profile_frames, raise_stack_overflow,
     raise_type_error, reentry, running_iseqs, scan_stacks, sightings, unless_out_of_memory, warn,
 };

@@ -65,14 +65,15 @@ pub mod detoured {
 
     pub static rb_class_inherited_p: Symbol = Symbol::named("rb_class_inherited_p");
     pub static rb_vm_exec: Symbol = Symbol::named("rb_vm_exec");
-    pub static thread_profile_frames: Symbol = Symbol::named("thread_profile_frames");
+    pub static rb_profile_frames: Symbol = Symbol::named("rb_profile_frames");
+    pub static rb_profile_thread_frames: Symbol = Symbol::named("rb_profile_thread_frames");
     pub static rb_ary_new: Symbol = Symbol::named("rb_ary_new");
     pub static rb_ary_new_from_values: Symbol = Symbol::named("rb_ary_new_from_values");
     pub static tr_trans: Symbol = Symbol::named("tr_trans");
     pub static rb_iseq_add_local_tracepoint_recursively: Symbol =
         Symbol::named("rb_iseq_add_local_tracepoint_recursively");
     pub static vm_trace: Symbol = Symbol::named("vm_trace");
-    pub static rb_ractor_finish_marking: Symbol = Symbol::named("rb_ractor_finish_marking");
+    pub static gc_marks_finish: Symbol = Symbol::named("gc_marks_finish");
 }
 
 macro_rules! wrapper {

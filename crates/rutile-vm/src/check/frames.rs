@@ -89,6 +89,7 @@ fn contexts(stage: &Stage) -> CheckResult {
     let (ec, thread) = (Ec::current().address(), sys::rb_thread_current().word());
     let data = |object| read(object, DATA_POINTER);
     claim!(EC_THREAD).holds(ec, data(thread))?;
+    claim!(THREAD_EC).holds(data(thread), ec)?;
     // A Ractor starts with its object.
     let is_ractor =
         |it| data(read(it, 0)) == it && read(read(it, 0), OBJECT_CLASS) == read(oracles::rb_cRactor.address(), 0);

@@ -17,7 +17,7 @@ mod virtual_frames;
 
 pub use error::{raise_stack_overflow, raise_type_error, unless_out_of_memory, warn};
 pub use frame::FrameStart;
-pub use profiling::{ProfiledStack, profile_frames};
+pub use profiling::{Profiled, ProfiledStack, profile_frames};
 pub use recursion::is_outside_guarded_call;
 pub use sighting::{Owner, Sighting, sightings};
 pub use specials::{LastMatch, clear_last_match};

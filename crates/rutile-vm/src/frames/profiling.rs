@@ -1,11 +1,13 @@
 //! The frames as a profiler is told of them: the VM's own, and those that native code has not pushed.
 
 use std::ffi::c_int;
+use std::mem::transmute;
+use std::ptr::null_mut;
 
 use super::Sighting;
 use crate::abi::*;
 use crate::calls::MethodBody;
-use crate::handles::{ControlFrame, Ec, Record, Value};
+use crate::handles::{ControlFrame, Ec, Record, Thread, Value};
 use crate::sys::{self, detoured};
 
 /// The frames at one moment, with the instruction that is next.
@@ -34,11 +36,59 @@ impl ProfiledStack {
     }
 }
 
-/// Does the work of the VM's `thread_profile_frames`, listing the virtual frames first. A signal handler may call it.
+/// Whose frames a profiler asks for. The VM has a function for each case.
+#[derive(Clone, Copy)]
+pub enum Profiled {
+    Current,
+    Thread(Value),
+}
+
+impl Profiled {
+    /// # Safety
+    /// As for `profile_frames`.
+    unsafe fn ask_vm(self, skipped: c_int, room: c_int, frames: *mut Value, lines: *mut c_int) -> c_int {
+        type OfCurrent = extern "C" fn(c_int, c_int, *mut Value, *mut c_int) -> c_int;
+        type OfThread = extern "C" fn(Value, c_int, c_int, *mut Value, *mut c_int) -> c_int;
+        // SAFETY: those are their signatures, and the rest is the caller's promise.
+        unsafe {
+            match self {
+                Self::Current => {
+                    transmute::<usize, OfCurrent>(detoured::rb_profile_frames.address())(skipped, room, frames, lines)
+                }
+                Self::Thread(thread) => {
+                    let original = transmute::<usize, OfThread>(detoured::rb_profile_thread_frames.address());
+                    original(thread, skipped, room, frames, lines)
+                }
+            }
+        }
+    }
+
+    /// # Safety
+    /// As for `profile_frames`.
+    unsafe fn context(self) -> Option<Ec> {
+        let Self::Thread(thread) = self else { return Ec::try_current() };
+        // SAFETY: with no room the VM writes nothing, but it raises unless the object is a Thread.
+        unsafe {
+            self.ask_vm(0, 0, null_mut(), null_mut());
+            Thread::at(thread.data())?.get(THREAD_EC)
+        }
+    }
+}
+
+/// Lists the virtual frames, and then the VM's. A signal handler may call it.
 ///
 /// # Safety
-/// That function must be detoured. `frames` must have room for `limit` entries, and so must `lines` unless it is null.
-pub unsafe fn profile_frames(ec: Ec, mut skipped: c_int, limit: c_int, frames: *mut Value, lines: *mut c_int) -> c_int {
+/// The VM's function for `whose` must be detoured, and may raise. `frames` must have room for `limit` entries, and so must
+/// `lines` unless it is null.
+pub unsafe fn profile_frames(
+    whose: Profiled,
+    mut skipped: c_int,
+    limit: c_int,
+    frames: *mut Value,
+    lines: *mut c_int,
+) -> c_int {
+    // SAFETY: the caller's promise.
+    let Some(ec) = (unsafe { whose.context() }) else { return 0 };
     let top = ec.sightings().next();
     top.filter(|_| Some(ec) == Ec::try_current()).inspect(|top| top.mend_pc());
     let unpushed = top.as_ref().and_then(Sighting::virtual_frames);
@@ -56,6 +106,7 @@ pub unsafe fn profile_frames(ec: Ec, mut skipped: c_int, limit: c_int, frames: *
             }
         }
         let rest = profile_pushed_frames(
+            whose,
             ec,
             skipped,
             limit - count,
@@ -78,8 +129,14 @@ fn is_profiled(frame: ControlFrame) -> bool {
 ///
 /// # Safety
 /// `frames` must have that much room, and so must `lines` unless it is null.
-unsafe fn profile_pushed_frames(ec: Ec, skipped: c_int, room: c_int, frames: *mut Value, lines: *mut c_int) -> c_int {
-    type Original = extern "C" fn(Ec, c_int, c_int, *mut Value, *mut c_int) -> c_int;
+unsafe fn profile_pushed_frames(
+    whose: Profiled,
+    ec: Ec,
+    skipped: c_int,
+    room: c_int,
+    frames: *mut Value,
+    lines: *mut c_int,
+) -> c_int {
     // Each missing entry, with its place among those that are asked for.
     let missing = || {
         // SAFETY: a thread that is starting has no frame yet.
@@ -93,8 +150,7 @@ unsafe fn profile_pushed_frames(ec: Ec, skipped: c_int, room: c_int, frames: *mu
     let passed_over = missing().take_while(|&(place, _)| place < 0).count() as c_int;
     // SAFETY: the detour is in place, and the rest is the caller's promise.
     unsafe {
-        let original = std::mem::transmute::<usize, Original>(detoured::thread_profile_frames.address());
-        let mut count = original(ec, skipped - passed_over, room, frames, lines);
+        let mut count = whose.ask_vm(skipped - passed_over, room, frames, lines);
         for (place, method) in missing().filter(|&(place, _)| place >= 0) {
             count = room.min(count + 1);
             insert(frames, count, place, method);

@@ -1,4 +1,4 @@
-//! Calls within the VM that are led to us, where it has no hook. Every other caller keeps the original.
+//! Calls within the VM that are led to us, where it has no hook.
 //!
 //! A C compiler may have inlined either side, so each detour is optional. Its symbol is bound only if it is in place.
 
@@ -11,7 +11,7 @@ use crate::entry;
 use crate::host::pages::FixedPages;
 use crate::runtime::slow_paths;
 use crate::tier2::profilers;
-use backend::patch::ForeignCall;
+use backend::patch::{self, ForeignCall, Patch};
 use vm::interpreter::repairs;
 use vm::sys::{Symbol, detoured};
 use vm::{ControlFrame, Ec, Iseq, Value};
@@ -31,7 +31,6 @@ const CALL_HELPERS: &[&str] = &[
     Symbol::named("rb_vm_invokesuperforward").name,
     "rb_vm_invokeblock",
 ];
-const PROFILERS: &[&str] = &["rb_profile_frames", "rb_profile_thread_frames"];
 const TRANSLATORS: &[&str] = &["rb_str_tr", "rb_str_tr_bang", "rb_str_tr_s", "rb_str_tr_s_bang"];
 const EXPANDERS: &[&str] = &["vm_expandarray", "vm_exec_core"];
 
@@ -39,8 +38,6 @@ const EXPANDERS: &[&str] = &["vm_expandarray", "vm_exec_core"];
 const NOTICES: &[Detour] = &[
     (&["r_object_for"], &detoured::rb_class_inherited_p, classes::marshal_inherits as _),
     (CALL_HELPERS, &detoured::rb_vm_exec, slow_paths::leave_pushed as _),
-    (PROFILERS, &detoured::thread_profile_frames, profilers::profile_frames as _),
-    (&["gc_marks_finish"], &detoured::rb_ractor_finish_marking, marking_finished as _),
     (&["tracepoint_enable_m"], &detoured::rb_iseq_add_local_tracepoint_recursively, add_targeted_hooks as _),
 ];
 
@@ -51,10 +48,17 @@ const REPAIRS: &[Detour] = &[
     (TRANSLATORS, &detoured::tr_trans, repairs::translate as _),
 ];
 
+/// Every call of these comes to our function, which calls the VM's.
+const WRAPPED: &[(&Symbol, *const ())] = &[
+    (&detoured::rb_profile_frames, profilers::of_current as _),
+    (&detoured::rb_profile_thread_frames, profilers::of_thread as _),
+    (&detoured::gc_marks_finish, finish_marking as _),
+];
+
 pub fn names() -> impl Iterator<Item = &'static str> {
     let all = NOTICES.iter().chain(REPAIRS);
     let listed = all.flat_map(|(callers, original, _)| callers.iter().copied().chain([original.name]));
-    listed.chain([detoured::vm_trace.name])
+    listed.chain(WRAPPED.iter().map(|(original, _)| original.name)).chain([detoured::vm_trace.name])
 }
 
 pub fn prepare(image: &Image, pages: &mut FixedPages) -> Vec<CodeEdit> {
@@ -69,7 +73,24 @@ pub fn prepare(image: &Image, pages: &mut FixedPages) -> Vec<CodeEdit> {
             edits.extend(lead(image, pages, original, &[caller.extent()], ours).unwrap_or_default());
         }
     }
+    edits.extend(WRAPPED.iter().filter_map(|&(original, ours)| wrap(image, pages, original, ours)));
     edits
+}
+
+fn wrap(image: &Image, pages: &mut FixedPages, symbol: &Symbol, ours: *const ()) -> Option<CodeEdit> {
+    let original =
+        image.find(symbol.name).ok().filter(|it| it.is_unique && image.versions(symbol.name).count() == 1)?;
+    let jump = Patch::over_function(original.extent(), pages.way_to(ours as usize)?).ok()?;
+    move_start(image, pages, symbol, original).map(|_| (original.address, jump.0.into()))
+}
+
+/// Makes the trampoline through which `symbol` leads to `original` from now on.
+pub fn move_start(image: &Image, pages: &mut FixedPages, symbol: &Symbol, original: Found) -> Option<usize> {
+    let body = image.bytes(original.address, original.size)?;
+    let trampoline = pages.add(|at| patch::trampoline(body, original.address, at))?;
+    // SAFETY: the trampoline does what the function does.
+    unsafe { symbol.bind(trampoline) };
+    Some(trampoline)
 }
 
 /// `None` unless each of the callers has a call of the original.
@@ -109,11 +130,11 @@ extern "C" fn traced_branch(ec: Ec, frame: ControlFrame) {
     }
 }
 
-extern "C" fn marking_finished() {
-    // SAFETY: the collector calls this once it has cleared the weak references, and before it frees or moves anything.
+extern "C" fn finish_marking(collector: usize) {
+    // SAFETY: the VM's function ends the marking and clears the weak references. Nothing is freed or moved until it returns.
     unsafe {
+        std::mem::transmute::<usize, extern "C" fn(usize)>(detoured::gc_marks_finish.address())(collector);
         referents::sweep();
-        std::mem::transmute::<usize, extern "C" fn()>(detoured::rb_ractor_finish_marking.address())();
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::CString;
 
 use clap::Args;
 
-use super::detours::CodeEdit;
+use super::detours::{CodeEdit, move_start};
 use super::image::{Found, Image};
 use crate::host::fault;
 use crate::host::pages::{FixedPages, ImportSlot};
@@ -112,10 +112,10 @@ fn lead(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> 
         LinkUse::Used => Some(Vec::new()),
         LinkUse::Replaced(ours) => {
             let ours = pages.way_to(ours())?;
-            move_start(image, link, original, pages).and_then(|_| jump_to(ours))
+            move_start(image, pages, &link.symbol, original).and_then(|_| jump_to(ours))
         }
         LinkUse::Screened(ours) => {
-            let trampoline = move_start(image, link, original, pages)?;
+            let trampoline = move_start(image, pages, &link.symbol, original)?;
             jump_to(pages.add(|at| patch::screen(at, ours(), trampoline))?)
         }
         LinkUse::Detoured(ours, callers) => {
@@ -124,15 +124,6 @@ fn lead(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> 
             calls.map(|call| Some((call.address, call.aimed_at(ours)?))).collect()
         }
     }
-}
-
-/// Makes the trampoline through which the link calls `original` from now on.
-fn move_start(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> Option<usize> {
-    let body = image.bytes(original.address, original.size)?;
-    let trampoline = pages.add(|at| patch::trampoline(body, original.address, at))?;
-    // SAFETY: the trampoline does what the function does.
-    unsafe { link.symbol.bind(trampoline) };
-    Some(trampoline)
 }
 
 /// A line for each: its name, and after a colon why it is left out, if it is.

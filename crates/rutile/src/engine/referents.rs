@@ -36,7 +36,7 @@ static REFERENTS: LazyLock<AtomicRefCell<Referents>> = LazyLock::new(AtomicRefCe
 
 /// Unless we learn when marking has finished and what it reached, each ISEQ holds its referents strongly.
 pub fn are_weak() -> bool {
-    detoured::rb_ractor_finish_marking.is_bound() && Heap::has_known_marks()
+    detoured::gc_marks_finish.is_bound() && Heap::has_known_marks()
 }
 
 /// Whether the object could die or move. The VM pins its own classes, and these are the ones that code names most.

@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::engine;
-use vm::{Ec, PostponedJob, Value};
+use vm::{PostponedJob, Profiled, Value};
 
 static IS_SAMPLED: AtomicBool = AtomicBool::new(false);
 /// The VM's handle on `drop_regions`, which a signal handler may ask it to run at its next safepoint.
@@ -28,20 +28,30 @@ pub fn await_profilers() {
     }
 }
 
-/// Stands for the VM's `thread_profile_frames`: lists the virtual frames, and then the VM's.
-///
+fn note_sample() {
+    if !IS_SAMPLED.swap(true, Relaxed) {
+        JOB.get().inspect(|job| job.trigger());
+    }
+}
+
 /// # Safety
-/// Both lists must have room for `limit` entries, unless `lines` is null.
-pub unsafe extern "C" fn profile_frames(
-    ec: Ec,
+/// As for `rb_profile_frames`, which it stands for.
+pub unsafe extern "C" fn of_current(skipped: c_int, limit: c_int, frames: *mut Value, lines: *mut c_int) -> c_int {
+    note_sample();
+    // SAFETY: the caller's promise.
+    unsafe { vm::profile_frames(Profiled::Current, skipped, limit, frames, lines) }
+}
+
+/// # Safety
+/// As for `rb_profile_thread_frames`, which it stands for.
+pub unsafe extern "C" fn of_thread(
+    thread: Value,
     skipped: c_int,
     limit: c_int,
     frames: *mut Value,
     lines: *mut c_int,
 ) -> c_int {
-    if !IS_SAMPLED.swap(true, Relaxed) {
-        JOB.get().inspect(|job| job.trigger());
-    }
+    note_sample();
     // SAFETY: the caller's promise.
-    unsafe { vm::profile_frames(ec, skipped, limit, frames, lines) }
+    unsafe { vm::profile_frames(Profiled::Thread(thread), skipped, limit, frames, lines) }
 }

@@ -28,6 +28,7 @@ pub const INSPECTOR_EC: Field<Inspector, Ec> = Field::at(0);
 pub const INSPECTOR_FRAME: Field<Inspector, ControlFrame> = Field::at(8);
 
 pub const THREAD_RACTOR: Field<Thread, Ractor> = Field::at(24);
+pub const THREAD_EC: Field<Thread, Option<Ec>> = Field::at(48);
 /// The kinds of event that its hooks listen for.
 pub const RACTOR_EVENTS: Field<Ractor, u32> = Field::at(24);
 pub const EVENT_CALL_OR_RETURN: u32 = 0x0008 | 0x0010;
