@@ -61,7 +61,8 @@ class BisectTest < RutileTest
   def test_a_replacement_is_found_before_any_method
     needs_replacements
     needs_calls_of :rb_usascii_str_new, :rb_wb_protected_newobj_of
-    program = "def taken?(name) = Rutile.const_get(:Native).paths[name] > 0\n999.times { [it.to_s, :a.inspect, nil.inspect] }\n"
+    program = "def taken?(name) = Rutile.const_get(:Native).paths[name] > 0\n" \
+              "999.times { [it.to_s, :a.inspect, nil.inspect] }\n"
     assert_outcome 0, /the VM's strings\..*'--no-replace=strings'/m, "#{program}exit !taken?(:rb_usascii_str_new)"
     assert_outcome 0, /'--no-replace=objects,strings'/,
                    "#{program}exit !(taken?(:rb_usascii_str_new) || taken?(:rb_wb_protected_newobj_of))"

@@ -30,7 +30,7 @@ module Rutile
         in ["explain", *rest] then Explain.run(rest)
         in ["bisect", *rest] then Bisect.run(rest)
         in ["doctor", "--help" | "-h"] then help
-        in ["doctor", *rest] then run_doctor(*split(rest))
+        in ["doctor", *] then run_doctor(*split(words.drop(1)))
         else run_program(*split(words))
         end
       rescue UsageError => e
