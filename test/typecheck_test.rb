@@ -7,7 +7,7 @@ class TypecheckTest < RutileTest
   # In which file some code is replaced, by what, and what must be said of it.
   PLANTED = [
     ["lib/rutile/doctor.rb", "problem ? 1 : 0", 'problem ? "1" : "0"', "expected: Integer; actual: String"],
-    ["lib/rutile/cli.rb", "then Doctor.run", "then Doctor.runn", "undefined method: singleton(Rutile::Doctor)#runn"],
+    ["lib/rutile/cli.rb", " Doctor.run", " Doctor.runn", "undefined method: singleton(Rutile::Doctor)#runn"],
     ["lib/rutile/bisect/command.rb", 'Options.escape(file("only"))', "Options.escape(1)", "wrong type of arguments"]
   ].freeze
 

@@ -22,7 +22,8 @@ class ArrayKeysTest < RutileTest
   def test_records_are_keys_too
     same_as_interpreter(<<~RUBY).counted(:obj_any_hash, :rb_struct_eql, :rb_struct_equal)
       Pair, Point = Struct.new(:a, :b), Data.define(:a, :b)
-      loud = Class.new { def hash = (print "hash "; 1); def eql?(_) = (print "eql? "; true); def inspect = "loud" }
+      # A small table compares keys whose codes share a byte, which is a matter of chance.
+      loud = Class.new { def hash = (print "hash "; 1); def eql?(other) = other.is_a?(self.class) && (print "eql? "; true) }
       cyclic = Pair.new(1).tap { it.b = it }
       make = -> { [Pair, Point].product([[1, 2], [1, 2.0], ["a", :b], [[1, [2]], nil], [1, loud.new], [0, cyclic]]).map { _1.new(*_2) } }
       table = make.call.each_with_index.to_h
