@@ -74,6 +74,17 @@ class Tier2SinksTest < RutileTest
     counters.counted(deopt_iterator: ..100, native_insn_count: ..1_000_000)
   end
 
+  def test_a_sum_of_integers_that_turns_to_nan_while_guards_fail
+    optimized(<<~RUBY, "--fail-guards=100").counted(:template)
+      b = 12
+      $v = v = [9, 7]
+      200.times do |i|
+        (b = Float::NAN) if i % 4 == 1
+        p([v.count { |e| i.even? }, v.sum { |e| e + b }])
+      end
+    RUBY
+  end
+
   def test_the_block_changes_the_array_or_leaves
     %w[filter_map flat_map group_by min_by max_by partition].each do |name|
       optimized(<<~RUBY).counted(:template, :deopt_count)

@@ -138,7 +138,8 @@ fn fetch(b: &mut Builder, recipe: Recipe) -> Try {
         }
         _ => Test::compare(position, Comparison::Greater, limit),
     };
-    if !b.aside(is_over, |b| finish_normally(b, recipe)) {
+    let floats = if recipe.sink == Sink::Sum { float_sum(b)? } else { None };
+    if !b.aside(is_over, |b| finish_normally(b, recipe, floats)) {
         return Ok(());
     }
     let item = match recipe.walk {
@@ -152,6 +153,12 @@ fn fetch(b: &mut Builder, recipe: Recipe) -> Try {
     b.push(item);
     b.next = CALL;
     Ok(())
+}
+
+/// The total and its error as doubles, unless it is a sum of Integers. It declines if a join has lost their types.
+fn float_sum(b: &mut Builder) -> Try<Option<(Val, Val)>> {
+    let (total, error) = (get(b, State::Total), get(b, State::Error));
+    (b.type_of(error) != Type::NIL).then(|| Ok((b.double_of(total)?, b.double_of(error)?))).transpose()
 }
 
 fn call_block(b: &mut Builder, recipe: Recipe) -> Try {
@@ -200,12 +207,12 @@ fn spread(b: &mut Builder, item: Val, block: Iseq) -> Try<Vec<Val>> {
     b.bet(enough, Reason::Length).map(|()| items::first_items(b, item, count))
 }
 
-fn finish_normally(b: &mut Builder, recipe: Recipe) {
+fn finish_normally(b: &mut Builder, recipe: Recipe, floats: Option<(Val, Val)>) {
     let (total, error) = (get(b, State::Total), get(b, State::Error));
     let result = match recipe.sink.ending() {
         Ending::Constant(constant) => b.constant(constant),
         Ending::Receiver => b.read(Slot::Receiver),
-        Ending::Sum if b.type_of(error) != Type::NIL => {
+        Ending::Sum if let Some((total, error)) = floats => {
             // The sum of nothing is the Integer.
             let (position, zero) = (get(b, State::Position), b.constant(Value::fixnum(0)));
             let (is_empty, first) = (Test::compare(position, Comparison::Equal, zero), get(b, State::Limit));
@@ -214,7 +221,6 @@ fn finish_normally(b: &mut Builder, recipe: Recipe) {
             } else if !b.aside(is_empty, |b| finish(b, recipe, first)) {
                 return;
             }
-            let [total, error] = [total, error].map(|part| b.double_of(part).expect("both are Floats"));
             b.emit(Op::Float(FloatOp::Add, total, error), Type::DOUBLE)
         }
         Ending::Pair => {
