@@ -177,6 +177,8 @@ fn tables(binned: usize, wide: usize) -> CheckResult {
             size == unsafe { ask!(rb_st_memsize(table)) }
         })
     })?;
+    // The byte after it is padding, which may hold anything.
+    claim!(Table.bin_width).is(offset_of!(Table, bin_power) + 1)?;
     // SAFETY: its members have been checked, and it is large enough to have bins.
     probing(unsafe { &*(wide as *const Table) })
 }
