@@ -27,6 +27,13 @@ class Tier2DeoptTest < RutileTest
     end
   end
 
+  def test_a_failing_guard_does_not_repeat_a_deletion
+    optimized(<<~RUBY, "--fail-guards=3").counted("Hash#delete")
+      def take(hash, key) = hash.delete(key)
+      p Array.new(500) { take({ "a" => it, "b" => 0 }, "a") }
+    RUBY
+  end
+
   def test_effects_happen_exactly_once
     optimized(<<~RUBY).counted(:deopt_count, :inlined_frame)
       def note(log, x) = (log << x; x)

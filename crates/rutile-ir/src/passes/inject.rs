@@ -2,7 +2,13 @@
 
 use std::sync::OnceLock;
 
-use crate::data::{Exit, Graph, Op, Predicate, Reason, SnapshotId, Test, Type};
+use crate::data::{Effect, Exit, Graph, Op, Predicate, Reason, SnapshotId, Test, Type};
+
+/// A helper such as `delete`'s gives up before it changes anything. Once it has succeeded, its instruction cannot start over.
+fn asks_whether_helper_acted(graph: &Graph, op: &Op) -> bool {
+    let may_act = |op: &Op| matches!(op, Op::Call(..)) && (Effect::Writes..Effect::RunsRuby).contains(&op.effect());
+    matches!(op, Op::Guard(test, _) if test.operands().iter().any(|&value| may_act(&graph.code[value].op)))
+}
 
 /// This runs after the other passes, so the snapshots are those of real code.
 pub fn fail_guards(graph: &mut Graph, counter: usize) {
@@ -10,7 +16,10 @@ pub fn fail_guards(graph: &mut Graph, counter: usize) {
         for value in std::mem::take(&mut graph[block].insts) {
             // The exit to a path that never ran is right only if that path is taken, and a call that has returned waits no more.
             let is_exit = |&id: &SnapshotId| {
-                graph.code[id].point.reason != Reason::Unreached && !matches!(graph.code[value].op, Op::Returned(_))
+                let (reason, op) = (graph.code[id].point.reason, &graph.code[value].op);
+                reason != Reason::Unreached
+                    && !matches!(op, Op::Returned(_))
+                    && !(reason == Reason::Range && asks_whether_helper_acted(graph, op))
             };
             let Some(snapshot) = graph.code[value].op.snapshot().filter(is_exit) else {
                 graph[block].insts.push(value);
