@@ -14,7 +14,7 @@ class CrashReportTest < RutileTest
   def test_it_is_marked_and_names_the_compiled_method_in_either_tier
     ["--max-tier=1", "--opt-threshold=10 --sync"].each do |options|
       report = crash(PROGRAM, "--call-threshold=1 #{options}")
-      assert_match(/\[BUG\] Segmentation fault.*\nruby #{RUBY_VERSION} \(.*\) \+RUTILE /, report)
+      assert_match(/\[BUG\] Segmentation fault.*\nruby #{Build::VERSION} \(.*\) \+RUTILE /, report)
       assert_match(/^  block in Order#total at -e:2\n.*\n  RUTILE_OPTS='--exclude=block%20in%20total@-e:2'$/, report)
     end
   end

@@ -27,7 +27,7 @@ class DoctorTest < RutileTest
   end
 
   def test_zjit
-    skip "this Ruby was built without ZJIT" unless defined?(RubyVM::ZJIT)
+    skip "this Ruby was built without ZJIT" unless Build::VM_CONSTANTS.include?(:ZJIT)
 
     assert_refused "run without --zjit", doctor("--zjit")
   end

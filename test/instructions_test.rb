@@ -6,7 +6,7 @@ require "test_helper"
 # They need no lowering of their own: each is one test for hooks, followed by the lowering of its bare name.
 class InstructionsTest < RutileTest
   CORPUS = "load #{File.join(ROOT, "test/programs/instructions.rb").dump}".freeze
-  NAMES = RubyVM::INSTRUCTION_NAMES.grep_v(/\Azjit_/)
+  NAMES = Build::INSTRUCTIONS.grep_v(/\Azjit_/)
   TRACE_FORMS, BARE_FORMS = NAMES.partition { |name| name.start_with?("trace_") }
 
   def test_every_instruction_is_lowered

@@ -56,13 +56,13 @@ class StartTest < RutileTest
   end
 
   def test_declines_beside_zjit
-    skip "this Ruby was built without ZJIT" unless defined?(RubyVM::ZJIT)
+    skip "this Ruby was built without ZJIT" unless Build::VM_CONSTANTS.include?(:ZJIT)
 
     assert_declined(/ZJIT.*--zjit/, succeed("--zjit", "-rrutile/enable", "-e", "Rutile.enable; #{PROBE}"))
   end
 
   def test_declines_beside_rjit
-    skip "this Ruby was built without RJIT" unless defined?(RubyVM::RJIT)
+    skip "this Ruby was built without RJIT" unless Build::VM_CONSTANTS.include?(:RJIT)
 
     assert_declined(/RJIT.*--rjit/, succeed("--rjit", "-rrutile/enable", "-e", PROBE, gems: true))
   end

@@ -15,7 +15,7 @@ class RutileTest < Minitest::Test
   PRELUDE = File.join(ROOT, "test/support/prelude.rb")
   CLEAN_ENV = %w[RUBYOPT RUBYLIB RUTILE_OPTS RUBY_YJIT_ENABLE RUBY_ZJIT_ENABLE].to_h { |name| [name, nil] }.freeze
   # A child that is stuck in a loop fails its test instead of hanging the suite.
-  LIMITS = { rlimit_cpu: 30, rlimit_core: 0 }.freeze
+  LIMITS = { rlimit_cpu: 30 * Build::SLOWDOWN, rlimit_core: 0 }.freeze
   SERIES = RUBY_VERSION[/\d+\.\d+/]
   # What `--stats` prints as a process exits.
   PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*Rutile's report:\n(?:  .*\n)*/

@@ -2,6 +2,7 @@
 
 # The API that benchmarks are written to. It is ruby-bench's, whose scripts `require "harness"`.
 
+require_relative "clock"
 require_relative "gemfile"
 require_relative "perturbation"
 require_relative "report"
@@ -37,9 +38,9 @@ module Harness
     private
 
     def nanoseconds
-      start = Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond)
+      start = Clock.nanoseconds
       yield
-      Process.clock_gettime(Process::CLOCK_MONOTONIC, :nanosecond) - start
+      Clock.nanoseconds - start
     end
   end
 

@@ -7,7 +7,7 @@ module Rutile
   # `rutile doctor`: starts Rutile in this very Ruby, and says how that went.
   module Doctor
     BUILDS = <<~TEXT
-      Rutile needs CRuby 3.4 or 4.0 for x86-64 Linux, built with YJIT.
+      Rutile needs CRuby 3.4 or 4.0 for x86-64 or arm64 Linux, built with YJIT.
         These work:    conda-forge's; one built from source with rustc on PATH, as Docker's and ruby-build's are
         If stripped:   install its debug file, or name that with --debug-file
         For an image:  run `rutile doctor` in it

@@ -12,8 +12,8 @@ module Rutile
     class << self
       # Why the library is of no use to this Ruby, if it is not.
       def platform_problem
-        if !RUBY_PLATFORM.start_with?("x86_64-linux")
-          "this Ruby is built for #{RUBY_PLATFORM}; use one for x86_64-linux"
+        if !RUBY_PLATFORM.start_with?("x86_64-linux", "aarch64-linux")
+          "this Ruby is built for #{RUBY_PLATFORM}; use one for x86_64-linux or aarch64-linux"
         elsif RUBY_ENGINE != "ruby" || !SERIES.include?(OWN_SERIES)
           "this is #{RUBY_ENGINE} #{RUBY_ENGINE_VERSION}; use CRuby #{SERIES.join(" or ")}"
         elsif !defined?(RubyVM::YJIT)

@@ -9,7 +9,7 @@ require_relative "extension"
 module AlteredRuby
   # A copy cannot find the standard library, or the libraries beside the original, by its own path.
   SURROUNDINGS = { "LD_LIBRARY_PATH" => File.dirname(Build::IMAGE),
-                   "RUBYLIB" => RbConfig::CONFIG.values_at("rubylibdir", "rubyarchdir").join(":") }.freeze
+                   "RUBYLIB" => Build::CONFIG.values_at("rubylibdir", "rubyarchdir").join(":") }.freeze
 
   def teardown = @folder && FileUtils.remove_entry(@folder)
 

@@ -2,9 +2,19 @@
 
 require "rbconfig"
 
-# The build of Ruby under test.
+# The build of Ruby under test. Under an emulator that is not the Ruby that runs the tests, so it is asked.
 module Build
-  LIBRARY = File.read("/proc/self/maps")[%r{/\S*/libruby[^/\s]*$}]
+  # How many times longer its programs may take.
+  SLOWDOWN = Integer(ENV.fetch("RUTILE_SLOWDOWN", 1))
+  EMULATED = SLOWDOWN > 1
+
+  QUESTIONS = <<~'RUBY'
+    print Marshal.dump([File.read("/proc/self/maps")[%r{/\S*/libruby[^/\s]*$}], RbConfig::CONFIG, RUBY_VERSION,
+                        RubyVM.constants, RubyVM::INSTRUCTION_NAMES, Etc.sysconf(Etc::SC_PAGESIZE)])
+  RUBY
+  answers = IO.popen([RbConfig.ruby, "--disable=all", "-rrbconfig", "-retc", "-e", QUESTIONS], "rb", &:read)
+  LIBRARY, CONFIG, VERSION, VM_CONSTANTS, INSTRUCTIONS, PAGE_SIZE = Marshal.load(answers) # rubocop:disable Security/MarshalLoad
+
   # The file that holds the VM.
   IMAGE = LIBRARY || RbConfig.ruby
 
@@ -15,7 +25,7 @@ module Build
   end
 
   # Optimizing at link time copies functions into their callers, which a replacement then does not reach.
-  OPTIMIZED_WHOLE = RbConfig::CONFIG["CFLAGS"].include?("-flto")
+  OPTIMIZED_WHOLE = CONFIG["CFLAGS"].include?("-flto")
 
   def self.may_bypass?(name) = OPTIMIZED_WHOLE && name.start_with?("rb_", "ruby_x", "obj_")
 

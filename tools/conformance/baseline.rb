@@ -7,7 +7,7 @@ require_relative "runner"
 module Conformance
   # The interpreter's results, kept on disk for as long as the Ruby, the file and the way it is run stay the same.
   class Baseline
-    LIMIT = 600
+    LIMIT = 600 * Runner::SLOWDOWN
 
     def initialize(tree, cache)
       @tree = tree

@@ -51,7 +51,7 @@ module Conformance
     def passes(run) = run.tests.select { |_, result| result == "pass" }.keys
 
     def run_with_rutile(suite, file, plain)
-      limit = @settings[:timeout] || (60 + (10 * plain.seconds.ceil))
+      limit = @settings[:timeout] || ((60 * Runner::SLOWDOWN) + (10 * plain.seconds.ceil))
       run = @runner.run(suite, file, @settings[:rutile].transform_keys(&:to_s), limit)
       warn "#{file}: #{plain.seconds.round(1)} s plain, #{run.seconds.round(1)} s with Rutile" if @settings[:verbose]
       run

@@ -11,6 +11,8 @@ module Conformance
 
   # Runs one file of tests, in its own process group and within a time limit.
   class Runner
+    # How many times longer a file may take, under an emulator.
+    SLOWDOWN = Integer(ENV.fetch("RUTILE_SLOWDOWN", 1))
     ENVIRONMENT = {
       "RUBY" => RbConfig.ruby, "RUBY_EXE" => RbConfig.ruby, "RUBY_FLAGS" => "--disable-gems",
       "LANG" => "C.UTF-8", "LC_ALL" => nil, "MAKEFLAGS" => nil, "MFLAGS" => nil

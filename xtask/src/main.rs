@@ -36,8 +36,8 @@ struct CommandLine {
     /// The Ruby to build for and to run: 4.0, 3.4, or the path of one [default: the first on PATH that suits, or 4.0]
     #[arg(long, value_name = "SERIES|PATH", global = true)]
     ruby: Option<Wish>,
-    /// The machine to build for and to run on, under qemu unless it is this one. It then needs --ruby PATH
-    #[arg(long, value_name = "MACHINE", global = true)]
+    /// The machine to build for and to run on, under qemu unless it is this one. The default Ruby is then 3.4
+    #[arg(long, value_name = "MACHINE", global = true, ignore_case = true)]
     target: Option<emulation::Machine>,
     #[command(subcommand)]
     task: Task,
@@ -66,6 +66,9 @@ enum Task {
         /// Run those files on the release build, where no fault can be injected
         #[arg(long, requires = "files")]
         release: bool,
+        /// Run only the Rust tests
+        #[arg(long, conflicts_with = "files")]
+        rust: bool,
     },
     /// Compare Rutile with the interpreter on generated programs
     Fuzz(fuzz::Options),
@@ -92,7 +95,10 @@ fn main() -> ExitCode {
         Task::Build { checked } => Ruby::find()
             .and_then(|ruby| native::build(ruby.series, if checked { Profile::Checked } else { Profile::Release })),
         Task::Run { arguments } => run(&arguments),
-        Task::Test { files, release } => suite::run(&files, if release { Profile::Release } else { Profile::Checked }),
+        Task::Test { rust: true, .. } => suite::run_rust(),
+        Task::Test { files, release, .. } => {
+            suite::run(&files, if release { Profile::Release } else { Profile::Checked })
+        }
         Task::Fuzz(options) => fuzz::run(&options),
         Task::Conformance(options) => conformance::run(&options),
         Task::Lint { checks } => lint::run(&checks),

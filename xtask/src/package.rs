@@ -10,15 +10,17 @@ use object::read::elf::{ElfFile64, Sym};
 use crate::native::{self, Profile};
 use crate::ruby::Ruby;
 use crate::series::Series;
-use crate::{conda, process, project};
+use crate::{conda, emulation, process, project};
 
 /// The oldest glibc that the gem runs on: that of Debian 10 and RHEL 8.
 const GLIBC: &str = "2.28";
 
 /// Packs the release build for each series, whichever builds are in `lib/`.
 pub fn run() -> Result<()> {
-    let sysroot = |prefix: &Path| prefix.join("x86_64-conda-linux-gnu/sysroot");
-    let prefix = conda::provide("sysroot_linux-64", GLIBC, |prefix| sysroot(prefix).join("usr/lib64/libc.so").exists())
+    let machine = emulation::machine();
+    let package = format!("sysroot_linux-{}", machine.trim_start_matches("x86_"));
+    let sysroot = |prefix: &Path| prefix.join(format!("{machine}-conda-linux-gnu/sysroot"));
+    let prefix = conda::provide(&package, GLIBC, |prefix| sysroot(prefix).join("usr/lib64/libc.so").exists())
         .with_context(|| format!("cannot install glibc {GLIBC} to link with"))?;
     let sysroot = sysroot(&prefix).display().to_string();
     // A distribution's compiler looks in its own folders whatever the root is.
@@ -30,8 +32,8 @@ pub fn run() -> Result<()> {
         check_versions(&library).with_context(|| format!("the library for Ruby {series} is not portable"))?;
         native::install(&library, &libraries.path().join(series.library()))?;
     }
-    let mut command = Ruby::find()?.command();
-    command.arg(project::root().join("tools/package.rb")).arg(libraries.path());
+    let mut command = Ruby::find()?.driver()?;
+    command.arg(project::root().join("tools/package.rb")).arg(format!("{machine}-linux")).arg(libraries.path());
     process::run("packing the gem", command.arg(project::target_dir()?.join("package")))
 }
 

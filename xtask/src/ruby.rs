@@ -11,8 +11,9 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result, bail, ensure};
 use object::{Object, ReadCache};
 
+use crate::emulation::{self, Emulation};
 use crate::series::Series;
-use crate::{conda, emulation, process};
+use crate::{conda, process};
 
 /// Prints the version, the platform, whether YJIT is built in, the executable, and the image that holds the VM.
 const PROBE: &str = r#"
@@ -62,14 +63,21 @@ impl Ruby {
     /// directory.
     pub fn find() -> Result<Self> {
         match (WISH.get(), emulation::current()) {
-            (Some(Wish::Executable(path)), emulation) => {
-                let launcher = emulation.map_or_else(|| Ok(path.clone()), |emulation| emulation.launcher(path))?;
-                Self::probe(&launcher).with_context(|| format!("{} is not suitable", path.display()))
-            }
-            (_, Some(_)) => bail!("--target needs --ruby PATH, of a Ruby for that machine that was built with YJIT"),
+            (Some(Wish::Executable(path)), _) => Self::named(path),
             (Some(&Wish::Series(series)), None) => Self::search(Some(series)),
             (None, None) => Self::search(None),
+            (Some(&Wish::Series(series)), Some(emulation)) => Self::emulated(emulation, series),
+            (None, Some(emulation)) => Self::emulated(emulation, Series::IN_DEBIAN),
         }
+    }
+
+    fn named(path: &Path) -> Result<Self> {
+        let launcher = emulation::current().map_or_else(|| Ok(path.into()), |emulation| emulation.launcher(path))?;
+        Self::probe(&launcher).with_context(|| format!("{} is not suitable", path.display()))
+    }
+
+    fn emulated(emulation: &Emulation, series: Series) -> Result<Self> {
+        Self::named(&emulation.packaged_ruby(series, &Self::search(Some(series))?.executable)?)
     }
 
     fn search(wanted: Option<Series>) -> Result<Self> {
@@ -94,9 +102,12 @@ impl Ruby {
 
     /// A command for a Ruby that only starts this one, as `RbConfig.ruby`. It is of the same series, and never emulated.
     pub fn driver(&self) -> Result<Command> {
-        let Some(emulation) = emulation::current() else { return Ok(self.command()) };
+        if emulation::current().is_none() {
+            return Ok(self.command());
+        }
         let mut command = self.command_for(Self::search(Some(self.series))?.executable);
-        command.arg(emulation.redirection()).env("RUTILE_EMULATED", "1");
+        command.arg(emulation::redirection_to(&self.executable));
+        command.env("RUTILE_SLOWDOWN", emulation::slowdown().to_string());
         Ok(command)
     }
 

@@ -19,6 +19,9 @@ impl Series {
         Self { name: "3.4", release: "3.4.8", features: &["--features", "rutile/ruby_3_4"] },
     ];
 
+    /// The latest whose source Debian has.
+    pub const IN_DEBIAN: Self = Self::ALL[1];
+
     /// That of a version such as `3.4` or `3.4.8`.
     pub fn of(version: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|series| version.split('.').take(2).eq(series.name.split('.')))

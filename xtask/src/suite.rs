@@ -16,6 +16,15 @@ const LOAD_TESTS: &str = r#"
   files.each { |file| require File.expand_path(file) }
 "#;
 
+pub fn run_rust() -> Result<()> {
+    if emulation::current().is_some() {
+        // Only these depend on the machine.
+        return process::run("the back end's tests", emulation::cargo("test").arg("--package=rutile-backend"));
+    }
+    process::run("the Rust tests", project::cargo("test").arg("--workspace"))?;
+    process::run("the model of weak ordering", project::cargo("test").args(["--package=rutile-vm", "--features=loom"]))
+}
+
 /// Runs every test, or only the Ruby tests in `files`. Those run on the build of this profile, which is in `lib/`
 /// only meanwhile.
 pub fn run(files: &[PathBuf], profile: Profile) -> Result<()> {
@@ -24,11 +33,9 @@ pub fn run(files: &[PathBuf], profile: Profile) -> Result<()> {
         .map(|file| file.canonicalize().with_context(|| format!("cannot find {}", file.display())))
         .collect::<Result<Vec<_>>>()?;
     let ruby = Ruby::find()?;
-    // They use no Ruby, and so run for one series only.
-    if files.is_empty() && ruby.series == Series::ALL[0] {
-        // Only the back end's depend on the machine.
-        let scope = if emulation::current().is_some() { "--package=rutile-backend" } else { "--workspace" };
-        process::run("the Rust tests", emulation::cargo("test").arg(scope))?;
+    // They use no Ruby, and so run for one series on each machine.
+    if files.is_empty() && (ruby.series == Series::ALL[0] || emulation::current().is_some()) {
+        run_rust()?;
     }
 
     let mut minitest = ruby.driver()?;

@@ -22,6 +22,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use crate::emulation;
 use crate::native::{self, Profile};
 use crate::ruby::Ruby;
 use contest::{Contest, Outcome};
@@ -64,7 +65,12 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let benchmarks = catalog::resolve(&options.names, options.ruby_bench.as_deref())?;
-    let engines = engine::lineup(&options.engines)?;
+    let mut engines = engine::lineup(&options.engines)?;
+    if let Some(emulation) = emulation::current() {
+        ensure!(!benchmarks.iter().any(|it| it.is_cold()), "a cold run is timed, which says little under qemu");
+        let (variable, plugin) = emulation.counting()?;
+        engines.iter_mut().for_each(|engine| engine.set(variable, &plugin.to_string_lossy()));
+    }
     let ruby = Ruby::find()?;
     if !options.no_build && engines.iter().any(Engine::mentions_rutile) {
         native::build(ruby.series, Profile::Release)?;
@@ -73,7 +79,8 @@ pub fn run(options: &Options) -> Result<()> {
     let machine = Machine::steady(options.cpu)?;
     let mut results = ResultsFile::create(options.json.as_deref(), &machine, &engines)?;
 
-    let contest = Contest { ruby: &ruby, engines: &engines, schedule: &options.schedule, timeout: options.timeout };
+    let timeout = options.timeout * emulation::slowdown();
+    let contest = Contest { ruby: &ruby, engines: &engines, schedule: &options.schedule, timeout };
     let (mut warm, mut cold) = (Vec::new(), Vec::new());
     for (index, benchmark) in benchmarks.iter().enumerate() {
         let mut progress = Progress::new(format!("[{}/{}] {}", index + 1, benchmarks.len(), benchmark.name));
@@ -92,6 +99,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     if !warm.is_empty() {
         println!("\n{}", table::warm(&engines, &warm));
+        emulation::current().inspect(|_| println!("Under qemu an iteration's ms are millions of instructions."));
     }
     if !cold.is_empty() {
         println!("\n{}", table::cold(&engines, &cold));

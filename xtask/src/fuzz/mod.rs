@@ -20,6 +20,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use crate::emulation;
 use crate::library::{Choice, Library};
 use crate::ruby::Ruby;
 use judge::{Engine, Setup};
@@ -113,7 +114,7 @@ pub fn run(options: &Options) -> Result<()> {
     let ruby = Ruby::find()?;
     let library =
         Library::stage(&ruby, Choice { checked: options.build.checked || options.faults.is_some(), ..options.build })?;
-    let setup = Setup { ruby, library, timeout: Duration::from_secs(options.timeout.into()) };
+    let setup = Setup { ruby, library, timeout: Duration::from_secs(options.timeout.into()) * emulation::slowdown() };
     options.all_sets().iter().try_for_each(|set| setup.library.check_starts(&setup.ruby, set))?;
     match (program, &options.faults) {
         (Some(program), _) => campaign::replay(&setup, options, &program),

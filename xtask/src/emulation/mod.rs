@@ -3,20 +3,21 @@
 //! The tools come from conda-forge, into the target directory. Nothing is registered with the kernel, so an arm64 program
 //! is started through a script.
 
+mod scripts;
+
 use std::env;
 use std::ffi::OsString;
-use std::fs;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
 
-use crate::{conda, project};
+use crate::series::Series;
+use crate::{conda, process, project};
 
+const MACHINE: &str = "aarch64";
 const TRIPLE: &str = "aarch64-unknown-linux-gnu";
 const QEMU: &str = "bin/qemu-execve-aarch64";
 const TOOL_PREFIX: &str = "aarch64-conda-linux-gnu";
@@ -24,6 +25,8 @@ const TOOL_PREFIX: &str = "aarch64-conda-linux-gnu";
 const SPARE_RUST: &str = "1.94.0";
 /// Graviton 2. qemu's own default signs return addresses, which takes it far longer.
 const PROCESSOR: &str = "neoverse-n1";
+/// How many times longer a program may take there.
+const SLOWDOWN: u32 = 12;
 
 /// Comes before Ruby's own file of that name, so that child processes are emulated too.
 const RBCONFIG: &str = r#"
@@ -34,15 +37,18 @@ def RbConfig.ruby = File.expand_path("../bin/ruby", __dir__)
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 pub enum Machine {
+    #[value(alias = "arm64")]
     Aarch64,
 }
 
 pub struct Emulation {
-    /// Where the scripts are written.
+    /// Where all that is made for the machine goes.
     folder: PathBuf,
     /// The installation of the C compiler and qemu, and that of the spare Rust.
     tools: PathBuf,
     rust: Option<PathBuf>,
+    /// The command that runs a program.
+    qemu: Vec<PathBuf>,
 }
 
 static EMULATION: OnceLock<Emulation> = OnceLock::new();
@@ -50,6 +56,16 @@ static EMULATION: OnceLock<Emulation> = OnceLock::new();
 /// `None` if tasks are for the machine that they run on.
 pub fn current() -> Option<&'static Emulation> {
     EMULATION.get()
+}
+
+/// The name of the machine that tasks are for.
+pub fn machine() -> &'static str {
+    current().map_or(env::consts::ARCH, |_| MACHINE)
+}
+
+/// What a limit on a program's time is multiplied by.
+pub fn slowdown() -> u32 {
+    current().map_or(1, |_| SLOWDOWN)
 }
 
 /// The Cargo that builds for the machine that tasks are for.
@@ -60,8 +76,8 @@ pub fn cargo(subcommand: &str) -> Command {
 impl Machine {
     /// Has all tasks be for this machine, and installs what that needs.
     pub fn adopt(self) -> Result<()> {
-        if env::consts::ARCH != "aarch64" {
-            let emulation = Emulation::prepare(project::target_dir()?.join("aarch64"))?;
+        if env::consts::ARCH != MACHINE {
+            let emulation = Emulation::prepare(project::target_dir()?.join(MACHINE))?;
             EMULATION.get_or_init(|| emulation);
         }
         Ok(())
@@ -79,48 +95,50 @@ impl Emulation {
             conda::provide_with("rust", SPARE_RUST, &[&format!("rust-std-{TRIPLE}")], is_whole)
                 .with_context(|| format!("cannot install a Rust for arm64; try `rustup target add {TRIPLE}`"))
         });
-        let emulation = Self { folder, tools: tools.clone(), rust: rust.transpose()? };
 
         let setting = |name, default: PathBuf| env::var_os(name).map_or(default, PathBuf::from);
-        let qemu = setting("QEMU", tools.join(QEMU));
         let libraries = setting("QEMU_LD_PREFIX", tools.join(TOOL_PREFIX).join("sysroot"));
         let processor = setting("QEMU_CPU", PROCESSOR.into());
-        emulation.script("qemu", &[&qemu, "-L".as_ref(), &libraries, "-cpu".as_ref(), &processor])?;
-        emulation.script("cc", &[&tool(&tools, "gcc")])?;
-        emulation.write("lib/rbconfig.rb", RBCONFIG)?;
-        Ok(emulation)
+        let qemu = vec![setting("QEMU", tools.join(QEMU)), "-L".into(), libraries, "-cpu".into(), processor];
+        let emulation = Self { folder, tools, rust: rust.transpose()?, qemu };
+        scripts::write_command(&emulation.folder.join("qemu"), &emulation.qemu).map(|()| emulation)
     }
 
-    /// Writes a script that runs this command, with its own arguments added.
-    fn script(&self, name: &str, command: &[&Path]) -> Result<PathBuf> {
-        let words = shell_words::join(command.iter().map(|word| word.to_string_lossy()));
-        self.write(&format!("bin/{name}"), &format!("#!/bin/sh\nexec {words} \"$@\"\n"))
+    /// The executable of a Ruby for the machine, which is built the first time. `base` is one of its series that runs here.
+    pub fn packaged_ruby(&self, series: Series, base: &Path) -> Result<PathBuf> {
+        let prefix = self.folder.join(format!("ruby-{series}"));
+        if !prefix.exists() {
+            let rustc = self.rust.as_ref().map_or("rustc".into(), |rust| rust.join("bin/rustc"));
+            let mut build = Command::new(project::root().join("tools/arm64/ruby"));
+            build.arg(series.to_string()).arg(&prefix).arg(base).arg(tool(&self.tools, "")).arg(rustc);
+            process::run("building it from Debian's source package", &mut build).with_context(|| {
+                format!("there is no Ruby {series} for arm64; give --ruby the path of one that was built with YJIT")
+            })?;
+        }
+        Ok(prefix.join("bin/ruby"))
     }
 
-    /// Replaces the file by renaming, since another task may be running it.
-    fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
-        let path = self.folder.join(name);
-        let write = || {
-            let directory = path.parent().context("it has no folder")?;
-            fs::create_dir_all(directory)?;
-            let mut staged = NamedTempFile::new_in(directory)?;
-            staged.write_all(text.as_bytes())?;
-            staged.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
-            anyhow::Ok(staged.persist(&path).map(drop)?)
-        };
-        write().with_context(|| format!("cannot write {}", path.display()))?;
-        Ok(path)
-    }
-
-    /// A script that runs this arm64 Ruby. A `cc` that compiles for it is beside that.
+    /// A script that runs this Ruby. The `cc`, `nm` and `objcopy` for it are beside that.
     pub fn launcher(&self, ruby: &Path) -> Result<PathBuf> {
         let ruby = ruby.canonicalize().with_context(|| format!("cannot find {}", ruby.display()))?;
-        self.script("ruby", &[&self.folder.join("bin/qemu"), &ruby, self.redirection().as_ref()])
+        // Another task may be running another Ruby, or another qemu.
+        let name = BuildHasherDefault::<DefaultHasher>::new().hash_one((&self.qemu, &ruby));
+        let home = self.folder.join(format!("launchers/{name:016x}"));
+        for name in ["cc", "nm", "objcopy"] {
+            scripts::write_command(&home.join("bin").join(name), &[tool(&self.tools, name)])?;
+        }
+        scripts::write(&home.join("lib/rbconfig.rb"), RBCONFIG)?;
+        let launcher = home.join("bin/ruby");
+        let command = [&self.qemu[..], &[ruby, redirection_to(&launcher).into()]].concat();
+        scripts::write_command(&launcher, &command).map(|()| launcher)
     }
 
-    /// The option with which any Ruby takes that script for `RbConfig.ruby`.
-    pub fn redirection(&self) -> OsString {
-        [OsString::from("-I"), self.folder.join("lib").into()].into_iter().collect()
+    /// The variable with which qemu counts instructions, for `benchmarks/harness/clock.rb`.
+    pub fn counting(&self) -> Result<(&'static str, PathBuf)> {
+        let plugin = self.folder.join("count.so");
+        let mut compile = Command::new("cc");
+        compile.args(["-O2", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(project::root().join("tools/arm64/count.c"));
+        process::run("compiling qemu's plugin", &mut compile).map(|()| ("QEMU_PLUGIN", plugin))
     }
 
     fn cargo(&self, subcommand: &str) -> Command {
@@ -133,11 +151,17 @@ impl Emulation {
         }
         let (name, setting) = (TRIPLE.replace('-', "_"), TRIPLE.replace('-', "_").to_uppercase());
         cargo.env(format!("CARGO_TARGET_{setting}_LINKER"), tool(&self.tools, "gcc"));
-        cargo.env(format!("CARGO_TARGET_{setting}_RUNNER"), self.folder.join("bin/qemu"));
+        cargo.env(format!("CARGO_TARGET_{setting}_RUNNER"), self.folder.join("qemu"));
         cargo.env(format!("CC_{name}"), tool(&self.tools, "gcc")).env(format!("AR_{name}"), tool(&self.tools, "ar"));
         cargo.args(["--target", TRIPLE]);
         cargo
     }
+}
+
+/// The option with which any Ruby takes this launcher for `RbConfig.ruby`.
+pub fn redirection_to(launcher: &Path) -> OsString {
+    let home = launcher.ancestors().nth(2).expect("a launcher is in bin/");
+    [OsString::from("-I"), home.join("lib").into()].into_iter().collect()
 }
 
 fn tool(prefix: &Path, name: &str) -> PathBuf {
@@ -147,18 +171,4 @@ fn tool(prefix: &Path, name: &str) -> PathBuf {
 fn has_library(rustc: &Path) -> bool {
     let asked = Command::new(rustc).args(["--print", "target-libdir", "--target", TRIPLE]).output();
     asked.is_ok_and(|answer| Path::new(String::from_utf8_lossy(&answer.stdout).trim_end()).is_dir())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_script_keeps_each_word_of_its_command_and_of_its_arguments() -> Result<()> {
-        let folder = tempfile::tempdir()?;
-        let emulation = Emulation { folder: folder.path().join("it's here"), tools: PathBuf::new(), rust: None };
-        let script = emulation.script("show", &["printf".as_ref(), "<%s>".as_ref(), "a $b".as_ref()])?;
-        assert_eq!(Command::new("sh").arg(script).args(["c d", ""]).output()?.stdout, b"<a $b><c d><>");
-        Ok(())
-    }
 }
