@@ -12,6 +12,6 @@ pub use chosen::SavedRegisters;
 // Placing and patching our code.
 pub use chosen::{CONDITIONAL_REACH, FETCHES_COHERENTLY, PATCH_SIZE, REACH, follow};
 // Patching the C compiler's.
-pub use chosen::{ForeignCall, calls_in, jump_between, screen, trampoline};
+pub use chosen::{ForeignCall, calls_in, jump_between, lacks_landing_pad, screen, trampoline};
 // Showing code to people.
 pub use chosen::disassemble;

@@ -9,8 +9,8 @@ use std::ops::Range;
 use crate::branch::Branch;
 use crate::interface::MacroAssembler;
 pub use crate::machine::{CONDITIONAL_REACH, FETCHES_COHERENTLY, REACH};
-pub use crate::machine::{ForeignCall, calls_in, follow, screen, trampoline};
-use crate::machine::{Masm, PATCH_SIZE, jump_between};
+pub use crate::machine::{ForeignCall, calls_in, follow, jump_between, lacks_landing_pad, screen, trampoline};
+use crate::machine::{Masm, PATCH_SIZE};
 use crate::operand::Condition;
 use crate::target::{CodeOffset, Fixed, Patchable};
 

@@ -7,6 +7,11 @@ use super::{PATCH_SIZE, X16, X17};
 
 /// `bti c`, with which a function that is called through a pointer starts where pages are guarded.
 const LANDING_PAD: u32 = 0xd503_245f;
+/// `bti jc`, `paciasp` and `pacibsp` serve too.
+const OTHER_PADS: [u32; 3] = [0xd503_24df, 0xd503_233f, 0xd503_237f];
+/// The property of an ELF file that lists its features, and the one for which its pages are guarded.
+const FEATURES: u32 = 0xc000_0000;
+const BTI: u32 = 1;
 
 /// A call, or a jump that may be a tail call.
 #[derive(Clone, Copy)]
@@ -32,6 +37,13 @@ pub fn calls_in(code: &[u8], origin: usize) -> impl Iterator<Item = ForeignCall>
         }
         _ => None,
     })
+}
+
+/// Whether a call through a pointer would trap at this function, in a file that has these GNU properties. A C compiler
+/// gives no pad to a static function whose address is never taken.
+pub fn lacks_landing_pad(function: &[u8], properties: &[(u32, u32)]) -> bool {
+    properties.iter().any(|&(kind, features)| kind == FEATURES && features & BTI != 0)
+        && words(function, 0).next().is_some_and(|(_, first)| first != LANDING_PAD && !OTHER_PADS.contains(&first))
 }
 
 /// A jump to write at one address so as to reach another, if it is near enough.

@@ -35,7 +35,7 @@ mod tests;
 use assembler::Assembler;
 pub use disassemble::disassemble;
 pub use follow::follow;
-pub use foreign::{ForeignCall, calls_in, jump_between};
+pub use foreign::{ForeignCall, calls_in, jump_between, lacks_landing_pad};
 pub use masm::Masm;
 use operand::{Reg, Vector};
 pub use prologue::trampoline;

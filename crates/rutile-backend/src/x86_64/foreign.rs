@@ -21,6 +21,11 @@ pub fn calls_in(code: &[u8], origin: usize) -> impl Iterator<Item = ForeignCall>
     (0..code.len()).filter_map(move |index| ForeignCall::read(&code[index..], origin + index))
 }
 
+/// Linux asks for none in a process on this machine.
+pub fn lacks_landing_pad(_function: &[u8], _properties: &[(u32, u32)]) -> bool {
+    false
+}
+
 impl ForeignCall {
     /// The length of one of the linker's stubs.
     pub const STUB_SIZE: usize = 16;

@@ -27,7 +27,7 @@ mod tests;
 use assembler::{Alu, Assembler, Shift, Sse};
 pub use disassemble::disassemble;
 pub use follow::follow;
-pub use foreign::{ForeignCall, calls_in};
+pub use foreign::{ForeignCall, calls_in, lacks_landing_pad};
 pub use jumps::{PATCH_SIZE, jump_between};
 pub use masm::Masm;
 use operand::{Mem, Reg, Rm, Size, Xmm};

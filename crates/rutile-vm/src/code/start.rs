@@ -2,7 +2,8 @@
 //!
 //! An ISEQ's body and its unit are each a miss of the cache further away. So the word also has what a caller needs of the body.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use super::halves::Halves;
 use crate::abi::*;
@@ -49,7 +50,6 @@ impl Start {
     /// A frame starts at one of several pcs, by the number of its arguments.
     pub const OPTIONAL: u8 = 4;
     const LACKS_CLAUSES: u8 = (FRAME_LACKS_CLAUSES >> 8) as u8;
-    const WHOLE: Field<Iseq, Self> = Field::at(SPARE_HALF);
     /// Where the first half is, if the two do not lie together.
     pub const APART: Option<Field<IseqBody, u32>> = if SPARE_IS_IN_BODY { Some(Field::at(SPARE_HALF)) } else { None };
 
@@ -61,6 +61,13 @@ impl Start {
 }
 
 impl Iseq {
+    /// Another Ractor sees all of a store or none. The code that it names was written while that one was stopped.
+    #[inline(always)]
+    fn whole<'a>(self) -> &'a AtomicU64 {
+        // SAFETY: it is aligned, and the VM has no use for it. It lasts as long as the handle may be used.
+        unsafe { AtomicU64::from_ptr((self.address() + SPARE_HALF as usize) as *mut u64) }
+    }
+
     #[inline(always)]
     fn halves<'a>(self, first: Field<IseqBody, u32>) -> Halves<'a, AtomicU32> {
         let places = [self.body().address() + first.offset as usize, self.address() + ISEQ_SPARE.offset as usize];
@@ -70,7 +77,11 @@ impl Iseq {
 
     #[inline(always)]
     pub fn start(self) -> Option<Start> {
-        let Some(half) = Start::APART else { return Some(self.get(Start::WHOLE)).filter(|start| start.code != 0) };
+        let Some(half) = Start::APART else {
+            // SAFETY: both are a word of plain bytes.
+            let start = unsafe { std::mem::transmute::<u64, Start>(self.whole().load(Relaxed)) };
+            return (start.code != 0).then_some(start);
+        };
         let [first, code] = self.halves(half).read()?;
         let [stack_max, kind, detail @ ..] = first.to_ne_bytes();
         Some(Start { stack_max, kind, detail, code })
@@ -88,10 +99,9 @@ impl Iseq {
             None => (0, [0; 2]),
         };
         let Some(half) = Start::APART else {
-            let place = (self.address() + Start::WHOLE.offset as usize) as *mut u64;
-            let word = Start { stack_max, kind, detail, code };
-            // SAFETY: both are a word of plain bytes. Another Ractor sees all of such a store or none.
-            return unsafe { place.write_volatile(std::mem::transmute::<Start, u64>(word)) };
+            // SAFETY: both are a word of plain bytes.
+            let word = unsafe { std::mem::transmute::<Start, u64>(Start { stack_max, kind, detail, code }) };
+            return self.whole().store(word, Relaxed);
         };
         // Only the pc ever changes in the first half, and another Ractor must not pair it with other code.
         if kind != Start::OPTIONAL || !crate::is_multi_ractor() {

@@ -80,8 +80,23 @@ pub fn prepare(image: &Image, pages: &mut FixedPages) -> Vec<CodeEdit> {
 fn wrap(image: &Image, pages: &mut FixedPages, symbol: &Symbol, ours: *const ()) -> Option<CodeEdit> {
     let original =
         image.find(symbol.name).ok().filter(|it| it.is_unique && image.versions(symbol.name).count() == 1)?;
-    let jump = Patch::over_function(original.extent(), pages.way_to(ours as usize)?).ok()?;
-    move_start(image, pages, symbol, original).map(|_| (original.address, jump.0.into()))
+    replace(image, pages, symbol, original, ours as usize)
+}
+
+/// The edit that leads every call of `original` to ours, which may call it through `symbol`.
+pub fn replace(
+    image: &Image,
+    pages: &mut FixedPages,
+    symbol: &Symbol,
+    original: Found,
+    ours: usize,
+) -> Option<CodeEdit> {
+    let edit = jump_over(original, pages.way_to(ours)?)?;
+    move_start(image, pages, symbol, original).map(|_| edit)
+}
+
+pub fn jump_over(original: Found, to: usize) -> Option<CodeEdit> {
+    Some((original.address, Patch::over_function(original.extent(), to).ok()?.0.into()))
 }
 
 /// Makes the trampoline through which `symbol` leads to `original` from now on.
@@ -101,12 +116,17 @@ fn lead(
     callers: &[Range<usize>],
     ours: *const (),
 ) -> Option<Vec<CodeEdit>> {
-    let (original, ours) = (image.find(symbol.name).ok()?.address, pages.way_to(ours as usize)?);
+    let (original, ours) = (image.find(symbol.name).ok()?, pages.way_to(ours as usize)?);
     let edit = |call: ForeignCall| Some((call.address, call.aimed_at(ours)?));
-    let calls = |caller: &Range<usize>| image.calls_of(symbol.name, original, caller.clone());
+    let calls = |caller: &Range<usize>| image.calls_of(symbol.name, original.address, caller.clone());
     callers.iter().all(|caller| calls(caller).next().is_some()).then_some(())?;
     // SAFETY: the image has it under that name.
-    callers.iter().flat_map(calls).map(edit).collect::<Option<_>>().inspect(|_| unsafe { symbol.bind(original) })
+    callers
+        .iter()
+        .flat_map(calls)
+        .map(edit)
+        .collect::<Option<_>>()
+        .inspect(|_| unsafe { symbol.bind(original.pointer) })
 }
 
 /// The branch is one whose turns are counted, or one that has an event.

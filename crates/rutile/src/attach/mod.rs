@@ -110,7 +110,7 @@ fn prepare(words: &str, witnesses: Witnesses) -> Result<Prepared, String> {
     let image = Image::read(names, debug_file.as_deref())?;
     for symbol in symbols.copied().chain(optional.into_iter().filter(|symbol| image.find(symbol.name).is_ok())) {
         // SAFETY: the image has it under that name.
-        unsafe { symbol.bind(image.find(symbol.name)?.address) };
+        unsafe { symbol.bind(image.find(symbol.name)?.pointer) };
     }
     let jump_slots = JumpSlots::find(&image);
     // SAFETY: `Witnesses.attach` is the only caller of `Native.attach`.

@@ -4,12 +4,12 @@ use std::ffi::CString;
 
 use clap::Args;
 
-use super::detours::{CodeEdit, move_start};
+use super::detours::{CodeEdit, jump_over, move_start, replace};
 use super::image::{Found, Image};
 use crate::host::fault;
 use crate::host::pages::{FixedPages, ImportSlot};
 use crate::runtime::replacements::{ALL, Link, LinkUse, Replacement};
-use backend::patch::{self, Patch};
+use backend::patch;
 
 /// The name that stands for every replacement.
 const EVERY: &str = "all";
@@ -93,30 +93,27 @@ fn bind(image: &Image, replacement: &Replacement, link: &Link) -> Result<Found, 
         let text = image.import_slots(name).next().and(CString::new(name).ok())?;
         // SAFETY: the name is a C string.
         let address = unsafe { libc::dlsym(libc::RTLD_DEFAULT, text.as_ptr()) } as usize;
+        let found = Found { address, pointer: address, size: 0, is_function: true, is_unique: true };
         // An executable's stub can stand for the function, and would lead back to ours.
-        (address != 0 && image.bytes(address, 1).is_none()).then_some(Found { address, size: 0, is_unique: true })
+        (address != 0 && image.bytes(address, 1).is_none()).then_some(found)
     };
     let found = image.find(name).ok().or_else(sole_clone).or_else(imported);
     let found = found
         .filter(|it| it.is_unique && !fault::is_planted(name, "missing"))
         .ok_or_else(|| format!("this Ruby has no single {name}"))?;
     // SAFETY: the image has it under that name.
-    unsafe { link.symbol.bind(found.address) };
+    unsafe { link.symbol.bind(found.pointer) };
     Ok(found)
 }
 
 /// The edits that lead the calls of `original` to ours.
 fn lead(image: &Image, link: &Link, original: Found, pages: &mut FixedPages) -> Option<Vec<CodeEdit>> {
-    let jump_to = |code| Some(vec![(original.address, Patch::over_function(original.extent(), code).ok()?.0.into())]);
     match link.usage {
         LinkUse::Used => Some(Vec::new()),
-        LinkUse::Replaced(ours) => {
-            let ours = pages.way_to(ours())?;
-            move_start(image, pages, &link.symbol, original).and_then(|_| jump_to(ours))
-        }
+        LinkUse::Replaced(ours) => Some(vec![replace(image, pages, &link.symbol, original, ours())?]),
         LinkUse::Screened(ours) => {
             let trampoline = move_start(image, pages, &link.symbol, original)?;
-            jump_to(pages.add(|at| patch::screen(at, ours(), trampoline))?)
+            Some(vec![jump_over(original, pages.add(|at| patch::screen(at, ours(), trampoline))?)?])
         }
         LinkUse::Detoured(ours, callers) => {
             let (ours, callers) = (pages.way_to(ours())?, callers.iter().flat_map(|name| image.versions(name)));

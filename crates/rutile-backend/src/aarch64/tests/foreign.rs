@@ -1,7 +1,7 @@
 //! Reading and editing what a C compiler made.
 
 use super::{instruction, listing};
-use crate::aarch64::{ForeignCall, REACH, calls_in, screen, trampoline};
+use crate::aarch64::{ForeignCall, REACH, calls_in, lacks_landing_pad, screen, trampoline};
 
 const FROM: usize = 0x7000_0000;
 const TO: usize = 0x6f00_1000;
@@ -41,6 +41,14 @@ fn a_function_may_start_by_signing_or_with_a_landing_pad() {
         assert!(trampoline(&bytes(&[first]), FROM, TO).unwrap().starts_with(&first.to_le_bytes()));
         assert_eq!(trampoline(&bytes(&[first]), FROM, FROM + REACH), None);
     }
+}
+
+#[test]
+fn only_a_guarded_function_can_lack_a_landing_pad() {
+    const PUSH: u32 = 0xa9bf_7bfd;
+    let lacks = |features| [PUSH, SIGN, LANDING_PAD].map(|first| lacks_landing_pad(&bytes(&[first]), &[features]));
+    assert_eq!(lacks((0xc000_0000, 3)), [true, false, false]);
+    assert_eq!([(0xc000_0000, 2), (1, 1)].map(lacks), [[false; 3]; 2]);
 }
 
 #[test]

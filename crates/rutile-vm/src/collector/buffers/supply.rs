@@ -1,6 +1,6 @@
 //! When buffers are handed out, and when spare memory goes back.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicUsize};
 
 use libmimalloc_sys as mimalloc;
@@ -21,6 +21,7 @@ enum Supply {
     Open,
 }
 
+/// Whoever finds it open also finds the VM's `free` led to us, even in a thread that runs without the lock.
 static SUPPLY: AtomicU8 = AtomicU8::new(Supply::Closed as u8);
 
 /// Lets buffers be handed out, once the program has settled.
@@ -40,7 +41,7 @@ pub unsafe fn allow() {
 
 /// Hands them out from now on, if that is allowed.
 pub fn open() {
-    _ = SUPPLY.compare_exchange(Supply::Allowed as u8, Supply::Open as u8, Relaxed, Relaxed);
+    _ = SUPPLY.compare_exchange(Supply::Allowed as u8, Supply::Open as u8, Release, Relaxed);
 }
 
 /// Hands out no more. Those that exist stay ours.
@@ -50,7 +51,7 @@ pub fn close() {
 
 #[inline(always)]
 pub(super) fn is_open() -> bool {
-    SUPPLY.load(Relaxed) == Supply::Open as u8
+    SUPPLY.load(Acquire) == Supply::Open as u8
 }
 
 /// # Safety

@@ -62,6 +62,13 @@ impl ElfFile {
         Some(section.notes(ENDIAN, &*self.bytes).ok()??.next().ok()??.desc())
     }
 
+    /// The kind and the first word of each of its GNU properties.
+    pub fn properties(&self) -> Option<Vec<(u32, u32)>> {
+        let (_, section) = self.sections().ok()?.section_by_name(ENDIAN, b".note.gnu.property")?;
+        let all = section.notes(ENDIAN, &*self.bytes).ok()??.next().ok()??.gnu_properties(ENDIAN)?.flatten();
+        Some(all.filter_map(|property| Some((property.pr_type(), property.data_u32(ENDIAN).ok()?))).collect())
+    }
+
     /// The name of its debug file.
     pub fn debug_link(&self) -> Option<&[u8]> {
         let (_, section) = self.sections().ok()?.section_by_name(ENDIAN, b".gnu_debuglink")?;

@@ -3,6 +3,7 @@
 mod debug_file;
 mod file;
 
+use std::io;
 use std::ops::Range;
 use std::path::Path;
 
@@ -10,11 +11,11 @@ use object::elf::{SHT_PROGBITS, STT_FUNC, STT_OBJECT};
 use object::read::elf::Sym;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::unfamiliar;
+use super::{denied, unfamiliar};
 use crate::attach::api::rb_define_module;
 use crate::host::LoadedFile;
-use crate::host::pages::ImportSlot;
-use backend::patch::{ForeignCall, calls_in};
+use crate::host::pages::{FixedPages, ImportSlot};
+use backend::patch::{ForeignCall, calls_in, jump_between, lacks_landing_pad};
 use file::{ENDIAN, ElfFile};
 use vm::pools;
 
@@ -24,7 +25,10 @@ const ANCHOR: &str = "rb_define_module";
 #[derive(Clone, Copy, Debug)]
 pub struct Found {
     pub address: usize,
+    /// What a pointer to it must hold: the address, or that of a jump to a function that takes only direct calls.
+    pub pointer: usize,
     pub size: usize,
+    pub is_function: bool,
     /// Static functions of different source files can share a name.
     pub is_unique: bool,
 }
@@ -85,7 +89,24 @@ impl Image {
         scanned
             .and_then(|()| image.scan_symbols(apart.as_ref().unwrap_or(&own), loaded.bias))
             .map_err(|error| unreadable(&error))?;
-        if image.find(ANCHOR).is_ok_and(|found| found.address == anchor.addr()) { Ok(image) } else { Err(changed()) }
+        image.find(ANCHOR).ok().filter(|found| found.address == anchor.addr()).ok_or_else(changed)?;
+        image.bridge_unpadded(&own.properties().unwrap_or_default()).map_err(denied)?;
+        Ok(image)
+    }
+
+    /// Gives each function that lacks a landing pad a pointer that needs none.
+    fn bridge_unpadded(&mut self, properties: &[(u32, u32)]) -> io::Result<()> {
+        let all = self.symbols.values_mut().flatten().chain(self.clones.iter_mut().map(|(_, found)| found));
+        // SAFETY: a function of the loaded file is readable.
+        let code = |it: &Found| unsafe { std::slice::from_raw_parts(it.address as *const u8, it.size) };
+        let unpadded: Vec<_> = all.filter(|it| it.is_function && lacks_landing_pad(code(it), properties)).collect();
+        let Some(first) = unpadded.first() else { return Ok(()) };
+        let mut pages = FixedPages::near(first.address)?;
+        for found in unpadded {
+            let jump = |at| Some(jump_between(at, found.address)?.into());
+            found.pointer = pages.add(jump).ok_or(io::ErrorKind::OutOfMemory)?;
+        }
+        pages.seal()
     }
 
     fn scan_code(&mut self, file: &ElfFile, bias: usize) -> object::Result<()> {
@@ -103,8 +124,13 @@ impl Image {
         let mut replaceable = FxHashSet::default();
         for symbol in table.iter().filter(|symbol| !symbol.is_undefined(ENDIAN)) {
             let start = names.get(symbol.st_name(ENDIAN) as usize..).unwrap_or_default();
-            let place =
-                |is_unique| Found { address: address(symbol), size: symbol.st_size(ENDIAN) as usize, is_unique };
+            let place = |is_unique| Found {
+                address: address(symbol),
+                pointer: address(symbol),
+                size: symbol.st_size(ENDIAN) as usize,
+                is_function: symbol.st_type() == STT_FUNC,
+                is_unique,
+            };
             if prefix(start).is_some_and(|prefix| wanted.contains(&prefix)) {
                 let whole = table.symbol_name(ENDIAN, symbol)?;
                 let (name, is_clone) = source_name(whole);

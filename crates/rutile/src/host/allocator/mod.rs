@@ -13,8 +13,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use crate::host::fault;
+use crate::host::pages::page_size;
 
-const LARGE: usize = 12 << 10;
+/// A block is large from so many pages on, which are at least so many bytes.
+const LARGE_PAGES: usize = 3;
+const LARGE: usize = LARGE_PAGES << 12;
 
 static ALLOCATED: AtomicUsize = AtomicUsize::new(0);
 static HAS_RUN_OUT: AtomicBool = AtomicBool::new(false);
@@ -51,7 +54,7 @@ struct Counted;
 static ALLOCATOR: Counted = Counted;
 
 fn is_mapped(layout: Layout) -> bool {
-    layout.size() >= LARGE && layout.align() <= super::pages::page_size()
+    layout.size() >= LARGE && layout.size() >= LARGE_PAGES * page_size() && layout.align() <= page_size()
 }
 
 fn null_if_failed(mapping: *mut libc::c_void) -> *mut u8 {
