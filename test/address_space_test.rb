@@ -9,7 +9,7 @@ class AddressSpaceTest < RutileTest
       def hoard(all, size) = loop { all << String.new(capacity: size) }
       def total(sum, i) = (sum += [i, 99].min while (i += 1) < 100; sum)
       all = Array.new(100_000).clear
-      Process.setrlimit(:AS, File.read("/proc/self/statm").to_i * 4096 + 20_000_000)
+      #{Build::LIMITING} Process.setrlimit(:AS, #{ADDRESS_SPACE} + 20_000_000)
       [500_000, 20_000, 2000].each do |size|
         hoard(all, size)
       rescue NoMemoryError
@@ -38,7 +38,7 @@ class AddressSpaceTest < RutileTest
   end
 
   def test_a_limited_address_space_is_left_to_the_program
-    program = "p [Rutile.enabled?, File.read('/proc/self/statm').to_i * 4096]"
+    program = "p [Rutile.enabled?, #{ADDRESS_SPACE}]"
     _, alone = JSON.parse(succeed("-rrutile", "-e", program, rlimit_as: 2**30).out)
     is_enabled, size = JSON.parse(succeed("-rrutile/enable", "-e", program, rlimit_as: 2**30).out)
     assert is_enabled

@@ -43,7 +43,7 @@ class FaultsTest < RutileTest
     assert_goes_on_compiling <<~RUBY
       GC.disable
       Array.new(4000) { "room" * 500 }.each(&:clear)
-      MAP = [9, 0, 4096, 0, 0x22, -1, 0]
+      MAP = [#{Build::SYSCALLS[:mmap]}, 0, 4096, 0, 0x22, -1, 0]
       begin
         (0..).each { MAP[3] = it % 2; syscall(*MAP) }
       rescue Errno::ENOMEM
@@ -52,7 +52,8 @@ class FaultsTest < RutileTest
   end
 
   def test_the_process_forbids_itself_to_make_pages_executable
-    forbid = "$VERBOSE = nil; syscall(157, 65, 1, 0, 0, 0)\n" # prctl(PR_SET_MDWE, PR_MDWE_REFUSE_EXEC_GAIN)
+    # PR_SET_MDWE, with PR_MDWE_REFUSE_EXEC_GAIN
+    forbid = "$VERBOSE = nil; syscall(#{Build::SYSCALLS[:prctl]}, 65, 1, 0, 0, 0)\n"
     skip "this kernel cannot" unless ruby("-e", forbid).status.success?
     assert_goes_on_compiling forbid
   end

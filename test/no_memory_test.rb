@@ -5,10 +5,10 @@ require "test_helper"
 # A NoMemoryError from a core method or a literal that runs without a frame.
 class NoMemoryTest < RutileTest
   # Each list has small values, to make the code hot, and then one that there is no room to copy.
-  SETUP = <<~'RUBY'
+  SETUP = <<~RUBY.freeze
     TEXT = ("x" * 48_000_000).freeze
     LIST = Array.new(6_000_000).freeze
-    Process.setrlimit(:AS, (File.read("/proc/self/status")[/VmSize:\s+(\d+)/, 1].to_i << 10) + 32_000_000)
+    #{Build::LIMITING} Process.setrlimit(:AS, #{ADDRESS_SPACE} + 32_000_000)
     def texts = Array.new(200) { +"x" } << TEXT.dup
     def lists = Array.new(200) { [1] } << LIST.dup
   RUBY

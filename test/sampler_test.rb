@@ -3,14 +3,13 @@
 require "test_helper"
 
 class SamplerTest < RutileTest
-  PERF_EVENT_OPEN = 298
   # A task clock of this thread's time in user mode.
   EVENT = [1, 64, 1, 0, 0, 0, 1 << 5, 0, 0].pack("L2Q7")
 
   # The rivals on its core take over whenever it reads its processor time, which is between the kernel's ticks.
   def test_a_thread_that_misses_the_ticks_is_still_sampled_evenly
     skip "performance events are forbidden here" unless ruby("-e", <<~RUBY).status.success?
-      syscall(#{PERF_EVENT_OPEN}, [event = #{EVENT.dump}].pack("P").unpack1("Q"), 0, -1, -1, 0)
+      syscall(#{Build::SYSCALLS[:perf_event_open]}, [event = #{EVENT.dump}].pack("P").unpack1("Q"), 0, -1, -1, 0)
     RUBY
     long, short = sample_lengths(<<~RUBY).partition { |seconds| seconds > 0.03 }
       parent = $$

@@ -31,6 +31,7 @@ class StatsTest < RutileTest
 
   # The reader is another process, so it can see the maps in the middle of a write.
   def test_no_memory_is_writable_and_executable
+    needs_a_real_kernel "the maps are the emulator's"
     program = <<~'RUBY'
       Rutile.enable(call_threshold: 1)
       500.times { |n| eval("def step = #{n}; def run(a) = a + step"); run(1); run(0.5) }

@@ -17,6 +17,8 @@ class RutileTest < Minitest::Test
   # A child that is stuck in a loop fails its test instead of hanging the suite.
   LIMITS = { rlimit_cpu: 30 * Build::SLOWDOWN, rlimit_core: 0 }.freeze
   SERIES = RUBY_VERSION[/\d+\.\d+/]
+  # An expression for the bytes that a process has mapped.
+  ADDRESS_SPACE = '(File.read("/proc/self/status")[/VmSize:\s+(\d+)/, 1].to_i << 10)'
   # What `--stats` prints as a process exits.
   PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*Rutile's report:\n(?:  .*\n)*/
 
@@ -76,6 +78,8 @@ class RutileTest < Minitest::Test
   end
 
   def needs_replacements = (skip "it is about a replacement" if Counters::NO_REPLACE)
+
+  def needs_a_real_kernel(why) = (skip "under qemu, #{why}" if Build::EMULATED)
 
   def needs_calls_of(*names)
     skip "this Ruby's C compiler may have inlined #{names.join(" and ")}" if names.any? { Build.may_bypass?(_1) }

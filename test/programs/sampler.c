@@ -1,10 +1,12 @@
-/* Calls rb_profile_frames from a signal handler while a block runs: `step` after every machine instruction, by the
- * processor's trap flag, and `tick` from a timer. Each returns the distinct stacks, as lists of [label, line]. */
+/* Calls rb_profile_frames from a signal handler while a block runs: `step` after every machine instruction,
+ * and `tick` from a timer. Each returns the distinct stacks, as lists of [label, line]. */
 #define _GNU_SOURCE
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+
+#include "stepping.h"
 
 typedef unsigned long VALUE;
 VALUE rb_ary_new(void), rb_ary_push(VALUE, VALUE), rb_assoc_new(VALUE, VALUE), rb_int2inum(long), rb_yield(VALUE);
@@ -12,13 +14,12 @@ VALUE rb_profile_frame_full_label(VALUE);
 int rb_profile_frames(int, int, VALUE *, int *);
 void rb_define_global_function(const char *, void *, int);
 
-enum { DEPTH = 48, ROOM = 4096, TRAP_FLAG = 0x100 };
+enum { DEPTH = 48, ROOM = 4096 };
 static struct stack { VALUE frames[DEPTH]; int lines[DEPTH]; long depth; } stacks[ROOM];
 static volatile long count, is_stepping;
 
 static void sample(int signal, siginfo_t *info, void *context) {
-    greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
-    *flags = is_stepping ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+    if (signal == SIGTRAP) go_on(&((ucontext_t *)context)->uc_mcontext, is_stepping);
     struct stack now = {0};
     now.depth = rb_profile_frames(0, DEPTH, now.frames, now.lines);
     for (long index = count; index--;)

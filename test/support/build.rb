@@ -15,6 +15,12 @@ module Build
   answers = IO.popen([RbConfig.ruby, "--disable=all", "-rrbconfig", "-retc", "-e", QUESTIONS], "rb", &:read)
   LIBRARY, CONFIG, VERSION, VM_CONSTANTS, INSTRUCTIONS, PAGE_SIZE = Marshal.load(answers) # rubocop:disable Security/MarshalLoad
 
+  # What a program starts with, if it limits its own memory.
+  LIMITING = EMULATED ? "require #{File.expand_path("../../tools/arm64/limits", __dir__).dump};" : ""
+  # Linux's numbers for system calls.
+  SYSCALLS = { "x86_64" => { mmap: 9, prctl: 157, perf_event_open: 298 },
+               "aarch64" => { mmap: 222, prctl: 167, perf_event_open: 241 } }.fetch(CONFIG["host_cpu"])
+
   # The file that holds the VM.
   IMAGE = LIBRARY || RbConfig.ruby
 

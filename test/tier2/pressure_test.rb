@@ -42,7 +42,7 @@ class Tier2PressureTest < RutileTest
         [s, e.backtrace&.first(3)]
       end
       100.times { f(3) }
-      Process.setrlimit(:AS, 8 << 30)
+      #{Build::LIMITING} Process.setrlimit(:AS, 8 << 30)
       p f((1 << 32) - 1)
     RUBY
   end

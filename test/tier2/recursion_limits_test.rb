@@ -29,7 +29,7 @@ class Tier2RecursionLimitsTest < RutileTest
         end
       end
       100.times { walk(3, [], 3, [0]) }
-      Process.setrlimit(:AS, File.read("/proc/self/statm").to_i * 4096 + (60 << 20))
+      #{Build::LIMITING} Process.setrlimit(:AS, #{ADDRESS_SPACE} + (60 << 20))
       log = [0]
       begin; walk(3, [], 1 << 40, log); rescue NoMemoryError; p log; end
     RUBY

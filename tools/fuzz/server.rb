@@ -47,6 +47,7 @@ end
 
 trap("ABRT", "SYSTEM_DEFAULT") # A panic has said where it is, and Ruby's own report is slow to write.
 { CORE: 0, FSIZE: 16 << 20 }.each { |resource, limit| Process.setrlimit(resource, limit) }
+require_relative "../arm64/limits" if ENV.key?("RUTILE_SLOWDOWN")
 if defined?(Rutile)
   exit 1 unless Rutile.enable
   words = ENV.fetch("RUTILE_OPTS", "").split

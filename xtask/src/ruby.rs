@@ -107,7 +107,6 @@ impl Ruby {
         }
         let mut command = self.command_for(Self::search(Some(self.series))?.executable);
         command.arg(emulation::redirection_to(&self.executable));
-        command.env("RUTILE_SLOWDOWN", emulation::slowdown().to_string());
         Ok(command)
     }
 
@@ -115,6 +114,7 @@ impl Ruby {
     pub fn command_for(&self, program: impl AsRef<Path>) -> Command {
         let mut command = Command::new(program.as_ref());
         command.env("PATH", &self.search_path);
+        command.envs(emulation::current().map(|_| ("RUTILE_SLOWDOWN", emulation::slowdown().to_string())));
         command
     }
 

@@ -123,6 +123,13 @@ pub trait MacroAssembler: Sized {
     fn conclude_if(&mut self, condition: Condition, target: impl JumpTarget) {
         self.jump_if(condition, target);
     }
+    /// Jumps, with the outcome `NotEqual`, if the register is zero or has any of the mask's bits.
+    fn jump_unless_aligned_pointer(&mut self, register: Register, mask: u8, to: Label) {
+        self.test(register, mask.into());
+        self.jump_if(Condition::NotEqual, to);
+        self.compare_immediate(Width::Word, register, 1);
+        self.jump_if(Condition::Below, to);
+    }
     /// Jumps to the address that the operand holds.
     fn jump_through(&mut self, pointer: impl Into<MachineOperand>);
     /// Jumps anywhere in the process. The code works at any address, and keeps a C function's arguments.

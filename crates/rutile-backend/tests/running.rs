@@ -188,6 +188,35 @@ fn a_jump_that_concludes_a_test_is_taken_when_its_condition_holds() {
 }
 
 #[test]
+fn a_shifted_word_can_be_masked() {
+    for (count, mask) in (0..64).flat_map(|count| [1, 0x7f, 0xf0, 0xffff, i32::MAX].map(|mask| (count, mask))) {
+        for (shift, width) in [(Arithmetic::ShiftRight, Word), (Arithmetic::ShiftRightUnsigned, Half)] {
+            let page = TestPage::with(|masm| {
+                masm.mov(T0, A);
+                masm.compute_immediate(shift, Word, T0, count);
+                masm.compute_immediate(Arithmetic::And, width, T0, mask);
+            });
+            for a in WORDS {
+                let shifted = if width == Word { a >> count } else { (a as u64 >> count) as i64 };
+                assert_eq!(page.run(a, 0), shifted & i64::from(mask), "{a} {shift:?} {count} & {mask}");
+            }
+        }
+    }
+}
+
+#[test]
+fn only_an_aligned_pointer_keeps_its_outcome() {
+    let page = TestPage::with(|masm| {
+        let other = masm.near_label();
+        masm.jump_unless_aligned_pointer(A, 7, other);
+        masm.compare(A, A);
+        masm.bind(other);
+        materialize(masm, Condition::Equal);
+    });
+    (-9..=17).chain(WORDS).for_each(|a| assert_eq!(page.run(a, 0) == 1, a != 0 && a % 8 == 0, "{a}"));
+}
+
+#[test]
 fn an_address_may_have_any_offset_and_scale() {
     for (offset, scale) in IMMEDIATES.into_iter().flat_map(|it| [None, Some(1), Some(2), Some(8)].map(|s| (it, s))) {
         let pointer = scale.map_or(A.at(offset), |scale| A.at(offset).indexed(B, scale));

@@ -67,6 +67,13 @@ pub enum Insn {
     },
     Alu(Alu, Size, Reg, Reg, Second),
     Shift(Shift, Reg, Reg, u8),
+    /// So many bits from that one up, with zeros above them.
+    Extract {
+        to: Reg,
+        from: Reg,
+        lowest: u8,
+        bits: u8,
+    },
     Binary(Binary, Reg, Reg, Reg),
     /// `to = from - a * b`.
     SubtractProduct {
@@ -79,6 +86,8 @@ pub enum Insn {
     Select(Cond, Reg, Reg, Reg),
     /// If the condition holds, sets the flags as adding the number would. Otherwise sets only that of overflow.
     OverflowUnless(Cond, Reg, u8),
+    /// If the condition holds, compares with the number. Otherwise clears the flags, which is to be below it.
+    CompareIf(Cond, Reg, u8),
     Access(Direction, Data, Mem),
     Pair(Direction, Data, Data, Mem),
     /// A half word, from the address in the second register.
@@ -122,6 +131,10 @@ impl Insn {
             }
             Self::Alu(op, size, to, a, b) => (size as u32) << 31 | (op as u32 & 3) << 29 | alu(op, to, a, b),
             Self::Shift(op, to, from, count) => shift(op, to.or_zero(), from.or_zero(), count.into()),
+            Self::Extract { to, from, lowest, bits } => {
+                assert!(bits > 0 && lowest + bits <= 64);
+                fields(0xd340_0000 | u32::from(lowest + bits - 1) << 10, to.or_zero(), from.or_zero(), lowest)
+            }
             Self::Binary(op, to, a, b) => {
                 let opcode = match op {
                     Binary::Multiply => 0x9b00_7c00,
@@ -142,6 +155,10 @@ impl Insn {
                 const OVERFLOW: u32 = 1;
                 assert!(addend < 32);
                 fields(0xba40_0800 | u32::from(code) << 12, OVERFLOW, register.or_zero(), addend)
+            }
+            Self::CompareIf(Cond(code), register, number) => {
+                assert!(number < 32);
+                fields(0xfa40_0800 | u32::from(code) << 12, NONE, register.or_zero(), number)
             }
             Self::Access(direction, data, at) => {
                 let opcode = match data {

@@ -1,7 +1,7 @@
 //! Two instructions in a row that one can stand for.
 //!
 //! The macro assembler's operations have two operands, access one word, and test apart from jumping. These rules give the
-//! machine its third operand, its pairs and its testing jumps back.
+//! machine its third operand, its fields of bits, its pairs and its testing jumps back.
 
 use super::ZERO;
 use super::encode::{Alu, Direction, Insn};
@@ -14,6 +14,12 @@ pub fn pair(first: Insn, second: Insn) -> Option<Insn> {
     match (first, second) {
         (Insn::Alu(Alu::Orr, Size::X, copy, ZERO, Second::Shifted(original, Shift::Left, 0)), _) => {
             without_copy(copy, original, second)
+        }
+        (
+            Insn::Shift(Shift::Right | Shift::RightUnsigned, shifted, from, lowest),
+            Insn::Alu(Alu::And, size, to, masked, Second::Mask(mask)),
+        ) if to == shifted && masked == shifted => {
+            mask.low_bits(size).filter(|bits| lowest + bits <= 64).map(|bits| Insn::Extract { to, from, lowest, bits })
         }
         (Insn::MoveDouble(copy, original), Insn::Float(op, to, a, b)) if to == copy => {
             let [a, b] = [a, b].map(|read| if read == copy { original } else { read });
@@ -59,7 +65,7 @@ fn without_copy(copy: Reg, original: Reg, instruction: Insn) -> Option<Insn> {
 pub fn jump(test: Insn, condition: Condition) -> Option<Relative> {
     match (test, condition) {
         (Insn::Alu(Alu::Subs, size, ZERO, register, Second::Addend(Addend::ZERO)), _) if register != Reg::SP => {
-            let sign = if size == Size::W { 31 } else { 63 };
+            let sign = size.bits() - 1;
             match condition {
                 Equal | NotEqual => Some(Relative::IfZero(condition == Equal, size, register)),
                 GreaterOrEqual | Less => Some(Relative::IfBitZero(condition == GreaterOrEqual, register, sign)),

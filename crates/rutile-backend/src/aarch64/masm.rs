@@ -418,6 +418,12 @@ impl MacroAssembler for Masm {
         self.0.conclude_if(condition, target);
     }
 
+    fn jump_unless_aligned_pointer(&mut self, register: Register, mask: u8, to: Label) {
+        self.test(register, mask.into());
+        self.0.emit(Insn::CompareIf(Condition::Equal.into(), reg(register), 1));
+        self.jump_if(Condition::Below, to);
+    }
+
     fn jump_through(&mut self, pointer: impl Into<MachineOperand>) {
         let pointer = self.second(pointer);
         self.0.emit(Insn::JumpThrough(pointer));

@@ -44,6 +44,12 @@ pub enum Size {
     X,
 }
 
+impl Size {
+    pub fn bits(self) -> u8 {
+        if self == Self::W { 32 } else { 64 }
+    }
+}
+
 /// A condition, by the machine's number for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cond(pub u8);
@@ -130,8 +136,13 @@ impl Bitmask {
 
     /// The number of its one bit, if it has no other.
     pub fn only_bit(self, size: Size) -> Option<u8> {
-        let bits = if size == Size::W { 32 } else { 64 };
+        let bits = size.bits();
         (self.ones == 1 && self.element == bits).then(|| (bits - self.rotation) % bits)
+    }
+
+    /// How many bits it has, if they are the lowest.
+    pub fn low_bits(self, size: Size) -> Option<u8> {
+        (self.rotation == 0 && self.element == size.bits()).then_some(self.ones)
     }
 
     pub fn field(self) -> u32 {

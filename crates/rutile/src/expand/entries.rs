@@ -43,7 +43,7 @@ pub fn way_in(masm: &mut Masm, caller: Caller, body: Fixed, tags: Option<(TagLay
     let start = here(masm);
     if caller == Caller::Interpreter {
         masm.compare_immediate(Word, frame.at(CFP_JIT_RETURN.offset), 0);
-        masm.jump_if(NotEqual, decline);
+        masm.conclude_if(NotEqual, decline);
     }
     // Native code keeps to the first half of the machine stack. How much of that is left?
     masm.load(Word, room, ec.at(EC_MACHINE_STACK_SIZE.offset));
@@ -156,11 +156,11 @@ pub fn dispatch(masm: &mut Masm, base: usize, unwind: Fixed, locate: usize) -> (
     check_room(masm);
     masm.jump_if(BelowOrEqual, search_new);
     masm.test(start, i64::from(Start::OPTIONAL) << bit(offset_of!(Start, kind)));
-    masm.jump_if(NotEqual, optional);
+    masm.conclude_if(NotEqual, optional);
     masm.bind(enter);
     masm.compute_immediate(ShiftRightUnsigned, Word, start, bit(offset_of!(Start, code)));
     masm.compare_to_zero(start);
-    masm.jump_if(Equal, search_new);
+    masm.conclude_if(Equal, search_new);
     masm.mov_immediate(T0, base as i64);
     masm.compute(Add, T0, start);
     masm.jump_through(T0);
@@ -179,7 +179,7 @@ pub fn dispatch(masm: &mut Masm, base: usize, unwind: Fixed, locate: usize) -> (
     masm.bind(search_new);
     masm.mov_immediate(is_new, 1);
     masm.compare_immediate(Word, Frame.at(CFP_PC.offset), 0);
-    masm.jump_if(NotEqual, search);
+    masm.conclude_if(NotEqual, search);
     masm.load(Word, T1, T0.at(ISEQ_BODY.offset));
     masm.load(Word, T1, T1.at(BODY_CODE.offset));
     masm.store(Word, Frame.at(CFP_PC.offset), T1);
@@ -206,7 +206,7 @@ pub fn run_started(masm: &mut Masm, base: usize, dispatch: Fixed) -> Fixed {
     let start = here(masm);
     masm.compute_immediate(ShiftRightUnsigned, Word, T0, STARTED_CODE_SHIFT as i32);
     masm.compare_to_zero(T0);
-    masm.jump_if(Equal, dispatch);
+    masm.conclude_if(Equal, dispatch);
     take_frame(masm);
     masm.mov_immediate(T1, base as i64);
     masm.compute(Add, T0, T1);
@@ -270,11 +270,11 @@ fn find_innermost_native_frame(masm: &mut Masm) {
     masm.jump_if(AboveOrEqual, outermost);
     // In a C method's frame, that word may be left over from another.
     masm.compare_immediate(Word, Frame.at(CFP_PC.offset), 0);
-    masm.jump_if(Equal, next);
+    masm.conclude_if(Equal, next);
     masm.load(Word, T0, Frame.at(CFP_JIT_RETURN.offset));
     masm.compute_immediate(Sub, Word, T0, Masm::native_call_size() as i32);
     masm.test(T0, i64::from(WORD - 1));
-    masm.jump_if(NotEqual, next);
+    masm.conclude_if(NotEqual, next);
     masm.compare(T0, StackPointer);
     masm.jump_if(Below, next);
     masm.address_of(T1, EntryFrame.at(Masm::OUTERMOST_FRAME));
@@ -294,7 +294,7 @@ fn run_frames(masm: &mut Masm, new: Fixed, go_on: Fixed, finish_loop: usize) {
     let [next, in_c, returned] = [(); 3].map(|()| masm.far_label());
     // Only the frame of a clause can be new.
     masm.compare_immediate(Word, Frame.at(CFP_JIT_RETURN.offset), 0);
-    masm.jump_if(NotEqual, next);
+    masm.conclude_if(NotEqual, next);
     masm.open_native_call();
     masm.call(new);
     masm.close_native_call();
@@ -303,7 +303,7 @@ fn run_frames(masm: &mut Masm, new: Fixed, go_on: Fixed, finish_loop: usize) {
     masm.bind(next);
     masm.load(Word, T0, Frame.at(CFP_EP.offset));
     masm.test(T0.at(ENV_FLAGS.offset), FRAME_C as i64);
-    masm.jump_if(NotEqual, in_c);
+    masm.conclude_if(NotEqual, in_c);
     masm.address_of(T0, StackPointer.at(Masm::native_call_size() as i32));
     masm.compare(T0, Frame.at(CFP_JIT_RETURN.offset));
     masm.jump_if(Equal, go_on);

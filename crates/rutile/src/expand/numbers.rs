@@ -62,9 +62,10 @@ pub fn compute_checked(emitter: &mut Emitter, op: FixnumOp, to: Register, a: Val
 /// A flonum is a double rotated left by three, with the tag over two exponent bits that the third implies.
 /// Zero has a pattern of its own, the least with that third bit set, so one subtraction tells both.
 pub fn unbox_flonum(emitter: &mut Emitter, to: FloatRegister, flonum: Val) {
-    emitter.copy(T0, flonum);
+    let flonum = emitter.register(flonum, T0);
     emitter.masm.mov_immediate(T1, FLONUM_ZERO as i64);
-    emitter.masm.compute_checked(Sub, T1, T0);
+    emitter.masm.compute_checked(Sub, T1, flonum);
+    emitter.masm.mov(T0, flonum);
     emitter.masm.mov_if(Equal, T0, T1);
     emitter.masm.decrement_if_below(T0);
     emitter.masm.compute_immediate(RotateRight, Word, T0, 3);
@@ -104,7 +105,7 @@ pub fn box_flonum(emitter: &mut Emitter, to: Register, double: Val, exit: Exit) 
     emitter.slow_path(rare, move |masm| {
         masm.double_to_bits(T0, double);
         masm.compare_to_zero(T0);
-        masm.jump_if(NotEqual, exit);
+        masm.conclude_if(NotEqual, exit);
         masm.mov_immediate(to, FLONUM_ZERO as i64);
     });
 }

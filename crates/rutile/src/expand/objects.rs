@@ -39,10 +39,10 @@ pub fn new_object(
         };
         let flags = place(&mut emitter.masm, heap.flags);
         emitter.masm.test(flags, (COLLECTOR_STRESSED | COLLECTOR_HOOKED | COLLECTOR_MARKING).into());
-        emitter.masm.jump_if(NotEqual, slow);
+        emitter.masm.conclude_if(NotEqual, slow);
         emitter.masm.load(Word, to, T0.at(0));
         emitter.masm.compare_to_zero(to);
-        emitter.masm.jump_if(Equal, slow);
+        emitter.masm.conclude_if(Equal, slow);
         emitter.masm.load(Word, T1, to.at(FREE_SLOT_NEXT));
         emitter.masm.store(Word, T0.at(0), T1);
         let count = place(&mut emitter.masm, heap.count(blank.size_class));
@@ -85,7 +85,7 @@ pub fn array_room(emitter: &mut Emitter, heap: Option<Heap>, to: Register, array
     let ([embedded, done], array) = ([(); 2].map(|()| emitter.masm.near_label()), emitter.register(array, T0));
     let masm = &mut emitter.masm;
     masm.test(array.at(OBJECT_FLAGS.offset), ARRAY_EMBEDDED.into());
-    masm.jump_if(NotEqual, embedded);
+    masm.conclude_if(NotEqual, embedded);
     masm.mov_immediate(to, 0);
     masm.test(array.at(OBJECT_FLAGS.offset), ARRAY_SHARED.into());
     masm.mov_if(Equal, to, array.at(ARRAY_HEAP_CAPACITY.offset));
@@ -110,7 +110,7 @@ pub fn lengthen(emitter: &mut Emitter, array: Val, by: i32) {
     let ([embedded, done], array) = ([(); 2].map(|()| emitter.masm.near_label()), emitter.register(array, T0));
     let masm = &mut emitter.masm;
     masm.test(array.at(OBJECT_FLAGS.offset), ARRAY_EMBEDDED.into());
-    masm.jump_if(NotEqual, embedded);
+    masm.conclude_if(NotEqual, embedded);
     masm.compute_immediate(Add, Word, array.at(ARRAY_HEAP_LENGTH.offset), by);
     masm.jump(done);
     masm.bind(embedded);
@@ -137,7 +137,7 @@ pub fn write_barrier(emitter: &mut Emitter, routines: &Routines, parent: Val, ch
 pub fn env_barrier(emitter: &mut Emitter, routines: &Routines, env: Val) {
     let (done, env) = (emitter.masm.near_label(), emitter.register(env, T0));
     emitter.masm.test(env.at(ENV_FLAGS.offset), ENV_NEEDS_BARRIER as i64);
-    emitter.masm.jump_if(Equal, done);
+    emitter.masm.conclude_if(Equal, done);
     emitter.masm.mov(T0, env);
     emitter.masm.call(routines.remember_env[usize::from(emitter.holds_doubles())]);
     emitter.masm.bind(done);

@@ -115,11 +115,11 @@ fn write_barrier(masm: &mut Masm, floats: bool, barrier: usize, heap: Option<Hea
     let Some(heap) = heap else { return call };
     let (start, done) = (here(masm), masm.near_label());
     masm.test_at(heap.flags, COLLECTOR_MARKING);
-    masm.jump_if(NotEqual, call);
+    masm.conclude_if(NotEqual, call);
     masm.test(T0.at(OBJECT_FLAGS.offset), OLD_GENERATION as i64);
-    masm.jump_if(Equal, done);
+    masm.conclude_if(Equal, done);
     masm.test(T1.at(OBJECT_FLAGS.offset), OLD_GENERATION as i64);
-    masm.jump_if(Equal, call);
+    masm.conclude_if(Equal, call);
     masm.bind(done);
     masm.ret();
     start
@@ -130,7 +130,7 @@ fn box_rare_float(masm: &mut Masm, box_float: usize) -> Fixed {
     let allocate = masm.preserving_routine(box_float, true);
     let start = here(masm);
     masm.compare_to_zero(T0);
-    masm.jump_if(NotEqual, allocate);
+    masm.conclude_if(NotEqual, allocate);
     masm.mov_immediate(T0, FLONUM_ZERO as i64);
     masm.ret();
     start

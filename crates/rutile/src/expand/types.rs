@@ -59,13 +59,17 @@ fn test_immediate_type(masm: &mut Masm, value: Register, wanted: Type) -> Condit
 
 /// Jumps to `immediate`, with the outcome `NotEqual`, unless `value` is a heap object.
 pub fn skip_unless_heap(masm: &mut Masm, value: Register, known: Type, immediate: Label) {
-    if known.may_be(Type::IMMEDIATE.without(Type::FALSE)) {
-        masm.test(value, IMMEDIATE_MASK as i64);
-        masm.jump_if(NotEqual, immediate);
-    }
-    if known.may_be(Type::FALSE) {
-        masm.compare_immediate(Word, value, 1);
-        masm.jump_if(Below, immediate);
+    match (known.may_be(Type::IMMEDIATE.without(Type::FALSE)), known.may_be(Type::FALSE)) {
+        (true, true) => masm.jump_unless_aligned_pointer(value, IMMEDIATE_MASK as u8, immediate),
+        (true, false) => {
+            masm.test(value, IMMEDIATE_MASK as i64);
+            masm.jump_if(NotEqual, immediate);
+        }
+        (false, true) => {
+            masm.compare_immediate(Word, value, 1);
+            masm.jump_if(Below, immediate);
+        }
+        (false, false) => {}
     }
 }
 

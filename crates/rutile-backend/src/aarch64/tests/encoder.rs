@@ -215,6 +215,17 @@ fn shifts_by_a_number() {
     });
 }
 
+/// One that reaches either end of the word is shown under another name.
+#[test]
+fn fields_of_bits() {
+    agrees(|dice| {
+        let (to, from, lowest) = (dice.x(), dice.x(), 1 + dice.below(62));
+        let bits = 1 + dice.below(63 - lowest);
+        let text = format!("ubfx {}, {}, {}, {}", to.1, from.1, hex(lowest), hex(bits));
+        (Insn::Extract { to: to.0, from: from.0, lowest: lowest as u8, bits: bits as u8 }, text)
+    });
+}
+
 #[test]
 fn operations_on_registers() {
     agrees(|dice| {
@@ -222,7 +233,7 @@ fn operations_on_registers() {
         let ((condition, if_name), addend) = (dice.condition(), dice.below(32));
         let three = format!("{}, {}, {}", to.1, a.1, b.1);
         let binary = |op, name| (Insn::Binary(op, to.0, a.0, b.0), format!("{name} {three}"));
-        match dice.below(10) {
+        match dice.below(11) {
             0 => binary(Binary::Multiply, "mul"),
             1 => binary(Binary::MultiplyHigh, "smulh"),
             2 => binary(Binary::Divide, "sdiv"),
@@ -234,7 +245,11 @@ fn operations_on_registers() {
                 let text = format!("ccmn {}, {}, #0x1, {if_name}", a.1, hex(addend));
                 (Insn::OverflowUnless(condition, a.0, addend as u8), text)
             }
-            8 => (Insn::JumpThrough(a.0), format!("br {}", a.1)),
+            8 => {
+                let text = format!("ccmp {}, {}, #0x0, {if_name}", a.1, hex(addend));
+                (Insn::CompareIf(condition, a.0, addend as u8), text)
+            }
+            9 => (Insn::JumpThrough(a.0), format!("br {}", a.1)),
             _ => (Insn::CallThrough(a.0), format!("blr {}", a.1)),
         }
     });

@@ -71,6 +71,17 @@ fn a_product_of_doubles_is_rounded_before_it_is_added() {
 }
 
 #[test]
+fn a_shift_and_a_mask_take_out_a_field_unless_that_has_copies_of_the_sign() {
+    for (expected, count) in [("ubfx x1, x2, #0xf, #0x7", 15), ("asr x1, x2, #0x3c; and w1, w1, #0x7f", 60)] {
+        emits(expected, |masm| {
+            masm.mov(A, B);
+            masm.compute_immediate(ShiftRight, Word, A, count);
+            masm.compute_immediate(And, Half, A, 0x7f);
+        });
+    }
+}
+
+#[test]
 fn neighbouring_words_are_accessed_in_pairs() {
     emits("stp x1, x2, [x21, #0x8]; ldp x2, x1, [x21, #-0x10]", |masm| {
         masm.store(Word, Stack.at(8), A);
