@@ -39,7 +39,7 @@ class RutileTest < Minitest::Test
   # The same, where what is `expected` cannot be had from the interpreter.
   def same_as(expected, program, options = "")
     Tempfile.create("counters", binmode: true) do |reports|
-      env = { "RUTILE_OPTS" => "--call-threshold=1 #{options}" }
+      env = eagerly(options)
       actual = succeed("-rrutile/enable", "-r", PRELUDE, "-e", program, env:, 3 => reports)
       assert_same_text expected.out, actual.out
       assert_same_text expected.err, actual.err.b.gsub(PRINTED_STATS, "")
@@ -74,7 +74,14 @@ class RutileTest < Minitest::Test
 
   # Runs `program` with everything compiled at its first call.
   def with_rutile(program, options = "")
-    succeed("-rrutile/enable", "-e", program, env: { "RUTILE_OPTS" => "--call-threshold=1 #{options}" })
+    succeed("-rrutile/enable", "-e", program, env: eagerly(options))
+  end
+
+  # With SPREAD=1 each block has a MiB to itself. The prelude's alone then take more than a jump reaches on arm64.
+  def eagerly(options)
+    return { "RUTILE_OPTS" => "--call-threshold=1 #{options}" } unless ENV.key?("SPREAD")
+
+    { "RUTILE_OPTS" => "--call-threshold=1 --mem-size=1024 #{options}", "RUTILE_FAULT" => "spread_1" }
   end
 
   def needs_replacements = (skip "it is about a replacement" if Counters::NO_REPLACE)

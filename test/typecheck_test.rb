@@ -26,6 +26,9 @@ class TypecheckTest < RutileTest
 
   private
 
+  # The Ruby that has that gem, which under an emulator is not the one under test.
+  def executable = File.readlink("/proc/self/exe")
+
   def copy_sources(dir)
     Dir.glob("{lib,ext,sig,benchmarks/harness,tools/typecheck}/**/*.{rb,rbs,yml}", base: ROOT) do |path|
       FileUtils.mkdir_p(File.dirname("#{dir}/#{path}"))

@@ -41,7 +41,7 @@ module AlteredRuby
     return unless Build::LIBRARY
 
     @executable = copy
-    File.binwrite(copy, ElfProgram.from_library(File.binread(Build::LIBRARY), RbConfig.ruby), perm: 0o755)
+    File.binwrite(copy, ElfProgram.from_library(File.binread(Build::LIBRARY), Build::EXECUTABLE), perm: 0o755)
     @preload = File.join(folder, "main.so")
     Extension.built("main") { FileUtils.cp(_1, @preload) }
   end
@@ -49,7 +49,7 @@ module AlteredRuby
   def executable = @executable || super
 
   def ruby(*arguments, env: {}, **rest)
-    env = SURROUNDINGS.merge({ "LD_PRELOAD" => @preload }, env) if @folder
-    super(*arguments, env:, **rest)
+    env = SURROUNDINGS.merge(Build.preloading(@preload), env) if @folder
+    super(*arguments, env:, launcher: @executable && Build::EMULATED ? ["qemu"] : [], **rest)
   end
 end

@@ -21,8 +21,12 @@ module Build
   SYSCALLS = { "x86_64" => { mmap: 9, prctl: 157, perf_event_open: 298 },
                "aarch64" => { mmap: 222, prctl: 167, perf_event_open: 241 } }.fetch(CONFIG["host_cpu"])
 
+  EXECUTABLE = File.join(CONFIG["bindir"], CONFIG["ruby_install_name"])
   # The file that holds the VM.
-  IMAGE = LIBRARY || RbConfig.ruby
+  IMAGE = LIBRARY || EXECUTABLE
+
+  # The variable with which that Ruby, and not its emulator, loads a library first.
+  def self.preloading(library) = EMULATED ? { "QEMU_SET_ENV" => "LD_PRELOAD=#{library}" } : { "LD_PRELOAD" => library }
 
   # The table of symbols of a stripped Ruby is in a debug file beside it.
   def self.hidden_symbols

@@ -24,8 +24,7 @@ class Counters
     return self if NO_REPLACE
 
     names.to_h { |name| [name, 1..] }.merge(amounts).each do |name, amount|
-      next if amount.is_a?(Range) && Build.may_bypass?(name)
-
+      amount = Range.new(nil, amount.end || Float::INFINITY) if amount.is_a?(Range) && Build.may_bypass?(name)
       @test.assert_operator amount, :===, self[name], "#{name} is wrong in #{nonzero}"
     end
     self

@@ -118,7 +118,7 @@ impl Emulation {
         Ok(prefix.join("bin/ruby"))
     }
 
-    /// A script that runs this Ruby. The `cc`, `nm` and `objcopy` for it are beside that.
+    /// A script that runs this Ruby. The `cc`, `nm`, `objcopy` and `qemu` for it are beside that.
     pub fn launcher(&self, ruby: &Path) -> Result<PathBuf> {
         let ruby = ruby.canonicalize().with_context(|| format!("cannot find {}", ruby.display()))?;
         // Another task may be running another Ruby, or another qemu.
@@ -127,6 +127,7 @@ impl Emulation {
         for name in ["cc", "nm", "objcopy"] {
             scripts::write_command(&home.join("bin").join(name), &[tool(&self.tools, name)])?;
         }
+        scripts::write_command(&home.join("bin/qemu"), &self.qemu)?;
         scripts::write(&home.join("lib/rbconfig.rb"), RBCONFIG)?;
         let launcher = home.join("bin/ruby");
         let command = [&self.qemu[..], &[ruby, redirection_to(&launcher).into()]].concat();

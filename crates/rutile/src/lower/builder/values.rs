@@ -180,7 +180,7 @@ impl Builder<'_> {
         self.call_function(helper.callee(), &arguments, helper.result())
     }
 
-    /// Calls a helper that changes nothing but may allocate, and bets that it does not give up by returning `undef`.
+    /// Calls a helper that may allocate, and bets that it does not give up by returning `undef`, which it does before any change.
     pub fn try_leaf<const N: usize>(&mut self, helper: Helper<N>, arguments: [Val; N]) -> Try<Val> {
         let result = self.call_without_acting(helper, arguments)?;
         let gave_up = self.compare_with(result, Comparison::Equal, QUNDEF as i64);
