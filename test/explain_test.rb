@@ -19,6 +19,7 @@ class ExplainTest < RutileTest
   end
 
   def test_a_core_method_that_optimized_code_calls_without_a_frame_keeps_its_line
+    needs_a_real_kernel "the sampler cannot read the machine's stack"
     _, page = explain(<<~RUBY, "--sync", "--opt-threshold=10")
       #{BUSY}
       TEXT = "ab" * 500_000

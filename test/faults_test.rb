@@ -39,6 +39,7 @@ class FaultsTest < RutileTest
   end
 
   def test_the_process_may_have_no_more_mappings
+    needs_a_real_kernel "the emulator would have none either"
     skip "the limit is too high to reach" if File.read("/proc/sys/vm/max_map_count").to_i > 2**20
     assert_goes_on_compiling <<~RUBY
       GC.disable

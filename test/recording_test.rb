@@ -13,6 +13,7 @@ class RecordingTest < RutileTest
   RUBY
 
   def test_stale_words_on_the_machine_stack_do_not_move_a_routines_time
+    needs_a_real_kernel "the sampler cannot read the machine's stack"
     lines = record
     stale = stale_words(lines)
     lines.map! { |line| line.start_with?("sample") ? line.sub(/[^\t]*\z/) { "#{stale.join(" ")} #{_1}" } : line }
@@ -35,6 +36,6 @@ class RecordingTest < RutileTest
   # The start of each region, and what its last exit but one would push.
   def stale_words(lines)
     regions = lines.grep(/\Acode\tregion/).map { _1.split("\t")[2, 2].map(&:to_i) }
-    regions.flat_map { |start, size| [start, start + size - 5] }
+    regions.flat_map { |start, size| [start, start + size - (Build::CONFIG["host_cpu"] == "x86_64" ? 5 : 4)] }
   end
 end

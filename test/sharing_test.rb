@@ -23,6 +23,7 @@ class SharingTest < RutileTest
   RUBY
 
   def test_a_forked_child_that_runs_warm_code_shares_it_and_its_metadata
+    needs_a_real_kernel "the emulator dirties pages of its own"
     run = succeed("-rrutile/enable", "-e", PROGRAM, env: { "RUTILE_OPTS" => "--call-threshold=1" })
     dirtied, code, metadata = run.out.lines.map { Integer(it) }
     assert_operator metadata, :>, 1 << 20

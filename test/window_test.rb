@@ -11,6 +11,7 @@ class WindowTest < RutileTest
     run, pages = windows(<<~RUBY, "--sync --call-threshold=1 --opt-threshold=10")
       5.times { spin }
       Process.wait(fork do
+        GC.start # Code that has run for the last time is freed now.
         before = Rutile.stats
         p Rutile.explain(output: "page.html") { busy(0.3) { spin }; :value }
         p Rutile.stats.slice(:code_gc_count, :freed_iseq_count, :native_insn_count) <= before

@@ -22,10 +22,11 @@ class YjitApiTest < RutileTest
   end
 
   def test_code_gc_gives_back_code_from_under_running_frames
-    assert_prints_only "[nil, 1, true, true, 45150]", with_rutile(<<~RUBY, "--opt-threshold=10 --sync")
-      kept = Array.new(300) { |n| eval("proc { |a| [a, \#{n}].max + 1 }").tap { |code| code.call(0) } }
+    count = [300, Build::PAGE_SIZE / 32].max # Their code takes several pages.
+    assert_prints_only "[nil, 1, true, true, #{(1..count).sum}]", with_rutile(<<~RUBY, "--opt-threshold=10 --sync")
+      kept = Array.new(#{count}) { |n| eval("proc { |a| [a, \#{n}].max + 1 }").tap { |code| code.call(0) } }
       before, result = RubyVM::YJIT.runtime_stats, :unset
-      total = kept.each_with_index.sum { |code, n| (result = RubyVM::YJIT.code_gc if n == 299) || code.call(0) }
+      total = kept.each_with_index.sum { |code, n| (result = RubyVM::YJIT.code_gc if n == #{count - 1}) || code.call(0) }
       after = RubyVM::YJIT.runtime_stats
       print [result, after[:code_gc_count], after[:freed_code_size].positive?,
              after[:inline_code_size] < before[:inline_code_size], total]

@@ -36,7 +36,7 @@ class YjitStatsTest < RutileTest
                 max_inline_versions: 1, inline_code_size: 1000, yjit_active_ns: 1, context_data_bytes: 0 }
       wrong = least.reject { |key, count| after[key] - before[key] >= count && after[key].positive? }.keys
       wrong << :places if after[:compiled_blockid_count] > after[:compiled_block_count]
-      wrong << :code unless (0...8192).cover?(after[:code_region_size] - after[:inline_code_size] - after[:outlined_code_size])
+      wrong << :code unless (0...#{2 * Build::PAGE_SIZE}).cover?(after[:code_region_size] - after[:inline_code_size] - after[:outlined_code_size])
       print wrong
     RUBY
   end

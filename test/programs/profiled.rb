@@ -76,6 +76,9 @@ def throws(n)
   [1].each { fail_softly(n) }
 end
 
+# Compiling a call of a leaf primitive has the VM push its frame.
 def rare(is_due)
-  is_due ? 1 : 2
+  return 2 unless is_due
+
+  1.even?
 end

@@ -1,5 +1,7 @@
 # frozen_string_literal: true
 
+require_relative "build"
+
 # Runs `rutile explain` on programs in a folder of their own.
 module Explained
   COMMAND = File.expand_path("../../exe/rutile", __dir__)
@@ -7,7 +9,8 @@ module Explained
   # It seldom reads that: where performance events are forbidden, doing so keeps a busy machine from taking samples.
   BUSY = "def used = Process.clock_gettime(Process::CLOCK_PROCESS_CPUTIME_ID); " \
          "def now = Process.clock_gettime(Process::CLOCK_MONOTONIC); " \
-         "def busy(seconds) = (stop = used + seconds; (pause = now + 0.05; yield until now > pause) until used > stop)"
+         "def busy(seconds) = (stop = used + seconds * #{Build::EMULATED ? 4 : 1}; " \
+         "(pause = now + 0.05; yield until now > pause) until used > stop)".freeze
   HOSTILE_FILE = "<img src=x onerror=alert(1)> \"q\" %41\t\xFF.rb".b
   HOSTILE = <<~RUBY.b.freeze
     # encoding: binary

@@ -25,6 +25,8 @@ const TOOL_PREFIX: &str = "aarch64-conda-linux-gnu";
 const SPARE_RUST: &str = "1.94.0";
 /// Graviton 2. qemu's own default signs return addresses, which takes it far longer.
 const PROCESSOR: &str = "neoverse-n1";
+/// Runs of the program's real-time signals, each with the host's that stand for it. qemu's default lacks the sampler's.
+const SIGNALS: &str = "32 36 24,60 60 5";
 /// How many times longer a program may take there.
 const SLOWDOWN: u32 = 12;
 
@@ -99,7 +101,8 @@ impl Emulation {
         let setting = |name, default: PathBuf| env::var_os(name).map_or(default, PathBuf::from);
         let libraries = setting("QEMU_LD_PREFIX", tools.join(TOOL_PREFIX).join("sysroot"));
         let processor = setting("QEMU_CPU", PROCESSOR.into());
-        let qemu = vec![setting("QEMU", tools.join(QEMU)), "-L".into(), libraries, "-cpu".into(), processor];
+        let mut qemu = vec![setting("QEMU", tools.join(QEMU)), "-L".into(), libraries, "-cpu".into(), processor];
+        qemu.extend(["-t", SIGNALS].map(PathBuf::from));
         let emulation = Self { folder, tools, rust: rust.transpose()?, qemu };
         scripts::write_command(&emulation.folder.join("qemu"), &emulation.qemu).map(|()| emulation)
     }

@@ -206,8 +206,10 @@ impl CallData {
         unsafe {
             frame.push(receiver);
             self.info().has(CallFlags::BLOCK_ARGUMENT).then(|| frame.push(Value::NIL));
-            sys::rb_vm_send(ec, frame, self, None);
-            ec.set(EC_CFP, frame);
+            frame.hiding_callee(|| {
+                sys::rb_vm_send(ec, frame, self, None);
+                ec.set(EC_CFP, frame);
+            });
             frame.set_sp(sp);
         }
     }

@@ -3,12 +3,26 @@
 use std::ffi::c_int;
 use std::mem::transmute;
 use std::ptr::null_mut;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::Sighting;
 use crate::abi::*;
 use crate::calls::MethodBody;
 use crate::handles::{ControlFrame, Ec, Record, Thread, Value};
 use crate::sys::{self, detoured};
+
+/// The address of a frame that is no call of the program's, or zero.
+static HIDDEN: AtomicUsize = AtomicUsize::new(0);
+
+impl ControlFrame {
+    /// Keeps a frame that `work` pushes on this one from profilers. Other Ractors must be stopped.
+    pub(crate) fn hiding_callee(self, work: impl FnOnce()) {
+        HIDDEN.store(self.address() - CFP_SIZE as usize, Relaxed);
+        work();
+        HIDDEN.store(0, Relaxed);
+    }
+}
 
 /// The frames at one moment, with the instruction that is next.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +104,7 @@ pub unsafe fn profile_frames(
     // SAFETY: the caller's promise.
     let Some(ec) = (unsafe { whose.context() }) else { return 0 };
     let top = ec.sightings().next();
+    skipped += c_int::from(top.is_some() && ec.get(EC_CFP_ADDRESS) == HIDDEN.load(Relaxed));
     top.filter(|_| Some(ec) == Ec::try_current()).inspect(|top| top.mend_pc());
     let unpushed = top.as_ref().and_then(Sighting::virtual_frames);
     let mut count = 0;
