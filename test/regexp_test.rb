@@ -4,7 +4,8 @@ require "test_helper"
 
 class RegexpTest < RutileTest
   def test_random_regexps
-    program = "load #{File.join(ROOT, "test/programs/regexps.rb").dump}; try_regexps(1500)"
+    program = "load #{File.join(ROOT, "test/programs/regexps.rb").dump}; try_regexps(1500)\n" \
+              "p answers(/a/, 0x82a0.chr('Shift_JIS')) # Native code has no answer, so the sites get their frames."
     same_as_interpreter(program).counted("Regexp#match?", "String#match?", stand_in: (4..), compiled_regexp: (1000..))
   end
 
