@@ -26,6 +26,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
+use emulation::Qemu;
 use native::Profile;
 use ruby::{Ruby, Wish};
 
@@ -91,7 +92,8 @@ enum Task {
 fn main() -> ExitCode {
     let CommandLine { ruby, target, task } = CommandLine::parse();
     ruby.into_iter().for_each(Wish::adopt);
-    let outcome = target.map_or(Ok(()), emulation::Machine::adopt).and_then(|()| match task {
+    let qemu = if matches!(task, Task::Bench(_)) { Qemu::Counting } else { Qemu::Plain };
+    let outcome = target.map_or(Ok(()), |machine| machine.adopt(qemu)).and_then(|()| match task {
         Task::Build { checked } => Ruby::find()
             .and_then(|ruby| native::build(ruby.series, if checked { Profile::Checked } else { Profile::Release })),
         Task::Run { arguments } => run(&arguments),

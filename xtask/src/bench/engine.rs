@@ -38,10 +38,6 @@ impl Engine {
         Ok(Self { name: name.to_owned(), text: text.trim().to_owned(), environment, program, arguments })
     }
 
-    pub fn set(&mut self, variable: &str, value: &str) {
-        self.environment.push((variable.to_owned(), value.to_owned()));
-    }
-
     pub fn mentions_rutile(&self) -> bool {
         self.text.contains("rutile")
     }

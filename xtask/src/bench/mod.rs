@@ -65,12 +65,9 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<()> {
     let benchmarks = catalog::resolve(&options.names, options.ruby_bench.as_deref())?;
-    let mut engines = engine::lineup(&options.engines)?;
-    if let Some(emulation) = emulation::current() {
-        ensure!(!benchmarks.iter().any(|it| it.is_cold()), "a cold run is timed, which says little under qemu");
-        let (variable, plugin) = emulation.counting()?;
-        engines.iter_mut().for_each(|engine| engine.set(variable, &plugin.to_string_lossy()));
-    }
+    let can_be_measured = emulation::current().is_none() || !benchmarks.iter().any(|benchmark| benchmark.is_cold());
+    ensure!(can_be_measured, "a cold run is timed, which says little under qemu");
+    let engines = engine::lineup(&options.engines)?;
     let ruby = Ruby::find()?;
     if !options.no_build && engines.iter().any(Engine::mentions_rutile) {
         native::build(ruby.series, Profile::Release)?;

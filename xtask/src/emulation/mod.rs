@@ -1,8 +1,9 @@
 //! `--target aarch64` on another machine: builds with a cross compiler, and runs Ruby under qemu.
 //!
-//! The tools come from conda-forge, into the target directory. Nothing is registered with the kernel, so an arm64 program
+//! The tools come from conda-forge and Debian, into the target directory. Nothing is registered with the kernel, so an arm64 program
 //! is started through a script.
 
+mod qemu;
 mod scripts;
 
 use std::env;
@@ -14,19 +15,16 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 
+pub use qemu::Qemu;
+
 use crate::series::Series;
 use crate::{conda, process, project};
 
 const MACHINE: &str = "aarch64";
 const TRIPLE: &str = "aarch64-unknown-linux-gnu";
-const QEMU: &str = "bin/qemu-execve-aarch64";
 const TOOL_PREFIX: &str = "aarch64-conda-linux-gnu";
 /// What is used if the Rust at hand has no library for arm64. It takes `if let` guards only as an unstable feature.
 const SPARE_RUST: &str = "1.94.0";
-/// Graviton 2. qemu's own default signs return addresses, which takes it far longer.
-const PROCESSOR: &str = "neoverse-n1";
-/// Runs of the program's real-time signals, each with the host's that stand for it. qemu's default lacks the sampler's.
-const SIGNALS: &str = "32 36 24,60 60 5";
 /// How many times longer a program may take there.
 const SLOWDOWN: u32 = 12;
 
@@ -46,7 +44,7 @@ pub enum Machine {
 pub struct Emulation {
     /// Where all that is made for the machine goes.
     folder: PathBuf,
-    /// The installation of the C compiler and qemu, and that of the spare Rust.
+    /// The installation of the C compiler, and that of the spare Rust.
     tools: PathBuf,
     rust: Option<PathBuf>,
     /// The command that runs a program.
@@ -77,9 +75,9 @@ pub fn cargo(subcommand: &str) -> Command {
 
 impl Machine {
     /// Has all tasks be for this machine, and installs what that needs.
-    pub fn adopt(self) -> Result<()> {
+    pub fn adopt(self, qemu: Qemu) -> Result<()> {
         if env::consts::ARCH != MACHINE {
-            let emulation = Emulation::prepare(project::target_dir()?.join(MACHINE))?;
+            let emulation = Emulation::prepare(project::target_dir()?.join(MACHINE), qemu)?;
             EMULATION.get_or_init(|| emulation);
         }
         Ok(())
@@ -87,24 +85,19 @@ impl Machine {
 }
 
 impl Emulation {
-    fn prepare(folder: PathBuf) -> Result<Self> {
-        let others = ["sysroot_linux-aarch64=2.28", "qemu-execve-aarch64=10"];
-        let is_whole = |prefix: &Path| [tool(prefix, "gcc"), prefix.join(QEMU)].iter().all(|file| file.exists());
-        let tools = conda::provide_with("gcc_impl_linux-aarch64", "14", &others, is_whole)
-            .context("cannot install a cross compiler and qemu")?;
+    fn prepare(folder: PathBuf, qemu: Qemu) -> Result<Self> {
+        let is_whole = |prefix: &Path| tool(prefix, "gcc").exists();
+        let tools = conda::provide_with("gcc_impl_linux-aarch64", "14", &["sysroot_linux-aarch64=2.28"], is_whole)
+            .context("cannot install a cross compiler")?;
         let rust = (!has_library("rustc".as_ref())).then(|| {
             let is_whole = |prefix: &Path| has_library(&prefix.join("bin/rustc"));
             conda::provide_with("rust", SPARE_RUST, &[&format!("rust-std-{TRIPLE}")], is_whole)
                 .with_context(|| format!("cannot install a Rust for arm64; try `rustup target add {TRIPLE}`"))
         });
 
-        let setting = |name, default: PathBuf| env::var_os(name).map_or(default, PathBuf::from);
-        let libraries = setting("QEMU_LD_PREFIX", tools.join(TOOL_PREFIX).join("sysroot"));
-        let processor = setting("QEMU_CPU", PROCESSOR.into());
-        let mut qemu = vec![setting("QEMU", tools.join(QEMU)), "-L".into(), libraries, "-cpu".into(), processor];
-        qemu.extend(["-t", SIGNALS].map(PathBuf::from));
+        let qemu = qemu.command(&folder, &tools.join(TOOL_PREFIX).join("sysroot"))?;
         let emulation = Self { folder, tools, rust: rust.transpose()?, qemu };
-        scripts::write_command(&emulation.folder.join("qemu"), &emulation.qemu).map(|()| emulation)
+        scripts::write_command(&emulation.folder.join("runner"), &emulation.qemu).map(|()| emulation)
     }
 
     /// The executable of a Ruby for the machine, which is built the first time. `base` is one of its series that runs here.
@@ -137,14 +130,6 @@ impl Emulation {
         scripts::write_command(&launcher, &command).map(|()| launcher)
     }
 
-    /// The variable with which qemu counts instructions, for `benchmarks/harness/clock.rb`.
-    pub fn counting(&self) -> Result<(&'static str, PathBuf)> {
-        let plugin = self.folder.join("count.so");
-        let mut compile = Command::new("cc");
-        compile.args(["-O2", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(project::root().join("tools/arm64/count.c"));
-        process::run("compiling qemu's plugin", &mut compile).map(|()| ("QEMU_PLUGIN", plugin))
-    }
-
     fn cargo(&self, subcommand: &str) -> Command {
         let mut cargo = project::cargo(subcommand);
         if let Some(rust) = &self.rust {
@@ -155,7 +140,7 @@ impl Emulation {
         }
         let (name, setting) = (TRIPLE.replace('-', "_"), TRIPLE.replace('-', "_").to_uppercase());
         cargo.env(format!("CARGO_TARGET_{setting}_LINKER"), tool(&self.tools, "gcc"));
-        cargo.env(format!("CARGO_TARGET_{setting}_RUNNER"), self.folder.join("qemu"));
+        cargo.env(format!("CARGO_TARGET_{setting}_RUNNER"), self.folder.join("runner"));
         cargo.env(format!("CC_{name}"), tool(&self.tools, "gcc")).env(format!("AR_{name}"), tool(&self.tools, "ar"));
         cargo.args(["--target", TRIPLE]);
         cargo

@@ -1,0 +1,59 @@
+//! The emulator, and its options.
+
+use std::env;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+
+use crate::{conda, process, project};
+
+/// Graviton 2. qemu's own default signs return addresses, which takes it far longer.
+const PROCESSOR: &str = "neoverse-n1";
+/// Runs of the program's real-time signals, each with the host's that stand for it. qemu's default lacks the sampler's.
+const SIGNALS: &str = "32 36 24,60 60 5";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Qemu {
+    /// Debian's, which takes no plugins.
+    Plain,
+    /// conda-forge's, with the plugin that counts instructions. One that takes plugins aborts if a fork makes threads.
+    Counting,
+}
+
+impl Qemu {
+    /// What runs a program with these libraries, unless the environment says otherwise. It is installed in `folder`.
+    pub(super) fn command(self, folder: &Path, libraries: &Path) -> Result<Vec<PathBuf>> {
+        fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let setting = |name| env::var_os(name).map(PathBuf::from);
+        let executable = setting("QEMU").map_or_else(|| self.install(folder), Ok);
+        let mut command = vec![executable.context("cannot install qemu; set QEMU to the path of a qemu-aarch64")?];
+        command.extend(["-L".into(), setting("QEMU_LD_PREFIX").unwrap_or(libraries.into())]);
+        command.extend(["-cpu".into(), setting("QEMU_CPU").unwrap_or(PROCESSOR.into())]);
+        command.extend(["-t", SIGNALS].map(PathBuf::from));
+        if self == Self::Counting {
+            command.extend(["-plugin".into(), compile_plugin(folder)?]);
+        }
+        Ok(command)
+    }
+
+    fn install(self, folder: &Path) -> Result<PathBuf> {
+        if self == Self::Counting {
+            let executable = |prefix: &Path| prefix.join("bin/qemu-execve-aarch64");
+            let prefix = conda::provide("qemu-execve-aarch64", "10", |prefix| executable(prefix).exists())?;
+            return Ok(executable(&prefix));
+        }
+        let executable = folder.join("qemu-aarch64");
+        if !executable.exists() {
+            process::run("fetching it", Command::new(project::root().join("tools/arm64/qemu")).arg(&executable))?;
+        }
+        Ok(executable)
+    }
+}
+
+fn compile_plugin(folder: &Path) -> Result<PathBuf> {
+    let (plugin, mut compile) = (folder.join("count.so"), Command::new("cc"));
+    compile.args(["-O2", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(project::root().join("tools/arm64/count.c"));
+    process::run("compiling qemu's plugin", &mut compile).map(|()| plugin)
+}
