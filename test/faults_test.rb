@@ -41,7 +41,8 @@ class FaultsTest < RutileTest
   def test_the_process_may_have_no_more_mappings
     needs_a_real_kernel "the emulator would have none either"
     skip "the limit is too high to reach" if File.read("/proc/sys/vm/max_map_count").to_i > 2**20
-    assert_goes_on_compiling <<~RUBY
+    # The checking build copies each page that it writes, so with larger pages `malloc` needs more in hand.
+    assert_goes_on_compiling <<~RUBY, "MALLOC_TOP_PAD_" => (32 * Build::PAGE_SIZE).to_s
       GC.disable
       Array.new(4000) { "room" * 500 }.each(&:clear)
       MAP = [#{Build::SYSCALLS[:mmap]}, 0, 4096, 0, 0x22, -1, 0]
@@ -70,8 +71,8 @@ class FaultsTest < RutileTest
 
   def struck(step) = "rutile: injected a fault in #{step}\n"
 
-  def run_with(fault, program, options = "--sync")
-    env = { "RUTILE_FAULT" => fault, "RUTILE_OPTS" => "#{OPTIONS} #{options}" }
+  def run_with(fault, program, options = "--sync", env: {})
+    env = { "RUTILE_FAULT" => fault, "RUTILE_OPTS" => "#{OPTIONS} #{options}", **env }
     succeed("-rrutile/enable", "-e", program, env:)
   end
 
@@ -97,8 +98,8 @@ class FaultsTest < RutileTest
     RUBY
   end
 
-  def assert_goes_on_compiling(setup)
+  def assert_goes_on_compiling(setup, env = {})
     counted = "p Rutile.stats.then { [it[:optimized_region_count] > 1, it[:code_gc_count], it[:side_exit_count]] }"
-    assert_prints_only "#{OUTPUT}[true, 1, 0]\n", run_with(nil, "$VERBOSE = nil\n#{setup}#{PROGRAM}#{counted}")
+    assert_prints_only "#{OUTPUT}[true, 1, 0]\n", run_with(nil, "$VERBOSE = nil\n#{setup}#{PROGRAM}#{counted}", env:)
   end
 end

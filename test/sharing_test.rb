@@ -7,7 +7,7 @@ class SharingTest < RutileTest
   # loop of its own is optimized.
   PROGRAM = <<~'RUBY'
     def dirty = File.read("/proc/self/smaps_rollup")[/^Private_Dirty: +(\d+)/, 1].to_i << 10
-    calls = Array.new(2000) { |n| method(eval("def m#{n}(a) = a > 0 ? a + #{n} : -a")).to_proc }
+    calls = Array.new(Integer(ARGV.first)) { |n| method(eval("def m#{n}(a) = a > 0 ? a + #{n} : -a")).to_proc }
     calls.each { [1].all?(&it) }
     items = Array.new(2100, 1)
     3.times { dirty }
@@ -24,7 +24,8 @@ class SharingTest < RutileTest
 
   def test_a_forked_child_that_runs_warm_code_shares_it_and_its_metadata
     needs_a_real_kernel "the emulator dirties pages of its own"
-    run = succeed("-rrutile/enable", "-e", PROGRAM, env: { "RUTILE_OPTS" => "--call-threshold=1" })
+    methods = 2000 * Build::PAGE_SIZE / 4096
+    run = succeed("-rrutile/enable", "-e", PROGRAM, methods.to_s, env: { "RUTILE_OPTS" => "--call-threshold=1" })
     dirtied, code, metadata = run.out.lines.map { Integer(it) }
     assert_operator metadata, :>, 1 << 20
     assert_operator dirtied, :<, (code + metadata) / 8
