@@ -6,7 +6,8 @@ require "support/gem_home"
 class PrecompiledGemTest < RutileTest
   include GemHome
 
-  GEMS = File.join(ENV.fetch("CARGO_TARGET_DIR", File.join(ROOT, "target")), "package/*.gem")
+  TARGET = ENV.fetch("CARGO_TARGET_DIR", File.join(ROOT, "target"))
+  GEMS = File.join(TARGET, "package/*-#{Build::CONFIG["host_cpu"]}-linux.gem")
   PROGRAM = <<~RUBY
     def triple(n) = n * 3
     print (1..1000).sum { |n| triple(n) }, " ", Rutile.stats.values_at(:compiled_block_count, :optimized_region_count).all?(1..)

@@ -5,6 +5,8 @@ module Process
   class << self
     remove_method :setrlimit
 
-    def setrlimit(resource, limit) = system("prlimit", "--pid=#{pid}", "--#{resource.downcase}=#{limit}", exception: true)
+    def setrlimit(resource, limit)
+      system("prlimit", "--pid=#{pid}", "--#{resource.downcase}=#{limit}", exception: true)
+    end
   end
 end
