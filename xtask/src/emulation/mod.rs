@@ -8,7 +8,6 @@ mod scripts;
 
 use std::env;
 use std::ffi::OsString;
-use std::fs;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -96,7 +95,7 @@ impl Emulation {
                 .with_context(|| format!("cannot install a Rust for arm64; try `rustup target add {TRIPLE}`"))
         });
 
-        let qemu = qemu.command(&folder, &libraries(&tools)?)?;
+        let qemu = qemu.command(&folder)?;
         let emulation = Self { folder, tools, rust: rust.transpose()?, qemu };
         scripts::write_command(&emulation.folder.join("runner"), &emulation.qemu).map(|()| emulation)
     }
@@ -108,6 +107,7 @@ impl Emulation {
             let rustc = self.rust.as_ref().map_or("rustc".into(), |rust| rust.join("bin/rustc"));
             let mut build = Command::new(project::root().join("tools/arm64/ruby"));
             build.arg(series.to_string()).arg(&prefix).arg(base).arg(tool(&self.tools, "")).arg(rustc);
+            build.arg(qemu::system(&self.folder)?);
             process::run("building it from Debian's source package", &mut build).with_context(|| {
                 format!("there is no Ruby {series} for arm64; give --ruby the path of one that was built with YJIT")
             })?;
@@ -156,19 +156,6 @@ pub fn redirection_to(launcher: &Path) -> OsString {
 
 fn tool(prefix: &Path, name: &str) -> PathBuf {
     prefix.join(format!("bin/{TOOL_PREFIX}-{name}"))
-}
-
-/// The root of the libraries that programs run with. The C compiler keeps one of them elsewhere.
-fn libraries(tools: &Path) -> Result<PathBuf> {
-    const UNWINDER: &str = "libgcc_s.so.1";
-    let root = tools.join(TOOL_PREFIX).join("sysroot");
-    let copy = root.join("lib64").join(UNWINDER);
-    if !copy.exists() {
-        let found = Command::new(tool(tools, "gcc")).arg(format!("-print-file-name={UNWINDER}")).output()?;
-        fs::copy(String::from_utf8(found.stdout)?.trim_end(), copy)
-            .with_context(|| format!("cannot copy {UNWINDER}"))?;
-    }
-    Ok(root)
 }
 
 fn has_library(rustc: &Path) -> bool {

@@ -23,13 +23,12 @@ pub enum Qemu {
 }
 
 impl Qemu {
-    /// What runs a program with these libraries, unless the environment says otherwise. It is installed in `folder`.
-    pub(super) fn command(self, folder: &Path, libraries: &Path) -> Result<Vec<PathBuf>> {
+    /// What runs a program. Whatever the environment does not name is installed in `folder`.
+    pub(super) fn command(self, folder: &Path) -> Result<Vec<PathBuf>> {
         fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let setting = |name| env::var_os(name).map(PathBuf::from);
-        let executable = setting("QEMU").map_or_else(|| self.install(folder), Ok);
-        let mut command = vec![executable.context("cannot install qemu; set QEMU to the path of a qemu-aarch64")?];
-        command.extend(["-L".into(), setting("QEMU_LD_PREFIX").unwrap_or(libraries.into())]);
+        let mut command = vec![setting("QEMU").map_or_else(|| self.install(folder), Ok)?];
+        command.extend(["-L".into(), setting("QEMU_LD_PREFIX").map_or_else(|| system(folder), Ok)?]);
         command.extend(["-cpu".into(), setting("QEMU_CPU").unwrap_or(PROCESSOR.into())]);
         command.extend(["-t", SIGNALS].map(PathBuf::from));
         if self == Self::Counting {
@@ -39,17 +38,22 @@ impl Qemu {
     }
 
     fn install(self, folder: &Path) -> Result<PathBuf> {
-        if self == Self::Counting {
-            let executable = |prefix: &Path| prefix.join("bin/qemu-execve-aarch64");
-            let prefix = conda::provide("qemu-execve-aarch64", "10", |prefix| executable(prefix).exists())?;
-            return Ok(executable(&prefix));
-        }
-        let executable = folder.join("qemu-aarch64");
-        if !executable.exists() {
-            process::run("fetching it", Command::new(project::root().join("tools/arm64/qemu")).arg(&executable))?;
-        }
-        Ok(executable)
+        let counting = |prefix: &Path| prefix.join("bin/qemu-execve-aarch64");
+        Ok(match self {
+            Self::Plain => system(folder)?.join("usr/bin/qemu-aarch64"),
+            Self::Counting => counting(&conda::provide("qemu-execve-aarch64", "10", |it| counting(it).exists())?),
+        })
     }
+}
+
+/// The root of Debian's qemu and of its libraries for arm64.
+pub(super) fn system(folder: &Path) -> Result<PathBuf> {
+    let root = folder.join("system");
+    if !root.exists() {
+        process::run("fetching them", Command::new(project::root().join("tools/arm64/system")).arg(&root))
+            .context("cannot install qemu and its libraries; without Debian's apt, set QEMU and QEMU_LD_PREFIX")?;
+    }
+    Ok(root)
 }
 
 fn compile_plugin(folder: &Path) -> Result<PathBuf> {
