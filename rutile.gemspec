@@ -15,7 +15,7 @@ Gem::Specification.new do |spec|
   spec.files = Dir.glob(
     %w[
       lib/**/*.{rb,erb,css} exe/* sig/rutile.rbs CHANGELOG.md LICENSE README.md
-      docs/{diagnosing,installing,limits,options,rails,runtime,yjit}.md
+      docs/{arm64,diagnosing,installing,limits,options,rails,runtime,yjit}.md
       ext/rutile/*.rb .cargo/config.toml Cargo.{toml,lock} crates/*/{*.{toml,rs,ld},src/**/*.*}
     ],
     base: __dir__
