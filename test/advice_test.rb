@@ -43,9 +43,7 @@ class AdviceTest < RutileTest
     assert_match(/This line gave [\d,]+ objects a singleton class.*In place of extend, include the module/, advice["4"])
     assert_match(/OpenStruct gave [\d,]+ objects a singleton class.*Use a Struct/, advice["5"])
     assert_match(/its receivers have singleton classes. Line 4 of app.rb/, advice["6"])
-    # The symptoms are told too if each object takes long enough to have other causes, as it does under an emulator.
-    return if Build::EMULATED
-
+    skip "under qemu, each object takes long enough for its symptoms to be told too" if Build::EMULATED
     refute_match(/Plain arguments|Call it less|Group the objects/, advice.values_at("4", "5", "6").join)
   end
 end

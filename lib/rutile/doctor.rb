@@ -8,7 +8,7 @@ module Rutile
   module Doctor
     BUILDS = <<~TEXT
       Rutile needs CRuby 3.4 or 4.0 for x86-64 or arm64 Linux, built with YJIT.
-        These work:    conda-forge's; one built from source with rustc on PATH, as Docker's and ruby-build's are
+        These work:    conda-forge's for x86-64; one built with rustc on PATH, as Docker's and ruby-build's are
         If stripped:   install its debug file, or name that with --debug-file
         For an image:  run `rutile doctor` in it
     TEXT

@@ -1,6 +1,6 @@
 //! Installs packages of conda-forge under the target directory.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -21,13 +21,8 @@ pub fn provide_with(
     others: &[&str],
     is_whole: impl Fn(&Path) -> bool,
 ) -> Result<PathBuf> {
-    let target_dir = project::target_dir()?;
-    let prefix = target_dir.join(format!("{package}-{version}"));
-
-    // Another task may be installing it at this moment.
-    fs::create_dir_all(&target_dir).with_context(|| format!("cannot create {}", target_dir.display()))?;
-    let lock = File::create(target_dir.join("conda.lock")).context("cannot create conda.lock")?;
-    lock.lock().context("cannot lock conda.lock")?;
+    let prefix = project::target_dir()?.join(format!("{package}-{version}"));
+    let _lock = project::lock_installing()?;
     if is_whole(&prefix) {
         return Ok(prefix);
     }

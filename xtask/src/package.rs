@@ -32,7 +32,7 @@ pub fn run() -> Result<()> {
         check_versions(&library).with_context(|| format!("the library for Ruby {series} is not portable"))?;
         native::install(&library, &libraries.path().join(series.library()))?;
     }
-    let mut command = Ruby::find()?.driver()?;
+    let mut command = Ruby::find_here()?.command();
     command.arg(project::root().join("tools/package.rb")).arg(format!("{machine}-linux")).arg(libraries.path());
     process::run("packing the gem", command.arg(project::target_dir()?.join("package")))
 }

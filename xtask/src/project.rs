@@ -1,6 +1,7 @@
 //! Where things are in the checkout.
 
 use std::env;
+use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
 use std::process::Command;
 
@@ -17,6 +18,14 @@ pub fn target_dir() -> Result<PathBuf> {
         Some(directory) => path::absolute(directory).context("CARGO_TARGET_DIR is not a usable path"),
         None => Ok(root().join("target")),
     }
+}
+
+/// Held while something is installed in the target directory, since another task may want it at the same moment.
+pub fn lock_installing() -> Result<File> {
+    let target_dir = target_dir()?;
+    fs::create_dir_all(&target_dir).with_context(|| format!("cannot create {}", target_dir.display()))?;
+    let lock = File::create(target_dir.join("install.lock")).context("cannot create install.lock")?;
+    lock.lock().context("cannot lock install.lock").map(|()| lock)
 }
 
 /// The Cargo that started us. It keeps our working directory, on which a relative `CARGO_TARGET_DIR` depends.

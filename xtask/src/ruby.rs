@@ -71,6 +71,15 @@ impl Ruby {
         }
     }
 
+    /// One that runs on this machine, whichever machine tasks are for.
+    pub fn find_here() -> Result<Self> {
+        if emulation::current().is_some() { Self::search(None) } else { Self::find() }
+    }
+
+    pub fn was_chosen() -> bool {
+        WISH.get().is_some()
+    }
+
     fn named(path: &Path) -> Result<Self> {
         let launcher = emulation::current().map_or_else(|| Ok(path.into()), |emulation| emulation.launcher(path))?;
         Self::probe(&launcher).with_context(|| format!("{} is not suitable", path.display()))
@@ -146,6 +155,9 @@ impl Ruby {
     }
 
     fn install(release: &str, refusals: &str) -> Result<Self> {
+        let by_hand = format!("run `ruby-build {release} DIR` with rustc on PATH, and put DIR/bin on PATH.");
+        // conda-forge cross-compiles its other builds, and Ruby then leaves YJIT out.
+        ensure!(env::consts::ARCH == "x86_64", "no suitable Ruby on PATH.{refusals}\nTo have one, {by_hand}");
         let probe = |prefix: &Path| Self::probe(&prefix.join("bin/ruby"));
         let prefix = conda::provide("ruby", release, |prefix| probe(prefix).is_ok()).with_context(|| {
             format!(
@@ -153,7 +165,7 @@ impl Ruby {
                  Rutile needs CRuby {} for Linux, built with YJIT. Either\n  \
                  - put micromamba on PATH and run this again, which installs Ruby in the target directory; or\n  \
                  - run `conda create -p DIR -c conda-forge ruby={release}` and put DIR/bin on PATH; or\n  \
-                 - run `ruby-build {release} DIR` with rustc on PATH, and put DIR/bin on PATH.\n\
+                 - {by_hand}\n\
                  Installing one failed",
                 Series::names()
             )

@@ -33,8 +33,8 @@ pub fn run(files: &[PathBuf], profile: Profile) -> Result<()> {
         .map(|file| file.canonicalize().with_context(|| format!("cannot find {}", file.display())))
         .collect::<Result<Vec<_>>>()?;
     let ruby = Ruby::find()?;
-    // They use no Ruby, and so run for one series on each machine.
-    if files.is_empty() && (ruby.series == Series::ALL[0] || emulation::current().is_some()) {
+    // They use no Ruby, so whoever asks for an older one has had them.
+    if files.is_empty() && (ruby.series == Series::ALL[0] || !Ruby::was_chosen()) {
         run_rust()?;
     }
 

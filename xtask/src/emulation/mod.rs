@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub use qemu::Qemu;
 
@@ -102,12 +102,19 @@ impl Emulation {
 
     /// The executable of a Ruby for the machine, which is built the first time. `base` is one of its series that runs here.
     pub fn packaged_ruby(&self, series: Series, base: &Path) -> Result<PathBuf> {
-        let prefix = self.folder.join(format!("ruby-{series}"));
+        let (prefix, system) = (self.folder.join(format!("ruby-{series}")), qemu::system(&self.folder)?);
+        let _lock = project::lock_installing()?;
         if !prefix.exists() {
+            let has_spaces = prefix.to_string_lossy().contains(char::is_whitespace);
+            ensure!(
+                !has_spaces,
+                "Ruby cannot be built in {}, which has a space; set CARGO_TARGET_DIR",
+                prefix.display()
+            );
             let rustc = self.rust.as_ref().map_or("rustc".into(), |rust| rust.join("bin/rustc"));
             let mut build = Command::new(project::root().join("tools/arm64/ruby"));
             build.arg(series.to_string()).arg(&prefix).arg(base).arg(tool(&self.tools, "")).arg(rustc);
-            build.arg(qemu::system(&self.folder)?);
+            build.arg(system);
             process::run("building it from Debian's source package", &mut build).with_context(|| {
                 format!("there is no Ruby {series} for arm64; give --ruby the path of one that was built with YJIT")
             })?;

@@ -48,7 +48,7 @@ impl Qemu {
 
 /// The root of Debian's qemu and of its libraries for arm64.
 pub(super) fn system(folder: &Path) -> Result<PathBuf> {
-    let root = folder.join("system");
+    let (root, _lock) = (folder.join("system"), project::lock_installing()?);
     if !root.exists() {
         process::run("fetching them", Command::new(project::root().join("tools/arm64/system")).arg(&root))
             .context("cannot install qemu and its libraries; without Debian's apt, set QEMU and QEMU_LD_PREFIX")?;
@@ -57,7 +57,7 @@ pub(super) fn system(folder: &Path) -> Result<PathBuf> {
 }
 
 fn compile_plugin(folder: &Path) -> Result<PathBuf> {
-    let (plugin, mut compile) = (folder.join("count.so"), Command::new("cc"));
+    let (plugin, mut compile, _lock) = (folder.join("count.so"), Command::new("cc"), project::lock_installing()?);
     compile.args(["-O2", "-shared", "-fPIC", "-o"]).arg(&plugin).arg(project::root().join("tools/arm64/count.c"));
     process::run("compiling qemu's plugin", &mut compile).map(|()| plugin)
 }

@@ -158,6 +158,9 @@ fn unfamiliar(detail: &str) -> String {
 }
 
 fn denied(error: std::io::Error) -> String {
+    if error.kind() == std::io::ErrorKind::AddrNotAvailable {
+        return "no addresses are free near Ruby's own code; start Rutile earlier in the program".into();
+    }
     format!("the system refused executable memory ({error}); allow this process to map it")
 }
 

@@ -91,9 +91,7 @@ fn map_near(neighbour: usize, reach: usize, size: usize, protection: Protection)
     let mut places = places((reach / 128).next_power_of_two()).chain(places(size));
     let start = places.find_map(|start| (start != 0).then(|| map(start, size, protection).ok())?);
     start.ok_or_else(|| match io::Error::last_os_error() {
-        error if error.kind() == io::ErrorKind::AlreadyExists => {
-            io::Error::other("no addresses are free near Ruby's code")
-        }
+        error if error.kind() == io::ErrorKind::AlreadyExists => io::ErrorKind::AddrNotAvailable.into(),
         error => error,
     })
 }
