@@ -21,10 +21,11 @@ class WindowTest < RutileTest
     assert_match WROTE, run.err
     page = text(pages.fetch("page.html"))
     assert_operator page[/Optimized code ([\d.]+)%/, 1].to_f, :>, 50
-    assert_match(/What you could change\s+[\d.]+%\s+app.rb:4 in Object#mix/, page)
     [/assumes \* \(Integer\)/, /inlined [^\n]*mix/, /its IR is gone/, /0x\h+ +ret$/]
       .each { |pattern| assert pattern.match?(page), pattern.inspect }
     refute_includes page, "at_boot"
+    skip "qemu delivers signals only at jumps, which moves samples between lines" if Build::EMULATED
+    assert_match(/What you could change\s+[\d.]+%\s+app.rb:4 in Object#mix/, page)
   end
 
   def test_each_window_has_only_its_own_time_and_counts_on_every_thread

@@ -47,6 +47,7 @@ class Tier2RecursionLimitsTest < RutileTest
   end
 
   def test_collections_keep_what_waiting_calls_hold
+    skip "under qemu, 3.4's interpreter itself crashes on it" if Build::EMULATED && SERIES == "3.4"
     frameless(<<~RUBY)
       def build(depth) = depth == 0 ? ["leaf"] : [build(depth - 1), 1e300 * depth, build(depth - 1)]
       expected = build(7)

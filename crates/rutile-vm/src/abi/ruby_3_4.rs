@@ -29,6 +29,8 @@ pub static SPELLINGS: &[(&str, Option<&str>)] = &[
 ];
 pub static MOVERS: &[&str] = &["send", "yield"];
 pub const REUSES_MATCHES: bool = false;
+/// Whether all releases agree on when a bare `*` shares a splatted Array. Those before 3.4.8 do even if only one side has keywords.
+pub const SHARES_SPLATS_ALIKE: bool = false;
 pub const ARRAY_HAS_FIND: bool = false;
 pub const POOLS_CREEP: bool = false;
 

@@ -12,6 +12,8 @@ pub static SPELLINGS: &[(&str, Option<&str>)] = &[];
 pub static MOVERS: &[&str] = &["send"];
 /// Whether a match takes over the last MatchData, unless the program may hold that.
 pub const REUSES_MATCHES: bool = true;
+/// Whether all releases agree on when a bare `*` shares a splatted Array.
+pub const SHARES_SPLATS_ALIKE: bool = true;
 /// Whether Array has a `find` of its own, or else takes Enumerable's.
 pub const ARRAY_HAS_FIND: bool = true;
 /// Whether the collector has the slow mode that `pools` keeps it out of.

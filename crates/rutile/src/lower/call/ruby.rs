@@ -14,12 +14,22 @@ use vm::{Instruction, Iseq, IseqKind, Method, Pc, Value};
 const REGISTER_PARAMS: usize = 4;
 const PARAM_LIMIT: usize = 20;
 
+/// Whether a splat goes to a bare `*`, and only one of the call and the method has keywords.
+fn has_lopsided_splat(site: &CallSite, params: &vm::Params) -> bool {
+    let takes_keywords = params.keywords.is_some() || params.keyword_rest;
+    site.splat.filter(|_| params.anonymous_rest).is_some_and(|(_, splat)| match site.keywords.is_empty() {
+        true => !splat.had_keywords && (takes_keywords || params.refuses_keywords),
+        false => !takes_keywords,
+    })
+}
+
 pub fn plan_call(site: &CallSite, iseq: Iseq, arity: Arity) -> Try<Plan> {
     let params = iseq.params();
     require(iseq.end().is_some() && params.size <= PARAM_LIMIT)?;
     // The VM does not copy a Hash for a bare `**`, even an empty one.
     let may_keep_splat = params.anonymous_keyword_rest || (params.anonymous_rest && !site.keywords.is_empty());
     require(!(site.has_spread_keywords && may_keep_splat))?;
+    require(vm::abi::SHARES_SPLATS_ALIKE || !has_lopsided_splat(site, &params))?;
     if let Some(data) = site.plain_data().filter(|_| params.forwards) {
         return Ok(plan::forward(site.arguments.len(), data.info().value()));
     }
