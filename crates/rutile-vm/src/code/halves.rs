@@ -65,13 +65,15 @@ mod tests {
         loom::model(|| {
             let words = Arc::new([99, 0].map(|left| Modelled::<ORDERED>(left.into())));
             let [ours, theirs] = [(); 2].map(|()| words.clone());
-            loom::thread::spawn(move || Halves(ours.each_ref()).publish([FIRST, 1]));
-            loom::thread::spawn(move || {
+            let withdrawing = loom::thread::spawn(move || {
                 theirs[1].store(0, Relaxed);
                 Halves(theirs.each_ref()).publish([FIRST, 2]);
             });
-            loom::thread::yield_now();
-            assert!(Halves(words.each_ref()).read().is_none_or(|[first, _]| first == FIRST), "the first half is stale");
+            let reading = loom::thread::spawn(move || Halves(ours.each_ref()).read());
+            Halves(words.each_ref()).publish([FIRST, 1]);
+            withdrawing.join().expect("it only stores");
+            let found = reading.join().expect("it only loads");
+            assert!(found.is_none_or(|[first, _]| first == FIRST), "the first half is stale");
         });
     }
 
