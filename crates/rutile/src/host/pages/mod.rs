@@ -89,11 +89,17 @@ fn map_near(neighbour: usize, reach: usize, size: usize, protection: Protection)
     };
     // Long steps soon find open space. Failing that, a small mapping may fit between two libraries.
     let mut places = places((reach / 128).next_power_of_two()).chain(places(size));
-    let start = places.find_map(|start| (start != 0).then(|| map(start, size, protection).ok())?);
-    start.ok_or_else(|| match io::Error::last_os_error() {
-        error if error.kind() == io::ErrorKind::AlreadyExists => io::ErrorKind::AddrNotAvailable.into(),
-        error => error,
-    })
+    let mut refusal = io::ErrorKind::AddrNotAvailable.into();
+    let mut attempt = |start| match map(start, size, protection) {
+        Ok(start) => Some(start),
+        Err(error) => {
+            if error.kind() != io::ErrorKind::AlreadyExists {
+                refusal = error;
+            }
+            None
+        }
+    };
+    places.find_map(|start| (start != 0).then(|| attempt(start))?).ok_or(refusal)
 }
 
 /// Whether the process may have several more mappings. It finds out by making them.
