@@ -6,6 +6,7 @@ mod bench;
 mod conda;
 mod conformance;
 mod emulation;
+mod files;
 mod fuzz;
 mod library;
 mod lint;

@@ -6,10 +6,9 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
-use tempfile::NamedTempFile;
 
 use crate::series::Series;
-use crate::{emulation, project};
+use crate::{emulation, files, project};
 
 #[derive(Clone, Copy)]
 pub enum Profile {
@@ -58,14 +57,7 @@ pub fn compile_with(series: Series, profile: Profile, c_flags: &[String]) -> Res
 
 /// Replaces `destination` by renaming: writing into it would corrupt the processes that have it mapped.
 pub fn install(library: &Path, destination: &Path) -> Result<()> {
-    let write = || {
-        let directory = destination.parent().context("it has no folder")?;
-        fs::create_dir_all(directory)?;
-        let staged = NamedTempFile::new_in(directory)?;
-        fs::copy(library, &staged)?;
-        anyhow::Ok(staged.persist(destination).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", destination.display()))
+    files::replace(destination, |staged| fs::copy(library, staged).map(drop))
 }
 
 #[cfg(test)]

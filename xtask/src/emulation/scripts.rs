@@ -1,12 +1,12 @@
 //! Writes the small files that stand for programs of the other machine.
 
 use std::fs;
-use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use tempfile::NamedTempFile;
+use anyhow::Result;
+
+use crate::files;
 
 /// A script that runs this command, with its own arguments added.
 pub fn write_command(path: &Path, command: &[PathBuf]) -> Result<()> {
@@ -16,15 +16,10 @@ pub fn write_command(path: &Path, command: &[PathBuf]) -> Result<()> {
 
 /// Replaces the file by renaming, since another task may be running it.
 pub fn write(path: &Path, text: &str) -> Result<()> {
-    let write = || {
-        let directory = path.parent().context("it has no folder")?;
-        fs::create_dir_all(directory)?;
-        let mut staged = NamedTempFile::new_in(directory)?;
-        staged.write_all(text.as_bytes())?;
-        staged.as_file().set_permissions(fs::Permissions::from_mode(0o755))?;
-        anyhow::Ok(staged.persist(path).map(drop)?)
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    files::replace(path, |staged| {
+        fs::write(staged, text)?;
+        fs::set_permissions(staged, fs::Permissions::from_mode(0o755))
+    })
 }
 
 #[cfg(test)]
