@@ -46,6 +46,12 @@ pub struct Params {
     pub forwards: bool,
 }
 
+impl Params {
+    pub fn takes_keywords(&self) -> bool {
+        self.keywords.is_some() || self.keyword_rest
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Keywords {
     /// The required ones come first.

@@ -50,7 +50,7 @@ pub struct Splat {
 impl Plan {
     /// The VM does not copy a splatted Array that a bare `*` takes whole, so the callee sees later changes to it.
     pub fn sharing(mut self, params: &Params, splat: Splat) -> Self {
-        let minds_keywords = params.keywords.is_some() || params.keyword_rest || params.refuses_keywords;
+        let minds_keywords = params.takes_keywords() || params.refuses_keywords;
         let only_rest = params.anonymous_rest && params.optional_entries.is_empty() && params.post == 0;
         if only_rest && !params.ruby2_keywords && (splat.had_keywords || !minds_keywords) {
             let rest = &mut self.params[params.lead];
@@ -76,16 +76,15 @@ pub fn forward(argc: usize, call_info: Value) -> Plan {
 }
 
 pub fn plan(params: &Params, positional: usize, keywords: &[Id], arity: Arity) -> Option<Plan> {
-    let takes_keywords = params.keywords.is_some() || params.keyword_rest;
     let mut given: Vec<ParameterSource> = (0..positional).map(ParameterSource::Argument).collect();
     if params.forwards || (!keywords.is_empty() && (params.refuses_keywords || params.ruby2_keywords)) {
         return None;
     }
-    if !keywords.is_empty() && !takes_keywords {
+    if !keywords.is_empty() && !params.takes_keywords() {
         given.push(ParameterSource::Hash((0..keywords.len()).collect()));
     }
     let mut plan = plan_positional(params, given, arity)?;
-    if takes_keywords {
+    if params.takes_keywords() {
         plan.params.extend(plan_keywords(params, positional, keywords)?);
     }
     plan.params.extend(params.block.then_some(NIL));
