@@ -16,4 +16,9 @@ class CoreTableTest < RutileTest
       same_as_interpreter("load #{PROGRAM.dump}; #{calls.join("; ")}").counted(*paths)
     end
   end
+
+  private
+
+  # These programs have more blocks than there are zones.
+  def bytes_in_a_zone = 6000
 end

@@ -47,7 +47,7 @@ class LimitsTest < RutileTest
   end
 
   def test_the_program_goes_on_when_memory_is_full
-    same_as_interpreter(<<~'RUBY', "--mem-size=1").counted(:exit_memory_limit, code_region_size: 1..(2**20))
+    counters = same_as_interpreter(<<~'RUBY', "--mem-size=1").counted(:exit_memory_limit)
       def rate = 1
       def early(n) = n * rate
       show { early(2) }
@@ -55,6 +55,7 @@ class LimitsTest < RutileTest
       def rate = 2.5
       show { [early(2), early(2r)] }
     RUBY
+    assert_includes 1..(2**20), counters.totals[:code_region_size]
   end
 
   def test_a_very_deep_operand_stack_is_left_to_the_interpreter

@@ -18,7 +18,8 @@ class RutileTest < Minitest::Test
   LIMITS = { rlimit_cpu: 30 * Build::SLOWDOWN, rlimit_core: 0 }.freeze
   SERIES = RUBY_VERSION[/\d+\.\d+/]
   # An expression for the bytes that a process has mapped.
-  ADDRESS_SPACE = '(File.read("/proc/self/status")[/VmSize:\s+(\d+)/, 1].to_i << 10)'
+  # It uses no regexp, since the first one that is compiled reserves more.
+  ADDRESS_SPACE = '(File.read("/proc/self/status").partition("VmSize:").last.to_i << 10)'
   # What `--stats` prints as a process exits.
   PRINTED_STATS = /^Rutile's counters:\n(?:\w+ +\d+\n)*Rutile's report:\n(?:  .*\n)*/
 
@@ -81,8 +82,10 @@ class RutileTest < Minitest::Test
   def eagerly(options)
     return { "RUTILE_OPTS" => "--call-threshold=1 #{options}" } unless ENV.key?("SPREAD")
 
-    { "RUTILE_OPTS" => "--call-threshold=1 --mem-size=1024 #{options}", "RUTILE_FAULT" => "spread_1" }
+    { "RUTILE_OPTS" => "--call-threshold=1 --mem-size=1024 #{options}", "RUTILE_FAULT" => "spread_#{bytes_in_a_zone}" }
   end
+
+  def bytes_in_a_zone = 1
 
   def needs_replacements = (skip "it is about a replacement" if Counters::NO_REPLACE)
 

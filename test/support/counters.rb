@@ -8,10 +8,14 @@ class Counters
   # With NO_REPLACE=1, every test runs with every replacement off. The paths then differ, so only outputs are compared.
   NO_REPLACE = ENV.key?("NO_REPLACE")
 
+  # Each counter as it stood at the end.
+  attr_reader :totals
+
   # `reports` are the prelude's. The last two were made before and after the program.
   def initialize(test, reports)
     before, after = reports.last(2).map { |line| JSON.parse(line).each_slice(2).to_h.transform_keys(&:to_sym) }
     @test = test
+    @totals = after
     @counts = after.to_h { |name, count| [name, count - before.fetch(name, 0)] }
   end
 
