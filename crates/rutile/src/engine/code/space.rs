@@ -23,8 +23,10 @@ const SLACK: usize = 64 << 20;
 const LIMIT_SHARE: usize = 32;
 /// What a zone keeps for its relays.
 const RELAY_ROOM: usize = 128 << 10;
+/// The largest block, with its stubs: that of a `case` with as many branches as the longest ISEQ can have.
+const BLOCK_ROOM: usize = 192 << 10;
 /// A zone is left once it has less room than this. So any block fits in the one that it is begun for.
-const LEAST_ROOM: usize = 2 * RELAY_ROOM;
+const LEAST_ROOM: usize = BLOCK_ROOM + RELAY_ROOM;
 
 pub struct CodeSpace {
     pub pages: CodePages,
@@ -40,7 +42,7 @@ pub struct CodeSpace {
 
 /// The zone that would start there, and end within the gap.
 fn zone_extent(start: usize, gap: &Range<usize>) -> Range<usize> {
-    let size = if fault::spreads_at().is_some() { 4 * LEAST_ROOM } else { CONDITIONAL_REACH };
+    let size = if fault::spreads_at().is_some() { 1 << 20 } else { CONDITIONAL_REACH };
     start..gap.end.min(start + size)
 }
 

@@ -79,6 +79,8 @@ pub fn fork(b: &mut Builder, test: Test, to: Pc) {
 pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
     const KEY_CLASSES: [Core; 7] =
         [Core::Integer, Core::Float, Core::String, Core::Symbol, Core::Nil, Core::True, Core::False];
+    /// More keys than this are looked up in the table, so that a block fits in what is left of a zone.
+    const COMPARED_LIMIT: usize = 2048;
     let hash = table.as_hash().expect("the operand is a Hash");
     let pairs = hash.pairs();
     if !KEY_CLASSES.into_iter().all(|class| b.is_intact(BasicOp::CaseEqual, class)) {
@@ -89,7 +91,7 @@ pub fn case(b: &mut Builder, table: Value, otherwise: Pc) -> Try {
     let target = |offset: Value| next.offset(offset.as_fixnum().expect("a case table holds offsets"));
     let key = b.peek(0);
     let by_identity = b.exact_type(key).and_then(|ty| {
-        require(ty.is(Type::IMMEDIATE.without(Type::FLONUM)))?;
+        require(ty.is(Type::IMMEDIATE.without(Type::FLONUM)) && pairs.len() <= COMPARED_LIMIT)?;
         let cases = pairs.iter().filter(|(key, _)| Type::kind_of(*key) == ty);
         Ok((key, cases.map(|&(key, offset)| (key.bits() as i64, target(offset))).collect(), otherwise))
     });
