@@ -44,14 +44,14 @@ impl RegexEmitter<'_> {
             self.masm.load(Byte, T0, POSITION.at(offset));
             if let Some(wide) = wide {
                 self.masm.test(T0, 0x80);
-                self.masm.jump_if(NotEqual, wide);
+                self.masm.conclude_if(NotEqual, wide);
             }
             self.masm.load(Byte, T0, entry);
             self.masm.compute(Arithmetic::Xor, T1, T0);
             self.masm.bind(outside);
         }
         self.masm.test(T1, bit.into());
-        self.masm.jump_if(if is_wanted { Equal } else { NotEqual }, fail);
+        self.masm.conclude_if(if is_wanted { Equal } else { NotEqual }, fail);
         self.masm.bind(done);
     }
 }

@@ -126,7 +126,7 @@ impl<'a> RegexEmitter<'a> {
         let other_letter = if self.is_utf_8() {
             self.out_of_line(move |emitter| {
                 emitter.masm.test(T0, 0x80);
-                emitter.masm.jump_if(Equal, fail);
+                emitter.masm.conclude_if(Equal, fail);
                 emitter.inquire(query(), fail);
                 emitter.masm.jump(done);
             })
