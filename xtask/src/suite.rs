@@ -18,8 +18,9 @@ const LOAD_TESTS: &str = r#"
 
 pub fn run_rust() -> Result<()> {
     if emulation::current().is_some() {
-        // Only these depend on the machine.
-        return process::run("the back end's tests", emulation::cargo("test").arg("--package=rutile-backend"));
+        // The rest knows nothing of the machine.
+        let tests = ["--tests", "--workspace", "--exclude=xtask", "--exclude=rutile-ir"];
+        return process::run("the Rust tests", emulation::cargo("test").args(tests));
     }
     process::run("the Rust tests", project::cargo("test").arg("--workspace"))?;
     process::run("the model of weak ordering", project::cargo("test").args(["--package=rutile-vm", "--features=loom"]))

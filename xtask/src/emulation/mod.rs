@@ -150,7 +150,7 @@ impl Emulation {
         cargo.env(format!("CARGO_TARGET_{setting}_LINKER"), tool(&self.tools, "gcc"));
         cargo.env(format!("CARGO_TARGET_{setting}_RUNNER"), self.folder.join("runner"));
         cargo.env(format!("CC_{name}"), tool(&self.tools, "gcc")).env(format!("AR_{name}"), tool(&self.tools, "ar"));
-        cargo.args(["--target", TRIPLE]);
+        cargo.env("CC_FOR_TARGET", tool(&self.tools, "gcc")).args(["--target", TRIPLE]);
         cargo
     }
 }

@@ -2,6 +2,8 @@
 
 mod debug_file;
 mod file;
+#[cfg(test)]
+mod tests;
 
 use std::io;
 use std::ops::Range;
@@ -198,34 +200,4 @@ impl Image {
     pub fn aliases(&self, function: Found) -> impl Iterator<Item = &str> {
         self.folded.iter().filter(move |(address, _)| *address == function.address).map(|(_, name)| name.as_str())
     }
-}
-
-#[test]
-fn only_a_renamed_symbol_is_the_function_itself() {
-    for renamed in ["vm_trace", "vm_trace.llvm.123", "vm_trace.lto_priv.0"] {
-        assert_eq!(source_name(renamed.as_bytes()), (&b"vm_trace"[..], false));
-    }
-    for clone in ["vm_trace.isra.0", "vm_trace.cold", "vm_trace.part.0.lto_priv.0", "vm_trace.specialized.1.llvm.9"] {
-        assert_eq!(source_name(clone.as_bytes()), (&b"vm_trace"[..], true));
-    }
-}
-
-#[test]
-fn a_call_is_known_before_the_dynamic_linker_has_bound_it() -> Result<(), Box<dyn std::error::Error>> {
-    let folder = tempfile::tempdir()?;
-    let (source, library) = (folder.path().join("lazy.c"), folder.path().join("lazy.so"));
-    let calls = "int calling(void) { return wanted() + another() + wanted(); }";
-    std::fs::write(&source, format!("int wanted(void) {{ return 1; }} int another(void) {{ return 2; }} {calls}"))?;
-    let mut cc = std::process::Command::new("cc");
-    assert!(cc.args(["-shared", "-fPIC", "-fplt", "-Wl,-z,lazy", "-o"]).args([&library, &source]).status()?.success());
-    let path = std::ffi::CString::new(library.as_os_str().as_encoded_bytes())?;
-    // SAFETY: both are C strings, and loading the library runs nothing.
-    let calling = unsafe { libc::dlsym(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY), c"calling".as_ptr()) };
-    let bias = LoadedFile::holding(calling.cast()).ok_or("it is not loaded")?.bias;
-
-    let symbols = ["wanted", "another", "calling"].map(|name| (name.as_bytes(), None)).into_iter().collect();
-    let (mut image, file) = (Image { symbols, ..Image::default() }, ElfFile::open(&library)?);
-    image.scan_code(&file, bias).and_then(|()| image.scan_symbols(&file, bias)).map_err(|error| error.to_string())?;
-    assert_eq!(image.calls_of("wanted", image.find("wanted")?.address, image.find("calling")?.extent()).count(), 2);
-    Ok(())
 }
