@@ -34,13 +34,13 @@ class ZonesTest < RutileTest
     assert_prints_only succeed("-rrutile", "-e", program).out, run_with("spread_1", program, "--mem-size=16")
   end
 
-  # Each is as long as a method can be. Their blocks meet zones that are ever fuller.
+  # The longest are as long as a method can be. Their blocks meet zones that are ever fuller.
   def test_the_largest_blocks_fit_in_their_zones
     assert_prints_only "[1]\n{}\ntrue\n", run_with("spread_#{2**20}", <<~'RUBY', "--max-tier=1")
       wide = Array.new(8000) { (2**60) + (it * 0x100010001) }
       branches = Array.new(5400) { "when #{it + 2} then 1\n" }.join
-      cases = [[wide[9], "when #{wide.join(",")} then 1"], [9, branches], [wide[9], "when #{wide.first(2048).join(",")} then 1"]]
-      p((cases * 8).map { |key, whens| eval("->(x) { case x\n#{whens} end }").call(key) }.uniq)
+      cases = 8000.step(2048, -248).map { [wide[9], "when #{wide.first(it).join(",")} then 1"] } + ([[9, branches]] * 10)
+      p cases.map { |key, whens| eval("->(x) { case x\n#{whens} end }").call(key) }.uniq
       p Rutile.stats.slice(:exit_memory_limit, :exit_declined), Rutile.stats[:code_region_size] > 2**20
     RUBY
   end
