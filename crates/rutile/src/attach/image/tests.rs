@@ -4,10 +4,10 @@ use std::process::Command;
 
 use super::*;
 
-type Outcome<T = ()> = Result<T, Box<dyn Error>>;
+type Fallible<T = ()> = Result<T, Box<dyn Error>>;
 
 /// Compiles and loads a library that exports `calling`, and looks up `names` in it.
-fn image_of(source: &str, flags: &[&str], names: &[&'static str]) -> Outcome<Image> {
+fn image_of(source: &str, flags: &[&str], names: &[&'static str]) -> Fallible<Image> {
     let folder = tempfile::tempdir()?;
     let (text, library) = (folder.path().join("test.c"), folder.path().join("test.so"));
     std::fs::write(&text, source)?;
@@ -36,7 +36,7 @@ fn only_a_renamed_symbol_is_the_function_itself() {
 }
 
 #[test]
-fn a_call_is_known_before_the_dynamic_linker_has_bound_it() -> Outcome {
+fn a_call_is_known_before_the_dynamic_linker_has_bound_it() -> Fallible {
     let source = "int wanted(void) { return 1; } int another(void) { return 2; }
                   int calling(void) { return wanted() + another() + wanted(); }";
     let image = image_of(source, &["-fplt", "-Wl,-z,lazy"], &["wanted", "another", "calling"])?;
@@ -47,7 +47,7 @@ fn a_call_is_known_before_the_dynamic_linker_has_bound_it() -> Outcome {
 /// The library's pages are guarded only if every object in it asks for that, which the C library's first ones may not.
 #[test]
 #[cfg(target_arch = "aarch64")]
-fn a_function_without_a_landing_pad_can_be_called_through_its_pointer() -> Outcome {
+fn a_function_without_a_landing_pad_can_be_called_through_its_pointer() -> Fallible {
     let source = "__attribute__((noinline)) static int unpadded(int n) { return n * 3; }
                   int calling(int n) { return unpadded(n) + 1; }";
     let image = image_of(source, &["-O1", "-mbranch-protection=standard", "-nostdlib"], &["unpadded", "calling"])?;
