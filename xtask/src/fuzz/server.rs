@@ -1,7 +1,7 @@
 //! A long-lived Ruby that forks a child for each program. `tools/fuzz/server.rb` is the other end.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::Duration;
@@ -83,8 +83,8 @@ impl Server {
             None if ending == "hang" => Ending::Hang,
             _ => bail!("the fuzzer's Ruby server answered {answer:?}"),
         };
-        let printed = fs::read(&output).with_context(|| format!("cannot read {}", output.display()))?;
-        fs::remove_file(source).and_then(|()| fs::remove_file(output))?;
+        fs::remove_file(source)?;
+        let printed = take_output(&output).with_context(|| format!("cannot read {}", output.display()))?;
         let (mut output, mut work) = (String::from_utf8_lossy(&printed).into_owned(), Work::parse(counts, reached)?);
         work.met_mishap = start.is_some() && mishaps::remove_notices(&mut output);
         Ok(Run { ending, output: mask_addresses(&output), work })
@@ -102,6 +102,14 @@ impl Drop for Server {
     fn drop(&mut self) {
         // Waiting closes its stdin, which ends it.
         let _ = self.process.wait();
+    }
+}
+
+/// A child that hangs or dies as it is forked has not made the file.
+fn take_output(path: &Path) -> io::Result<Vec<u8>> {
+    match fs::read(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        read => read.and_then(|printed| fs::remove_file(path).map(|()| printed)),
     }
 }
 
@@ -124,6 +132,17 @@ pub mod tests {
         let directory = tempfile::tempdir().unwrap();
         let mut server = Server::start(plain_command(&Ruby::find().unwrap()), directory.path()).unwrap();
         programs.into_iter().map(|program| server.run(program.as_ref(), limit, None).unwrap()).collect()
+    }
+
+    #[test]
+    fn a_child_that_dies_before_it_opens_its_output_has_an_ending() {
+        let directory = tempfile::tempdir().unwrap();
+        let hook = "Process.singleton_class.prepend(Module.new { def _fork = super.nonzero? || exit!(3) })";
+        fs::write(directory.path().join("hook.rb"), hook).unwrap();
+        let mut ruby = plain_command(&Ruby::find().unwrap());
+        ruby.arg("-r./hook");
+        let run = Server::start(ruby, directory.path()).unwrap().run("p 1", Duration::from_secs(2), None).unwrap();
+        assert_eq!((run.ending, run.output), (Ending::Exit(3), String::new()));
     }
 
     #[test]
