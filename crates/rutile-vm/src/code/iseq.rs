@@ -50,6 +50,11 @@ impl Params {
     pub fn takes_keywords(&self) -> bool {
         self.keywords.is_some() || self.keyword_rest
     }
+
+    /// Whether it takes them or has `**nil`.
+    pub fn minds_keywords(&self) -> bool {
+        self.takes_keywords() || self.refuses_keywords
+    }
 }
 
 #[derive(Clone, Debug, Default)]

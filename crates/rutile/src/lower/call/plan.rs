@@ -50,9 +50,8 @@ pub struct Splat {
 impl Plan {
     /// The VM does not copy a splatted Array that a bare `*` takes whole, so the callee sees later changes to it.
     pub fn sharing(mut self, params: &Params, splat: Splat) -> Self {
-        let minds_keywords = params.takes_keywords() || params.refuses_keywords;
         let only_rest = params.anonymous_rest && params.optional_entries.is_empty() && params.post == 0;
-        if only_rest && !params.ruby2_keywords && (splat.had_keywords || !minds_keywords) {
+        if only_rest && !params.ruby2_keywords && (splat.had_keywords || !params.minds_keywords()) {
             let rest = &mut self.params[params.lead];
             if matches!(rest, ParameterSource::Array(items) if items.len() == splat.items) {
                 *rest = ParameterSource::Splatted;

@@ -17,7 +17,7 @@ const PARAM_LIMIT: usize = 20;
 /// Whether a splat goes to a bare `*`, and only one of the call and the method has keywords.
 fn has_lopsided_splat(site: &CallSite, params: &vm::Params) -> bool {
     site.splat.filter(|_| params.anonymous_rest).is_some_and(|(_, splat)| match site.keywords.is_empty() {
-        true => !splat.had_keywords && (params.takes_keywords() || params.refuses_keywords),
+        true => !splat.had_keywords && params.minds_keywords(),
         false => !params.takes_keywords(),
     })
 }
