@@ -22,6 +22,26 @@ class AddressSpaceTest < RutileTest
     RUBY
   end
 
+  # Buffers that had been reserved would outlast the room for objects, which the VM cannot do without.
+  def test_a_limit_that_another_process_sets_raises_when_it_is_reached
+    { as: "VmSize", data: "VmData" }.each do |resource, field|
+      assert_prints_only "3\n", succeed("-rrutile/enable", "-e", <<~RUBY)
+        def hoard(all, size) = (all << String.new(capacity: size) while true)
+        all, failures = Array.new(100_000).clear, 0
+        15.times { GC.start; 100.times { String.new(capacity: 3000) } }
+        used = File.read("/proc/self/status").partition("#{field}:").last.to_i << 10
+        system("prlimit", "--pid=\#{$$}", "--#{resource}=\#{used + 20_000_000}", exception: true)
+        [500_000, 20_000, 4000].each do |size|
+          hoard(all, size)
+        rescue NoMemoryError
+          failures += 1
+        end
+        all.each(&:clear)
+        p failures
+      RUBY
+    end
+  end
+
   # The collector aborts if that list must grow when there is no memory.
   def test_code_adds_nothing_to_the_collectors_list_of_weak_references
     program = <<~'RUBY'

@@ -127,6 +127,7 @@ extern "C" fn mark_roots() {
     vm::pools::Pools::adjust();
     vm::forget_memos();
     vm::forget_targets();
+    crate::runtime::replacements::close_buffers_if_limited();
     // SAFETY: the collector calls this hook as it marks its roots.
     let marker = &unsafe {
         vm::buffers::at_collection();

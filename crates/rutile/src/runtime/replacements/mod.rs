@@ -18,6 +18,7 @@ mod strings;
 
 use links::links;
 pub use links::{Link, LinkUse, Replacement};
+pub use memory::close_buffers_if_limited;
 #[cfg(debug_assertions)]
 pub use memory::sweep_page;
 

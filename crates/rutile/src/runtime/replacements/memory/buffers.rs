@@ -80,12 +80,18 @@ unsafe extern "C" fn allocate_with_data(class: Value, size: usize, kind: &'stati
 }
 
 /// Under a limit on address space, what mimalloc has reserved would outlast the room for objects. Running out of that ends
-/// the process, where a failure of `malloc` only raises.
+/// the process, where a failure of `malloc` only raises. Another process may set the limit, so each collection looks too.
+pub fn close_buffers_if_limited() {
+    if address_space_limit().is_some() {
+        buffers::close();
+    }
+}
+
 unsafe extern "C" fn set_limit(resource: i32, limit: usize) -> i32 {
     // SAFETY: these are the VM's own arguments.
     let outcome = unsafe { original::setrlimit(resource, limit) };
-    if outcome == 0 && address_space_limit().is_some() {
-        buffers::close();
+    if outcome == 0 {
+        close_buffers_if_limited();
     }
     outcome
 }

@@ -4,7 +4,7 @@ mod buffers;
 mod objects;
 mod sweeping;
 
-pub use buffers::BUFFERS;
+pub use buffers::{BUFFERS, close_buffers_if_limited};
 pub use objects::OBJECTS;
 pub use sweeping::SWEEPING;
 #[cfg(debug_assertions)]
