@@ -189,6 +189,16 @@ impl CallData {
         }
     }
 
+    pub fn is_cached_for(self, class: Class) -> bool {
+        self.get(CALL_DATA_CACHE).is_for(Some(class))
+    }
+
+    /// Has the VM look up the next call that it makes here.
+    pub fn evict(self) {
+        // SAFETY: the VM's empty cache is no object, and is always there.
+        self.set(CALL_DATA_CACHE, unsafe { CallCache::at(sys::rb_vm_empty_cc()) }.expect("it has an address"));
+    }
+
     /// Whether `warm` can be used.
     pub fn can_be_warmed() -> bool {
         detoured::rb_vm_exec.is_bound()

@@ -2,7 +2,7 @@
 //! itself, with no frame. Anything else is called with a copy.
 
 use super::site::CallSite;
-use super::{method, start_in_vm};
+use super::{method, start_in_vm, take_over};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, hash, intrinsic, need, require};
 use crate::runtime::helper;
@@ -15,7 +15,7 @@ pub fn send(b: &mut Builder, data: CallData, operator: BasicOp, key: Value) -> T
     let operands: Vec<Val> = (0..count).rev().map(|distance| b.peek(distance)).collect();
     let specialise = |b: &mut Builder| {
         require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
-        let (class, name, literal) = (b.class_of(operands[0])?, need(data.info().name())?, b.constant(key));
+        let (class, name, literal) = (take_over(b, data, operands[0])?, need(data.info().name())?, b.constant(key));
         if class == Core::Hash.class() && b.is_intact(operator, Core::Hash) {
             hash::bet_on_usual(b, operands[0])?;
             let result =
