@@ -53,6 +53,65 @@ class RefinementTest < RutileTest
     RUBY
   end
 
+  # Only the interpreter meets the refined method: under a hook, each call exits. The first box unsettles the names.
+  def stale_after_exits(call, other, between = "")
+    <<~RUBY
+      #{BOXES}
+      class Plain; def to_s = "plain"; def ! = :plain; end
+      NAMES = %i[value [] to_s !]
+      boxes = Array.new(3) { Class.new(Plain) }
+      boxes.product(NAMES) { |box, name| Module.new { refine(box) { define_method(name) {} } } }
+      def read(object, ...)
+        #{call}
+      end
+      hook = TracePoint.new(:line) {}
+      boxes.each do |box|
+        30.times { hook.enable { read(#{other}) } if it.zero?; read(#{other}) }
+        p [hook.enable { read(box.new) }, Array.new(30) { read(#{other}) }.uniq]
+        #{between}
+        NAMES.each { |name| box.define_method(name) { |*| "box" } }
+        p hook.enable { read(box.new) }
+      end
+    RUBY
+  end
+
+  def test_a_native_call_between_two_that_the_interpreter_makes_ends_a_stale_cache
+    calls = ["object.value", "object.value(...)", 'object["key"]', "!object"].product(["Plain.new"])
+    [*calls, [%("\#{object}"), "1"], ["!(object || 1 < 0)", "nil"]].each do |call, other|
+      same_as_interpreter(stale_after_exits(call, other)).counted(:compiled_iseq_count, :side_exit_count)
+    end
+    optimized(stale_after_exits("object.value", "Plain.new"))
+  end
+
+  def test_a_stale_cache_ends_though_the_code_that_bypassed_it_has_been_collected
+    program = stale_after_exits("object.value", "Plain.new", "RubyVM::YJIT.code_gc if defined?(Rutile)")
+    same_as_interpreter(program).counted(:code_gc_count, :side_exit_count)
+  end
+
+  def test_a_stale_cache_ends_after_many_refined_methods_have_changed
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, :side_exit_count)
+      class Many; end
+      40.times.map { :"name\#{it}" }.each do |name|
+        Many.define_method(name) {}
+        Many.new.send(name)
+        Module.new { refine(Many) { define_method(name) {} } }
+      end
+      #{stale_after_exits("object.value", "Plain.new")}
+    RUBY
+  end
+
+  def test_a_cache_that_no_native_call_has_passed_stays_as_stale_as_in_the_interpreter
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, :side_exit_count)
+      #{BOXES}
+      def read(object) = object&.value
+      TracePoint.new(:call) {}.enable do
+        p [read(nil), read(Box.new)]
+        class Box; def value = :box; end
+        p read(Box.new)
+      end
+    RUBY
+  end
+
   def test_a_refined_negation_applies_to_the_result_of_a_comparison
     same_as_interpreter(<<~RUBY).counted("Integer#<")
       module Negation; refine(BasicObject) { def ! = :refined }; end

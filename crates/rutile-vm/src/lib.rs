@@ -48,8 +48,8 @@ pub use frames::{
     raise_type_error, reentry, running_iseqs, scan_stacks, sightings, unless_out_of_memory, warn,
 };
 pub use handles::{
-    BlockHandler, Builtin, CallData, CallInfo, Captured, CharsetTable, Class, ConstantCache, ControlFrame, Ec, Env,
-    Field, Id, Iseq, LexicalScope, MatchRegisters, Method, Pc, Proc, RArray, RHash, Regex, Shape, Value,
+    BlockHandler, Builtin, CallCache, CallData, CallInfo, Captured, CharsetTable, Class, ConstantCache, ControlFrame,
+    Ec, Env, Field, Id, Iseq, LexicalScope, MatchRegisters, Method, Pc, Proc, RArray, RHash, Regex, Shape, Value,
 };
 pub use objects::{
     Blank, Bytes, Characters, Charset, Coding, Draft, Eql, HashCode, Interned, LONGEST_EMBEDDED, Lookup, MatchData,

@@ -127,6 +127,11 @@ pub static TARGET_CALLS: AtomicU64 = AtomicU64::new(0);
 static CACHES: Memo<CallCache> = Memo::empty();
 
 impl CallCache {
+    pub fn empty() -> Self {
+        // SAFETY: the VM's empty cache is no object, and is always there.
+        unsafe { Self::at(sys::rb_vm_empty_cc()) }.expect("it has an address")
+    }
+
     fn value(self) -> Value {
         // SAFETY: a call cache is laid out as a heap object.
         unsafe { Value::from_bits(self.address() as u64) }
@@ -189,14 +194,15 @@ impl CallData {
         }
     }
 
-    pub fn is_cached_for(self, class: Class) -> bool {
-        self.get(CALL_DATA_CACHE).is_for(Some(class))
-    }
-
     /// Has the VM look up the next call that it makes here.
     pub fn evict(self) {
-        // SAFETY: the VM's empty cache is no object, and is always there.
-        self.set(CALL_DATA_CACHE, unsafe { CallCache::at(sys::rb_vm_empty_cc()) }.expect("it has an address"));
+        self.set(CALL_DATA_CACHE, CallCache::empty());
+    }
+
+    pub fn evict_unless_for(self, class: Class) {
+        if !self.get(CALL_DATA_CACHE).is_for(Some(class)) {
+            self.evict();
+        }
     }
 
     /// Whether `warm` can be used.

@@ -107,6 +107,16 @@ impl Instruction {
         }
     }
 
+    /// The site through which it calls a method of its receiver.
+    pub fn site(self) -> Option<CallData> {
+        use Instruction::*;
+        match self {
+            Send(site, _) | SendForward(site, _) | SendWithoutBlock(site) | ObjectToString(site) => Some(site),
+            IndexWith(_, site) | SetIndexWith(_, site) => Some(site),
+            _ => self.operator_site(),
+        }
+    }
+
     fn operator_site(self) -> Option<CallData> {
         use Instruction::*;
         match self {

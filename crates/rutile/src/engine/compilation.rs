@@ -13,7 +13,7 @@ use crate::observe::stats::Counter;
 use crate::observe::{self, Compiled, Piece};
 use backend::CodeOffset;
 use ir::{Site, Slot};
-use vm::{Class, Iseq, Pc, Value, VirtualFrames};
+use vm::{Class, Id, Iseq, Pc, Value, VirtualFrames};
 
 pub struct Compilation<'a> {
     pub engine: &'a mut Engine,
@@ -122,6 +122,11 @@ impl Oracle for Compilation<'_> {
 
     fn leaves_to_vm(&self, iseq: Iseq, pc: Pc) -> bool {
         self.engine.units.get(iseq).is_some_and(|unit| unit.is_dynamic_site(pc))
+    }
+
+    fn bypass_cache(&mut self, iseq: Iseq, pc: Pc, name: Id) -> bool {
+        self.engine.prepare_unit(iseq).add_bypassed_site(pc);
+        self.engine.unsettled.contains(name) || self.leaves_to_vm(iseq, pc)
     }
 
     /// A dump shows the code that users get, and in a region the checks would hinder the passes.

@@ -5,7 +5,7 @@ use crate::host::fault;
 use crate::lower::Dependency;
 use crate::observe::stats::Counter;
 use crate::observe::{self, Change};
-use vm::{Iseq, Mark};
+use vm::{Id, Iseq, Mark};
 
 /// What a hook reports.
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,8 @@ pub enum Event {
     LocalsEscaped(Iseq),
     /// Code that specialises one of its calls must go.
     SiteLeftToVm(Iseq),
+    /// A method of this name has changed where a refinement has one too.
+    RefinedMethodChanged(Id),
     /// Other instructions of it have their `trace_` form now.
     Retraced(Iseq),
     OperatorRedefined,
@@ -33,7 +35,7 @@ impl Event {
             Self::Ended(Dependency::Allocator(_)) => Change::Allocator,
             Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => Change::Escape,
             Self::Ended(Dependency::Alive(_)) => Change::Referent,
-            Self::SiteLeftToVm(_) => Change::RefinedCall,
+            Self::SiteLeftToVm(_) | Self::RefinedMethodChanged(_) => Change::RefinedCall,
             Self::OperatorRedefined => Change::Operator,
             Self::RactorsInUse => Change::Ractor,
             Self::Retraced(_) | Self::TracingEnabled => Change::Tracing,
@@ -68,6 +70,7 @@ impl Engine {
         match event {
             Event::Ended(Dependency::NoSingleton(class)) => !self.assumptions.may_have_singletons(class),
             Event::Ended(ended) => self.assumptions.has_dependents(ended) || self.code.regions.depend_on(ended),
+            Event::RefinedMethodChanged(name) => !self.unsettled.contains(name),
             Event::RactorsInUse => self.assumptions.is_single_ractor(),
             Event::LocalsEscaped(_) | Event::SiteLeftToVm(_) | Event::Retraced(_) => true,
             Event::OperatorRedefined | Event::TracingEnabled => true,
@@ -88,6 +91,7 @@ impl Engine {
                 self.invalidate_unit(iseq)
             }
             Event::SiteLeftToVm(iseq) | Event::Retraced(iseq) => self.invalidate_unit(iseq),
+            Event::RefinedMethodChanged(name) => self.unsettled.add(name),
             Event::RactorsInUse => {
                 self.assumptions.single_ractor = false;
                 self.invalidate_all()

@@ -15,6 +15,7 @@ pub mod held;
 mod invalidate;
 mod link;
 pub mod referents;
+mod refinements;
 mod selection;
 mod settings;
 mod survey;
@@ -45,6 +46,7 @@ use assumptions::Assumptions;
 use budget::Budget;
 use code::{Code, CodeSpace};
 use ir::Reason;
+use refinements::UnsettledNames;
 use unit::Units;
 use vm::{Heap, Iseq, VmLock};
 
@@ -53,6 +55,7 @@ pub struct Engine {
     pub code: Code,
     pub counters: Counters,
     pub assumptions: Assumptions,
+    unsettled: UnsettledNames,
     budget: Budget,
     heap: Option<Heap>,
 }
@@ -78,7 +81,8 @@ impl Engine {
         let space = CodeSpace::new(settings.memory_limit(), callbacks, heap)?;
         allocator::set_aside(0).then_some(()).ok_or(io::ErrorKind::OutOfMemory)?;
         let (counters, assumptions) = (Counters::new(space.pages.counters()), Assumptions::new());
-        Ok(Self { units: Units::new(), code: Code::new(space), counters, assumptions, budget: Budget::new(), heap })
+        let (units, code, unsettled) = (Units::new(), Code::new(space), UnsettledNames::default());
+        Ok(Self { units, code, counters, assumptions, unsettled, budget: Budget::new(), heap })
     }
 
     /// `resume` is what the VM is to call for a frame that goes on after a raise or a throw. `abandon_job` is called

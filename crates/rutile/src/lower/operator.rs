@@ -88,6 +88,7 @@ pub fn not(b: &mut Builder, site: CallData) -> Try {
             let method = b.find_method(class.class(), need(site.info().name())?)?;
             require(intrinsic::is_core(method, Core::BasicObject, "!"))?;
         }
+        call::cache::bypass(b, site);
         let test = !b.truthy(value);
         let result = b.boolean(test);
         b.replace(1, result);

@@ -2,6 +2,7 @@
 
 mod flow;
 mod limits;
+mod sites;
 mod table;
 
 pub use table::Units;
@@ -102,6 +103,8 @@ pub struct Unit {
     objects_era: Era,
     /// The first block that was compiled after the last time that all code was invalidated, as of this unit's tables.
     pub epoch: VersionId,
+    /// The calls that code has made without the VM's cache: a bit for each, which distant ones share.
+    bypassed_sites: u32,
     /// The weight of its code, in blocks. It saturates.
     weight: u16,
     /// How often its frames have left for the interpreter.
@@ -129,6 +132,7 @@ impl Unit {
             profile_era: Cell::new(referents::era()),
             objects_era: referents::era(),
             epoch,
+            bypassed_sites: 0,
             weight: 0,
             exits: AtomicU8::new(0),
             heat_within: None,
@@ -140,7 +144,7 @@ impl Unit {
         self.forget_dead_objects();
         let Tables { belongings, dynamic_sites, .. } = std::mem::take(&mut self.tables);
         self.tables = Tables { belongings: belongings.retire(generation, may_run), dynamic_sites, ..Tables::default() };
-        (self.start_code, self.epoch) = (0, VersionId::FIRST);
+        (self.start_code, self.epoch, self.bypassed_sites) = (0, VersionId::FIRST, 0);
         self.profile.take();
         self.tables.belongings.older.is_some() || !self.tables.dynamic_sites.is_empty()
     }
@@ -266,14 +270,6 @@ impl Unit {
             lists.len() - 1
         });
         &raw const *lists[index] as usize
-    }
-
-    pub fn is_dynamic_site(&self, pc: Pc) -> bool {
-        self.tables.dynamic_sites.contains(&pc)
-    }
-
-    pub fn add_dynamic_site(&mut self, pc: Pc) {
-        insert(&mut self.tables.dynamic_sites, 0, pc);
     }
 
     pub fn existing_copy_for(&self, block: Iseq) -> u16 {

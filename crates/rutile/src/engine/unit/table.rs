@@ -48,6 +48,8 @@ impl Units {
     ) {
         iseq.forget_start();
         let Some(unit) = self.get_mut(iseq) else { return };
+        // Nothing will remember that code has made these calls.
+        unit.evict_bypassed(iseq, |_| true);
         if unit.retire(generation, may_run) {
             unit.weight = 0;
             // SAFETY: it is alive. It has just begun to hold objects strongly.

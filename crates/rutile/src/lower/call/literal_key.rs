@@ -2,7 +2,7 @@
 //! itself, with no frame. Anything else is called with a copy.
 
 use super::site::CallSite;
-use super::{method, start_in_vm, take_over};
+use super::{cache, method, start_in_vm};
 use crate::lower::builder::Builder;
 use crate::lower::{OrGeneral, Try, hash, intrinsic, need, require};
 use crate::runtime::helper;
@@ -15,7 +15,7 @@ pub fn send(b: &mut Builder, data: CallData, operator: BasicOp, key: Value) -> T
     let operands: Vec<Val> = (0..count).rev().map(|distance| b.peek(distance)).collect();
     let specialise = |b: &mut Builder| {
         require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
-        let (class, name, literal) = (take_over(b, data, operands[0])?, need(data.info().name())?, b.constant(key));
+        let (class, name, literal) = (b.class_of(operands[0])?, need(data.info().name())?, b.constant(key));
         if class == Core::Hash.class() && b.is_intact(operator, Core::Hash) {
             hash::bet_on_usual(b, operands[0])?;
             let result =
@@ -23,6 +23,7 @@ pub fn send(b: &mut Builder, data: CallData, operator: BasicOp, key: Value) -> T
             b.replace(count, result);
             return Ok(());
         }
+        cache::take_over(b, data, operands[0])?;
         let is_chilled = b.word(false);
         let copy = b.call_without_acting(helper::copy_string, [literal, is_chilled])?;
         b.set_sample(copy, Some(key));

@@ -6,6 +6,7 @@
 mod block;
 pub mod builtin;
 mod c_method;
+pub mod cache;
 mod construction;
 mod frame;
 pub mod iterator;
@@ -35,13 +36,12 @@ use ir::{Op, Reason, Slot, Type, Val};
 use site::CallSite;
 use vm::abi::*;
 use vm::sys::symbol;
-use vm::{CallData, CallFlags, CallInfo, Class, Id, Iseq, IseqKind, Method, MethodBody, Pc, Value};
+use vm::{CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Value};
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
-        require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
-        let class = take_over(b, data, receiver)?;
+        let class = cache::take_over(b, data, receiver)?;
         let site = CallSite::read(b, data, Some(receiver), block)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };
@@ -58,19 +58,6 @@ pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     })
 }
 
-/// The receiver's class, for code whose calls will not pass through the site's cache.
-///
-/// What the interpreter has left there for a refined method can go stale, and lasts until a call on another class replaces
-/// it. So it goes now if this is such a call, or if earlier attempts have code that makes them.
-fn take_over(b: &mut Builder, data: CallData, receiver: Val) -> Try<Class> {
-    let class = b.class_of(receiver)?;
-    let is_refined = |name| matches!(Method::find(class, name).body(), MethodBody::Refined);
-    if !data.is_cached_for(class) || b.attempt.misses > 0 && data.info().name().is_some_and(is_refined) {
-        data.evict();
-    }
-    Ok(class)
-}
-
 /// Lowers a call by an intrinsic that needs to know only its name, at a site that has no code for its receiver's class.
 fn megamorphic(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let (info, argc) = (data.info(), data.info().argc());
@@ -78,6 +65,7 @@ fn megamorphic(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let lowering = need(intrinsic::find_megamorphic(b, need(info.name())?, argc))?;
     let operands: Vec<Val> = (0..=argc).rev().map(|distance| b.peek(distance)).collect();
     let result = lowering(b, operands[0], &operands[1..])?;
+    cache::bypass(b, data);
     b.count(Path::AnyReceiver);
     b.replace(argc + 1, result);
     Ok(())
@@ -85,9 +73,9 @@ fn megamorphic(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
 
 pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
-        require(block.is_none() && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
+        require(block.is_none())?;
         let receiver = b.peek(data.info().operands() - 1);
-        let class = take_over(b, data, receiver)?;
+        let class = cache::take_over(b, data, receiver)?;
         let site = CallSite::forwarding(b, data, receiver)?;
         method::call_named(b, site, class, need(data.info().name())?)
     };

@@ -55,7 +55,10 @@ pub fn to_string(b: &mut Builder, site: CallData) -> Try {
         // A module gives its name, which is not always what its `to_s` says.
         let class = b.class_of(value)?;
         require(!class.inherits(Core::Module.class()) && !b.type_of(value).may_be(Type::STRING))?;
-        let by_intrinsic = intrinsic::lower_interpolation(b, class, value).map(|string| b.replace(1, string));
+        let by_intrinsic = intrinsic::lower_interpolation(b, class, value).map(|string| {
+            call::cache::bypass(b, site);
+            b.replace(1, string)
+        });
         by_intrinsic.or_general(|| call::send(b, site, None))
     });
     known.or_general(|| {
