@@ -57,8 +57,8 @@ class RefinementTest < RutileTest
   def stale_after_exits(call, other, between = "")
     <<~RUBY
       #{BOXES}
-      class Plain; def to_s = "plain"; def ! = :plain; end
-      NAMES = %i[value [] to_s !]
+      NAMES = %i[value [] to_s ! + <]
+      NAMES.drop(2).each { |name| Plain.define_method(name) { |*| "plain" } }
       boxes = Array.new(3) { Class.new(Plain) }
       boxes.product(NAMES) { |box, name| Module.new { refine(box) { define_method(name) {} } } }
       def read(object, ...)
@@ -83,6 +83,43 @@ class RefinementTest < RutileTest
     optimized(stale_after_exits("object.value", "Plain.new"))
   end
 
+  def test_an_operator_that_the_interpreter_would_call_ends_a_stale_cache
+    calls = { "object + 2.0" => "1", "object < 2" => "1.5", "(object + 3) & 255" => "2**70" }
+    calls.each do |call, other|
+      program = "class String; def &(_) = self; end\n#{stale_after_exits(call, other)}"
+      same_as_interpreter(program).counted(:side_exit_count)
+      same_as_interpreter(program.gsub("hook.enable", "self.then")).counted(:compiled_iseq_count)
+    end
+  end
+
+  def test_a_super_that_finds_another_class_ends_a_stale_cache
+    same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count)
+      #{BOXES}
+      module Passing; def value = super; end
+      boxed, plain = [Box, Plain].map { Class.new(it) { include Passing }.new }
+      p [plain.value, boxed.value, plain.value]
+      class Box; def value = :box; end
+      p boxed.value
+    RUBY
+  end
+
+  def test_a_negation_that_needs_no_call_ends_a_stale_cache_at_a_site_of_many_classes
+    program = stale_after_exits("!object", "OTHERS.rotate!.first").gsub("hook.enable", "self.then")
+    same_as_interpreter("OTHERS = Array.new(20) { Class.new.new }\n#{program}").counted(:compiled_iseq_count)
+  end
+
+  def test_refining_a_method_leaves_the_code_that_calls_its_namesakes
+    assert_equal "0\n", with_rutile(<<~RUBY).out
+      #{BOXES}
+      class Other; def value = :other; end
+      def read(object) = object.value
+      [Plain.new.method(:value), Other.new.method(:value), read(Plain.new)]
+      before = Rutile.stats[:invalidation_count]
+      Module.new { refine(Other) { def value = :refined } }
+      p Rutile.stats[:invalidation_count] - before
+    RUBY
+  end
+
   def test_a_stale_cache_ends_though_the_code_that_bypassed_it_has_been_collected
     program = stale_after_exits("object.value", "Plain.new", "RubyVM::YJIT.code_gc if defined?(Rutile)")
     same_as_interpreter(program).counted(:code_gc_count, :side_exit_count)
@@ -92,9 +129,9 @@ class RefinementTest < RutileTest
     same_as_interpreter(<<~RUBY).counted(:compiled_iseq_count, :side_exit_count)
       class Many; end
       40.times.map { :"name\#{it}" }.each do |name|
-        Many.define_method(name) {}
-        Many.new.send(name)
         Module.new { refine(Many) { define_method(name) {} } }
+        Many.new.respond_to?(name)
+        Many.define_method(name) {}
       end
       #{stale_after_exits("object.value", "Plain.new")}
     RUBY

@@ -115,6 +115,7 @@ impl Core {
             Self::Object => &symbol::rb_cObject,
             Self::Proc => &symbol::rb_cProc,
             Self::Range => &symbol::rb_cRange,
+            Self::Refinement => &symbol::rb_cRefinement,
             Self::Regexp => &symbol::rb_cRegexp,
             Self::Set => &symbol::rb_cSet,
             Self::Thread => &symbol::rb_cThread,

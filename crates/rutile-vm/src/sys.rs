@@ -119,7 +119,7 @@ imports! {
     statics {
         rb_cArray rb_cBasicObject rb_cClass rb_cFalseClass rb_cFloat rb_cHash rb_cInteger rb_cIO rb_cModule
         rb_cNilClass rb_cNumeric rb_cObject rb_cProc rb_cRange rb_cRegexp rb_cString rb_cSymbol rb_cTrueClass rb_mKernel rb_mMath
-        rb_cSet rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_single_main_ractor ruby_vm_event_flags
+        rb_cRefinement rb_cSet rb_cStruct rb_cThread rb_mEnumerable ruby_current_vm_ptr ruby_single_main_ractor ruby_vm_event_flags
         rb_mRubyVMFrozenCore rb_block_param_proxy rb_class_new_instance_pass_kw rb_warn rb_raise
         rb_false rb_obj_equal rb_obj_not rb_obj_not_equal
         rb_eTypeError rb_eSysStackError rb_eSystemCallError rb_cWarningBuffer rb_cContinuation

@@ -50,6 +50,7 @@ pub enum Core {
     Object,
     Proc,
     Range,
+    Refinement,
     Regexp,
     Set,
     String,

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::Resolved;
 use crate::abi::*;
-use crate::handles::{CallInfo, Class, Id, Iseq, Method, Record, Value};
+use crate::handles::{CallInfo, Class, Ec, Id, Iseq, Method, Record, Value};
 use crate::sys;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,6 +154,15 @@ impl Method {
     /// The address of its C function, if it is a C method.
     pub(crate) fn function(self) -> Option<usize> {
         if let Some(MethodBody::C(function)) = self.unless_alias() { Some(function.address) } else { None }
+    }
+
+    /// For an entry that the VM is reporting as changed. It forgets the sites that have cached what a refined one resolves
+    /// to, unless the change is to a refinement. Code in one may also define a singleton method of something else.
+    pub fn may_leave_caches_stale(self) -> bool {
+        let is_refining =
+            || Ec::current().frame().receiver().class().is_some_and(|class| class.inherits(Core::Refinement.class()));
+        matches!(self.unless_alias(), Some(MethodBody::Refined))
+            && (!is_refining() || self.owner().is_some_and(|owner| owner.attached().is_some()))
     }
 
     /// Its body, unless finding that might allocate.

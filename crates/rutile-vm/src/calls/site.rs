@@ -179,7 +179,7 @@ impl CallData {
     /// For a call that is made without the site's cache. What a refined method does depends on whether that still holds
     /// it, and the interpreter would have put this call's method there.
     #[inline(always)]
-    pub(crate) fn bypass(self) {
+    pub fn bypass(self) {
         if cfg!(debug_assertions) {
             TARGET_CALLS.fetch_add(1, Relaxed);
         }

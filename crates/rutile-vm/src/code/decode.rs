@@ -107,12 +107,12 @@ impl Instruction {
         }
     }
 
-    /// The site through which it calls a method of its receiver.
+    /// The site through which it calls a method.
     pub fn site(self) -> Option<CallData> {
         use Instruction::*;
         match self {
             Send(site, _) | SendForward(site, _) | SendWithoutBlock(site) | ObjectToString(site) => Some(site),
-            IndexWith(_, site) | SetIndexWith(_, site) => Some(site),
+            IndexWith(_, site) | SetIndexWith(_, site) | Super(site, _) | SuperForward(site, _) => Some(site),
             _ => self.operator_site(),
         }
     }

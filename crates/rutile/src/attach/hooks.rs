@@ -5,7 +5,7 @@ use crate::engine::{Event, Unit, held, notify, referents};
 use crate::lower::Dependency;
 use crate::observe::stats::Detail;
 use crate::{entry, observe, tier2};
-use vm::{Class, Ec, Id, Iseq, Marker, Method, MethodBody, Value};
+use vm::{Class, Ec, Id, Iseq, Marker, Method, Value};
 
 pub struct Hook {
     pub name: &'static str,
@@ -88,7 +88,7 @@ extern "C" fn entry_point(iseq: Iseq, ec: Ec, resuming: bool) -> usize {
 extern "C" fn method_changed(method: Method) {
     vm::forget_method(method);
     notify(Event::Ended(Dependency::Method(method)));
-    if let Some(MethodBody::Refined) = method.unless_alias() {
+    if method.may_leave_caches_stale() {
         notify(Event::RefinedMethodChanged(method.name()));
     }
 }

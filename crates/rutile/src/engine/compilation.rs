@@ -116,7 +116,7 @@ impl Oracle for Compilation<'_> {
     fn leave_to_vm(&mut self, iseq: Iseq, pc: Pc) {
         if !self.leaves_to_vm(iseq, pc) {
             self.engine.prepare_unit(iseq).add_dynamic_site(pc);
-            notify(Event::SiteLeftToVm(iseq));
+            notify(Event::CallsOutdated(iseq));
         }
     }
 
@@ -124,9 +124,12 @@ impl Oracle for Compilation<'_> {
         self.engine.units.get(iseq).is_some_and(|unit| unit.is_dynamic_site(pc))
     }
 
-    fn bypass_cache(&mut self, iseq: Iseq, pc: Pc, name: Id) -> bool {
+    fn note_bypass(&mut self, iseq: Iseq, pc: Pc) {
         self.engine.prepare_unit(iseq).add_bypassed_site(pc);
-        self.engine.unsettled.contains(name) || self.leaves_to_vm(iseq, pc)
+    }
+
+    fn is_unsettled(&self, name: Id) -> bool {
+        self.engine.unsettled.contains(name)
     }
 
     /// A dump shows the code that users get, and in a region the checks would hinder the passes.

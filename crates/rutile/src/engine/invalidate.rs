@@ -14,7 +14,7 @@ pub enum Event {
     /// Something other than the ISEQ's own code can now reach the locals of one of its frames.
     LocalsEscaped(Iseq),
     /// Code that specialises one of its calls must go.
-    SiteLeftToVm(Iseq),
+    CallsOutdated(Iseq),
     /// A method of this name has changed where a refinement has one too.
     RefinedMethodChanged(Id),
     /// Other instructions of it have their `trace_` form now.
@@ -35,7 +35,7 @@ impl Event {
             Self::Ended(Dependency::Allocator(_)) => Change::Allocator,
             Self::Ended(Dependency::Code(_)) | Self::LocalsEscaped(_) => Change::Escape,
             Self::Ended(Dependency::Alive(_)) => Change::Referent,
-            Self::SiteLeftToVm(_) | Self::RefinedMethodChanged(_) => Change::RefinedCall,
+            Self::CallsOutdated(_) | Self::RefinedMethodChanged(_) => Change::RefinedCall,
             Self::OperatorRedefined => Change::Operator,
             Self::RactorsInUse => Change::Ractor,
             Self::Retraced(_) | Self::TracingEnabled => Change::Tracing,
@@ -72,7 +72,7 @@ impl Engine {
             Event::Ended(ended) => self.assumptions.has_dependents(ended) || self.code.regions.depend_on(ended),
             Event::RefinedMethodChanged(name) => !self.unsettled.contains(name),
             Event::RactorsInUse => self.assumptions.is_single_ractor(),
-            Event::LocalsEscaped(_) | Event::SiteLeftToVm(_) | Event::Retraced(_) => true,
+            Event::LocalsEscaped(_) | Event::CallsOutdated(_) | Event::Retraced(_) => true,
             Event::OperatorRedefined | Event::TracingEnabled => true,
         }
     }
@@ -90,7 +90,7 @@ impl Engine {
                 iseq.add_marks(&[Mark::Escaped]);
                 self.invalidate_unit(iseq)
             }
-            Event::SiteLeftToVm(iseq) | Event::Retraced(iseq) => self.invalidate_unit(iseq),
+            Event::CallsOutdated(iseq) | Event::Retraced(iseq) => self.invalidate_unit(iseq),
             Event::RefinedMethodChanged(name) => self.unsettled.add(name),
             Event::RactorsInUse => {
                 self.assumptions.single_ractor = false;

@@ -30,13 +30,15 @@ impl UnsettledNames {
         self.names.len() > NAME_LIMIT || self.names[first..].contains(&name)
     }
 
-    /// The VM is amid a change to its tables, so the heap is walked at the next safepoint. That comes before the next call.
+    /// The VM is amid a change to its tables, so the heap is walked at the next safepoint.
     pub(super) fn add(&mut self, name: Id) {
         extern "C" fn run(_: usize) {
             write(Engine::evict_unsettled);
         }
-        self.names.push(name);
-        PostponedJob::register(run).inspect(PostponedJob::trigger);
+        if !self.contains(name) {
+            self.names.push(name);
+            PostponedJob::register(run).inspect(PostponedJob::trigger);
+        }
     }
 }
 
@@ -47,7 +49,7 @@ impl Engine {
         let first = std::mem::replace(&mut self.unsettled.searched, self.unsettled.names.len());
         for iseq in iseqs {
             if self.units[iseq].evict_bypassed(iseq, |name| self.unsettled.contains_from(first, name)) {
-                notify(Event::SiteLeftToVm(iseq));
+                notify(Event::CallsOutdated(iseq));
             }
         }
     }

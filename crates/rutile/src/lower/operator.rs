@@ -48,8 +48,18 @@ fn specialise(b: &mut Builder, site: CallData, operator: BasicOp, operands: &[Va
         },
         result => result?,
     };
+    if may_be_mixed(b, core, operands) {
+        call::cache::bypass(b, site);
+    }
     b.replace(operands.len(), result);
     Ok(())
+}
+
+/// The interpreter makes a call unless numbers or Symbols are all immediates of one kind.
+fn may_be_mixed(b: &Builder, class: Core, operands: &[Val]) -> bool {
+    let are_all = |kind| operands.iter().all(|&operand| b.type_of(operand).is(kind));
+    matches!(class, Core::Integer | Core::Float | Core::Symbol)
+        && ![Type::FIXNUM, Type::FLONUM, Type::STATIC_SYMBOL].into_iter().any(are_all)
 }
 
 fn find_shortcut(b: &mut Builder, site: CallData, class: Core, operands: &[Val]) -> Try<Option<&'static Shortcut>> {

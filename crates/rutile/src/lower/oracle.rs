@@ -102,8 +102,10 @@ pub trait Oracle {
     /// resolves to can depend on what that cache saw last.
     fn leave_to_vm(&mut self, iseq: Iseq, pc: Pc);
     fn leaves_to_vm(&self, iseq: Iseq, pc: Pc) -> bool;
-    /// Notes that code will call `name` at `pc` without the VM's cache. Returns whether that code has to empty it.
-    fn bypass_cache(&mut self, iseq: Iseq, pc: Pc, name: Id) -> bool;
+    /// Notes that code may make the call at `pc` without the VM's cache.
+    fn note_bypass(&mut self, iseq: Iseq, pc: Pc);
+    /// Whether the VM's caches for this name may be stale. If that begins, the code that has bypassed them ends.
+    fn is_unsettled(&self, name: Id) -> bool;
 
     /// Whether code should test the claims made about helpers and core methods.
     fn checks_claims(&self) -> bool;

@@ -105,7 +105,7 @@ impl Change {
             Self::Allocator => ("allocator", "it gave a class an allocator"),
             Self::Escape => ("escape", "it captured local variables in a Proc or a binding"),
             Self::Referent => ("referent", "the collector freed something that compiled code names"),
-            Self::RefinedCall => ("site", "it called a refined method"),
+            Self::RefinedCall => ("site", "a method that it calls shares its name with a refined one"),
             Self::Operator => ("operator", "it redefined a basic operator"),
             Self::Ractor => ("ractor", "it used Ractors"),
             Self::Tracing => ("tracing", "it turned on tracing"),

@@ -23,9 +23,18 @@ impl Unit {
     }
 
     /// Empties the caches that code may have bypassed in calls of the `wanted` names. Returns whether there were any.
+    /// A `super` that the VM has not run may have any name.
     pub fn evict_bypassed(&self, iseq: Iseq, wanted: impl Fn(Id) -> bool) -> bool {
-        let bypassed = iseq.instructions().filter(|&(pc, _)| self.bypassed_sites & bit(pc) != 0);
-        let sites = bypassed.filter_map(|(pc, it)| it.instruction.site().filter(|_| !self.is_dynamic_site(pc)));
-        sites.filter(|site| site.info().name().is_some_and(&wanted)).map(|site| site.evict()).count() > 0
+        if self.bypassed_sites == 0 {
+            return false;
+        }
+        let is_bypassed = |pc| self.bypassed_sites & bit(pc) != 0 && !self.is_dynamic_site(pc);
+        let sites = iseq.instructions().filter_map(|(pc, it)| it.instruction.site().filter(|_| is_bypassed(pc)));
+        let mut has_evicted = false;
+        for site in sites.filter(|site| site.info().name().is_none_or(&wanted)) {
+            site.evict();
+            has_evicted = true;
+        }
+        has_evicted
     }
 }

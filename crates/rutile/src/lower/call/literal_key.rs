@@ -23,13 +23,14 @@ pub fn send(b: &mut Builder, data: CallData, operator: BasicOp, key: Value) -> T
             b.replace(count, result);
             return Ok(());
         }
-        cache::take_over(b, data, operands[0])?;
-        let is_chilled = b.word(false);
-        let copy = b.call_without_acting(helper::copy_string, [literal, is_chilled])?;
-        b.set_sample(copy, Some(key));
-        let site = CallSite::unwritten(operands[0], [&[copy], &operands[1..]].concat());
-        let may_call_private = data.info().has(vm::CallFlags::FUNCTION);
-        method::call_named(b, CallSite { operands: count, may_call_private, ..site }, class, name)
+        cache::take_over(b, data, (class, name), |b| {
+            let is_chilled = b.word(false);
+            let copy = b.call_without_acting(helper::copy_string, [literal, is_chilled])?;
+            b.set_sample(copy, Some(key));
+            let site = CallSite::unwritten(operands[0], [&[copy], &operands[1..]].concat());
+            let may_call_private = data.info().has(vm::CallFlags::FUNCTION);
+            method::call_named(b, CallSite { operands: count, may_call_private, ..site }, class, name)
+        })
     };
     specialise(b).or_general(|| {
         let arguments = [b.ec(), b.control_frame(), b.pointer(data.address(), "site"), b.constant(key)];

@@ -40,10 +40,13 @@ use vm::{CallData, CallFlags, CallInfo, Id, Iseq, IseqKind, MethodBody, Pc, Valu
 
 pub fn send(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
+        require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
-        let class = cache::take_over(b, data, receiver)?;
-        let site = CallSite::read(b, data, Some(receiver), block)?;
-        method::call_named(b, site, class, need(data.info().name())?)
+        let (class, name) = (b.class_of(receiver)?, need(data.info().name())?);
+        cache::take_over(b, data, (class, name), |b| {
+            let site = CallSite::read(b, data, Some(receiver), block)?;
+            method::call_named(b, site, class, name)
+        })
     };
     specialise(b).or_general(|| megamorphic(b, data, block)).or_general(|| {
         let has = |flag| data.info().has(flag);
@@ -73,11 +76,13 @@ fn megamorphic(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
 
 pub fn forward(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
     let specialise = |b: &mut Builder| {
-        require(block.is_none())?;
+        require(block.is_none() && !b.oracle.leaves_to_vm(b.iseq, b.pc))?;
         let receiver = b.peek(data.info().operands() - 1);
-        let class = cache::take_over(b, data, receiver)?;
-        let site = CallSite::forwarding(b, data, receiver)?;
-        method::call_named(b, site, class, need(data.info().name())?)
+        let (class, name) = (b.class_of(receiver)?, need(data.info().name())?);
+        cache::take_over(b, data, (class, name), |b| {
+            let site = CallSite::forwarding(b, data, receiver)?;
+            method::call_named(b, site, class, name)
+        })
     };
     specialise(b).or_general(|| {
         note_slow(b, SlowCall::Forwarding);
@@ -124,6 +129,7 @@ fn passes_name(info: CallInfo) -> bool {
 /// Calls a helper that takes `operands` off the stack, and returns a result or pushes a frame.
 pub fn start_in_vm<const N: usize>(b: &mut Builder, start: Helper<N>, arguments: [Val; N], operands: usize) {
     b.count(Path::DynamicCall);
+    b.oracle.note_bypass(b.iseq, b.pc);
     b.need_room_for_inlined_frames();
     let started = b.call(start, arguments);
     b.discard(operands);
@@ -156,6 +162,7 @@ pub fn send_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
 /// One body may serve as several methods, so the target follows from the running method's entry. A block may have
 /// been made a method itself, or been given another `self`.
 fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try {
+    require(!b.oracle.leaves_to_vm(b.iseq, b.pc))?;
     let mut scopes = std::iter::successors(Some(b.iseq), |iseq| iseq.parent());
     let level = need(scopes.clone().position(|iseq| iseq.kind() != IseqKind::Block))? as u32;
     require(scopes.nth(level as usize).is_some_and(|iseq| iseq.kind() == IseqKind::Method))?;
@@ -192,15 +199,17 @@ fn specialise_super(b: &mut Builder, data: CallData, block: Option<Iseq>) -> Try
         let same = b.identical(running, expected);
         b.expect(same, Reason::Identity)?;
     }
-    let receiver = b.peek(data.info().operands() - 1);
-    let mut site = CallSite::read(b, data, Some(receiver), block)?;
-    if site.operands == 1 + data.info().argc() && block.is_none() {
-        site.block = Block::given(b)?;
-    }
-    site.is_super = true;
-    let target = b.find_method(superclass, name)?;
-    b.count(Path::Super);
-    method::call(b, site, target)
+    cache::take_over(b, data, (superclass, name), |b| {
+        let receiver = b.peek(data.info().operands() - 1);
+        let mut site = CallSite::read(b, data, Some(receiver), block)?;
+        if site.operands == 1 + data.info().argc() && block.is_none() {
+            site.block = Block::given(b)?;
+        }
+        site.is_super = true;
+        let target = b.find_method(superclass, name)?;
+        b.count(Path::Super);
+        method::call(b, site, target)
+    })
 }
 
 /// The first half of `Foo.new`: allocates, unless `new` has been overridden. `initialize` is then an ordinary call.

@@ -5,6 +5,7 @@
 
 use super::constant;
 use crate::lower::builder::Builder;
+use crate::lower::call::cache;
 use crate::lower::{Stop, Try, need, require};
 use crate::observe::stats::Path;
 use crate::runtime::helper;
@@ -34,7 +35,7 @@ enum Operation {
 /// Lowers the operator at the builder's pc and those that follow it. It declines unless they end in a mask.
 pub fn lower(b: &mut Builder) -> Try {
     require(!b.is_in_template())?;
-    let first = operator(b, b.iseq.decode(b.pc).instruction)?;
+    let first = operator(b, b.pc)?;
     let (steps, mask, end) = read_steps(b)?;
     let count = 2 + steps.iter().filter(|step| matches!(step, Operation::Onto(_))).count();
     let operands: Vec<Val> = (0..count).map(|distance| b.peek(distance)).collect();
@@ -68,19 +69,19 @@ fn read_steps(b: &mut Builder) -> Try<(Vec<Operation>, i64, Pc)> {
     let (mut steps, mut pc) = (Vec::new(), b.next);
     let mut next = |b: &Builder| {
         let decoded = b.iseq.decode(pc);
-        require(!decoded.traced && !b.oracle.is_join(b.iseq, std::mem::replace(&mut pc, decoded.next)))?;
-        Ok((decoded.instruction, decoded.next))
+        let at = std::mem::replace(&mut pc, decoded.next);
+        require(!decoded.traced && !b.oracle.is_join(b.iseq, at)).map(|()| (at, decoded))
     };
     while steps.len() < STEP_LIMIT {
-        let (instruction, _) = next(b)?;
-        let Ok(number) = integer(b, instruction) else {
-            let op = operator(b, instruction)?;
+        let (at, decoded) = next(b)?;
+        let Ok(number) = integer(b, decoded.instruction) else {
+            let op = operator(b, at)?;
             require(op != IntOp::ShiftLeft).map(|()| steps.push(Operation::Onto(op)))?;
             continue;
         };
-        let (instruction, end) = next(b)?;
-        match (operator(b, instruction)?, number.as_unsigned()) {
-            (IntOp::And, Some(mask)) => return Ok((steps, mask as i64, end)),
+        let (at, decoded) = next(b)?;
+        match (operator(b, at)?, number.as_unsigned()) {
+            (IntOp::And, Some(mask)) => return Ok((steps, mask as i64, decoded.next)),
             (IntOp::ShiftLeft, None | Some(64..)) => break,
             (op, _) => steps.push(Operation::With(op, number.low_bits())),
         }
@@ -99,16 +100,17 @@ fn integer(b: &mut Builder, instruction: Instruction) -> Try<Value> {
 }
 
 /// Declines unless the instruction calls one of Integer's own methods, when its receiver is one.
-fn operator(b: &mut Builder, instruction: Instruction) -> Try<IntOp> {
+fn operator(b: &mut Builder, pc: Pc) -> Try<IntOp> {
     use Instruction::{And, Append, Minus, Or, Plus, SendWithoutBlock, Times};
     let (Plus(site) | Minus(site) | Times(site) | Append(site) | And(site) | Or(site) | SendWithoutBlock(site)) =
-        instruction
+        b.iseq.decode(pc).instruction
     else {
         return Err(Stop::Decline);
     };
     let info = site.info();
     require(info.has(CallFlags::SIMPLE) && info.argc() == 1)?;
     let (name, op) = need(OPERATORS.into_iter().find(|(name, _)| info.name() == Some(Id::named(name))))?;
+    require(!cache::must_evict(b, pc, Id::named(name)))?;
     require(b.find_c_method(Core::Integer, name)?.visibility() == Visibility::Public).map(|()| op)
 }
 
