@@ -156,7 +156,7 @@ impl Method {
         if let Some(MethodBody::C(function)) = self.unless_alias() { Some(function.address) } else { None }
     }
 
-    /// For an entry that the VM is reporting as changed. It forgets the sites that have cached what a refined one resolves
+    /// For an entry that the VM is reporting as changed. It overlooks the sites that have cached what a refined one resolves
     /// to, unless the change is to a refinement. Code in one may also define a singleton method of something else.
     pub fn may_leave_caches_stale(self) -> bool {
         let is_refining =

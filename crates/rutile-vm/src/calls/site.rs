@@ -179,15 +179,16 @@ impl CallData {
     /// For a call that is made without the site's cache. What a refined method does depends on whether that still holds
     /// it, and the interpreter would have put this call's method there.
     #[inline(always)]
-    pub fn bypass(self) {
+    pub(crate) fn bypass(self) {
         if cfg!(debug_assertions) {
             TARGET_CALLS.fetch_add(1, Relaxed);
         }
         self.empty_cache();
     }
 
+    /// This is `evict`, but it does nothing until a lookup has met a refinement.
     #[inline(always)]
-    fn empty_cache(self) {
+    pub fn empty_cache(self) {
         // SAFETY: the VM's empty cache is no object, and is always there.
         if let Some(empty) = unsafe { CallCache::at(EMPTY_CACHE.load(Relaxed)) } {
             self.set(CALL_DATA_CACHE, empty);

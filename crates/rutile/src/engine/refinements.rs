@@ -1,6 +1,6 @@
 //! Keeping a site's cache from staying stale for longer than it would in the interpreter.
 //!
-//! When a refined method is redefined or overridden, the VM forgets the sites that have cached it. Each goes on calling the
+//! When a refined method is redefined or overridden, the VM overlooks the sites that have cached it. Each goes on calling the
 //! old method until a collection, or a call on another class, replaces its entry. A site whose code has met a refined
 //! method is left to the VM, and so behaves alike. But the interpreter may also have met one, after an exit, at a site
 //! whose native calls replace nothing.

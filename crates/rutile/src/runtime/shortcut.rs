@@ -150,6 +150,6 @@ pub unsafe extern "C" fn start_test(ec: Ec, frame: ControlFrame, site: CallData,
             Question::Not => Some(!receiver.is_truthy()),
             Question::IsNil => Some(false),
         });
-        answer.inspect(|_| site.bypass()).map_or_else(|| dispatch::start_plain(ec, frame, site), Value::boolean)
+        answer.inspect(|_| site.empty_cache()).map_or_else(|| dispatch::start_plain(ec, frame, site), Value::boolean)
     }
 }
